@@ -1,0 +1,3 @@
+"""Graph embedding and link prediction as scikit-learn estimators."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,277 @@
+"""Convert graphs held in memory to edge lists."""
+
+import warnings
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ._values import id_array
+
+_GRAPH_TYPES = ("auto", "undirected", "directed", "bipartite")
+
+
+def to_edge_list(
+    graph: Any, *, graph_type: str = "auto", weight: str | None = "weight"
+) -> pd.DataFrame:
+    """Convert a networkx graph, an adjacency matrix or an edge index to an edge list.
+
+    Read more in the :ref:`User Guide <reading_files>`.
+
+    Parameters
+    ----------
+    graph : networkx graph, sparse matrix, DataFrame, array-like or tensor
+        A networkx graph, whose parallel edges give a row each. Or an adjacency
+        matrix, whose non-zero entry (i, j) is the weight of the link from i to j;
+        the labels of a DataFrame are the ids. Or an integer edge index of shape
+        (2, n_edges).
+
+    graph_type : {"auto", "undirected", "directed", "bipartite"}, default="auto"
+        The kind of graph that the estimator will be told it has.
+
+        - "undirected" gives one row for a link that is stored in both directions,
+          since the estimators would add the two up.
+        - "directed" gives a row for each direction, also of an undirected graph.
+        - "bipartite" allows a rectangular matrix, whose rows are the sources. In
+          an undirected networkx graph, the sources are the nodes whose
+          ``bipartite`` attribute is 0.
+        - "auto" follows a networkx graph's class. A matrix or an edge index is
+          undirected if it is symmetric, and directed otherwise.
+
+    weight : str or None, default="weight"
+        The edge attribute that holds a networkx graph's weights; an edge without
+        it weighs 1. None leaves the weights out, for any kind of input.
+
+    Returns
+    -------
+    edges : DataFrame of shape (n_edges, 2) or (n_edges, 3)
+        Columns ``source``, ``target`` and, if the graph has weights, ``weight``.
+        A matrix of zeros and ones has none.
+
+    Warns
+    -----
+    UserWarning
+        If some nodes have no edge, since an edge list cannot hold them.
+
+    See Also
+    --------
+    read_edge_list : Read a graph from a file.
+
+    Examples
+    --------
+    >>> from sklearn_sips.datasets import to_edge_list
+    >>> adjacency = [[0, 2, 0], [2, 0, 5], [0, 5, 0]]
+    >>> to_edge_list(adjacency)
+       source  target  weight
+    0       0       1     2.0
+    1       1       2     5.0
+    >>> len(to_edge_list(adjacency, graph_type="directed"))
+    4
+    """
+    if graph_type not in _GRAPH_TYPES:
+        raise ValueError(
+            f"graph_type must be one of {_GRAPH_TYPES}; got {graph_type!r}."
+        )
+    # Until the end, the edges hold positions in the lists of ids.
+    sources = targets = None
+    if hasattr(graph, "is_directed") and hasattr(graph, "edges"):
+        edges = _from_networkx(graph, graph_type, weight)
+        sources = targets = _check_ids(list(graph.nodes))
+        shape: tuple[int, ...] | None = (len(sources),)
+    else:
+        if isinstance(graph, pd.DataFrame):
+            graph, sources, targets = _from_frame(graph, graph_type)
+        edges, shape = _from_array(graph, graph_type, weight is not None)
+
+    if "weight" in edges and not np.isfinite(edges["weight"]).all():
+        raise ValueError("graph has a NaN or infinite weight.")
+    if shape is not None:
+        _warn_of_isolated_nodes(edges, shape)
+    if sources is not None and targets is not None:
+        edges["source"] = sources.take(edges["source"].to_numpy())
+        edges["target"] = targets.take(edges["target"].to_numpy())
+    return edges.reset_index(drop=True)
+
+
+def _check_ids(nodes: list) -> pd.api.extensions.ExtensionArray:
+    for node in nodes:
+        if isinstance(node, bool) or not (
+            isinstance(node, str | Integral)
+            or (isinstance(node, float) and node.is_integer())
+        ):
+            raise ValueError(
+                f"Node ids must be integers or strings; got {node!r}. Relabel them, "
+                "for instance with networkx.relabel_nodes(graph, str)."
+            )
+    return id_array([str(n) if isinstance(n, str) else int(n) for n in nodes])
+
+
+def _from_networkx(graph: Any, graph_type: str, weight: str | None) -> pd.DataFrame:
+    position = {node: i for i, node in enumerate(graph.nodes)}
+    links = list(graph.edges(data=True))
+    pairs = [(position[u], position[v]) for u, v, _ in links]
+    edges = pd.DataFrame(pairs, columns=["source", "target"], dtype=np.int64)
+    if weight is not None and any(weight in data for *_, data in links):
+        for u, v, data in links:
+            if not isinstance(data.get(weight, 1), Real | np.bool_):
+                raise ValueError(
+                    f"The weight of the edge {(u, v)} is {data[weight]!r}, not a "
+                    "number. Pass weight=None to leave weights out."
+                )
+        edges["weight"] = [float(data.get(weight, 1)) for *_, data in links]
+    elif links and weight not in (None, "weight"):
+        raise ValueError(f"weight={weight!r} names no attribute of any edge.")
+
+    if graph.is_directed():
+        return _fold(edges) if graph_type == "undirected" else edges
+    if graph_type == "directed":
+        return pd.concat([edges, _reverse(edges[edges["source"] != edges["target"]])])
+    if graph_type == "bipartite":
+        sides = [data.get("bipartite") for _, data in graph.nodes(data=True)]
+        if any({sides[u], sides[v]} != {0, 1} for u, v in pairs):
+            raise ValueError(
+                "With graph_type='bipartite', every edge must join a node whose "
+                "'bipartite' attribute is 0 to one whose attribute is 1."
+            )
+        backward = np.array([sides[u] == 1 for u, _ in pairs], dtype=bool)
+        return pd.concat([edges[~backward], _reverse(edges[backward])]).sort_index()
+    return edges
+
+
+def _from_frame(frame: pd.DataFrame, graph_type: str) -> tuple[Any, Any, Any]:
+    rows, columns = frame.index, frame.columns
+    is_square = set(rows) == set(columns)
+    if not (rows.is_unique and columns.is_unique) or not (
+        is_square or graph_type == "bipartite"
+    ):
+        raise ValueError(
+            "A DataFrame must be an adjacency matrix, with each node once in the index "
+            "and once in the columns, or with graph_type='bipartite'. A table of edges "
+            "needs no conversion."
+        )
+    if graph_type != "bipartite":
+        frame, columns = frame[rows], rows
+    matrix = sparse.coo_array(frame.to_numpy(dtype=np.float64, na_value=np.nan))
+    return matrix, _check_ids(list(rows)), _check_ids(list(columns))
+
+
+def _from_array(
+    graph: Any, graph_type: str, with_weights: bool
+) -> tuple[pd.DataFrame, tuple[int, ...] | None]:
+    """Return the edges, and the number of nodes on each side if it is known."""
+    if hasattr(graph, "detach"):
+        graph = _from_tensor(graph)
+    is_dense = not sparse.issparse(graph)
+    array = np.asarray(graph) if is_dense else graph
+    if array.ndim != 2 or array.dtype.kind not in "biuf":
+        raise ValueError(
+            "graph must be a networkx graph, a real adjacency matrix or a (2, n) edge "
+            f"index; got {type(graph).__name__} of shape {array.shape} and dtype "
+            f"{array.dtype}."
+        )
+
+    shape = None
+    if is_dense and array.dtype.kind in "iu" and 2 in array.shape:
+        if array.shape[1] == 2:
+            raise ValueError(
+                f"An integer array of shape {array.shape} is ambiguous. An edge list "
+                "needs no conversion, and an edge index only its transpose; for an "
+                "adjacency matrix, pass scipy.sparse.coo_array(graph)."
+            )
+        fits = array.size == 0 or array.max() < 2**63
+        edges = pd.DataFrame(
+            array.T.astype(np.int64 if fits else object), columns=["source", "target"]
+        )
+    elif array.shape[0] == array.shape[1] or graph_type == "bipartite":
+        edges = _from_matrix(array, with_weights)
+        shape = array.shape if graph_type == "bipartite" else array.shape[:1]
+    else:
+        raise ValueError(
+            f"graph has shape {array.shape}, but an adjacency matrix must be square "
+            "unless graph_type='bipartite', and an edge index must hold integers."
+        )
+
+    if graph_type == "undirected" or (graph_type == "auto" and _is_symmetric(edges)):
+        edges = _fold(edges)
+    return edges, shape
+
+
+def _from_tensor(tensor: Any) -> Any:
+    tensor = tensor.detach().cpu()
+    if "sparse" not in str(tensor.layout):
+        return tensor.numpy()
+    tensor = tensor.to_sparse_coo().coalesce()
+    entries = tensor.values().numpy(), tuple(tensor.indices().numpy())
+    return sparse.coo_array(entries, shape=tuple(tensor.shape))
+
+
+def _from_matrix(matrix: Any, with_weights: bool) -> pd.DataFrame:
+    # SciPy has no float16, and adding up repeated entries could overflow small types.
+    if matrix.dtype == np.float16:
+        matrix = matrix.astype(np.float32)
+    is_boolean = matrix.dtype == bool
+    stored = sparse.coo_array(matrix)
+    entries = sparse.csr_array(
+        (stored.data.astype(np.float64), (stored.row, stored.col)), shape=stored.shape
+    ).tocoo()
+    edges = pd.DataFrame(
+        {
+            "source": entries.row.astype(np.int64),
+            "target": entries.col.astype(np.int64),
+            "weight": entries.data,
+        }
+    )[entries.data != 0]
+    if is_boolean or not with_weights or (edges["weight"] == 1).all():
+        return edges.drop(columns="weight")
+    return edges.copy()
+
+
+def _reverse(edges: pd.DataFrame) -> pd.DataFrame:
+    return edges.assign(source=edges["target"], target=edges["source"])
+
+
+def _weights_both_ways(edges: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's pair's total weight, and that of its reverse or NaN."""
+    weighted = edges if "weight" in edges else edges.assign(weight=1.0)
+    totals = weighted.groupby(["source", "target"])["weight"].sum()
+    forward, backward = (
+        totals.reindex(pd.MultiIndex.from_frame(edges[ends])).to_numpy()
+        for ends in (["source", "target"], ["target", "source"])
+    )
+    return forward, backward
+
+
+def _agree(forward: np.ndarray, backward: np.ndarray) -> np.ndarray:
+    # A computed similarity matrix is symmetric only up to float32 rounding.
+    return np.isclose(forward, backward, rtol=1e-6, atol=0)
+
+
+def _is_symmetric(edges: pd.DataFrame) -> bool:
+    return bool(_agree(*_weights_both_ways(edges)).all())
+
+
+def _fold(edges: pd.DataFrame) -> pd.DataFrame:
+    """Keep one direction of each link that is stored in both."""
+    forward, backward = _weights_both_ways(edges)
+    is_mirrored = ~np.isnan(backward)
+    if (rows := np.flatnonzero(is_mirrored & ~_agree(forward, backward))).size:
+        raise ValueError(
+            f"A link weighs {forward[rows[0]]:g} one way and {backward[rows[0]]:g} the "
+            "other, so the graph is not undirected. Pass graph_type='directed' to keep "
+            "both rows, which an undirected estimator adds up."
+        )
+    return edges[~is_mirrored | (edges["source"] <= edges["target"])].copy()
+
+
+def _warn_of_isolated_nodes(edges: pd.DataFrame, shape: tuple[int, ...]) -> None:
+    ends = [edges["source"], edges["target"]]
+    sides = ends if len(shape) == 2 else [pd.concat(ends)]
+    if n_isolated := sum(shape) - sum(side.nunique() for side in sides):
+        warnings.warn(
+            f"{n_isolated} of the {sum(shape)} nodes have no edge, and so are not in "
+            "the edge list.",
+            UserWarning,
+            stacklevel=3,
+        )

@@ -1,1 +1,3 @@
-"""."""
+"""The embedding estimators. Import them from :mod:`sklearn_sips`."""
+
+__all__: list[str] = []

@@ -1,1 +1,49 @@
-"""."""
+"""The torch modules behind the estimators: encoders, similarities and losses."""
+
+from ._encoders import LookupEncoder, MLPEncoder, SparseRows
+from ._losses import (
+    LinkLoss,
+    LogisticLoss,
+    PairScores,
+    PairTargets,
+    PoissonLoss,
+    SoftmaxLoss,
+)
+from ._optimizer import LazyAdam
+from ._similarities import (
+    CSIPS,
+    IPDS,
+    IPS,
+    NSD,
+    SIPS,
+    WIPS,
+    InnerProductSimilarity,
+    NegativeJeffreys,
+    NegativeKL,
+    NegativePoincare,
+    Similarity,
+)
+
+__all__ = [
+    "CSIPS",
+    "IPDS",
+    "IPS",
+    "NSD",
+    "SIPS",
+    "WIPS",
+    "InnerProductSimilarity",
+    "LazyAdam",
+    "LinkLoss",
+    "LogisticLoss",
+    "LookupEncoder",
+    "MLPEncoder",
+    "NegativeJeffreys",
+    "NegativeKL",
+    "NegativePoincare",
+    "PairScores",
+    "PairTargets",
+    "PoissonLoss",
+    "Similarity",
+    "SoftmaxLoss",
+    "SparseRows",
+]

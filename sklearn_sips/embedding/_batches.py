@@ -1,0 +1,191 @@
+"""Whole training batches, drawn on the training device.
+
+A step scores each distinct node of a batch against the negatives shared by its group
+of nodes, in one batched matrix product. Nothing in it depends on the graph's size.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import ceil
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from ..graph._graph import Graph
+from ..graph._pairs import adjacency_matrix
+from ..nn import PairTargets
+from ._settings import Settings
+
+# The nodes of a batch that share a set of negatives. Larger groups are a little faster,
+# but give each negative a rare, large gradient: 1,024 cost 0.015 of held-out AUC.
+_GROUP_SIZE = 128
+
+
+def row_entries(indptr: Tensor, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """For these rows of a CSR matrix: their `indptr`, each entry's row and position."""
+    start = indptr[rows]
+    counts = indptr[rows + 1] - start
+    new_indptr = torch.nn.functional.pad(counts.cumsum(0), (1, 0))
+    owner = torch.repeat_interleave(counts)
+    position = (start - new_indptr[:-1]).index_select(0, owner)
+    return new_indptr, owner, position.add_(torch.arange(len(owner), device=rows.device))
+
+
+@dataclass(frozen=True)
+class RoleBatch:
+    """The nodes that a batch has in one role, and their negatives.
+
+    `rows` are the distinct nodes, in groups of `group_size`. `negatives`, of shape
+    (n_groups, n_negatives), are positions among the other role's `rows`. `masked` are
+    the flat positions in (n_groups, n_negatives, group_size) that are no non-links.
+    """
+
+    rows: Tensor
+    group_size: int
+    negatives: Tensor
+    masked: Tensor
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Pairs, as positions (2, n_pairs) among the rows of the first and last role."""
+
+    roles: tuple[RoleBatch, ...]
+    ends: Tensor
+    step: int
+
+    def __len__(self) -> int:
+        return self.ends.shape[1]
+
+
+class _Role:
+    """Finds a batch's distinct nodes, and which of them a negative is linked to."""
+
+    def __init__(self, linked_to: sparse.csr_array, device: torch.device) -> None:
+        self.indptr = torch.as_tensor(linked_to.indptr, device=device).long()
+        self.indices = torch.as_tensor(linked_to.indices, device=device)
+        # Each node's position in the current batch, and -1 between batches.
+        self.slot = torch.full((linked_to.shape[1],), -1, device=device)
+
+    def place(self, nodes: Tensor) -> tuple[Tensor, Tensor]:
+        """The distinct `nodes`, and each one's position among them, without a sort."""
+        order = torch.arange(len(nodes), device=nodes.device)
+        self.slot.scatter_(0, nodes, order)
+        rows = nodes.masked_select(self.slot.index_select(0, nodes) == order)
+        self.slot.scatter_(0, rows, order[: len(rows)])
+        return rows, self.slot.index_select(0, nodes)
+
+    def finish(self, rows: Tensor, drawn: Tensor, positions: Tensor) -> RoleBatch:
+        """Mask the links between the placed `rows` and the `drawn` negatives."""
+        n_groups, n_negatives = drawn.shape
+        size = ceil(len(rows) / n_groups)
+        _, owner, entries = row_entries(self.indptr, drawn.flatten())
+        first = torch.arange(n_groups, device=rows.device).mul_(size)
+        within = self.slot.index_select(0, self.indices.index_select(0, entries))
+        within -= first.repeat_interleave(n_negatives).index_select(0, owner)
+        masked = owner.mul_(size).add_(within).masked_select((within >= 0) & (within < size))
+        self.slot.index_fill_(0, rows, -1)
+        return RoleBatch(rows, size, positions.view(drawn.shape), masked)
+
+
+class LinkBatches(torch.utils.data.IterableDataset[tuple[Batch, PairTargets]]):
+    """One shuffled pass over a graph's links and known non-links per iteration."""
+
+    def __init__(self, graph: Graph, settings: Settings, generator: torch.Generator) -> None:
+        self.settings = settings
+        self.generator = generator
+        self.step = 0
+        self.load(graph)
+
+    def load(self, graph: Graph) -> None:
+        """Draw from `graph` from the next pass on."""
+        self.graph = graph
+        links, device = graph.links, self.generator.device
+        pairs = links + graph.non_links if len(graph.non_links) else links
+        poisson = self.settings.loss == "poisson"
+
+        def tensor(array: Any, dtype: torch.dtype) -> Tensor:
+            return torch.tensor(array, dtype=dtype, device=device)
+
+        self.source = tensor(pairs.source, torch.int32)
+        self.target = tensor(pairs.target, torch.int32)
+        count = pairs.weight / (1 if poisson else links.weight.max())
+        count[len(links) :] = 0
+        self.count = tensor(count, torch.float32)
+        weight = pairs.sample_weight * (1 if poisson else pairs.weight)
+        self.weight = tensor(weight / (weight.mean() or 1), torch.float32)
+        self.pools = [tensor(np.flatnonzero(m), torch.int64) for m in graph.linked]
+
+        # The Poisson likelihood must count a known non-link once, so is not sampled.
+        given = pairs if poisson else links
+        barred = adjacency_matrix(
+            given.source, given.target, graph.shape, symmetric=graph.symmetric
+        )
+        if not graph.bipartite:
+            barred = barred + sparse.eye_array(graph.shape[0], dtype=bool, format="csr")
+        by_role = [barred] if graph.symmetric else [barred.T.tocsr(), barred]
+        self.roles = [_Role(matrix, device) for matrix in by_role]
+        self.exposures = None
+        if poisson:
+            exposures = _exposures(graph, pairs.source, pairs.target)
+            self.exposures = [tensor(side, torch.float32) for side in exposures]
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    @property
+    def n_batches(self) -> int:
+        return ceil(len(self) / self.settings.batch_size)
+
+    def __iter__(self) -> Iterator[tuple[Batch, PairTargets]]:
+        order = torch.randperm(
+            len(self), generator=self.generator, device=self.generator.device
+        )
+        for chosen in order.tensor_split(self.n_batches):
+            source = self.source.index_select(0, chosen).long()
+            target = self.target.index_select(0, chosen).long()
+            exposure = None
+            if self.exposures is not None:
+                exposure = torch.stack([self.exposures[0][source], self.exposures[1][target]])
+            count, weight = (a.index_select(0, chosen) for a in (self.count, self.weight))
+            yield self._batch(source, target), PairTargets(count, weight, exposure)
+            self.step += 1
+
+    def _draw(self, pool: Tensor, n_anchors: int) -> Tensor:
+        shape = ceil(n_anchors / _GROUP_SIZE), self.settings.n_negative_samples
+        return pool[torch.randint(len(pool), shape, generator=self.generator, device=pool.device)]
+
+    def _batch(self, source: Tensor, target: Tensor) -> Batch:
+        n = len(source)
+        if self.graph.symmetric:
+            (role,), pool = self.roles, self.pools[0]
+            drawn = self._draw(pool, min(2 * n, len(pool)))
+            rows, at = role.place(torch.cat([source, target, drawn.flatten()]))
+            return Batch((role.finish(rows, drawn, at[2 * n :]),), at[: 2 * n].view(2, n), self.step)
+
+        (sources, targets), (left, right) = self.roles, self.pools
+        drawn_targets = self._draw(right, min(n, len(left)))
+        drawn_sources = self._draw(left, min(n, len(right)))
+        source_rows, source_at = sources.place(torch.cat([source, drawn_sources.flatten()]))
+        target_rows, target_at = targets.place(torch.cat([target, drawn_targets.flatten()]))
+        roles = (
+            sources.finish(source_rows, drawn_targets, target_at[n:]),
+            targets.finish(target_rows, drawn_sources, source_at[n:]),
+        )
+        return Batch(roles, torch.stack([source_at[:n], target_at[:n]]), self.step)
+
+
+def _exposures(graph: Graph, source: Any, target: Any) -> list[Any]:
+    """For each role, how many candidate pairs a node stands for each time it occurs.
+
+    Over one pass a node must stand for all its candidates, halved because every pair
+    is also counted from its other end.
+    """
+    counts = [np.bincount(e, minlength=n) for e, n in zip((source, target), graph.shape, strict=True)]
+    if graph.symmetric:
+        counts = [counts[0] + counts[1]] * 2
+    candidates = [linked.sum() for linked in reversed(graph.linked)]
+    return [n / (2 * c.clip(min=1)) for n, c in zip(candidates, counts, strict=True)]

@@ -1,0 +1,138 @@
+"""Held-out pairs, and the map from h to log-odds that is fitted on them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit, logit
+
+from ..graph._cover import random_cover
+from ..graph._graph import Graph, Mask, Pairs
+from ..graph._pairs import PairSet, Rows
+from ..graph._sampling import NonLinkSampler
+
+# Two numbers are fitted on these links, so more would only be missed in training.
+_MAX_FOR_CALIBRATION = 2_000
+# Early stopping compares close AUCs, which takes more.
+_MAX_FOR_STOPPING = 20_000
+# Fewer held-out pairs than this say less than the training pairs do.
+_MIN_HELD_OUT = 5
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Labelled pairs to validate on, and the graph that is left to train on."""
+
+    source: Rows
+    target: Rows
+    is_link: Mask
+    rest: Graph
+
+    @classmethod
+    def hold_out(
+        cls,
+        graph: Graph,
+        fraction: float,
+        rng: np.random.Generator,
+        *,
+        for_good: bool,
+        trained: Graph | None = None,
+    ) -> "Validation | None":
+        """Hold out pairs that `trained` lacks, or give None if there are too few.
+
+        If they are held out `for_good`, each node keeps a link where possible.
+        """
+        limit = _MAX_FOR_STOPPING if for_good else _MAX_FOR_CALIBRATION
+        fresh = _not_in(graph.links, None if trained is None else trained.links, graph)
+        size = min(int(fraction * fresh.sum()), limit)
+        if for_good and size:
+            shift = len(graph.sources) if graph.bipartite else 0
+            spare = fresh & ~random_cover(graph.links.source, graph.links.target + shift, rng)
+            fresh = spare if spare.sum() >= _MIN_HELD_OUT else fresh
+        links = _choose(fresh, size, rng)
+        if links.sum() < _MIN_HELD_OUT:
+            return None
+
+        fresh = _not_in(graph.non_links, None if trained is None else trained.non_links, graph)
+        non_links = _choose(fresh, min(int(fraction * fresh.sum()), limit), rng)
+        # Known non-links are the kind that the user will ask about, if there are enough.
+        if non_links.sum() < max(_MIN_HELD_OUT, links.sum() / 10):
+            return cls._against_sampled(graph.links[links], graph, graph.without(links), rng)
+        known = graph.non_links[non_links]
+        rest = graph.without(links, non_links)
+        return cls._of(graph.links[links], known.source, known.target, rest)
+
+    @classmethod
+    def on_training_links(cls, graph: Graph, rng: np.random.Generator) -> "Validation":
+        """The last resort, for graphs too small to hold anything out."""
+        chosen = rng.permutation(len(graph.links))[:_MAX_FOR_CALIBRATION]
+        return cls._against_sampled(graph.links[chosen], graph, graph, rng)
+
+    @classmethod
+    def _against_sampled(
+        cls, links: Pairs, graph: Graph, rest: Graph, rng: np.random.Generator
+    ) -> "Validation":
+        sampler = NonLinkSampler(graph.link_set, graph.bipartite, rng)
+        sources, targets = map(np.flatnonzero, graph.linked)
+        size = max(len(links), _MAX_FOR_CALIBRATION // 2)
+        return cls._of(links, *sampler.independent(size, sources, targets), rest)
+
+    @classmethod
+    def _of(cls, links: Pairs, source: Rows, target: Rows, rest: Graph) -> "Validation":
+        is_link = np.arange(len(links) + len(source)) < len(links)
+        source, target = np.r_[links.source, source], np.r_[links.target, target]
+        return cls(source, target, is_link, rest)
+
+
+def _not_in(pairs: Pairs, others: Pairs | None, graph: Graph) -> Mask:
+    if others is None:
+        return np.ones(len(pairs), dtype=bool)
+    known = PairSet.of(others.source, others.target, symmetric=graph.symmetric)
+    return ~known.contains(pairs.source, pairs.target)
+
+
+def _choose(allowed: Mask, size: int, rng: np.random.Generator) -> Mask:
+    options = np.flatnonzero(allowed)
+    chosen = np.zeros(len(allowed), dtype=bool)
+    chosen[rng.choice(options, min(size, len(options)), replace=False)] = True
+    return chosen
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Log-odds = slope · h + intercept, with links as frequent as non-links."""
+
+    slope: float
+    intercept: float
+
+    def log_odds(self, h: NDArray[Any], link_share: float = 0.5) -> NDArray[np.float64]:
+        return self.slope * h + self.intercept + logit(link_share)
+
+    def log_loss(self, h: NDArray[Any], is_link: Mask) -> float:
+        margin = np.where(is_link, 1, -1) * self.log_odds(h)
+        return float(np.logaddexp(0, -margin) @ _balanced(is_link))
+
+    @classmethod
+    def fit(cls, h: NDArray[Any], is_link: Mask) -> "Calibration":
+        """Platt's scaling, held to a positive slope so that it never reverses h."""
+        n_links, n_others = is_link.sum(), (~is_link).sum()
+        mean, spread = h.mean(), h.std() or 1.0
+        inputs = np.column_stack([(h - mean) / spread, np.ones(len(h))])
+        # Soft labels keep the slope finite when h separates the classes.
+        labels = np.where(is_link, 1 - 1 / (n_links + 2), 1 / (n_others + 2))
+        weights = _balanced(is_link)
+
+        def loss(params: NDArray[Any]) -> tuple[float, NDArray[Any]]:
+            z = inputs @ params
+            gradient = inputs.T @ (weights * (expit(z) - labels))
+            return weights @ (np.logaddexp(0, z) - labels * z), gradient
+
+        bounds = [(1e-3, None), (None, None)]
+        slope, intercept = minimize(loss, [1.0, 0.0], jac=True, bounds=bounds).x
+        return cls(float(slope / spread), float(intercept - slope * mean / spread))
+
+
+def _balanced(is_link: Mask) -> NDArray[np.float64]:
+    return 0.5 / np.where(is_link, is_link.sum(), (~is_link).sum())

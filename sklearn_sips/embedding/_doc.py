@@ -1,0 +1,122 @@
+"""The documentation that all embedding estimators share, written once."""
+
+from inspect import cleandoc
+from typing import TypeVar
+
+GRAPH_PARAMETERS = """\
+graph_type : {"undirected", "directed", "bipartite"}, default="undirected"
+    In a directed graph each node has a source and a target vector. A bipartite
+    graph also keeps the two columns' ids apart: user 1 is not item 1.
+node_features : array-like, sparse matrix, DataFrame or Series, default=None
+    Row i of a matrix is node i; a DataFrame or Series is indexed by node id. Every
+    row becomes a node, linked or not. Features are scaled for you. Without a
+    `feature_transformer`, a Series of strings is read as text and categorical
+    columns are one-hot encoded. In a bipartite graph: the sources' features.
+feature_transformer : transformer, default=None
+    Turns `node_features` into numbers. A clone is fitted on the linked nodes' rows.
+target_features : array-like, sparse matrix, DataFrame or Series, default=None
+    As `node_features`, for the targets of a bipartite graph.
+target_feature_transformer : transformer, default=None
+    As `feature_transformer`, for `target_features`.
+handle_unknown : {"warn", "ignore", "error"}, default="warn"
+    What the methods that take pairs do about an id that the model does not have.
+    Unless they raise, it gets the mean vector of the linked nodes."""
+
+_PARAMETERS = f"""\
+hidden_layer_sizes : "auto", int or tuple of int, default="auto"
+    The width of each hidden layer. "auto" is a look-up table without features, and
+    one layer of 128 units with them, beside a linear map. A width without features puts the nodes'
+    one-hot codes through that layer.
+activation : {{"relu", "tanh", "logistic", "identity"}}, default="relu"
+    The hidden layers' activation.
+dropout : "auto" or float, default="auto"
+    The share of sparse features and of hidden units dropped at each step. "auto" is
+    0.4 with sparse features that have under ten links for each, and 0 otherwise.
+{GRAPH_PARAMETERS}
+node_offsets : "auto" or bool, default="auto"
+    Whether each linked node adds a penalised vector of its own to what the encoder
+    makes of its features, so that weak features do no harm. "auto" adds them for
+    every side with features; False is the paper's model.
+loss : {{"auto", "softmax", "logistic", "poisson"}}, default="auto"
+    "logistic", which "auto" means, classifies pairs. "softmax" ranks each link above
+    the sampled non-links of its two ends. "poisson" reads weights as counts,
+    w ~ Po(exp h).
+alpha : "auto" or float, default="auto"
+    Each pair (i, j) adds alpha · (‖y_i‖² + ‖y_j‖²) / 2 to its loss. "auto" suits
+    held-out links; use 0 to reconstruct the training graph.
+n_negative_samples : "auto" or int, default="auto"
+    How many sampled non-links each end of a link is compared with.
+learning_rate_init : "auto" or float, default="auto"
+    Adam's learning rate, which falls linearly to 0.
+batch_size : "auto" or int, default="auto"
+    The most pairs in a step.
+max_iter : "auto" or int, default="auto"
+    The number of epochs.
+early_stopping : bool, default=False
+    Whether to stop when the AUC on held-out links stalls, and restore the best
+    epoch's weights. Those links are then never trained on.
+validation_fraction : float, default=0.1
+    The share of links held out: at most 20,000 with `early_stopping`. Without it, at
+    most 2,000, which calibrate the probabilities and then join the training.
+n_iter_no_change : int, default=10
+    The epochs without a better AUC after which `early_stopping` stops.
+warm_start : bool, default=False
+    Whether `fit` starts from the last fit's weights, matching nodes by id.
+device : str or torch.device, default="cpu"
+    Where to train and recommend: "cpu", "cuda", "cuda:<n>", "mps" or "auto".
+n_threads : int, default=1
+    The CPU threads that training uses. The last digits of a result depend on it,
+    which is why it does not follow the machine.
+skorch_callbacks : list of skorch.callbacks.Callback, default=None
+    Callbacks for the skorch net. Its history has ``train_loss``, ``valid_loss``
+    and ``valid_auc``.
+random_state : int, RandomState, Generator or None, default=None
+    Seeds initialisation, sampling and dropout. No global generator is used.
+verbose : int, default=0
+    Whether to show a progress bar."""
+
+GRAPH_ATTRIBUTES = """\
+nodes_ : ndarray of shape (n_nodes,)
+    The ids of the source side, sorted; `partial_fit` appends new ones.
+target_nodes_ : ndarray of shape (n_target_nodes,)
+    The ids of the target side: `nodes_` itself unless the graph is bipartite.
+adjacency_ : scipy.sparse.csr_array of shape (n_nodes, n_target_nodes)
+    The weights of the training links.
+graph_type_ : str
+    The `graph_type` that was fitted.
+classes_ : ndarray of shape (2,)
+    Always ``[0, 1]``.
+n_features_in_ : int
+    Always 2, the columns of ids."""
+
+_ATTRIBUTES = f"""\
+embedding_ : ndarray of shape (n_nodes, n_components)
+    The source vector of each of `nodes_`.
+target_embedding_ : ndarray of shape (n_target_nodes, n_components)
+    The target vectors: `embedding_` itself if the graph is undirected.
+{GRAPH_ATTRIBUTES}
+loss_curve_ : list of float
+    The training loss of each epoch.
+validation_scores_ : list of float or None
+    With `early_stopping`, the held-out AUC of each epoch.
+n_iter_ : int
+    The number of epochs run.
+net_ : skorch.NeuralNet
+    The net, on the CPU, with its ``module_`` and ``history``."""
+
+_Class = TypeVar("_Class", bound=type)
+
+
+def documented(cls: _Class) -> _Class:
+    """Fill the docstring's ``{name}`` lines with the shared text."""
+    shared = {
+        "parameters": _PARAMETERS,
+        "attributes": _ATTRIBUTES,
+        "graph_parameters": GRAPH_PARAMETERS,
+        "graph_attributes": GRAPH_ATTRIBUTES,
+    }
+    doc = cleandoc(cls.__doc__ or "")
+    for name, text in shared.items():
+        doc = doc.replace(f"{{{name}}}", text)
+    cls.__doc__ = doc
+    return cls

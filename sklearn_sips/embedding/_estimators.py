@@ -1,0 +1,314 @@
+"""The models. Each is one similarity, and differs from the others in nothing else."""
+
+from dataclasses import KW_ONLY, dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import nn
+from .._validation import check_choice
+from ._base import BaseEmbedding
+from ._doc import documented
+from ._storage import public
+
+# A negative distance is never above 0. The logistic loss needs that only in training,
+# since the calibration has an intercept; under the Poisson loss e^h is the count.
+_OFFSETS: dict[str, Any] = {"softmax": "never", "logistic": "training", "poisson": "always"}
+
+
+@public("sklearn_sips")
+@documented
+class IPSEmbedding(BaseEmbedding):
+    """Embedding with the inner product similarity, h = ⟨y_i, y_j⟩.
+
+    It can express positive definite kernels. ``transform`` gives the K products,
+    which sum to h.
+
+    Parameters
+    ----------
+    n_components : int, default=32
+        K, the length of y.
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> from sklearn_sips import IPSEmbedding
+    >>> edges = [("a", "b"), ("b", "c"), ("a", "c"), ("x", "y"), ("y", "z")]
+    >>> IPSEmbedding(4, random_state=0).fit(edges).predict([("a", "b"), ("a", "z")])
+    array([1, 0])
+    """
+
+    def make_similarity(self, loss: str) -> nn.Similarity:
+        return nn.IPS()
+
+
+@public("sklearn_sips")
+@documented
+class SIPSEmbedding(BaseEmbedding):
+    """Embedding with the shifted inner product similarity, h = ⟨y_i, y_j⟩ + u_i + u_j.
+
+    It can express conditionally positive definite kernels, such as negative Euclidean
+    and hyperbolic distances (Okuno, Kim and Shimodaira, 2019). ``transform`` gives the
+    K − 1 products and u_i + u_j, which sum to h. `alpha` penalises u a tenth as much
+    as y.
+
+    Parameters
+    ----------
+    n_components : int, default=32
+        K: the K − 1 values of y, then u.
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> from sklearn_sips import SIPSEmbedding
+    >>> edges = [("a", "b"), ("b", "c"), ("a", "c"), ("x", "y"), ("y", "z")]
+    >>> model = SIPSEmbedding(4, random_state=0).fit(edges)
+    >>> model.predict([("a", "b"), ("a", "z")])
+    array([1, 0])
+    >>> model.embed(["a", "x"]).shape
+    (2, 4)
+    """
+
+    def make_similarity(self, loss: str) -> nn.Similarity:
+        return nn.SIPS()
+
+
+@public("sklearn_sips")
+@documented
+@dataclass(eq=False, repr=False)
+class IPDSEmbedding(BaseEmbedding):
+    """Embedding with the inner product difference similarity, ⟨y_i, y_j⟩ − ⟨r_i, r_j⟩.
+
+    It can express indefinite kernels. ``transform`` gives the K signed products, which
+    sum to h.
+
+    Parameters
+    ----------
+    n_components : int, default=32
+        K, the length of y and r together; at least 2.
+    negative_components : int or float, default=0.25
+        The length of r, or its share of K, strictly between 0 and 1.
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> from sklearn_sips import IPDSEmbedding
+    >>> edges = [("a", "b"), ("b", "c"), ("a", "c"), ("x", "y"), ("y", "z")]
+    >>> model = IPDSEmbedding(4, negative_components=1, random_state=0).fit(edges)
+    >>> model.predict([("a", "b"), ("a", "z")])
+    array([1, 0])
+    """
+
+    _: KW_ONLY
+    negative_components: int | float = 0.25
+
+    def make_similarity(self, loss: str) -> nn.Similarity:
+        k, size = self.n_components, self.negative_components
+        if k < 2:
+            raise ValueError(f"n_components must be at least 2, for y and r; got {k}.")
+        if isinstance(size, Integral) and not isinstance(size, bool) and 0 < size < k:
+            return nn.IPDS(int(size))
+        if isinstance(size, Real) and 0 < size < 1:
+            return nn.IPDS(min(max(round(size * k), 1), k - 1))
+        raise ValueError(
+            f"negative_components must be an integer from 1 to n_components - 1 = "
+            f"{k - 1}, or a share strictly between 0 and 1; got {size!r}."
+        )
+
+
+@public("sklearn_sips")
+@documented
+class CSIPSEmbedding(BaseEmbedding):
+    """Embedding with the constantly-shifted inner product, h = ⟨y_i, y_j⟩ − γ.
+
+    One learnt γ takes the place of SIPS's u; as it grows, the model can express the
+    same kernels. ``transform`` gives the K products, which sum to h + γ. The
+    softmax loss cannot see γ.
+
+    Parameters
+    ----------
+    n_components : int, default=32
+        K, the length of y.
+    {parameters}
+
+    Attributes
+    ----------
+    gamma_ : float
+        The shift γ.
+    {attributes}
+
+    Examples
+    --------
+    >>> from sklearn_sips import CSIPSEmbedding
+    >>> edges = [("a", "b"), ("b", "c"), ("a", "c"), ("x", "y"), ("y", "z")]
+    >>> CSIPSEmbedding(4, random_state=0).fit(edges).gamma_ > 0
+    True
+    """
+
+    def make_similarity(self, loss: str) -> nn.Similarity:
+        return nn.CSIPS()
+
+    @property
+    def gamma_(self) -> float:
+        return float(self.net_.module_.similarity.gamma.detach())
+
+
+@public("sklearn_sips")
+@documented
+class WIPSEmbedding(BaseEmbedding):
+    """Embedding with the weighted inner product similarity, h = Σ_k λ_k y_ik y_jk.
+
+    The weights λ are learnt and may be negative, so it can express what IPDS can with
+    no split to choose (Kim, Okuno, Fukui and Shimodaira, 2019). ``transform`` gives the
+    K weighted products, which sum to h. `alpha` penalises Σ_k abs(λ_k) y_k².
+
+    Parameters
+    ----------
+    n_components : int, default=32
+        K, the length of y.
+    {parameters}
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_components,)
+        The weights λ.
+    {attributes}
+
+    Examples
+    --------
+    >>> from sklearn_sips import WIPSEmbedding
+    >>> edges = [("a", "b"), ("b", "c"), ("a", "c"), ("x", "y"), ("y", "z")]
+    >>> WIPSEmbedding(4, random_state=0).fit(edges).weights_.shape
+    (4,)
+    """
+
+    def make_similarity(self, loss: str) -> nn.Similarity:
+        return nn.WIPS(self.n_components)
+
+    @property
+    def weights_(self) -> NDArray[np.float32]:
+        return self.net_.module_.similarity.weights.detach().numpy().copy()
+
+
+@public("sklearn_sips")
+@documented
+class NSDEmbedding(BaseEmbedding):
+    """Embedding with the negative squared distance, h = −‖y_i − y_j‖².
+
+    ``transform`` gives the K negative squared differences, which sum to h.
+    The Poisson loss adds a learnt constant to h.
+
+    Parameters
+    ----------
+    n_components : int, default=32
+        K, the length of y.
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> from sklearn_sips import NSDEmbedding
+    >>> edges = [("a", "b"), ("b", "c"), ("a", "c"), ("x", "y"), ("y", "z")]
+    >>> NSDEmbedding(2, random_state=0).fit(edges).predict([("a", "b"), ("a", "z")])
+    array([1, 0])
+    """
+
+    def make_similarity(self, loss: str) -> nn.Similarity:
+        return nn.NSD(_OFFSETS[loss])
+
+
+@public("sklearn_sips")
+@documented
+class PoincareEmbedding(BaseEmbedding):
+    """Embedding with the negative distance in the Poincaré ball, h = −d(y_i, y_j).
+
+    The vectors lie strictly inside the unit ball (Nickel and Kiela, 2017), and `alpha`
+    penalises their squared distance from its centre. ``transform`` shares −d among the
+    K coordinates, in proportion to their squared differences.
+    The Poisson loss adds a learnt constant to h.
+
+    Parameters
+    ----------
+    n_components : int, default=32
+        K, the length of y.
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> from sklearn_sips import PoincareEmbedding
+    >>> edges = [("a", "b"), ("b", "c"), ("a", "c"), ("x", "y"), ("y", "z")]
+    >>> vectors = PoincareEmbedding(2, random_state=0).fit(edges).embedding_
+    >>> bool(((vectors**2).sum(axis=1) < 1).all())
+    True
+    """
+
+    def make_similarity(self, loss: str) -> nn.Similarity:
+        return nn.NegativePoincare(_OFFSETS[loss])
+
+
+@public("sklearn_sips")
+@documented
+@dataclass(eq=False, repr=False)
+class GaussianEmbedding(BaseEmbedding):
+    """Embedding of each node as a Gaussian, with a negative divergence as h.
+
+    ``transform`` gives the negative divergence along each of the K/2 axes; these sum
+    to h. `alpha` penalises the means and the log-variances.
+    The Poisson loss adds a learnt constant to h.
+
+    Parameters
+    ----------
+    n_components : int, default=32
+        K: K/2 means, then K/2 variances. If K is odd, one more mean has variance 1.
+    divergence : {"auto", "kl", "jeffreys"}, default="auto"
+        KL(N_i ‖ N_j), or Jeffrey's KL(N_i ‖ N_j) + KL(N_j ‖ N_i). An undirected
+        graph needs the symmetric Jeffrey's; "auto" is KL for the others.
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> from sklearn_sips import GaussianEmbedding
+    >>> edges = [("a", "b"), ("b", "c"), ("a", "c"), ("x", "y"), ("y", "z")]
+    >>> model = GaussianEmbedding(4, random_state=0).fit(edges)
+    >>> bool((model.embedding_[:, 2:] > 0).all())
+    True
+    """
+
+    _: KW_ONLY
+    divergence: str = "auto"
+
+    def make_similarity(self, loss: str) -> nn.Similarity:
+        check_choice("divergence", self.divergence, ("auto", "kl", "jeffreys"))
+        symmetric = self.graph_type == "undirected"
+        if symmetric and self.divergence == "kl":
+            raise ValueError(
+                "divergence='kl' is not symmetric, so it needs graph_type='directed' or "
+                "'bipartite'. Use 'jeffreys' for an undirected graph."
+            )
+        jeffreys = symmetric or self.divergence == "jeffreys"
+        return (nn.NegativeJeffreys if jeffreys else nn.NegativeKL)(_OFFSETS[loss])

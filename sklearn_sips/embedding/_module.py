@@ -1,0 +1,144 @@
+"""The torch module that skorch trains: an encoder for each role, and a similarity."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+from scipy import sparse
+from torch import Tensor, nn
+
+from ..nn import LookupEncoder, MLPEncoder, PairScores, Similarity, SparseRows
+from ._batches import Batch, RoleBatch, row_entries
+from ._features import Matrix
+
+# What a sampled pair scores if it is a link: finite, so that no loss meets inf - inf.
+_MASKED = -1e4
+# An offset's extra penalty, relative to alpha. With useless features the total is then
+# that of a plain table; more would make them hurt, and less would let offsets overfit.
+_OFFSET_PENALTY = 2.5
+
+
+class DeviceFeatures:
+    """A feature matrix on a device, which hands out rows."""
+
+    def __init__(self, matrix: Matrix, device: torch.device | str = "cpu") -> None:
+        self.n_columns = matrix.shape[1]
+        self.values: Tensor | SparseRows
+        if isinstance(matrix, sparse.csr_array):
+            self.values = SparseRows(
+                torch.as_tensor(matrix.indptr, device=device).long(),
+                torch.as_tensor(matrix.indices, device=device).long(),
+                torch.as_tensor(matrix.data, device=device),
+            )
+        else:
+            self.values = torch.as_tensor(matrix, device=device)
+
+    def take(self, rows: Tensor, *, dense: bool) -> Tensor | SparseRows:
+        if isinstance(self.values, Tensor):
+            return self.values.index_select(0, rows)
+        indptr, owner, entries = row_entries(self.values.indptr, rows)
+        indices = self.values.indices.index_select(0, entries)
+        data = self.values.data.index_select(0, entries)
+        if dense:
+            return data.new_zeros(len(rows), self.n_columns).index_put_((owner, indices), data)
+        return SparseRows(indptr, indices, data)
+
+
+Features = tuple[DeviceFeatures | None, ...]
+
+
+class NodeEncoder(nn.Module):
+    """A network on the nodes' features or row numbers, plus optional offsets."""
+
+    def __init__(self, network: nn.Module, offsets: LookupEncoder | None) -> None:
+        super().__init__()
+        self.network = network
+        self.offsets = offsets
+
+    def forward(self, rows: Tensor, features: DeviceFeatures | None) -> Tensor:
+        """The network's output, without the offsets."""
+        if features is None:
+            return self.network(rows)
+        return self.network(features.take(rows, dense=not isinstance(self.network, MLPEncoder)))
+
+    def node_tables(self, has_features: bool) -> Iterator[Tensor]:
+        """The parameters that have one row per node."""
+        if self.offsets is not None:
+            yield self.offsets.table
+        if not has_features:
+            yield next(self.network.parameters())
+
+
+@dataclass(frozen=True)
+class Output:
+    """A batch's scores, and each pair's penalty before ``alpha``."""
+
+    scores: PairScores
+    penalty: Tensor
+
+
+class EmbeddingModule(nn.Module):
+    """Scores a batch. An undirected graph has one encoder, the others two."""
+
+    def __init__(self, encoders: list[NodeEncoder], similarity: Similarity) -> None:
+        super().__init__()
+        self.encoders = nn.ModuleList(encoders)
+        self.similarity = similarity
+
+    def role(self, index: int) -> NodeEncoder:
+        """The encoder of the sources (0) or the targets (1)."""
+        encoder = self.encoders[index % len(self.encoders)]
+        assert isinstance(encoder, NodeEncoder)
+        return encoder
+
+    def forward(self, batch: Batch, features: Features) -> Output:
+        # Every other step goes without the offsets, so that the network learns to
+        # stand alone, as it must for nodes that it has not seen.
+        with_offsets = batch.step % 2 == 0
+        encoded = [
+            self._encode(self.role(i), role.rows, features[i], with_offsets)
+            for i, role in enumerate(batch.roles)
+        ]
+        (sources, source_penalty), (targets, target_penalty) = encoded[0], encoded[-1]
+        source, target = batch.ends
+        pairs = self.similarity(sources.index_select(0, source), targets.index_select(0, target))
+        penalty = source_penalty.index_select(0, source) + target_penalty.index_select(0, target)
+
+        # The last role's nodes are targets, against sampled sources. In an undirected
+        # graph h is symmetric, so that covers both ends of every pair.
+        last = batch.roles[-1]
+        scores = self.similarity.pairwise(_drawn(sources, last), _grouped(targets, last))
+        negatives, ends = [_mask(scores, last)], batch.ends
+        if len(batch.roles) == 2:
+            first = batch.roles[0]
+            scores = self.similarity.pairwise(_grouped(sources, first), _drawn(targets, first))
+            negatives.insert(0, _mask(scores.mT, first))
+            ends = torch.stack([source, target + len(first.negatives) * first.group_size])
+        return Output(PairScores(pairs.float(), tuple(negatives), ends), penalty / 2)
+
+    def _encode(
+        self, encoder: NodeEncoder, rows: Tensor, features: DeviceFeatures | None, with_offsets: bool
+    ) -> tuple[Tensor, Tensor]:
+        output = encoder(rows, features)
+        if encoder.offsets is None or not with_offsets:
+            return self.similarity.project(output), self.similarity.penalty(output)
+        offsets = encoder.offsets(rows)
+        output = output + offsets
+        penalty = self.similarity.penalty(output) + _OFFSET_PENALTY * self.similarity.penalty(offsets)
+        return self.similarity.project(output), penalty
+
+
+def _drawn(vectors: Tensor, role: RoleBatch) -> Tensor:
+    return vectors.index_select(0, role.negatives.flatten()).unflatten(0, role.negatives.shape)
+
+
+def _grouped(vectors: Tensor, role: RoleBatch) -> Tensor:
+    n_groups = len(role.negatives)
+    missing = n_groups * role.group_size - len(vectors)
+    if missing:
+        vectors = torch.cat([vectors, vectors[:1].detach().expand(missing, -1)])
+    return vectors.view(n_groups, role.group_size, -1)
+
+
+def _mask(scores: Tensor, role: RoleBatch) -> Tensor:
+    return scores.float().flatten().index_fill(0, role.masked, _MASKED).view(scores.shape)

@@ -1,0 +1,117 @@
+"""The skorch net, and the process-wide torch settings that a fit runs under."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import torch
+from skorch import NeuralNet
+from skorch.callbacks import EarlyStopping
+
+from ..nn import LazyAdam, LogisticLoss, PoissonLoss, SoftmaxLoss
+from ._batches import LinkBatches
+from ._module import EmbeddingModule, Features
+from ._settings import Settings
+
+_LOSSES = {"softmax": SoftmaxLoss, "logistic": LogisticLoss, "poisson": PoissonLoss}
+
+
+class StopTraining(Exception):
+    """Raised by a callback to end training in good order."""
+
+
+class EmbeddingNet(NeuralNet):
+    """A skorch net whose data set hands it whole batches."""
+
+    def __init__(self, *args: Any, alpha: float = 0.0, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.alpha = alpha
+
+    def get_iterator(self, dataset: Any, training: bool = False) -> Any:
+        return dataset
+
+    def train_step_single(self, batch: Any, **fit_params: Any) -> dict[str, Any]:
+        inputs, targets = batch
+        if not self.module_.training:
+            self.module_.train()
+        output = self.module_(inputs, self._features)
+        loss = self.get_loss(output, targets, X=inputs, training=True)
+        loss.backward()
+        return {"loss": loss, "y_pred": output}
+
+    def get_loss(self, y_pred: Any, y_true: Any, X: Any = None, training: bool = False) -> Any:
+        loss = self.criterion_(y_pred.scores, y_true)
+        if not self.alpha:
+            return loss
+        return loss + self.alpha * (y_pred.penalty * y_true.weight).mean()
+
+    def train_on(self, batches: LinkBatches, features: Features) -> None:
+        """Run skorch's loop. Unlike its own `fit`, this lets Ctrl-C through."""
+        self._features = features
+        self.notify("on_train_begin", X=batches, y=None)
+        try:
+            with torch.enable_grad(), suppress(StopTraining):
+                self.fit_loop(batches)
+        except KeyboardInterrupt:
+            # skorch's EarlyStopping stops training with this exception too.
+            if not any(
+                isinstance(c, EarlyStopping) and c.misses_ >= c.patience
+                for _, c in self.callbacks_
+            ):
+                raise
+        finally:
+            del self._features
+        self.notify("on_train_end", X=batches, y=None)
+
+
+def make_net(
+    module: EmbeddingModule,
+    settings: Settings,
+    device: torch.device | str = "cpu",
+    callbacks: list[Any] | None = None,
+    rates: dict[str, float] | None = None,
+) -> EmbeddingNet:
+    """An initialised net around `module`; `rates` are relative ones, by parameter."""
+    net = EmbeddingNet(
+        module,
+        _LOSSES[settings.loss],
+        optimizer=LazyAdam,
+        optimizer__param_groups=[(name, {"relative_rate": rate}) for name, rate in (rates or {}).items()],
+        lr=settings.learning_rate,
+        max_epochs=settings.max_iter,
+        batch_size=settings.batch_size,
+        alpha=settings.alpha,
+        train_split=None,
+        callbacks=callbacks,
+        verbose=0,
+        device=device,
+    )
+    return net.initialize()
+
+
+class _ThreadLimit:
+    """Sets torch's thread count, and restores it even if fits overlap in threads."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._before = 1
+
+    @contextmanager
+    def __call__(self, n_threads: int) -> Iterator[None]:
+        with self._lock:
+            current = torch.get_num_threads()
+            if not self._users:
+                self._before = current
+            self._users += 1
+            torch.set_num_threads(n_threads)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                torch.set_num_threads(self._before)
+
+
+torch_threads = _ThreadLimit()

@@ -1,0 +1,99 @@
+"""Nodes as the samples of a Pipeline."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import TransformerMixin, clone
+from sklearn.utils.validation import check_is_fitted
+
+from ..graph._ids import IdColumn, check_ids
+from ._base import BaseEmbedding
+from ._link_estimator import check_role
+from ._storage import StoredEstimator, public
+
+
+@public("sklearn_sips")
+class NodeTransformer(TransformerMixin, StoredEstimator):
+    """Turn a column of node ids into the nodes' vectors.
+
+    ``fit`` embeds the whole graph and never sees the nodes' labels, so later steps
+    can classify or cluster nodes, and a search can tune
+    ``estimator__n_components`` by that task.
+
+    Parameters
+    ----------
+    estimator : BaseEmbedding
+        The embedding, of which a clone is fitted. Its ``handle_unknown`` says what
+        happens to an id that is not in the graph.
+    edges : array-like of shape (n_links, 2) or (n_links, 3)
+        The graph's edge list.
+    role : {"source", "target"}, default="source"
+        Which of a node's vectors, or which side of a bipartite graph.
+
+    Attributes
+    ----------
+    estimator_ : BaseEmbedding
+        The fitted embedding.
+
+    Examples
+    --------
+    >>> from sklearn_sips import NodeTransformer, SIPSEmbedding
+    >>> edges = [("a", "b"), ("b", "c"), ("a", "c"), ("x", "y"), ("y", "z")]
+    >>> NodeTransformer(SIPSEmbedding(4), edges).fit_transform(["a", "x"]).shape
+    (2, 4)
+    """
+
+    _shared_parameters = ("edges",)
+
+    def __init__(self, estimator: BaseEmbedding, edges: Any, *, role: str = "source") -> None:
+        self.estimator = estimator
+        self.edges = edges
+        self.role = role
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit the embedding on `edges`; `X`, a column of ids, is only checked."""
+        if not isinstance(self.estimator, BaseEmbedding):
+            raise TypeError(f"estimator must be an embedding; got {self.estimator!r}.")
+        check_role(self.role)
+        _id_column(X)
+        self._forget()
+        self._load({"estimator": clone(self.estimator).fit(self.edges)})
+        return self
+
+    def transform(self, X: Any) -> NDArray[np.float32]:
+        """The vector of each id in `X`, which is flat or has one column."""
+        check_is_fitted(self)
+        return self.estimator_._vectors_or_fallback(check_role(self.role), _id_column(X))
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
+        """The names of the columns of :meth:`transform`; `input_features` is ignored."""
+        check_is_fitted(self)
+        n_columns = self.estimator_.embedding_.shape[1]
+        return np.array([f"nodetransformer{i}" for i in range(n_columns)], dtype=object)
+
+    def _dump(self) -> dict[str, Any]:
+        return {"estimator": self.estimator_}
+
+    def _load(self, state: dict[str, Any]) -> None:
+        self.estimator_ = self._model = state["estimator"]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.one_d_array = True
+        tags.input_tags.string = True
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+
+def _id_column(X: Any) -> IdColumn:
+    if not hasattr(X, "ndim"):
+        X = np.array(X, dtype=object)
+    if X.ndim == 2:
+        if X.shape[1] != 1:
+            raise ValueError(
+                f"X must be one column of node ids; got {X.shape[1]} columns. Choose "
+                "it with a ColumnTransformer."
+            )
+        X = X.iloc[:, 0] if hasattr(X, "iloc") else X[:, 0]
+    return check_ids(X, "X")

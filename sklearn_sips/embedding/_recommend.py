@@ -1,0 +1,72 @@
+"""A request for recommendations: who asks, what may be offered, and the answer."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ..graph._graph import Graph
+from ..graph._ids import IdColumn, NodeIndex
+from ..graph._pairs import Rows, adjacency_matrix
+from ._features import FeatureTable
+from ._model import FittedEmbedding
+from ._top_k import top_candidates
+from ._vectors import over_pairs
+
+
+@dataclass(frozen=True)
+class Request:
+    """`nodes`, in `role`, ask for links to `candidates`.
+
+    Pairs are (node, candidate), as positions in these two. `late` holds the features
+    of new nodes for the source and the target side.
+    """
+
+    role: int
+    nodes: NDArray[Any]
+    candidates: NodeIndex
+    late: tuple[FeatureTable | None, FeatureTable | None]
+
+    def excluded(self, graph: Graph) -> sparse.csr_array:
+        """Which candidates each node is linked to, or is itself."""
+        role = self.role
+        own = graph.nodes[role].find(self.nodes)
+        adjacency = graph.adjacency.T if role and not graph.symmetric else graph.adjacency
+        links = adjacency[own[own >= 0]].tocoo()
+        node = np.flatnonzero(own >= 0)[links.row]
+        candidate = self.candidates.find(graph.nodes[1 - role].ids)[links.col]
+        if not graph.bipartite:
+            node = np.r_[node, np.arange(len(own))]
+            candidate = np.r_[candidate, self.candidates.find(self.nodes)]
+        offered, shape = candidate >= 0, (len(own), len(self.candidates))
+        return adjacency_matrix(node[offered], candidate[offered], shape, symmetric=False)
+
+    def top_by_similarity(
+        self, model: FittedEmbedding, k: int, device: torch.device
+    ) -> tuple[tuple[Rows, Rows], NDArray[np.float64]]:
+        """The k most similar candidates of each node, and their h."""
+        own, other = (
+            model.vectors_of(role, IdColumn(np.arange(len(ids)), ids), self.late[role])
+            for role, ids in ((self.role, self.nodes), (1 - self.role, self.candidates.ids))
+        )
+        excluded = self.excluded(model.graph)
+        pairs = top_candidates(model.similarity, self.role, (own, other), excluded, k, device)
+        h = over_pairs(model.similarity, self.oriented((own, other)), *self.oriented(pairs))
+        return pairs, h
+
+    def oriented(self, both: tuple[Any, Any]) -> tuple[Any, Any]:
+        """From (the node's, the candidate's) to (the source's, the target's)."""
+        return (both[1], both[0]) if self.role else both
+
+    def frame(self, pairs: tuple[Rows, Rows], score: NDArray[np.float64], k: int) -> pd.DataFrame:
+        """The k best of each node's scored pairs."""
+        order = np.lexsort((pairs[1], -score, pairs[0]))
+        node = pairs[0][order]
+        rank = np.arange(len(node)) - np.searchsorted(node, node) + 1
+        order, rank = order[rank <= k], rank[rank <= k]
+        source, target = self.oriented((self.nodes[pairs[0][order]], self.candidates.ids[pairs[1][order]]))
+        return pd.DataFrame({"source": source, "target": target, "score": score[order], "rank": rank})

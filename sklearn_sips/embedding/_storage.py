@@ -1,0 +1,160 @@
+"""Cloning and storing estimators: plain arrays, under a format version."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from ..graph._graph import Graph, Pairs
+from ..graph._ids import NodeIndex
+
+#: Raise this when the stored state changes, and migrate older states on loading.
+FORMAT_VERSION = 1
+
+_Class = TypeVar("_Class", bound=type)
+
+
+def public(module: str) -> Callable[[_Class], _Class]:
+    """Have a class stored under its public import path, not that of its file."""
+
+    def rename(cls: _Class) -> _Class:
+        cls.__module__ = module
+        return cls
+
+    return rename
+
+
+class StoredEstimator(BaseEstimator):
+    """An estimator whose ``_model`` is stored through ``_dump`` and ``_load``."""
+
+    #: Parameters that hold data. They are never modified, so clones share them.
+    _shared_parameters: ClassVar[tuple[str, ...]] = ()
+
+    def _dump(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _load(self, state: dict[str, Any]) -> None:
+        raise NotImplementedError
+
+    def _with(self, **attributes: Any) -> Self:
+        """A shallow copy with some attributes replaced."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), **attributes)
+        return twin
+
+    def _unfitted_attributes(self) -> dict[str, Any]:
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name != "_model" and not name.endswith("_")
+        }
+
+    def _forget(self) -> None:
+        self.__dict__ = self._unfitted_attributes()
+
+    def __sklearn_clone__(self) -> Self:
+        light = self._with(**dict.fromkeys(self._shared_parameters))
+        twin: Self = super(StoredEstimator, light).__sklearn_clone__()
+        for name in self._shared_parameters:
+            setattr(twin, name, getattr(self, name))
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        attributes = self._unfitted_attributes()
+        state = {"format_version": FORMAT_VERSION, "attributes": attributes}
+        # An unfitted estimator keeps its very arrays, which lets joblib share them
+        # between the fits of a search.
+        if hasattr(self, "_model"):
+            state["model"] = self._dump()
+            state["tables"] = {
+                name: _dump_table(attributes.pop(name))
+                for name in self._shared_parameters
+                if isinstance(attributes[name], pd.DataFrame | pd.Series)
+            }
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["format_version"] > FORMAT_VERSION:
+            raise ValueError(
+                f"This {type(self).__name__} was stored in format "
+                f"{state['format_version']} by a newer sklearn_sips; this one reads "
+                f"formats up to {FORMAT_VERSION}. Upgrade sklearn_sips to open it."
+            )
+        vars(self).update(state["attributes"])
+        if "model" in state:
+            vars(self).update({k: _load_table(v) for k, v in state["tables"].items()})
+            self._load(state["model"])
+
+
+def dump_graph(graph: Graph) -> dict[str, Any]:
+    n_sides = 2 if graph.bipartite else 1
+    return {
+        "graph_type": graph.graph_type,
+        "nodes": [nodes.ids for nodes in graph.nodes[:n_sides]],
+        "listed": list(graph.listed[:n_sides]),
+        "links": dict(vars(graph.links)),
+        "non_links": dict(vars(graph.non_links)),
+        "link_share": graph.link_share,
+        "inputs": list(graph.inputs),
+    }
+
+
+def load_graph(state: dict[str, Any]) -> Graph:
+    nodes = [NodeIndex(ids) for ids in state["nodes"]]
+    return Graph(
+        state["graph_type"],
+        nodes[0],
+        nodes[-1],
+        Pairs(**state["links"]),
+        Pairs(**state["non_links"]),
+        (state["listed"][0], state["listed"][-1]),
+        state["link_share"],
+        tuple(state["inputs"]),
+    )
+
+
+def _dump_table(table: pd.DataFrame | pd.Series) -> dict[str, Any]:
+    if isinstance(table, pd.Series):
+        return {"index": _dump_column(table.index), "series": _dump_column(table)}
+    return {
+        "index": _dump_column(table.index),
+        "names": _dump_column(table.columns),
+        "columns": [_dump_column(column) for _, column in table.items()],
+    }
+
+
+def _load_table(state: dict[str, Any]) -> pd.DataFrame | pd.Series:
+    index = pd.Index(_load_column(state["index"]))
+    if "series" in state:
+        return _load_column(state["series"]).set_axis(index)
+    frame = pd.DataFrame(dict(enumerate(map(_load_column, state["columns"]))))
+    return frame.set_axis(index).set_axis(pd.Index(_load_column(state["names"])), axis=1)
+
+
+def _dump_column(column: pd.Series | pd.Index) -> dict[str, Any]:
+    dtype = column.dtype
+    state = {"name": column.name, "dtype": str(dtype)}
+    if isinstance(dtype, pd.CategoricalDtype):
+        categories = _dump_column(dtype.categories)
+        return {**state, "codes": column.array.codes, "categories": categories, "ordered": bool(dtype.ordered)}
+    if isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0:
+        values = column.array.sp_values
+        return {**state, "size": len(column), "at": np.flatnonzero(column), "values": values[values != 0]}
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return {**state, "values": column.to_numpy()}
+    values = column.astype("string") if dtype.kind in "Mm" else column
+    return {**state, "values": values.to_numpy(dtype=object, na_value=None)}
+
+
+def _load_column(state: dict[str, Any]) -> pd.Series:
+    if "codes" in state:
+        categories = _load_column(state["categories"])
+        values = pd.Categorical.from_codes(state["codes"], categories, state["ordered"])
+        return pd.Series(values, name=state["name"])
+    values = state["values"]
+    if "at" in state:
+        values = np.zeros(state["size"], dtype=values.dtype)
+        values[state["at"]] = state["values"]
+    return pd.Series(values, dtype=state["dtype"], name=state["name"])

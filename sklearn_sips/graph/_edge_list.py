@@ -1,0 +1,177 @@
+"""The one checker for edge lists, their labels and their weights."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ._ids import IdColumn, NodeIndex, check_ids, show_ids
+
+GRAPH_TYPES = ("undirected", "directed", "bipartite")
+_CONVERT = "convert it with sklearn_sips.datasets.to_edge_list(X)"
+
+
+@dataclass(frozen=True)
+class EdgeList:
+    """A checked edge list. Every array has one entry per row."""
+
+    source: IdColumn
+    target: IdColumn
+    is_link: NDArray[np.bool_]
+    weight: NDArray[np.float64] | None = None
+    sample_weight: NDArray[np.float64] | None = None
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+
+def index_nodes(lists: list[EdgeList], bipartite: bool) -> tuple[NodeIndex, NodeIndex]:
+    """Index the source and target sides: one object, unless `bipartite`."""
+    sources = [edges.source.uniques for edges in lists]
+    targets = [edges.target.uniques for edges in lists]
+    if bipartite:
+        return NodeIndex.of(*sources), NodeIndex.of(*targets)
+    nodes = NodeIndex.of(*sources, *targets)
+    return nodes, nodes
+
+
+def check_pairs(X: Any) -> EdgeList:
+    """Check the pairs in `X`, ignoring any weight."""
+    source, target, _ = _split_columns(X)
+    return EdgeList(source, target, np.ones(len(source), dtype=bool))
+
+
+def check_edge_list(X: Any, y: Any = None, sample_weight: Any = None) -> EdgeList:
+    """Check an edge list that must hold at least one link."""
+    source, target, weight = _split_columns(X)
+    is_link = check_labels(y, len(source))
+    if not is_link.any():
+        raise ValueError("There are no links: every value of y is 0.")
+    if weight is not None:
+        weight = _as_numbers(weight, "The weight column")
+        # A known non-link has no weight to speak of.
+        bad = is_link & ~(np.isfinite(weight) & (weight > 0))
+        if bad.any():
+            row = np.argmax(bad)
+            raise ValueError(
+                f"A link's weight must be positive and finite; row {row} has "
+                f"{weight[row]}. Drop such rows, or leave out the weight column."
+            )
+    if sample_weight is not None:
+        sample_weight = _check_sample_weight(sample_weight, is_link)
+    return EdgeList(source, target, is_link, weight, sample_weight)
+
+
+def check_labels(y: Any, n_rows: int) -> NDArray[np.bool_]:
+    """Which rows are links, given `y` of None, 0/1 or booleans."""
+    if y is None:
+        return np.ones(n_rows, dtype=bool)
+    labels = np.asarray(y)
+    if labels.shape not in ((n_rows,), (n_rows, 1)):
+        raise ValueError(
+            f"y must have one label for each of the {n_rows} rows of X; "
+            f"got shape {labels.shape}."
+        )
+    labels = labels.ravel()
+    bad = ~pd.Series(labels).isin([0, 1, False, True]).to_numpy()
+    if bad.any():
+        raise ValueError(
+            "y must be 1 for a link and 0 for a known non-link; got "
+            f"{show_ids(pd.unique(labels[bad]))}. Weights and counts go in a third "
+            "column of X, named 'weight' in a DataFrame."
+        )
+    return labels.astype(bool)
+
+
+def _check_sample_weight(values: Any, is_link: NDArray[np.bool_]) -> NDArray[Any]:
+    weight = _as_numbers(values, "sample_weight")
+    if weight.shape != is_link.shape:
+        raise ValueError(
+            f"sample_weight must have shape {is_link.shape}; got {weight.shape}."
+        )
+    bad = ~(np.isfinite(weight) & (weight >= 0))
+    if bad.any():
+        row = np.argmax(bad)
+        raise ValueError(
+            f"sample_weight must be finite and not negative; row {row} has "
+            f"{weight[row]}."
+        )
+    if not weight[is_link].any():
+        raise ValueError("sample_weight is zero for every link.")
+    return weight
+
+
+def _as_numbers(values: Any, name: str) -> NDArray[np.float64]:
+    try:
+        if isinstance(values, pd.Series):
+            if values.dtype.kind in "Mm":
+                raise TypeError("it holds times")
+            return values.to_numpy(dtype=np.float64, na_value=np.nan)
+        return np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold numbers: {error}.") from None
+
+
+def _split_columns(X: Any) -> tuple[IdColumn, IdColumn, Any]:
+    if sparse.issparse(X):
+        raise TypeError(f"X is a sparse matrix, not an edge list: {_CONVERT}.")
+    if hasattr(X, "is_directed"):
+        raise TypeError(f"X is a networkx graph, not an edge list: {_CONVERT}.")
+    if hasattr(X, "columns") and not isinstance(X, pd.DataFrame):
+        # Other data frames, column by column, so that ids never become floats.
+        names = getattr(X, "column_names", X.columns)
+        X = pd.DataFrame({name: np.asarray(X[name]) for name in names})
+    if not isinstance(X, pd.DataFrame):
+        X = np.asarray(X) if hasattr(X, "__array__") else np.array(X, dtype=object)
+    _check_shape(X)
+    columns = _frame_columns(X) if isinstance(X, pd.DataFrame) else list(X.T)
+    return (
+        check_ids(columns[0], "The first column of X"),
+        check_ids(columns[1], "The second column of X"),
+        columns[2] if len(columns) == 3 else None,
+    )
+
+
+def _check_shape(X: Any) -> None:
+    expected = "X must have one row per pair: two node ids, and optionally a weight"
+    if X.ndim and not len(X):
+        raise ValueError(f"X has no rows. {expected}.")
+    if X.ndim != 2:
+        raise ValueError(
+            f"{expected}; got shape {X.shape}. Write one pair as [(source, target)], "
+            "and give all rows the same length."
+        )
+    n_rows, n_columns = X.shape
+    if n_columns < 2:
+        raise ValueError(f"{expected}; got {n_columns} column.")
+    if n_columns <= 3:
+        return
+    if isinstance(X, pd.DataFrame):
+        if X.index.equals(X.columns):
+            raise ValueError(f"{expected}. X looks like an adjacency matrix: {_CONVERT}.")
+        return
+    if n_rows in (2, n_columns):
+        kind = "a (2, n) edge index" if n_rows == 2 else "an adjacency matrix"
+        raise ValueError(f"{expected}. X looks like {kind}: {_CONVERT}.")
+    raise ValueError(f"{expected}; got {n_columns} columns. Select them, as X[:, :2].")
+
+
+def _frame_columns(X: pd.DataFrame) -> list[pd.Series]:
+    names = list(X.columns)
+    weights = [i for i, name in enumerate(names) if str(name).lower() == "weight"]
+    ids = [i for i in range(len(names)) if i not in weights]
+    if len(ids) < 2 or len(weights) > 1:
+        raise ValueError(
+            f"X needs two columns of node ids and at most one weight; got {names}."
+        )
+    wanted = ids[:2] + weights
+    if len(ids) > 2:
+        raise ValueError(
+            f"X has columns beyond its two ids: {show_ids([names[i] for i in ids[2:]])}"
+            f". Select X[{[names[i] for i in wanted]}]; a link's weight goes in a "
+            "column named 'weight'."
+        )
+    return [X.iloc[:, i] for i in wanted]

@@ -1,0 +1,190 @@
+"""The training graph: distinct pairs over indexed nodes."""
+
+import warnings
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ._edge_list import EdgeList
+from ._ids import NodeIndex, show_ids
+from ._pairs import (
+    PairSet,
+    Rows,
+    adjacency_matrix,
+    fingerprint,
+    pair_keys,
+    split_keys,
+)
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Distinct pairs, with their summed weight and mean sample weight."""
+
+    source: Rows
+    target: Rows
+    weight: NDArray[np.float64]
+    sample_weight: NDArray[np.float32]
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def __getitem__(self, which: NDArray[Any]) -> "Pairs":
+        return Pairs(*(column[which] for column in vars(self).values()))
+
+    def __add__(self, other: "Pairs") -> "Pairs":
+        columns = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Pairs(*map(np.concatenate, columns))
+
+    def merged(self, symmetric: bool) -> "Pairs":
+        """Add up repeated pairs, and sort by key."""
+        keys = pair_keys(self.source, self.target, symmetric=symmetric)
+        order = np.argsort(keys, kind="stable")
+        keys = keys[order]
+        starts = np.flatnonzero(np.diff(keys, prepend=-1))
+        weight = self.weight[order]
+        total = np.add.reduceat(weight, starts)
+        weight *= self.sample_weight[order]
+        scale = (np.add.reduceat(weight, starts) / total).astype(np.float32)
+        return Pairs(*split_keys(keys[starts]), total, scale)
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Links and known non-links between the rows of two node indexes.
+
+    `sources` and `targets` are one object unless the graph is bipartite. They may
+    hold nodes known by their features alone; `listed` marks, for each side, those
+    that an edge list named. `inputs` are fingerprints of the last edge list and
+    of all of them together.
+    """
+
+    graph_type: str
+    sources: NodeIndex
+    targets: NodeIndex
+    links: Pairs
+    non_links: Pairs
+    listed: tuple[Mask, Mask]
+    link_share: float
+    inputs: tuple[int, int]
+
+    @classmethod
+    def build(
+        cls,
+        edges: EdgeList,
+        graph_type: str,
+        other_ids: tuple[list[NDArray[Any]], list[NDArray[Any]]] = ([], []),
+        previous: "Graph | None" = None,
+    ) -> "Graph":
+        """Build the graph of `edges`, on top of `previous` if there is one."""
+        index = NodeIndex.of if previous is None else previous.sources.extended
+        if graph_type == "bipartite":
+            sources = index(edges.source.uniques, *other_ids[0])
+            index = NodeIndex.of if previous is None else previous.targets.extended
+            targets = index(edges.target.uniques, *other_ids[1])
+        else:
+            ids = [edges.source.uniques, edges.target.uniques, *other_ids[0]]
+            sources = targets = index(*ids)
+        _warn_of_lookalikes(sources, targets)
+
+        rows = Pairs(
+            sources.rows(edges.source).astype(np.int32),
+            targets.rows(edges.target).astype(np.int32),
+            np.where(edges.is_link, 1.0 if edges.weight is None else edges.weight, 1.0),
+            _or_ones(edges.sample_weight, len(edges)),
+        )
+        listed = _touched(rows, sources, targets)
+        proper = (rows.source != rows.target) | (graph_type == "bipartite")
+        links, non_links = rows[proper & edges.is_link], rows[proper & ~edges.is_link]
+        last = total = fingerprint(links.source, links.target)
+        share = 0.5 if previous is None else previous.link_share
+        if not edges.is_link.all():
+            share = float(np.average(edges.is_link, weights=edges.sample_weight))
+        if previous is not None:
+            links, non_links = previous.links + links, previous.non_links + non_links
+            total = (total + previous.inputs[1]) % 2**64
+            for new, old in zip(listed, previous.listed, strict=True):
+                new[: len(old)] |= old
+        if not len(links):
+            raise ValueError(
+                "There are no links to train on: each joins a node to itself. If the "
+                "columns hold different kinds of node, set graph_type='bipartite'."
+            )
+        symmetric = graph_type == "undirected"
+        links, non_links = links.merged(symmetric), non_links.merged(symmetric)
+        return cls(
+            graph_type, sources, targets, links, non_links, listed, share, (last, total)
+        )
+
+    @property
+    def symmetric(self) -> bool:
+        return self.graph_type == "undirected"
+
+    @property
+    def bipartite(self) -> bool:
+        return self.graph_type == "bipartite"
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.sources), len(self.targets)
+
+    @property
+    def nodes(self) -> tuple[NodeIndex, NodeIndex]:
+        return self.sources, self.targets
+
+    @cached_property
+    def adjacency(self) -> sparse.csr_array:
+        """The links' weights; symmetric if the graph is undirected."""
+        links = self.links
+        return adjacency_matrix(
+            links.source,
+            links.target,
+            self.shape,
+            symmetric=self.symmetric,
+            weight=links.weight,
+        )
+
+    @cached_property
+    def linked(self) -> tuple[Mask, Mask]:
+        """For each side, the nodes that have a link, in either direction."""
+        return _touched(self.links, self.sources, self.targets)
+
+    @property
+    def link_set(self) -> PairSet:
+        keys = pair_keys(self.links.source, self.links.target, symmetric=False)
+        return PairSet(keys, self.symmetric)
+
+    def without(self, links: Mask, non_links: Mask | None = None) -> "Graph":
+        """The same nodes, less the marked pairs."""
+        rest = self.non_links if non_links is None else self.non_links[~non_links]
+        return replace(self, links=self.links[~links], non_links=rest)
+
+
+def _or_ones(sample_weight: NDArray[Any] | None, n_rows: int) -> NDArray[np.float32]:
+    if sample_weight is None:
+        return np.ones(n_rows, dtype=np.float32)
+    return sample_weight.astype(np.float32)
+
+
+def _touched(pairs: Pairs, sources: NodeIndex, targets: NodeIndex) -> tuple[Mask, Mask]:
+    left = np.zeros(len(sources), dtype=bool)
+    right = left if targets is sources else np.zeros(len(targets), dtype=bool)
+    left[pairs.source] = True
+    right[pairs.target] = True
+    return left, right
+
+
+def _warn_of_lookalikes(sources: NodeIndex, targets: NodeIndex) -> None:
+    twins = sources.lookalikes() + ([] if targets is sources else targets.lookalikes())
+    if twins:
+        warnings.warn(
+            f"The ids {show_ids(twins)} occur both as integers and as strings, which "
+            "are different nodes. If they are the same, give them one type.",
+            stacklevel=2,
+        )

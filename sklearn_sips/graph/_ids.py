@@ -1,0 +1,138 @@
+"""Node ids: checking them, and mapping them to rows."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+_N_SHOWN = 5
+
+
+def show_ids(ids: Sequence[Any] | NDArray[Any]) -> str:
+    """Name the first few of `ids` for a message."""
+    shown = ", ".join(map(repr, np.asarray(ids[:_N_SHOWN], dtype=object).tolist()))
+    more = len(ids) - _N_SHOWN
+    return f"{shown} and {more} more" if more > 0 else shown
+
+
+@dataclass(frozen=True)
+class IdColumn:
+    """A column of ids as ``uniques[codes]``; `uniques` is int64 or object."""
+
+    codes: NDArray[np.intp]
+    uniques: NDArray[Any]
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def values(self) -> NDArray[Any]:
+        return self.uniques[self.codes]
+
+
+def check_ids(values: Any, name: str) -> IdColumn:
+    """Check a one-dimensional sequence of ids, or a single id."""
+    if isinstance(values, str | Integral):
+        values = [values]
+    if not isinstance(values, pd.Series | pd.Index | np.ndarray):
+        # Through object, or NumPy would turn [1, "a"] into strings.
+        items = list(values) if isinstance(values, set | Iterable) else values
+        values = np.array(values if hasattr(values, "__array__") else items, object)
+    if values.ndim != 1:
+        raise ValueError(f"{name} must be a flat list of ids; got shape {values.shape}.")
+    try:
+        codes, found = pd.factorize(values)
+    except TypeError as error:
+        raise TypeError(f"{name} must hold integers or strings: {error}.") from None
+    if (codes < 0).any():
+        raise ValueError(f"{name} has a missing id in row {np.argmin(codes)}.")
+
+    uniques = np.asarray(found)
+    if uniques.dtype.kind == "i":
+        return IdColumn(codes, uniques.astype(np.int64))
+    # Iterating a float array keeps each value's precision; tolist() would not.
+    items = list(uniques) if uniques.dtype.kind in "fMm" else uniques.tolist()
+    for code, item in enumerate(items):
+        if type(item) is not str or not item.strip():
+            try:
+                items[code] = _as_id(item)
+            except ValueError as error:
+                row = np.argmax(codes == code)
+                raise ValueError(f"{name} has {error} in row {row}.") from None
+    return IdColumn(codes, _as_array(items))
+
+
+def _as_id(item: Any) -> int | str:
+    if isinstance(item, str):
+        if not item.strip():
+            raise ValueError("a missing id (an empty string)")
+        return str(item)
+    if isinstance(item, Integral) and not isinstance(item, bool):
+        return int(item)
+    if isinstance(item, float | np.floating) and float(item).is_integer():
+        if abs(item) >= 2 ** (np.finfo(type(item)).nmant + 1):
+            raise ValueError(
+                f"the float {item}, too large to be an exact id (keep ids as "
+                "integers, in a DataFrame if there are weights),"
+            )
+        return int(item)
+    raise ValueError(f"an id that is neither an integer nor a string, {item!r},")
+
+
+def _as_array(ids: list[int | str]) -> NDArray[Any]:
+    if all(type(i) is int and -(2**63) <= i < 2**63 for i in ids):
+        return np.array(ids, dtype=np.int64)
+    return np.array(ids, dtype=object)
+
+
+@dataclass(frozen=True, eq=False)
+class NodeIndex:
+    """Distinct node ids, each with its row."""
+
+    ids: NDArray[Any]
+
+    @classmethod
+    def of(cls, *groups: NDArray[Any]) -> "NodeIndex":
+        """Index all ids in `groups`, sorted, integers before strings."""
+        ids = pd.unique(np.concatenate(groups))
+        if ids.dtype != object:
+            return cls(np.sort(ids))
+        numbers = sorted(i for i in ids if type(i) is int)
+        strings = sorted(i for i in ids if type(i) is str)
+        return cls(_as_array([*numbers, *strings]))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def _lookup(self) -> pd.Index:
+        return pd.Index(self.ids, dtype=self.ids.dtype)
+
+    def find(self, ids: NDArray[Any]) -> NDArray[np.intp]:
+        """The row of each id, or -1."""
+        if ids is self.ids:
+            return np.arange(len(ids))
+        return self._lookup.get_indexer(pd.Index(ids, dtype=ids.dtype))
+
+    def rows(self, column: IdColumn) -> NDArray[np.intp]:
+        """The row of each entry of `column`, or -1."""
+        return self.find(column.uniques)[column.codes]
+
+    def extended(self, *groups: NDArray[Any]) -> "NodeIndex":
+        """Append the ids that are new; existing rows stay as they are."""
+        new = [ids[self.find(ids) < 0] for ids in groups]
+        if not any(map(len, new)):
+            return self
+        return NodeIndex(np.concatenate([self.ids, NodeIndex.of(*new).ids]))
+
+    def lookalikes(self) -> list[int]:
+        """Integer ids that also occur as strings."""
+        if self.ids.dtype != object:
+            return []
+        numbers = [i for i in self.ids if type(i) is int]
+        found = self.find(np.array(list(map(str, numbers)), dtype=object)) >= 0
+        return [i for i, twin in zip(numbers, found, strict=True) if twin]

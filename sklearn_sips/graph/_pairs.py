@@ -1,0 +1,77 @@
+"""Pairs of node rows as 64-bit keys, and sets of them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Rows = NDArray[np.integer[Any]]
+Keys = NDArray[np.int64]
+
+
+def pair_keys(source: Rows, target: Rows, *, symmetric: bool) -> Keys:
+    """One key per pair; (u, v) and (v, u) share theirs if `symmetric`."""
+    if symmetric:
+        source, target = np.minimum(source, target), np.maximum(source, target)
+    return (source.astype(np.int64) << 32) | target
+
+
+def split_keys(keys: Keys) -> tuple[Rows, Rows]:
+    """The source and target rows of each key."""
+    return (keys >> 32).astype(np.int32), (keys & 0xFFFFFFFF).astype(np.int32)
+
+
+def fingerprint(source: Rows, target: Rows) -> int:
+    """A hash of these ordered pairs that ignores the order of the rows."""
+    mixed = pair_keys(source, target, symmetric=False).view(np.uint64) + np.uint64(1)
+    for _ in range(2):
+        mixed *= np.uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> np.uint64(29)
+    return int(mixed.sum())
+
+
+def adjacency_matrix(
+    source: Rows,
+    target: Rows,
+    shape: tuple[int, int],
+    *,
+    symmetric: bool,
+    weight: NDArray[Any] | None = None,
+) -> sparse.csr_array:
+    """The matrix of summed weights, or a boolean one without `weight`."""
+    data = np.ones(len(source), dtype=bool) if weight is None else weight
+    matrix = sparse.csr_array((data, (source, target)), shape=shape)
+    return matrix + matrix.T if symmetric else matrix
+
+
+@dataclass(frozen=True)
+class PairSet:
+    """A set of pairs, held as sorted distinct keys."""
+
+    keys: Keys
+    symmetric: bool
+
+    @classmethod
+    def of(cls, source: Rows, target: Rows, *, symmetric: bool) -> "PairSet":
+        keys = np.sort(pair_keys(source, target, symmetric=symmetric))
+        return cls(keys[np.diff(keys, prepend=-1) != 0], symmetric)
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def contains(self, source: Rows, target: Rows) -> NDArray[np.bool_]:
+        keys = pair_keys(source, target, symmetric=self.symmetric)
+        if not len(self):
+            return np.zeros(len(keys), dtype=bool)
+        at = np.searchsorted(self.keys, keys).clip(max=len(self) - 1)
+        return self.keys[at] == keys
+
+    def union(self, source: Rows, target: Rows) -> "PairSet":
+        old_source, old_target = split_keys(self.keys)
+        return PairSet.of(
+            np.concatenate([old_source, source]),
+            np.concatenate([old_target, target]),
+            symmetric=self.symmetric,
+        )

@@ -1,0 +1,138 @@
+"""Drawing non-links, in bounded time however dense the graph is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ._pairs import PairSet, Rows, pair_keys
+
+# Rejection sampling gives way to listing all candidates after this many rounds:
+# by then nearly every candidate is taken, so the list is about as long as the input.
+_ROUNDS = 12
+# The most candidates that are ever listed, about 1 GB at the peak.
+_MAX_LISTED = 20_000_000
+
+Draw = Callable[[int], tuple[Rows, Rows]]
+Listing = Callable[[], tuple[Rows, Rows, NDArray[Any]] | None]
+
+
+def as_generator(random_state: Any) -> np.random.Generator:
+    """A generator for `random_state` that never touches NumPy's global one."""
+    if isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng(random_state.randint(2**31))
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError):
+        raise ValueError(
+            "random_state must be None, a non-negative integer, a RandomState or a "
+            f"Generator; got {random_state!r}."
+        ) from None
+
+
+@dataclass(frozen=True)
+class NonLinkSampler:
+    """Draws pairs that are not in `taken`, nor self-loops unless `bipartite`.
+
+    Each method returns fewer pairs than asked for if it finds no more.
+    """
+
+    taken: PairSet
+    bipartite: bool
+    rng: np.random.Generator
+
+    def independent(self, n: int, sources: Rows, targets: Rows) -> tuple[Rows, Rows]:
+        """Distinct pairs, each end from its pool; repeats in a pool weigh more."""
+
+        def draw(size: int) -> tuple[Rows, Rows]:
+            return self.rng.choice(sources, size), self.rng.choice(targets, size)
+
+        def listing() -> tuple[Rows, Rows, NDArray[Any]] | None:
+            left, left_counts = np.unique(sources, return_counts=True)
+            right, right_counts = np.unique(targets, return_counts=True)
+            if len(left) * len(right) > _MAX_LISTED + 2 * (n + len(self.taken)):
+                return None
+            odds = np.outer(left_counts, right_counts).ravel()
+            return np.repeat(left, len(right)), np.tile(right, len(left)), odds
+
+        return self._distinct(n, draw, listing)
+
+    def nearby(
+        self, n: int, links: tuple[Rows, Rows], steps: list[sparse.csr_array]
+    ) -> tuple[Rows, Rows]:
+        """Distinct pairs that join the ends of a walk: a link, then each of `steps`."""
+
+        def draw(size: int) -> tuple[Rows, Rows]:
+            first = self.rng.integers(len(links[0]), size=size)
+            start, end = links[0][first], links[1][first]
+            for step in steps:
+                degree = np.diff(step.indptr)[end]
+                start, end, degree = (a[degree > 0] for a in (start, end, degree))
+                end = step.indices[step.indptr[end] + self.rng.integers(degree)]
+            return start, end
+
+        def listing() -> tuple[Rows, Rows, NDArray[Any]] | None:
+            shape = int(links[0].max()) + 1, steps[0].shape[0]
+            walks = sparse.csr_array((np.ones(len(links[0])), links), shape=shape)
+            for step in steps:
+                degree = np.diff(step.indptr)
+                if degree[walks.indices].sum() > _MAX_LISTED:
+                    return None
+                walks = (walks * (1 / degree.clip(min=1))).tocsr() @ step
+            walks = walks.tocoo()
+            return walks.row, walks.col, walks.data
+
+        return self._distinct(n, draw, listing)
+
+    def partners(self, kept: Rows, pool: Rows, *, kept_is_source: bool) -> Rows:
+        """For each kept node, a node of `pool` not linked to it, or -1."""
+
+        def free(ends: Rows, others: Rows) -> NDArray[np.bool_]:
+            return self._free(*((ends, others) if kept_is_source else (others, ends)))
+
+        partner = np.full(len(kept), -1)
+        todo = np.arange(len(kept))
+        for _ in range(_ROUNDS):
+            drawn = self.rng.choice(pool, len(todo))
+            found = free(kept[todo], drawn)
+            partner[todo[found]] = drawn[found]
+            todo = todo[~found]
+        # What is left belongs to hubs, linked to most of the pool.
+        for hub, at in pd.Series(todo).groupby(kept[todo]):
+            options = pool[free(np.full(len(pool), hub), pool)]
+            if len(options):
+                partner[at.to_numpy()] = self.rng.choice(options, len(at))
+        return partner
+
+    def _free(self, source: Rows, target: Rows) -> NDArray[np.bool_]:
+        proper = (source != target) | self.bipartite
+        return proper & ~self.taken.contains(source, target)
+
+    def _usable(self, source: Rows, target: Rows) -> tuple[Rows, Rows]:
+        keys = pair_keys(source, target, symmetric=self.taken.symmetric)
+        keep = self._free(source, target) & ~pd.Index(keys).duplicated()
+        return source[keep], target[keep]
+
+    def _distinct(self, n: int, draw: Draw, listing: Listing) -> tuple[Rows, Rows]:
+        source: Rows = np.empty(0, dtype=np.intp)
+        target: Rows = source
+        for attempt in range(_ROUNDS + 1):
+            if len(source) >= n:
+                break
+            if attempt < _ROUNDS:
+                size = min((n - len(source) + 16) * 2**attempt, 2 * n + 1024)
+                more = draw(size + size // 8)
+            elif (listed := listing()) is not None:
+                # Sorting by exponential / odds is weighted sampling without replacement.
+                order = np.argsort(self.rng.exponential(size=len(listed[2])) / listed[2])
+                more = listed[0][order], listed[1][order]
+            else:
+                break
+            source, target = self._usable(
+                np.concatenate([source, more[0]]), np.concatenate([target, more[1]])
+            )
+        return source[:n], target[:n]

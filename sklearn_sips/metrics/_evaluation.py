@@ -1,0 +1,139 @@
+"""A fitted estimator and test links, scored through its public methods."""
+
+import warnings
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from .._validation import check_choice
+from ..graph._edge_list import check_edge_list, check_pairs
+from ..graph._ids import NodeIndex
+from ..graph._pairs import PairSet, Rows, adjacency_matrix, split_keys
+from ..graph._sampling import NonLinkSampler
+from ..graph._scoring import leak_warning
+from ._ranks import Ranks
+
+ROLES = ("auto", "source", "target", "both")
+# The scores asked for at once: 32 MB.
+_CHUNK = 2**22
+
+
+def _unwrap(estimator: Any, lists: list[Any]) -> tuple[Any, list[Any]]:
+    """The link estimator inside searches and Pipelines, and the input it would get."""
+    while not hasattr(estimator, "pairwise_similarity"):
+        if isinstance(estimator, Pipeline):
+            if len(estimator) > 1:
+                lists = [estimator[:-1].transform(X) for X in lists]
+            estimator = estimator[-1]
+        elif hasattr(estimator, "best_estimator_"):
+            estimator = estimator.best_estimator_
+        else:
+            raise TypeError(
+                "Ranking needs a fitted embedding or LinkPredictor, alone, at the end "
+                f"of a Pipeline or in a search; got {type(estimator).__name__}. Score "
+                "other classifiers on labelled pairs, with scoring='roc_auc'."
+            )
+    check_is_fitted(estimator)
+    # Folds make unknown nodes, so they are no cause for a warning here.
+    if getattr(estimator, "handle_unknown", "ignore") != "ignore":
+        quiet = object.__new__(type(estimator))
+        vars(quiet).update(vars(estimator), handle_unknown="ignore")
+        estimator = quiet
+    return estimator, lists
+
+
+class Evaluation:
+    """Test links among the estimator's nodes and their own, with all known links."""
+
+    def __init__(self, estimator: Any, X: Any, y: Any, known_links: Any, role: str) -> None:
+        check_choice("role", role, ROLES)
+        model, given = _unwrap(estimator, [X] if known_links is None else [X, known_links])
+        self.model = model
+        self.symmetric = model.graph_type_ == "undirected"
+        self.bipartite = model.graph_type_ == "bipartite"
+        self.role = role if role != "auto" else "both" if self.symmetric else "source"
+
+        edges = check_edge_list(given[0], y)
+        left, right = NodeIndex(model.nodes_), NodeIndex(model.target_nodes_)
+        if self.bipartite:
+            left, right = left.extended(edges.source.uniques), right.extended(edges.target.uniques)
+        else:
+            left = right = left.extended(edges.source.uniques, edges.target.uniques)
+        self.nodes = left, right
+        source, target = left.rows(edges.source), right.rows(edges.target)
+        self.non_links = source[~edges.is_link], target[~edges.is_link]
+        ranked = edges.is_link & ((source != target) | self.bipartite)
+        self.links = source[ranked], target[ranked]
+        if not ranked.any():
+            raise ValueError("There are no links to rank: X has only self-loops.")
+
+        trained = PairSet.of(*model.adjacency_.nonzero(), symmetric=self.symmetric)
+        self._warn_of_leaks(trained)
+        self.known = trained.union(*self.links)
+        for pairs in map(check_pairs, given[1:]):
+            source, target = left.rows(pairs.source), right.rows(pairs.target)
+            inside = (source >= 0) & (target >= 0)
+            self.known = self.known.union(source[inside], target[inside])
+
+    def _warn_of_leaks(self, trained: PairSet) -> None:
+        tested = PairSet.of(*self.links, symmetric=self.symmetric)
+        n_leaks = trained.contains(*split_keys(tested.keys)).sum()
+        if n_leaks and not n_leaks == len(tested) == len(trained):
+            warnings.warn(leak_warning(n_leaks, len(tested)), stacklevel=4)
+
+    @cached_property
+    def ranks(self) -> Ranks:
+        """Rank each link among the non-links of its source, its target, or both."""
+        shape = len(self.nodes[0]), len(self.nodes[1])
+        merged = self.symmetric and self.role == "both"
+        tested = adjacency_matrix(*self.links, shape, symmetric=merged)
+        barred = adjacency_matrix(*split_keys(self.known.keys), shape, symmetric=self.symmetric)
+        if not self.bipartite:
+            barred = barred + sparse.eye_array(shape[0], dtype=bool, format="csr")
+        queries: list[NDArray[Any]] = []
+        if self.role != "target":
+            queries += self._rank(0, tested, barred)
+        if self.role != "source" and not merged:
+            queries += self._rank(1, tested.T.tocsr(), barred.T.tocsr())
+        if not queries:
+            raise ValueError("There is nothing to rank against: the nodes have no non-links.")
+        query = np.repeat(np.arange(len(queries)), [q.shape[1] for q in queries])
+        return Ranks(query, *np.concatenate(queries, axis=1))
+
+    def _rank(
+        self, role: int, tested: sparse.csr_array, barred: sparse.csr_array
+    ) -> Iterator[NDArray[Any]]:
+        own, other = self.nodes[role].ids, self.nodes[1 - role].ids
+        n_non_links = len(other) - np.diff(barred.indptr)
+        nodes = np.flatnonzero((np.diff(tested.indptr) > 0) & (n_non_links > 0))
+        step = max(1, _CHUNK // len(other))
+        for start in range(0, len(nodes), step):
+            chunk = nodes[start : start + step]
+            if role:
+                matrix = self.model.pairwise_similarity(other, own[chunk]).T
+            else:
+                matrix = self.model.pairwise_similarity(own[chunk], other)
+            for node, scores in zip(chunk, matrix, strict=True):
+                links = scores[tested.indices[tested.indptr[node] : tested.indptr[node + 1]]]
+                scores[barred.indices[barred.indptr[node] : barred.indptr[node + 1]]] = -np.inf
+                yield np.vstack([np.full(len(links), n_non_links[node]), Ranks.count(links, scores)])
+
+    @cached_property
+    def labelled_scores(self) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
+        """Labels and scores of the links, and of the given or as many uniform non-links."""
+        non_links: tuple[Rows, Rows] = self.non_links
+        if not len(non_links[0]):
+            sampler = NonLinkSampler(self.known, self.bipartite, np.random.default_rng(0))
+            pools = (np.arange(len(nodes)) for nodes in self.nodes)
+            non_links = sampler.independent(len(self.links[0]), *pools)
+        if not len(non_links[0]):
+            raise ValueError("There is nothing to rank against: the graph has no non-links.")
+        pairs = pd.DataFrame({i: self.nodes[i].ids[np.r_[self.links[i], non_links[i]]] for i in (0, 1)})
+        return np.arange(len(pairs)) < len(self.links[0]), self.model.similarity(pairs)

@@ -1,0 +1,129 @@
+"""Ranking metrics of a fitted estimator on test links."""
+
+from typing import Any
+
+from .._validation import check_count
+from ._evaluation import Evaluation
+from ._scorers import metric_named
+
+
+def link_report(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    k: int = 10,
+    role: str = "auto",
+    known_links: Any = None,
+) -> dict[str, float]:
+    """All the link metrics, from one ranking.
+
+    Each link of `X` is ranked among the non-links of its node. The candidates are the
+    estimator's nodes and those of `X`, less the node itself and all that it is linked
+    to in training, in `X` or in `known_links`. Ties count as chance. A node that is
+    linked to all others has nothing to rank, and is left out.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted embedding or ``LinkPredictor``: alone, at the end of a Pipeline, or
+        in a search.
+    X : array-like of shape (n_pairs, 2) or (n_pairs, 3)
+        The test links or, to measure reconstruction, the training links.
+    y : array-like of shape (n_pairs,), default=None
+        1 for a link and 0 for a non-link. Only the links are ranked.
+    k : int, default=10
+        The cut-off of the metrics that have one.
+    role : {"auto", "source", "target", "both"}, default="auto"
+        Which end of a link is the node that it is ranked for. "auto" is both ends in
+        an undirected graph, and the source in the others.
+    known_links : array-like of shape (n_links, 2), default=None
+        More true links, such as a validation set, that must not count as non-links.
+
+    Returns
+    -------
+    dict of str to float
+        "node_auc", "mrr", "map", "mean_rank", "hits@<k>", "precision@<k>" and
+        "recall@<k>"; and "roc_auc" and "shared_hits@<k>", against the non-links in `y`
+        or as many uniform ones as there are links.
+
+    Warns
+    -----
+    LeakageWarning
+        If some of the links were trained on, unless they are all the training links.
+
+    Examples
+    --------
+    >>> from sklearn_sips import SIPSEmbedding
+    >>> from sklearn_sips.metrics import link_report
+    >>> edges = [(i, j) for i in range(24) for j in range(i) if i // 8 == j // 8]
+    >>> model = SIPSEmbedding(4, random_state=0).fit(edges[:-1])
+    >>> report = link_report(model, edges[-1:], k=1)
+    >>> report["mean_rank"], report["hits@1"]
+    (1.0, 1.0)
+    """
+    check_count("k", k)
+    evaluation = Evaluation(estimator, X, y, known_links, role)
+    names = ["roc_auc", "node_auc", "mrr", "map"]
+    names += [f"{name}@{k}" for name in ("hits", "precision", "recall", "shared_hits")]
+    report = {name: metric_named(name)(evaluation) for name in names}
+    return {**report, "mean_rank": evaluation.ranks.mean_rank()}
+
+
+def mean_node_auc(estimator: Any, X: Any, y: Any = None, *, role: str = "auto", known_links: Any = None) -> float:
+    """The AUC of each node's links against its non-links, averaged over nodes.
+
+    :func:`link_report` explains the arguments.
+    """
+    return Evaluation(estimator, X, y, known_links, role).ranks.node_auc()
+
+
+def mean_reciprocal_rank(estimator: Any, X: Any, y: Any = None, *, role: str = "auto", known_links: Any = None) -> float:
+    """The mean of 1 / rank, each link being ranked among its node's non-links.
+
+    :func:`link_report` explains the arguments.
+    """
+    return Evaluation(estimator, X, y, known_links, role).ranks.mrr()
+
+
+def mean_rank(estimator: Any, X: Any, y: Any = None, *, role: str = "auto", known_links: Any = None) -> float:
+    """The mean rank of a link among its node's non-links; 1 is best.
+
+    :func:`link_report` explains the arguments.
+    """
+    return Evaluation(estimator, X, y, known_links, role).ranks.mean_rank()
+
+
+def mean_average_precision(estimator: Any, X: Any, y: Any = None, *, role: str = "auto", known_links: Any = None) -> float:
+    """The average precision of each node's ranking, averaged over nodes.
+
+    :func:`link_report` explains the arguments.
+    """
+    return Evaluation(estimator, X, y, known_links, role).ranks.map()
+
+
+def hits_at_k(estimator: Any, X: Any, y: Any = None, *, k: int = 10, role: str = "auto", known_links: Any = None) -> float:
+    """The share of links that rank in the top `k` among their node's non-links.
+
+    :func:`link_report` explains the arguments.
+    """
+    check_count("k", k)
+    return Evaluation(estimator, X, y, known_links, role).ranks.hits(k)
+
+
+def precision_at_k(estimator: Any, X: Any, y: Any = None, *, k: int = 10, role: str = "auto", known_links: Any = None) -> float:
+    """The share of a node's top `k` that are links of `X`, averaged over nodes.
+
+    :func:`link_report` explains the arguments.
+    """
+    check_count("k", k)
+    return Evaluation(estimator, X, y, known_links, role).ranks.precision(k)
+
+
+def recall_at_k(estimator: Any, X: Any, y: Any = None, *, k: int = 10, role: str = "auto", known_links: Any = None) -> float:
+    """The share of a node's links in `X` that are in its top `k`, averaged over nodes.
+
+    :func:`link_report` explains the arguments.
+    """
+    check_count("k", k)
+    return Evaluation(estimator, X, y, known_links, role).ranks.recall(k)

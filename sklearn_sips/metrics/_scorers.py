@@ -1,0 +1,95 @@
+"""The metrics by name, and scorers for ``scoring=``."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sklearn.metrics import roc_auc_score
+
+from .._validation import bad_parameter, check_choice
+from ._evaluation import ROLES, Evaluation
+from ._shared import shared_hits_at_k
+
+_PLAIN: dict[str, Callable[[Evaluation], float]] = {
+    "roc_auc": lambda e: float(roc_auc_score(*e.labelled_scores)),
+    "node_auc": lambda e: e.ranks.node_auc(),
+    "mrr": lambda e: e.ranks.mrr(),
+    "map": lambda e: e.ranks.map(),
+    "neg_mean_rank": lambda e: -e.ranks.mean_rank(),
+}
+_AT_K: dict[str, Callable[[Evaluation, int], float]] = {
+    "hits": lambda e, k: e.ranks.hits(k),
+    "precision": lambda e, k: e.ranks.precision(k),
+    "recall": lambda e, k: e.ranks.recall(k),
+    "shared_hits": lambda e, k: shared_hits_at_k(*e.labelled_scores, k=k),
+}
+
+
+def metric_named(name: Any) -> Callable[[Evaluation], float]:
+    base, at, k = str(name).partition("@")
+    if not at and base in _PLAIN:
+        return _PLAIN[base]
+    if base in _AT_K and k.isdecimal() and int(k):
+        return lambda evaluation: _AT_K[base](evaluation, int(k))
+    names = ", ".join([*map(repr, _PLAIN), *(f"'{base}@<k>'" for base in _AT_K)])
+    raise bad_parameter("A metric", f"one of {names}", name)
+
+
+@dataclass(frozen=True)
+class _LinkScorer:
+    metrics: str | tuple[str, ...]
+    role: str
+    known_links: Any = field(repr=False)
+
+    def __call__(self, estimator: Any, X: Any, y: Any = None) -> float | dict[str, float]:
+        evaluation = Evaluation(estimator, X, y, self.known_links, self.role)
+        if isinstance(self.metrics, str):
+            return metric_named(self.metrics)(evaluation)
+        return {name: metric_named(name)(evaluation) for name in self.metrics}
+
+
+# Fitted searches keep their scorer, so stored ones name it: by a path that will last.
+_LinkScorer.__module__ = "sklearn_sips.metrics"
+
+
+def link_scorer(
+    metrics: str | Sequence[str], *, role: str = "auto", known_links: Any = None
+) -> Callable[..., Any]:
+    """Make a scorer for ``scoring=`` that needs no labels.
+
+    Parameters
+    ----------
+    metrics : str or list of str
+        Any of "node_auc", "mrr", "map", "neg_mean_rank", "hits@<k>",
+        "precision@<k>" and "recall@<k>", which rank each link among all non-links of
+        its node; and "roc_auc" and "shared_hits@<k>", which compare the links with the
+        non-links in `y` or, if it has none, with as many uniform ones. Several
+        metrics share one ranking.
+    role : {"auto", "source", "target", "both"}, default="auto"
+        As in :func:`link_report`.
+    known_links : array-like of shape (n_links, 2), default=None
+        As in :func:`link_report`.
+
+    Returns
+    -------
+    callable
+        ``scorer(estimator, X, y=None)``, which gives a float or, for a list, a dict.
+        Higher is better.
+
+    Examples
+    --------
+    >>> from sklearn.model_selection import cross_validate
+    >>> from sklearn_sips import SIPSEmbedding
+    >>> from sklearn_sips.metrics import link_scorer
+    >>> from sklearn_sips.model_selection import EdgeKFold
+    >>> edges = [(i, j) for i in range(24) for j in range(i) if i // 8 == j // 8]
+    >>> scoring = link_scorer(["mrr", "hits@3"])
+    >>> model = SIPSEmbedding(4, random_state=0)
+    >>> cross_validate(model, edges, cv=EdgeKFold(3), scoring=scoring)["test_hits@3"]
+    array([1., 1., 1.])
+    """
+    names = metrics if isinstance(metrics, str) else tuple(metrics)
+    for name in [names] if isinstance(names, str) else names or [None]:
+        metric_named(name)
+    check_choice("role", role, ROLES)
+    return _LinkScorer(names, role, known_links)

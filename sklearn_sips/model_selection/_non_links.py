@@ -1,0 +1,115 @@
+"""Turning links into labelled pairs."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .._validation import check_choice, check_number
+from ..graph._edge_list import GRAPH_TYPES, check_pairs, index_nodes
+from ..graph._pairs import PairSet, Rows, adjacency_matrix, split_keys
+from ..graph._sampling import NonLinkSampler, as_generator
+
+
+def with_non_links(
+    X: Any,
+    *,
+    ratio: float = 1.0,
+    strategy: str = "uniform",
+    graph_type: str | None = None,
+    exclude: Any = None,
+    random_state: Any = None,
+) -> tuple[Any, NDArray[np.int64]]:
+    """Add sampled non-links to a list of links, and label both.
+
+    The non-links are distinct, and none is a link or a self-loop.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_links, 2) or (n_links, 3)
+        The links. A weight column is dropped, since it would give the label away.
+    ratio : float, default=1.0
+        The number of non-links for each row of `X`.
+    strategy : {"uniform", "degree", "hard"}, default="uniform"
+        "uniform" draws each end with equal chances, and "degree" in proportion to
+        its number of links. "hard" draws pairs that share a neighbour or, in a
+        bipartite graph, are three links apart.
+    graph_type : {"undirected", "directed", "bipartite"}, default=None
+        Each end is drawn from its own column, unless "undirected" says that it may
+        be any node. "directed" allows the reverse of a link, and "bipartite" keeps
+        the columns' ids apart. None is safe for any graph.
+    exclude : array-like of shape (n_other_links, 2), default=None
+        More links of the same graph, such as the training links when `X` is a test
+        set. They are never drawn, and they count for nodes, degrees and neighbours.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the draw.
+
+    Returns
+    -------
+    X : DataFrame or ndarray of shape (n_pairs, 2)
+        The rows of `X`, then the non-links; a DataFrame if `X` is one.
+    y : ndarray of shape (n_pairs,)
+        1 for the links and 0 for the non-links.
+
+    Examples
+    --------
+    >>> from sklearn_sips.model_selection import with_non_links
+    >>> X, y = with_non_links([(0, 1), (1, 2)], ratio=0.5, random_state=0)
+    >>> X.tolist(), y.tolist()
+    ([[0, 1], [1, 2], [0, 2]], [1, 1, 0])
+    """
+    check_number("ratio", ratio, "[0, inf)")
+    check_choice("strategy", strategy, ("uniform", "degree", "hard"))
+    check_choice("graph_type", graph_type, (None, *GRAPH_TYPES))
+    lists = [check_pairs(X)] + ([] if exclude is None else [check_pairs(exclude)])
+    bipartite = graph_type == "bipartite"
+    left, right = index_nodes(lists, bipartite)
+    source = np.concatenate([left.rows(edges.source) for edges in lists])
+    target = np.concatenate([right.rows(edges.target) for edges in lists])
+
+    taken = PairSet.of(source, target, symmetric=graph_type in (None, "undirected"))
+    sampler = NonLinkSampler(taken, bipartite, as_generator(random_state))
+    n_links = len(lists[0])
+    n_wanted = round(ratio * n_links)
+    links = split_keys(PairSet.of(source, target, symmetric=graph_type == "undirected").keys)
+    if strategy == "hard":
+        drawn = _hard(sampler, n_wanted, links, (len(left), len(right)), graph_type)
+    else:
+        pools = [np.concatenate(links)] * 2 if graph_type == "undirected" else list(links)
+        if strategy == "uniform":
+            pools = [np.flatnonzero(np.bincount(pool)) for pool in pools]
+        drawn = sampler.independent(n_wanted, *pools)
+    if len(drawn[0]) < n_wanted:
+        hint = "" if graph_type else " Or set graph_type, which may allow more pairs."
+        raise ValueError(
+            f"{n_wanted} non-links were asked for, but only {len(drawn[0])} could be "
+            f"found with strategy={strategy!r}. Lower ratio.{hint}"
+        )
+
+    columns = left.ids[np.r_[source[:n_links], drawn[0]]], right.ids[np.r_[target[:n_links], drawn[1]]]
+    y = (np.arange(n_links + n_wanted) < n_links).astype(np.int64)
+    if isinstance(X, pd.DataFrame):
+        names = [name for name in X.columns if str(name).lower() != "weight"]
+        return pd.DataFrame(dict(enumerate(columns))).set_axis(names, axis=1), y
+    return np.column_stack(columns), y
+
+
+def _hard(
+    sampler: NonLinkSampler,
+    n: int,
+    links: tuple[Rows, Rows],
+    shape: tuple[int, int],
+    graph_type: str | None,
+) -> tuple[Rows, Rows]:
+    """Walk from a link's source, over its target, on to a neighbour of that."""
+    adjacency = adjacency_matrix(*links, shape, symmetric=graph_type != "bipartite")
+    if graph_type == "bipartite":
+        return sampler.nearby(n, links, [adjacency.T.tocsr(), adjacency])
+    if graph_type == "undirected":
+        return sampler.nearby(n, adjacency.nonzero(), [adjacency])
+    # The shared neighbour may be linked either way, but each end keeps to its column.
+    is_source, is_target = (np.bincount(end, minlength=shape[0]) > 0 for end in links)
+    first, last = (adjacency * is_source[:, None]).tocsr(), (adjacency * is_target).tocsr()
+    last.eliminate_zeros()
+    return sampler.nearby(n, first.nonzero(), [last])

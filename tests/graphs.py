@@ -1,0 +1,51 @@
+"""Small graphs with known structure, and the list of estimators, for all tests."""
+
+import numpy as np
+import pandas as pd
+
+import sklearn_sips
+from sklearn_sips import BaseEmbedding
+from sklearn_sips.model_selection import EdgeShuffleSplit, with_non_links
+
+#: A model gets the common tests by being exported.
+EMBEDDINGS = [
+    cls
+    for cls in map(vars(sklearn_sips).get, sklearn_sips.__all__)
+    if issubclass(cls, BaseEmbedding) and cls is not BaseEmbedding
+]
+
+
+def quick(cls=sklearn_sips.SIPSEmbedding, **params):
+    """An estimator that fits a small graph in a few hundredths of a second."""
+    defaults = {"n_components": 6, "max_iter": 12, "handle_unknown": "ignore"}
+    return cls(**{**defaults, "random_state": 0, **params})
+
+
+def blocks(n=60, size=15, inside=0.6, between=0.01, seed=0):
+    """A sorted edge list with communities of `size` consecutive nodes."""
+    i, j = np.triu_indices(n, 1)
+    chance = np.where(i // size == j // size, inside, between)
+    keep = np.random.default_rng(seed).random(len(i)) < chance
+    return np.column_stack([i[keep], j[keep]])
+
+
+def block_features(n=60, size=15, seed=0):
+    """Noisy one-hot codes of the communities of `blocks`."""
+    codes = np.eye(n // size)[np.arange(n) // size]
+    return codes + np.random.default_rng(seed).normal(0, 0.1, codes.shape)
+
+
+def named(edges):
+    """The same edges as a DataFrame of strings."""
+    return pd.DataFrame(edges, columns=["source", "target"]).map("n{:03d}".format)
+
+
+def held_out(edges, test_size=0.15, graph_type="undirected"):
+    """Training links, and labelled test pairs."""
+    train, test = next(EdgeShuffleSplit(test_size=test_size).split(edges))
+    X, y = with_non_links(edges[test], exclude=edges[train], graph_type=graph_type, random_state=0)
+    return edges[train], X, y
+
+
+def pair_set(edges, symmetric=True):
+    return {frozenset(p) if symmetric else tuple(p) for p in np.asarray(edges).tolist()}

@@ -1,0 +1,287 @@
+"""One suite for every estimator of edge lists.
+
+scikit-learn's own checks run where they apply. Each that does not is listed with its
+reason and with the edge-list test that stands in for it.
+"""
+
+import copy
+import pickle
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+import skops.io
+from graphs import EMBEDDINGS, block_features, blocks, held_out, named, quick
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import estimator_checks_generator
+
+from sklearn_sips import UnknownNodeWarning
+from sklearn_sips.model_selection import with_non_links
+
+EDGES = blocks()
+X, Y = with_non_links(EDGES, graph_type="undirected", random_state=0)
+ESTIMATORS = EMBEDDINGS
+METHODS = ("decision_function", "predict", "predict_proba", "similarity", "transform")
+
+WIDTH = "X is no edge list: it has other widths, fractions as ids, or zero weights"
+LABELS = "y must be 0 or 1"
+WORDING = "the error is raised, in words about edge lists"
+STAND_INS = {
+    "test_fit_score_and_partial_fit_take_labels": (WIDTH, ["fit_score_takes_y", "fit2d_1sample"]),
+    "test_fit_and_queries_change_no_parameter": (WIDTH, ["dont_overwrite_parameters", "dict_unchanged"]),
+    "test_other_widths_are_refused": (
+        WIDTH,
+        ["n_features_in", "n_features_in_after_fitting", "transformer_general", "fit2d_predict1d", "fit2d_1feature", "estimators_empty_data_messages"],
+    ),
+    "test_any_container_and_type_of_ids_gives_one_model": (
+        WIDTH,
+        ["positive_only_tag_during_fit", "estimators_dtypes", "dtype_object", "f_contiguous_array_estimator", "classifier_data_not_an_array", "array_api_input", "supervised_y_2d"],
+    ),
+    "test_sample_weight_of_two_is_a_repeated_row": (
+        WIDTH,
+        ["sample_weights_pandas_series", "sample_weights_not_an_array", "sample_weights_list", "sample_weights_not_overwritten", "sample_weight_equivalence_on_dense_data"],
+    ),
+    "test_bad_sample_weights_are_refused": (WIDTH, ["sample_weights_shape", "all_zero_sample_weights_error"]),
+    "test_missing_and_unusable_ids_are_refused": (WORDING, ["complex_data", "estimators_nan_inf"]),
+    "test_a_pipeline_of_one_step_is_the_estimator": (WIDTH, ["pipeline_consistency"]),
+    "test_stored_models_score_the_same": (WIDTH, ["estimators_pickle"]),
+    "test_only_zero_and_one_are_labels": (
+        LABELS,
+        ["classifiers_one_label", "classifiers_one_label_sample_weights", "classifiers_classes", "classifiers_regression_target", "classifier_not_supporting_multiclass"],
+    ),
+    "test_n_iter_counts_epochs": (WIDTH, ["non_transformer_estimators_n_iter", "transformer_n_iter"]),
+    "test_the_pair_methods_agree": (WIDTH, ["decision_proba_consistency"]),
+    "test_a_pair_scores_the_same_in_any_batch": (WIDTH, ["methods_sample_order_invariance", "methods_subset_invariance"]),
+    "test_held_out_links_are_predicted": ("blobs rounded to ids are no graph", ["classifiers_train"]),
+}
+INAPPLICABLE = {f"check_{name}" for _, names in STAND_INS.values() for name in names}
+
+every = pytest.mark.parametrize("cls", ESTIMATORS)
+every_embedding = pytest.mark.parametrize("cls", EMBEDDINGS)
+
+
+@pytest.fixture(scope="module", params=ESTIMATORS)
+def fitted(request):
+    return quick(request.param).fit(EDGES)
+
+
+def methods(model):
+    return [getattr(model, name) for name in METHODS if hasattr(model, name)]
+
+
+@every
+def test_scikit_learns_checks(cls):
+    ran = 0
+    for estimator, check in estimator_checks_generator(quick(cls, max_iter=2)):
+        if check.func.__name__ not in INAPPLICABLE:
+            check(estimator)
+            ran += 1
+    assert ran > 20
+
+
+def test_every_stand_in_exists():
+    assert set(STAND_INS) <= set(globals())
+
+
+@every
+def test_help_shows_every_parameter(cls):
+    assert all(f"\n{name} : " in cls.__doc__ for name in cls().get_params(deep=False))
+
+
+@every
+def test_fit_score_and_partial_fit_take_labels(cls):
+    model = quick(cls).fit(X, Y)
+    assert model.score(X, Y) == roc_auc_score(Y, model.decision_function(X))
+    if hasattr(model, "partial_fit"):
+        assert 99 in model.partial_fit([(0, 99), (20, 99)], [1, 0]).nodes_
+        assert np.isfinite(quick(cls).fit([(0, 1)]).embedding_).all()
+
+
+@every
+def test_fit_and_queries_change_no_parameter(cls):
+    model = quick(cls, node_features=block_features())
+    before = joblib.hash(model.get_params())
+    model.fit(EDGES)
+    assert joblib.hash(model.get_params()) == before
+    assert all(n.endswith("_") or n.startswith("_") for n in set(vars(model)) - set(model.get_params()))
+    state = dict(vars(model))
+    for method in methods(model):
+        method(X)
+    assert vars(model).keys() == state.keys()
+    assert all(vars(model)[name] is value for name, value in state.items())
+
+
+def test_other_widths_are_refused(fitted):
+    assert fitted.n_features_in_ == 2
+    for call in [clone(fitted).fit, *methods(fitted)]:
+        for bad in (X[:, :1], np.hstack([X, X]), X[0], X[:0]):
+            with pytest.raises(ValueError, match="one row per pair"):
+                call(bad)
+
+
+@every
+def test_any_container_and_type_of_ids_gives_one_model(cls):
+    expected = quick(cls).fit(X, Y).decision_function(X)
+    read_only = X.copy()
+    read_only.flags.writeable = False
+    for pairs, labels in [
+        (X.tolist(), Y.tolist()),
+        (np.asfortranarray(X, dtype=np.float32), Y[:, None]),
+        (X.astype(object) - 7, Y.astype(bool)),
+        (read_only, pd.Series(Y)),
+        (named(X), Y),
+    ]:
+        assert_array_equal(quick(cls).fit(pairs, labels).decision_function(pairs), expected)
+
+
+@every
+def test_sample_weight_of_two_is_a_repeated_row(cls):
+    weight = pd.Series(np.arange(len(EDGES)) % 2 + 1.0)
+    weighted = quick(cls).fit(EDGES, sample_weight=weight).similarity(X)
+    assert_array_equal(weight, np.arange(len(EDGES)) % 2 + 1.0)
+    assert not np.allclose(weighted, quick(cls).fit(EDGES).similarity(X))
+    if cls in EMBEDDINGS:
+        assert_allclose(weighted, quick(cls).fit(EDGES.repeat(weight.astype(int), 0)).similarity(X))
+
+
+@every
+@pytest.mark.parametrize("weight", [[1, 1, 1], [0, 0], [1, -1], [1, np.nan], [[1, 1]]])
+def test_bad_sample_weights_are_refused(cls, weight):
+    with pytest.raises(ValueError, match="sample_weight"):
+        cls().fit([(0, 1), (1, 2)], sample_weight=weight)
+
+
+@pytest.mark.parametrize("bad", [None, np.nan, np.inf, "", 1j, 0.5])
+def test_missing_and_unusable_ids_are_refused(fitted, bad):
+    for call in [clone(fitted).fit, *methods(fitted)]:
+        with pytest.raises(ValueError, match=r"second column of X .* row 1"):
+            call([(0, 1), (2, bad)])
+
+
+def test_a_pipeline_of_one_step_is_the_estimator(fitted):
+    pipeline = make_pipeline(clone(fitted)).fit(EDGES)
+    assert pipeline.score(EDGES) == fitted.score(EDGES)
+    assert_array_equal(pipeline.predict_proba(X), fitted.predict_proba(X))
+
+
+def test_stored_models_score_the_same(fitted, tmp_path):
+    joblib.dump(fitted, tmp_path / "model")
+    stored = skops.io.dumps(fitted)
+    needed = skops.io.get_untrusted_types(data=stored)
+    assert not [name for name in needed if name.startswith("sklearn_sips") and "._" in name]
+    for twin in (
+        pickle.loads(pickle.dumps(fitted)),
+        joblib.load(tmp_path / "model", mmap_mode="r"),
+        skops.io.loads(stored, trusted=needed),
+        copy.deepcopy(fitted),
+    ):
+        assert vars(twin).keys() == vars(fitted).keys()
+        assert_array_equal(twin.predict_proba(X), fitted.predict_proba(X))
+        pd.testing.assert_frame_equal(twin.recommend([0, 1]), fitted.recommend([0, 1]))
+
+
+@every
+def test_only_zero_and_one_are_labels(cls):
+    for labels in (Y * 2 - 1, Y * 3, Y * 0.5, np.where(Y, "yes", "no")):
+        with pytest.raises(ValueError, match="'weight'"):
+            cls().fit(X, labels)
+    with pytest.raises(ValueError, match="no links"):
+        cls().fit(X, 0 * Y)
+    assert_array_equal(quick(cls).fit(EDGES, np.ones(len(EDGES))).classes_, [0, 1])
+
+
+@every_embedding
+def test_n_iter_counts_epochs(cls):
+    model = quick(cls, max_iter=7).fit(EDGES)
+    assert model.n_iter_ == len(model.loss_curve_) == len(model.net_.history) == 7
+    assert model.loss_curve_[-1] < model.loss_curve_[0]
+
+
+def test_the_pair_methods_agree(fitted):
+    h, z = fitted.similarity(X), fitted.decision_function(X)
+    slope, intercept = np.polyfit(h, z, 1)
+    assert slope > 0
+    assert_allclose(z, slope * h + intercept, atol=1e-8)
+    assert_allclose(fitted.predict_proba(X), np.column_stack([1 - expit(z), expit(z)]), atol=1e-12)
+    assert_array_equal(fitted.predict(X), z > 0)
+    assert_allclose(fitted.pairwise_similarity(X[:20, 0], X[:20, 1]).diagonal(), h[:20], atol=1e-8)
+
+
+def test_a_pair_scores_the_same_in_any_batch(fitted):
+    order = np.random.default_rng(0).permutation(len(X))
+    for method in methods(fitted):
+        whole = method(X)
+        assert_allclose(method(X[order]), whole[order], atol=1e-12)
+        assert_allclose(method(X[5:6]), whole[5:6], atol=1e-12)
+        assert_allclose(method(X[:, ::-1]), whole, atol=1e-8)
+        assert_array_equal(method(np.column_stack([X, -np.ones(len(X))])), whole)
+
+
+@every
+def test_held_out_links_are_predicted(cls):
+    train, pairs, labels = held_out(EDGES)
+    model = cls(random_state=0).fit(train)
+    assert model.score(pairs, labels) > 0.85
+    assert (model.predict(pairs) == labels).mean() > 0.75
+
+
+@every_embedding
+@pytest.mark.parametrize("loss", ["softmax", "logistic", "poisson"])
+@pytest.mark.parametrize("graph_type", ["undirected", "directed", "bipartite"])
+def test_every_loss_learns_every_kind_of_graph(cls, loss, graph_type):
+    edges = EDGES if graph_type == "undirected" else np.vstack([EDGES, EDGES[:, ::-1]])
+    train, pairs, labels = held_out(edges, graph_type=graph_type)
+    model = quick(cls, loss=loss, graph_type=graph_type, max_iter=25).fit(train)
+    assert model.score(pairs, labels) > 0.8
+
+
+@every
+def test_unseen_nodes_are_scored_from_their_features(cls):
+    hidden = np.isin(X, np.arange(0, 60, 6)).any(axis=1)
+    model = quick(cls, node_features=block_features(), max_iter=30).fit(X[~hidden & (Y == 1)])
+    assert model.score(X[hidden], Y[hidden]) > 0.8
+
+
+def test_unknown_ids_follow_handle_unknown(fitted):
+    model, pairs = copy.deepcopy(fitted), [(0, 1), (0, 777), ("x", "y")]
+    for method in methods(model):
+        model.set_params(handle_unknown="ignore")
+        assert np.isfinite(method(pairs)).all()
+        model.set_params(handle_unknown="warn")
+        with pytest.warns(UnknownNodeWarning, match="777, 'x', 'y'"):
+            assert len(method(pairs)) == 3
+        model.set_params(handle_unknown="error")
+        with pytest.raises(ValueError, match="777, 'x', 'y'"):
+            method(pairs)
+    assert 0 <= model.score([(0, 777), (20, 778)]) <= 1
+    with pytest.raises(ValueError, match="777"):
+        model.recommend([0, 777])
+
+
+@every
+def test_an_unfitted_estimator_says_so(cls):
+    model = cls()
+    for method in [*methods(model), model.score]:
+        with pytest.raises(NotFittedError):
+            method(X)
+    for method in (model.recommend, model.pairwise_similarity):
+        with pytest.raises(NotFittedError):
+            method([0])
+
+
+@every_embedding
+def test_transform_sums_to_the_similarity_and_has_names(cls):
+    pairs = named(X).set_axis(np.arange(len(X)) + 5)
+    model = quick(cls).set_output(transform="pandas").fit(named(EDGES))
+    terms = model.transform(pairs)
+    assert_allclose(terms.sum(axis=1) - getattr(model, "gamma_", 0), model.similarity(pairs), atol=1e-8)
+    assert list(terms.columns) == list(model.get_feature_names_out())
+    assert terms.index.equals(pairs.index)
+    assert model.embedding_.shape == (60, 6)
+    assert_array_equal(model.embed(["n003", "n001"]), model.embedding_[[3, 1]])

@@ -22,8 +22,12 @@ SMALL_GRAPHS = ("usair", "ns", "pb", "yeast", "celegans", "power", "router", "ec
 def parser(doc: str, n_splits: int) -> argparse.ArgumentParser:
     """The arguments of every script."""
     arguments = argparse.ArgumentParser(description=doc)
-    arguments.add_argument("data", type=Path, help="the folder with graphs/ and tables/")
-    arguments.add_argument("--splits", type=int, default=n_splits, help="seeds 0, 1, ...")
+    arguments.add_argument(
+        "data", type=Path, help="the folder with graphs/ and tables/"
+    )
+    arguments.add_argument(
+        "--splits", type=int, default=n_splits, help="seeds 0, 1, ..."
+    )
     arguments.add_argument("--jobs", type=int, default=2, help="fits run side by side")
     return arguments
 
@@ -45,7 +49,9 @@ def held_out_links(
     strategy: str = "uniform",
 ) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray]:
     """Training links, and the test links with as many non-links."""
-    train, test = next(EdgeShuffleSplit(test_size=test_size, random_state=seed).split(edges))
+    train, test = next(
+        EdgeShuffleSplit(test_size=test_size, random_state=seed).split(edges)
+    )
     X, y = with_non_links(
         edges.iloc[test],
         exclude=edges.iloc[train],
@@ -61,11 +67,15 @@ def held_out_nodes(
 ) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray]:
     """Training links, and the links and uniform non-links that touch hidden nodes."""
     X, y = with_non_links(edges, graph_type="undirected", random_state=seed)
-    train, test = next(NodeShuffleSplit(test_size=test_size, random_state=seed).split(X, y))
+    train, test = next(
+        NodeShuffleSplit(test_size=test_size, random_state=seed).split(X, y)
+    )
     return X.iloc[train[y[train] == 1]], X.iloc[test], y[test]
 
 
-def show(title: str, rows: list[dict[str, Any]], by: str | list[str], digits: int = 4) -> None:
+def show(
+    title: str, rows: list[dict[str, Any]], by: str | list[str], digits: int = 4
+) -> None:
     """Print the mean and standard deviation of each column, for each group."""
 
     def summary(values: pd.Series) -> str:

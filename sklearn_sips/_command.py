@@ -46,24 +46,57 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("file", nargs="?", type=Path, help="an edge list (default: WordNet's animals)")
-    add("--graph-type", choices=GRAPH_TYPES, default="undirected", help="default: undirected")
-    add("--save", type=Path, metavar="FILE", help="store the best model in a new file, for joblib.load")
-    add("--seed", type=int, default=0, help="seeds the splits and the fits (default: 0)")
+    add(
+        "--graph-type",
+        choices=GRAPH_TYPES,
+        default="undirected",
+        help="default: undirected",
+    )
+    add(
+        "--save",
+        type=Path,
+        metavar="FILE",
+        help="store the best model in a new file, for joblib.load",
+    )
+    add(
+        "--seed", type=int, default=0, help="seeds the splits and the fits (default: 0)"
+    )
     add("--jobs", type=int, default=-1, help="fits run at once (default: one per core)")
 
     group = parser.add_argument_group(
-        "reading the file", "Needed only if it is ambiguous. A column is a name, or a position from 0.",
+        "reading the file",
+        "Needed only if it is ambiguous. A column is a name, or a position from 0.",
         argument_default=argparse.SUPPRESS,
     )
     add = group.add_argument
     for name in ("source", "target", "weight"):
         add(f"--{name}", type=_column, metavar="COLUMN", help=f"the {name} column")
-    add("--no-weight", dest="weight", action="store_const", const=None, help="ignore weights")
-    add("--sep", type=lambda text: text.replace(r"\t", "\t"), help="the text between columns")
-    add("--header", action=argparse.BooleanOptionalAction, help="whether columns have names")
+    add(
+        "--no-weight",
+        dest="weight",
+        action="store_const",
+        const=None,
+        help="ignore weights",
+    )
+    add(
+        "--sep",
+        type=lambda text: text.replace(r"\t", "\t"),
+        help="the text between columns",
+    )
+    add(
+        "--header",
+        action=argparse.BooleanOptionalAction,
+        help="whether columns have names",
+    )
     add("--skiprows", type=int, metavar="N", help="lines to pass over at the start")
     add("--comment", help="the text that starts a comment line")
-    add("--no-comment", dest="comment", action="store_const", const=None, help="no line is a comment")
+    add(
+        "--no-comment",
+        dest="comment",
+        action="store_const",
+        const=None,
+        help="no line is a comment",
+    )
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark")
     add("--encoding", help="the text encoding")
     return parser
@@ -79,11 +112,15 @@ def _search(edges: pd.DataFrame, graph_type: str, seed: int, jobs: int) -> Any:
     split = EdgeShuffleSplit(1, graph_type=graph_type, random_state=seed)
     train, test = (edges.iloc[rows] for rows in next(split.split(edges)))
     print(f"Tuning on {len(train):,} links; {len(test):,} are held out for the test.\n")
-    print(f"{'model':<15}{'K':>4}{'hidden width':>14}{'validation AUC':>16}{'held-out AUC':>14}")
+    print(
+        f"{'model':<15}{'K':>4}{'hidden width':>14}{'validation AUC':>16}{'held-out AUC':>14}"
+    )
     searches = []
     for model in _MODELS:
         estimator = model(graph_type=graph_type, random_state=seed)
-        search = GridSearchCV(estimator, _GRID, cv=split, n_jobs=jobs, error_score="raise")
+        search = GridSearchCV(
+            estimator, _GRID, cv=split, n_jobs=jobs, error_score="raise"
+        )
         best = search.fit(train).best_estimator_
         width = "none" if best.hidden_layer_sizes == "auto" else best.hidden_layer_sizes
         print(
@@ -95,17 +132,30 @@ def _search(edges: pd.DataFrame, graph_type: str, seed: int, jobs: int) -> Any:
     return clone(max(searches, key=lambda search: search.best_score_).best_estimator_)
 
 
-def _run(file: Path | None, graph_type: str, save: Path | None, seed: int, jobs: int, **reading: Any) -> None:
+def _run(
+    file: Path | None,
+    graph_type: str,
+    save: Path | None,
+    seed: int,
+    jobs: int,
+    **reading: Any,
+) -> None:
     if save is not None and (save.exists() or not save.parent.is_dir()):
         problem = "already exists" if save.exists() else "is in no existing folder"
         raise ValueError(f"{save} {problem}; choose another name for --save.")
     if file is None and reading:
-        raise ValueError(f"--{next(iter(reading))} is for reading a file, and none was given.")
+        raise ValueError(
+            f"--{next(iter(reading))} is for reading a file, and none was given."
+        )
     edges = load_wordnet().edges if file is None else read_edge_list(file, **reading)
     check_edge_list(edges)
     if len(edges) < _MIN_LINKS:
-        raise ValueError(f"Tuning and testing need {_MIN_LINKS} links; the file has {len(edges)}.")
-    print(f"{_printable(file or 'WordNet animals')}: {len(edges):,} links, read as {graph_type}.")
+        raise ValueError(
+            f"Tuning and testing need {_MIN_LINKS} links; the file has {len(edges)}."
+        )
+    print(
+        f"{_printable(file or 'WordNet animals')}: {len(edges):,} links, read as {graph_type}."
+    )
 
     model = _search(edges, graph_type, seed, jobs).fit(edges)
     print(f"\nWinner by validation AUC, refitted on all links: {model!r}")
@@ -113,7 +163,9 @@ def _run(file: Path | None, graph_type: str, save: Path | None, seed: int, jobs:
     links = model.recommend(nodes, k=3)
     print("\nPredicted links that are not in the graph:")
     for source, target, score, _ in links.itertuples(index=False):
-        print(f"  {_printable(source)} -> {_printable(target)}  (similarity {score:.2f})")
+        print(
+            f"  {_printable(source)} -> {_printable(target)}  (similarity {score:.2f})"
+        )
     if save is not None:
         joblib.dump(model, save)
         print(f"\nStored the model in {_printable(save)}.")
@@ -131,7 +183,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = vars(_parser().parse_args(argv))
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _one_line("warning", message)
+            warnings.showwarning = lambda message, *_, **__: _one_line(
+                "warning", message
+            )
             _run(**options)
     except (MemoryError, OSError, ValueError) as error:
         _one_line("error", error)

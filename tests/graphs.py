@@ -43,7 +43,9 @@ def named(edges):
 def held_out(edges, test_size=0.15, graph_type="undirected"):
     """Training links, and labelled test pairs."""
     train, test = next(EdgeShuffleSplit(test_size=test_size).split(edges))
-    X, y = with_non_links(edges[test], exclude=edges[train], graph_type=graph_type, random_state=0)
+    X, y = with_non_links(
+        edges[test], exclude=edges[train], graph_type=graph_type, random_state=0
+    )
     return edges[train], X, y
 
 

@@ -33,32 +33,80 @@ WIDTH = "X is no edge list: it has other widths, fractions as ids, or zero weigh
 LABELS = "y must be 0 or 1"
 WORDING = "the error is raised, in words about edge lists"
 STAND_INS = {
-    "test_fit_score_and_partial_fit_take_labels": (WIDTH, ["fit_score_takes_y", "fit2d_1sample"]),
-    "test_fit_and_queries_change_no_parameter": (WIDTH, ["dont_overwrite_parameters", "dict_unchanged"]),
+    "test_fit_score_and_partial_fit_take_labels": (
+        WIDTH,
+        ["fit_score_takes_y", "fit2d_1sample"],
+    ),
+    "test_fit_and_queries_change_no_parameter": (
+        WIDTH,
+        ["dont_overwrite_parameters", "dict_unchanged"],
+    ),
     "test_other_widths_are_refused": (
         WIDTH,
-        ["n_features_in", "n_features_in_after_fitting", "transformer_general", "fit2d_predict1d", "fit2d_1feature", "estimators_empty_data_messages"],
+        [
+            "n_features_in",
+            "n_features_in_after_fitting",
+            "transformer_general",
+            "fit2d_predict1d",
+            "fit2d_1feature",
+            "estimators_empty_data_messages",
+        ],
     ),
     "test_any_container_and_type_of_ids_gives_one_model": (
         WIDTH,
-        ["positive_only_tag_during_fit", "estimators_dtypes", "dtype_object", "f_contiguous_array_estimator", "classifier_data_not_an_array", "array_api_input", "supervised_y_2d"],
+        [
+            "positive_only_tag_during_fit",
+            "estimators_dtypes",
+            "dtype_object",
+            "f_contiguous_array_estimator",
+            "classifier_data_not_an_array",
+            "array_api_input",
+            "supervised_y_2d",
+        ],
     ),
     "test_sample_weight_of_two_is_a_repeated_row": (
         WIDTH,
-        ["sample_weights_pandas_series", "sample_weights_not_an_array", "sample_weights_list", "sample_weights_not_overwritten", "sample_weight_equivalence_on_dense_data"],
+        [
+            "sample_weights_pandas_series",
+            "sample_weights_not_an_array",
+            "sample_weights_list",
+            "sample_weights_not_overwritten",
+            "sample_weight_equivalence_on_dense_data",
+        ],
     ),
-    "test_bad_sample_weights_are_refused": (WIDTH, ["sample_weights_shape", "all_zero_sample_weights_error"]),
-    "test_missing_and_unusable_ids_are_refused": (WORDING, ["complex_data", "estimators_nan_inf"]),
+    "test_bad_sample_weights_are_refused": (
+        WIDTH,
+        ["sample_weights_shape", "all_zero_sample_weights_error"],
+    ),
+    "test_missing_and_unusable_ids_are_refused": (
+        WORDING,
+        ["complex_data", "estimators_nan_inf"],
+    ),
     "test_a_pipeline_of_one_step_is_the_estimator": (WIDTH, ["pipeline_consistency"]),
     "test_stored_models_score_the_same": (WIDTH, ["estimators_pickle"]),
     "test_only_zero_and_one_are_labels": (
         LABELS,
-        ["classifiers_one_label", "classifiers_one_label_sample_weights", "classifiers_classes", "classifiers_regression_target", "classifier_not_supporting_multiclass"],
+        [
+            "classifiers_one_label",
+            "classifiers_one_label_sample_weights",
+            "classifiers_classes",
+            "classifiers_regression_target",
+            "classifier_not_supporting_multiclass",
+        ],
     ),
-    "test_n_iter_counts_epochs": (WIDTH, ["non_transformer_estimators_n_iter", "transformer_n_iter"]),
+    "test_n_iter_counts_epochs": (
+        WIDTH,
+        ["non_transformer_estimators_n_iter", "transformer_n_iter"],
+    ),
     "test_the_pair_methods_agree": (WIDTH, ["decision_proba_consistency"]),
-    "test_a_pair_scores_the_same_in_any_batch": (WIDTH, ["methods_sample_order_invariance", "methods_subset_invariance"]),
-    "test_held_out_links_are_predicted": ("blobs rounded to ids are no graph", ["classifiers_train"]),
+    "test_a_pair_scores_the_same_in_any_batch": (
+        WIDTH,
+        ["methods_sample_order_invariance", "methods_subset_invariance"],
+    ),
+    "test_held_out_links_are_predicted": (
+        "blobs rounded to ids are no graph",
+        ["classifiers_train"],
+    ),
 }
 INAPPLICABLE = {f"check_{name}" for _, names in STAND_INS.values() for name in names}
 
@@ -109,7 +157,10 @@ def test_fit_and_queries_change_no_parameter(cls):
     before = joblib.hash(model.get_params())
     model.fit(EDGES)
     assert joblib.hash(model.get_params()) == before
-    assert all(n.endswith("_") or n.startswith("_") for n in set(vars(model)) - set(model.get_params()))
+    assert all(
+        n.endswith("_") or n.startswith("_")
+        for n in set(vars(model)) - set(model.get_params())
+    )
     state = dict(vars(model))
     for method in methods(model):
         method(X)
@@ -137,7 +188,9 @@ def test_any_container_and_type_of_ids_gives_one_model(cls):
         (read_only, pd.Series(Y)),
         (named(X), Y),
     ]:
-        assert_array_equal(quick(cls).fit(pairs, labels).decision_function(pairs), expected)
+        assert_array_equal(
+            quick(cls).fit(pairs, labels).decision_function(pairs), expected
+        )
 
 
 @every
@@ -147,7 +200,9 @@ def test_sample_weight_of_two_is_a_repeated_row(cls):
     assert_array_equal(weight, np.arange(len(EDGES)) % 2 + 1.0)
     assert not np.allclose(weighted, quick(cls).fit(EDGES).similarity(X))
     if cls in EMBEDDINGS:
-        assert_allclose(weighted, quick(cls).fit(EDGES.repeat(weight.astype(int), 0)).similarity(X))
+        assert_allclose(
+            weighted, quick(cls).fit(EDGES.repeat(weight.astype(int), 0)).similarity(X)
+        )
 
 
 @every
@@ -174,7 +229,9 @@ def test_stored_models_score_the_same(fitted, tmp_path):
     joblib.dump(fitted, tmp_path / "model")
     stored = skops.io.dumps(fitted)
     needed = skops.io.get_untrusted_types(data=stored)
-    assert not [name for name in needed if name.startswith("sklearn_sips") and "._" in name]
+    assert not [
+        name for name in needed if name.startswith("sklearn_sips") and "._" in name
+    ]
     for twin in (
         pickle.loads(pickle.dumps(fitted)),
         joblib.load(tmp_path / "model", mmap_mode="r"),
@@ -208,9 +265,13 @@ def test_the_pair_methods_agree(fitted):
     slope, intercept = np.polyfit(h, z, 1)
     assert slope > 0
     assert_allclose(z, slope * h + intercept, atol=1e-8)
-    assert_allclose(fitted.predict_proba(X), np.column_stack([1 - expit(z), expit(z)]), atol=1e-12)
+    assert_allclose(
+        fitted.predict_proba(X), np.column_stack([1 - expit(z), expit(z)]), atol=1e-12
+    )
     assert_array_equal(fitted.predict(X), z > 0)
-    assert_allclose(fitted.pairwise_similarity(X[:20, 0], X[:20, 1]).diagonal(), h[:20], atol=1e-8)
+    assert_allclose(
+        fitted.pairwise_similarity(X[:20, 0], X[:20, 1]).diagonal(), h[:20], atol=1e-8
+    )
 
 
 def test_a_pair_scores_the_same_in_any_batch(fitted):
@@ -237,14 +298,18 @@ def test_held_out_links_are_predicted(cls):
 def test_every_loss_learns_every_kind_of_graph(cls, loss, graph_type):
     edges = EDGES if graph_type == "undirected" else np.vstack([EDGES, EDGES[:, ::-1]])
     train, pairs, labels = held_out(edges, graph_type=graph_type)
-    model = quick(cls, loss=loss, graph_type=graph_type, max_iter=25).fit(train)
+    model = quick(
+        cls, loss=loss, graph_type=graph_type, max_iter=60 if loss == "poisson" else 25
+    ).fit(train)
     assert model.score(pairs, labels) > 0.8
 
 
 @every
 def test_unseen_nodes_are_scored_from_their_features(cls):
     hidden = np.isin(X, np.arange(0, 60, 6)).any(axis=1)
-    model = quick(cls, node_features=block_features(), max_iter=30).fit(X[~hidden & (Y == 1)])
+    model = quick(cls, node_features=block_features(), max_iter=30).fit(
+        X[~hidden & (Y == 1)]
+    )
     assert model.score(X[hidden], Y[hidden]) > 0.8
 
 
@@ -280,7 +345,11 @@ def test_transform_sums_to_the_similarity_and_has_names(cls):
     pairs = named(X).set_axis(np.arange(len(X)) + 5)
     model = quick(cls).set_output(transform="pandas").fit(named(EDGES))
     terms = model.transform(pairs)
-    assert_allclose(terms.sum(axis=1) - getattr(model, "gamma_", 0), model.similarity(pairs), atol=1e-8)
+    assert_allclose(
+        terms.sum(axis=1) - getattr(model, "gamma_", 0),
+        model.similarity(pairs),
+        atol=1e-8,
+    )
     assert list(terms.columns) == list(model.get_feature_names_out())
     assert terms.index.equals(pairs.index)
     assert model.embedding_.shape == (60, 6)

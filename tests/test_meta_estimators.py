@@ -36,7 +36,9 @@ def test_searches_give_the_same_results_in_parallel(cls, labelled):
     data, scoring = ((X, Y), "roc_auc") if labelled else ((named(EDGES),), None)
     options = {"cv": EdgeKFold(2), "scoring": scoring, "error_score": "raise"}
     model = quick(cls, max_iter=30)
-    serial = GridSearchCV(model, GRID, **options).fit(*data).cv_results_["mean_test_score"]
+    serial = (
+        GridSearchCV(model, GRID, **options).fit(*data).cv_results_["mean_test_score"]
+    )
     parallel = GridSearchCV(model, GRID, n_jobs=2, **options).fit(*data)
     random = RandomizedSearchCV(model, GRID, n_iter=2, n_jobs=2, **options).fit(*data)
     assert_array_equal(parallel.cv_results_["mean_test_score"], serial)
@@ -47,9 +49,13 @@ def test_searches_give_the_same_results_in_parallel(cls, labelled):
 
 @three
 def test_cross_validate_equals_a_hand_written_loop(cls):
-    result = cross_validate(quick(cls), X, Y, cv=EdgeKFold(3), scoring="roc_auc", n_jobs=2)
+    result = cross_validate(
+        quick(cls), X, Y, cv=EdgeKFold(3), scoring="roc_auc", n_jobs=2
+    )
     expected = [
-        roc_auc_score(Y[test], quick(cls).fit(X.iloc[train], Y[train]).similarity(X.iloc[test]))
+        roc_auc_score(
+            Y[test], quick(cls).fit(X.iloc[train], Y[train]).similarity(X.iloc[test])
+        )
         for train, test in EdgeKFold(3).split(X, Y)
     ]
     assert_allclose(result["test_score"], expected)
@@ -57,20 +63,26 @@ def test_cross_validate_equals_a_hand_written_loop(cls):
 
 @three
 def test_plain_folds_of_a_sorted_edge_list_do_not_crash(cls):
-    scores = cross_val_score(quick(cls, handle_unknown="warn"), EDGES, cv=5, error_score="raise")
+    scores = cross_val_score(
+        quick(cls, handle_unknown="warn"), EDGES, cv=5, error_score="raise"
+    )
     assert np.isfinite(scores).all()
 
 
 @three
 def test_as_a_middle_step_before_a_classifier(cls):
     pipeline = make_pipeline(quick(cls), StandardScaler(), LogisticRegression())
-    assert cross_val_score(pipeline, X, Y, cv=EdgeKFold(3), scoring="roc_auc").mean() > 0.8
+    assert (
+        cross_val_score(pipeline, X, Y, cv=EdgeKFold(3), scoring="roc_auc").mean() > 0.8
+    )
 
 
 @three
 def test_as_the_last_step_after_a_selection(cls):
     table = named(EDGES).assign(year=2020)
-    pipeline = make_pipeline(FunctionTransformer(lambda t: t[["source", "target"]]), quick(cls))
+    pipeline = make_pipeline(
+        FunctionTransformer(lambda t: t[["source", "target"]]), quick(cls)
+    )
     assert cross_val_score(pipeline, table, cv=EdgeKFold(3)).mean() > 0.8
 
 
@@ -80,14 +92,18 @@ def test_calibration_and_stacking(cls):
     data = with_non_links(train, exclude=pairs, graph_type="undirected", random_state=0)
     for model in (
         CalibratedClassifierCV(quick(cls), cv=EdgeKFold(3)),
-        StackingClassifier([("a", quick(cls)), ("b", quick(n_components=3))], cv=EdgeKFold(3)),
+        StackingClassifier(
+            [("a", quick(cls)), ("b", quick(n_components=3))], cv=EdgeKFold(3)
+        ),
     ):
         assert roc_auc_score(labels, model.fit(*data).predict_proba(pairs)[:, 1]) > 0.85
 
 
 def test_clones_share_features_but_nothing_else():
     features = block_features()
-    model = quick(node_features=features, feature_transformer=StandardScaler()).fit(EDGES)
+    model = quick(node_features=features, feature_transformer=StandardScaler()).fit(
+        EDGES
+    )
     twin = clone(make_pipeline(model))[0]
     assert twin.node_features is features
     assert twin.feature_transformer is not model.feature_transformer
@@ -96,36 +112,58 @@ def test_clones_share_features_but_nothing_else():
 
 def test_features_as_long_as_the_edge_list_are_not_sliced():
     ring = [(i, (i + 1) % 60) for i in range(60)]
-    result = cross_validate(quick(node_features=block_features()), ring, cv=EdgeKFold(3), return_estimator=True)
+    result = cross_validate(
+        quick(node_features=block_features()),
+        ring,
+        cv=EdgeKFold(3),
+        return_estimator=True,
+    )
     assert [len(model.embedding_) for model in result["estimator"]] == [60] * 3
 
 
 def test_a_parallel_search_with_early_stopping_writes_no_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    search = GridSearchCV(quick(early_stopping=True), {"n_components": [2, 6]}, cv=EdgeKFold(2), n_jobs=2)
+    search = GridSearchCV(
+        quick(early_stopping=True), {"n_components": [2, 6]}, cv=EdgeKFold(2), n_jobs=2
+    )
     assert search.fit(EDGES).best_estimator_.validation_scores_
     assert not list(tmp_path.iterdir())
 
 
 def test_nodes_are_classified_and_k_is_tuned_by_that_task():
-    table = pd.DataFrame({"id": [f"n{i:03d}" for i in range(60)], "noise": np.arange(60) % 7})
+    table = pd.DataFrame(
+        {"id": [f"n{i:03d}" for i in range(60)], "noise": np.arange(60) % 7}
+    )
     vectors = NodeTransformer(quick(), named(EDGES))
-    pipeline = make_pipeline(make_column_transformer((vectors, ["id"]), remainder="passthrough"), LogisticRegression())
+    pipeline = make_pipeline(
+        make_column_transformer((vectors, ["id"]), remainder="passthrough"),
+        LogisticRegression(),
+    )
     name = "columntransformer__nodetransformer__estimator__n_components"
-    search = GridSearchCV(pipeline, {name: [1, 6]}, cv=3).fit(table, np.arange(60) // 15)
+    search = GridSearchCV(pipeline, {name: [1, 6]}, cv=3).fit(
+        table, np.arange(60) // 15
+    )
     assert search.best_params_ == {name: 6}
     assert search.best_score_ > 0.9
     assert len(search.best_estimator_[0].get_feature_names_out()) == 7
 
 
 def test_nodes_are_clustered():
-    pipeline = make_pipeline(NodeTransformer(quick(), EDGES), KMeans(4, n_init=3, random_state=0))
-    assert adjusted_rand_score(pipeline.fit_predict(range(60)), np.arange(60) // 15) > 0.9
+    pipeline = make_pipeline(
+        NodeTransformer(quick(), EDGES), KMeans(4, n_init=3, random_state=0)
+    )
+    assert (
+        adjusted_rand_score(pipeline.fit_predict(range(60)), np.arange(60) // 15) > 0.9
+    )
 
 
 def test_node_transformer_follows_role_and_handle_unknown():
-    model = NodeTransformer(quick(graph_type="directed", handle_unknown="error"), EDGES, role="target").fit([0])
-    assert_array_equal(model.transform([[3], [1]]), model.estimator_.target_embedding_[[3, 1]])
+    model = NodeTransformer(
+        quick(graph_type="directed", handle_unknown="error"), EDGES, role="target"
+    ).fit([0])
+    assert_array_equal(
+        model.transform([[3], [1]]), model.estimator_.target_embedding_[[3, 1]]
+    )
     with pytest.raises(ValueError, match="777"):
         model.transform([777])
     with pytest.raises(ValueError, match="one column"):

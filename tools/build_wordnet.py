@@ -50,10 +50,15 @@ def main() -> None:
 
     animals = [lineage(name) for name in parents if "animal.n.01" in lineage(name)]
     nodes = sorted(frozenset().union(*animals))
-    edges = [(name, above) for name in nodes for above in sorted(lineage(name) - {name})]
+    edges = [
+        (name, above) for name in nodes for above in sorted(lineage(name) - {name})
+    ]
     tables = {
         "edges": pd.DataFrame(edges, columns=["source", "target"]),
-        "nodes": pd.DataFrame([(n, group(n), glosses[n]) for n in nodes], columns=["node", "group", "gloss"]),
+        "nodes": pd.DataFrame(
+            [(n, group(n), glosses[n]) for n in nodes],
+            columns=["node", "group", "gloss"],
+        ),
     }
     for name, table in tables.items():
         path = PACKAGE_DATA / f"wordnet_{name}.csv.gz"

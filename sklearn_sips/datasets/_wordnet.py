@@ -33,4 +33,6 @@ def load_wordnet() -> Bunch:
             return pd.read_csv(file, compression="gzip", keep_default_na=False)
 
     licence = (folder / "WORDNET_LICENSE").read_text(encoding="utf-8")
-    return Bunch(edges=read("edges"), nodes=read("nodes").set_index("node"), license=licence)
+    return Bunch(
+        edges=read("edges"), nodes=read("nodes").set_index("node"), license=licence
+    )

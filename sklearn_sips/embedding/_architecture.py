@@ -12,7 +12,7 @@ from .._memory import check_memory
 from ..graph._graph import Graph
 from ..nn import LookupEncoder, MLPEncoder
 from ._module import EmbeddingModule, NodeEncoder
-from ._settings import Settings, X
+from ._settings import Settings
 
 _GLOBAL_GENERATOR = threading.Lock()
 
@@ -31,7 +31,9 @@ def build_module(
     for role in roles:
         n_nodes, n_inputs = graph.shape[role], n_features[role]
         widths, k = settings.hidden_layer_sizes[role], settings.n_components
-        network = None if n_inputs is None else _users_network(estimator, n_inputs, generator)
+        network = (
+            None if n_inputs is None else _users_network(estimator, n_inputs, generator)
+        )
         if n_inputs is None and not widths:
             network = LookupEncoder(n_nodes, k, generator=generator)
         elif network is None:
@@ -51,7 +53,9 @@ def build_module(
     return EmbeddingModule(encoders, estimator.make_similarity(settings.loss))
 
 
-def _users_network(estimator: Any, n_inputs: int, generator: torch.Generator) -> nn.Module | None:
+def _users_network(
+    estimator: Any, n_inputs: int, generator: torch.Generator
+) -> nn.Module | None:
     if not hasattr(estimator, "make_encoder"):
         return None
     # torch's own layers draw their weights from the global generator: lend it a seed.
@@ -69,7 +73,9 @@ def _check_size(
     for role in roles:
         n_nodes, widths = graph.shape[role], settings.hidden_layer_sizes[role]
         layers = pairwise([n_features[role] or n_nodes, *widths, k])
-        n_weights = sum(n * m for n, m in layers) + (n_nodes * k if n_features[role] else 0)
+        n_weights = sum(n * m for n, m in layers) + (
+            n_nodes * k if n_features[role] else 0
+        )
         # Weights with Adam's two moments, the final vectors, and a step's activations.
         n_floats += 3 * n_weights + 2 * n_nodes * k
         per_node = sum(widths) + k + settings.n_negative_samples
@@ -96,9 +102,13 @@ def relative_rates(
     rates = {}
     for name, parameter in module.named_parameters():
         rates[name] = table if any(parameter is p for p in fast) else layer
-        if rates[name] == layer and parameter.ndim == 2 and not name.endswith("weights.0"):
+        if (
+            rates[name] == layer
+            and parameter.ndim == 2
+            and not name.endswith("weights.0")
+        ):
             # The steps of a wide layer's many weights add up.
-            rates[name] *= min(1.0, X['w'] / len(parameter))
+            rates[name] *= min(1.0, 8 / len(parameter))
     return rates
 
 

@@ -83,7 +83,9 @@ class BaseEmbedding(TransformerMixin, LinkEstimator):
         sklearn_sips.nn.Similarity
             A new module.
         """
-        raise NotImplementedError("A subclass of BaseEmbedding must write make_similarity.")
+        raise NotImplementedError(
+            "A subclass of BaseEmbedding must write make_similarity."
+        )
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn a vector for each node.
@@ -121,7 +123,10 @@ class BaseEmbedding(TransformerMixin, LinkEstimator):
     def _fit(self, edges: EdgeList, *, keep_links: bool) -> Self:
         goes_on = keep_links or self.warm_start
         previous = getattr(self, "_model", None) if goes_on else None
-        shared = {field.name for field in fields(BaseEmbedding)} - {"n_components", "graph_type"}
+        shared = {field.name for field in fields(BaseEmbedding)} - {
+            "n_components",
+            "graph_type",
+        }
         own = {k: v for k, v in self.get_params(deep=False).items() if k not in shared}
         plan = Plan.make(self, edges, own, previous, keep_links=keep_links)
         if previous is None:
@@ -142,7 +147,9 @@ class BaseEmbedding(TransformerMixin, LinkEstimator):
         return self._model.dump()
 
     def _load(self, state: dict[str, Any]) -> None:
-        self._publish(FittedEmbedding.load(state, self._with(**state["hook_parameters"])))
+        self._publish(
+            FittedEmbedding.load(state, self._with(**state["hook_parameters"]))
+        )
 
     def _log_odds(self, pairs: EdgeList, late: LateFeatures) -> NDArray[np.float64]:
         model: FittedEmbedding = self._model
@@ -180,7 +187,12 @@ class BaseEmbedding(TransformerMixin, LinkEstimator):
         return self._model.over_pairs(self._model.similarity, pairs, late)
 
     def pairwise_similarity(
-        self, sources: Any, targets: Any = None, *, node_features: Any = None, target_features: Any = None
+        self,
+        sources: Any,
+        targets: Any = None,
+        *,
+        node_features: Any = None,
+        target_features: Any = None,
     ) -> NDArray[np.float64]:
         """The similarity h of every source with every target.
 
@@ -209,7 +221,9 @@ class BaseEmbedding(TransformerMixin, LinkEstimator):
             matrix[chunk] = self._model.similarity.pairwise(left[chunk], right).numpy()
         return matrix
 
-    def embed(self, nodes: Any, *, role: str = "source", node_features: Any = None) -> NDArray[np.float32]:
+    def embed(
+        self, nodes: Any, *, role: str = "source", node_features: Any = None
+    ) -> NDArray[np.float32]:
         """The vector of each node.
 
         Parameters
@@ -236,30 +250,44 @@ class BaseEmbedding(TransformerMixin, LinkEstimator):
         self._handle_unknown({role: column}, (None, None))
         return self._model.vectors_of(role, column, None)[column.codes]
 
-    def query_vectors(self, nodes: Any = None, *, node_features: Any = None) -> NDArray[np.float64]:
+    def query_vectors(
+        self, nodes: Any = None, *, node_features: Any = None
+    ) -> NDArray[np.float64]:
         """Vectors of sources, to search an inner-product index of :meth:`key_vectors`.
 
         The inner product ranks pairs as h does. The arguments are those of
         :meth:`embed`; `nodes` defaults to `nodes_`.
         """
         similarity = self._inner_product()
-        vectors = self.embedding_ if nodes is None else self.embed(nodes, node_features=node_features)
+        vectors = (
+            self.embedding_
+            if nodes is None
+            else self.embed(nodes, node_features=node_features)
+        )
         return similarity.query(as_double(vectors)).numpy()
 
-    def key_vectors(self, nodes: Any = None, *, node_features: Any = None) -> NDArray[np.float64]:
+    def key_vectors(
+        self, nodes: Any = None, *, node_features: Any = None
+    ) -> NDArray[np.float64]:
         """Vectors of targets, to be put in an inner-product index.
 
         The arguments are those of :meth:`embed`; `nodes` defaults to `target_nodes_`.
         """
         similarity = self._inner_product()
-        vectors = self.target_embedding_ if nodes is None else self.embed(nodes, role="target", node_features=node_features)
+        vectors = (
+            self.target_embedding_
+            if nodes is None
+            else self.embed(nodes, role="target", node_features=node_features)
+        )
         return similarity.key(as_double(vectors)).numpy()
 
     def _inner_product(self) -> InnerProductSimilarity:
         check_is_fitted(self)
         similarity = self._model.similarity
         if not isinstance(similarity, InnerProductSimilarity):
-            raise TypeError(f"{type(similarity).__name__} is not an InnerProductSimilarity.")
+            raise TypeError(
+                f"{type(similarity).__name__} is not an InnerProductSimilarity."
+            )
         return similarity
 
     def recommend(
@@ -294,7 +322,9 @@ class BaseEmbedding(TransformerMixin, LinkEstimator):
             The search is exact, and leaves out training links and the node itself.
         """
         request = self._check_request(nodes, k, role, candidates, node_features)
-        pairs, scores = request.top_by_similarity(self._model, k, resolve_device(self.device))
+        pairs, scores = request.top_by_similarity(
+            self._model, k, resolve_device(self.device)
+        )
         return request.frame(pairs, scores, k)
 
     def __sklearn_tags__(self) -> Any:

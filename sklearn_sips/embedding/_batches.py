@@ -31,7 +31,11 @@ def row_entries(indptr: Tensor, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     new_indptr = torch.nn.functional.pad(counts.cumsum(0), (1, 0))
     owner = torch.repeat_interleave(counts)
     position = (start - new_indptr[:-1]).index_select(0, owner)
-    return new_indptr, owner, position.add_(torch.arange(len(owner), device=rows.device))
+    return (
+        new_indptr,
+        owner,
+        position.add_(torch.arange(len(owner), device=rows.device)),
+    )
 
 
 @dataclass(frozen=True)
@@ -86,7 +90,9 @@ class _Role:
         first = torch.arange(n_groups, device=rows.device).mul_(size)
         within = self.slot.index_select(0, self.indices.index_select(0, entries))
         within -= first.repeat_interleave(n_negatives).index_select(0, owner)
-        masked = owner.mul_(size).add_(within).masked_select((within >= 0) & (within < size))
+        masked = (
+            owner.mul_(size).add_(within).masked_select((within >= 0) & (within < size))
+        )
         self.slot.index_fill_(0, rows, -1)
         return RoleBatch(rows, size, positions.view(drawn.shape), masked)
 
@@ -94,7 +100,9 @@ class _Role:
 class LinkBatches(torch.utils.data.IterableDataset[tuple[Batch, PairTargets]]):
     """One shuffled pass over a graph's links and known non-links per iteration."""
 
-    def __init__(self, graph: Graph, settings: Settings, generator: torch.Generator) -> None:
+    def __init__(
+        self, graph: Graph, settings: Settings, generator: torch.Generator
+    ) -> None:
         self.settings = settings
         self.generator = generator
         self.step = 0
@@ -149,14 +157,22 @@ class LinkBatches(torch.utils.data.IterableDataset[tuple[Batch, PairTargets]]):
             target = self.target.index_select(0, chosen).long()
             exposure = None
             if self.exposures is not None:
-                exposure = torch.stack([self.exposures[0][source], self.exposures[1][target]])
-            count, weight = (a.index_select(0, chosen) for a in (self.count, self.weight))
+                exposure = torch.stack(
+                    [self.exposures[0][source], self.exposures[1][target]]
+                )
+            count, weight = (
+                a.index_select(0, chosen) for a in (self.count, self.weight)
+            )
             yield self._batch(source, target), PairTargets(count, weight, exposure)
             self.step += 1
 
     def _draw(self, pool: Tensor, n_anchors: int) -> Tensor:
         shape = ceil(n_anchors / _GROUP_SIZE), self.settings.n_negative_samples
-        return pool[torch.randint(len(pool), shape, generator=self.generator, device=pool.device)]
+        return pool[
+            torch.randint(
+                len(pool), shape, generator=self.generator, device=pool.device
+            )
+        ]
 
     def _batch(self, source: Tensor, target: Tensor) -> Batch:
         n = len(source)
@@ -164,13 +180,21 @@ class LinkBatches(torch.utils.data.IterableDataset[tuple[Batch, PairTargets]]):
             (role,), pool = self.roles, self.pools[0]
             drawn = self._draw(pool, min(2 * n, len(pool)))
             rows, at = role.place(torch.cat([source, target, drawn.flatten()]))
-            return Batch((role.finish(rows, drawn, at[2 * n :]),), at[: 2 * n].view(2, n), self.step)
+            return Batch(
+                (role.finish(rows, drawn, at[2 * n :]),),
+                at[: 2 * n].view(2, n),
+                self.step,
+            )
 
         (sources, targets), (left, right) = self.roles, self.pools
         drawn_targets = self._draw(right, min(n, len(left)))
         drawn_sources = self._draw(left, min(n, len(right)))
-        source_rows, source_at = sources.place(torch.cat([source, drawn_sources.flatten()]))
-        target_rows, target_at = targets.place(torch.cat([target, drawn_targets.flatten()]))
+        source_rows, source_at = sources.place(
+            torch.cat([source, drawn_sources.flatten()])
+        )
+        target_rows, target_at = targets.place(
+            torch.cat([target, drawn_targets.flatten()])
+        )
         roles = (
             sources.finish(source_rows, drawn_targets, target_at[n:]),
             targets.finish(target_rows, drawn_sources, source_at[n:]),
@@ -184,7 +208,10 @@ def _exposures(graph: Graph, source: Any, target: Any) -> list[Any]:
     Over one pass a node must stand for all its candidates, halved because every pair
     is also counted from its other end.
     """
-    counts = [np.bincount(e, minlength=n) for e, n in zip((source, target), graph.shape, strict=True)]
+    counts = [
+        np.bincount(e, minlength=n)
+        for e, n in zip((source, target), graph.shape, strict=True)
+    ]
     if graph.symmetric:
         counts = [counts[0] + counts[1]] * 2
     candidates = [linked.sum() for linked in reversed(graph.linked)]

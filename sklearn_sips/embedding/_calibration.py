@@ -49,17 +49,23 @@ class Validation:
         size = min(int(fraction * fresh.sum()), limit)
         if for_good and size:
             shift = len(graph.sources) if graph.bipartite else 0
-            spare = fresh & ~random_cover(graph.links.source, graph.links.target + shift, rng)
+            spare = fresh & ~random_cover(
+                graph.links.source, graph.links.target + shift, rng
+            )
             fresh = spare if spare.sum() >= _MIN_HELD_OUT else fresh
         links = _choose(fresh, size, rng)
         if links.sum() < _MIN_HELD_OUT:
             return None
 
-        fresh = _not_in(graph.non_links, None if trained is None else trained.non_links, graph)
+        fresh = _not_in(
+            graph.non_links, None if trained is None else trained.non_links, graph
+        )
         non_links = _choose(fresh, min(int(fraction * fresh.sum()), limit), rng)
         # Known non-links are the kind that the user will ask about, if there are enough.
         if non_links.sum() < max(_MIN_HELD_OUT, links.sum() / 10):
-            return cls._against_sampled(graph.links[links], graph, graph.without(links), rng)
+            return cls._against_sampled(
+                graph.links[links], graph, graph.without(links), rng
+            )
         known = graph.non_links[non_links]
         rest = graph.without(links, non_links)
         return cls._of(graph.links[links], known.source, known.target, rest)

@@ -32,6 +32,21 @@ class LinearDecay(Callback):
         self.done_ += 1 / self.batches.n_batches
 
 
+class DenseGradients(Callback):
+    """For users' callbacks that handle gradients: torch cannot clip sparse ones."""
+
+    def on_grad_computed(self, net: Any, named_parameters: Any, **kwargs: Any) -> None:
+        for _, parameter in named_parameters:
+            if parameter.grad is not None:
+                parameter.grad = parameter.grad.to_dense()
+
+    @staticmethod
+    def needed_by(callback: Any) -> bool:
+        callback = callback[1] if isinstance(callback, tuple) else callback
+        cls = callback if isinstance(callback, type) else type(callback)
+        return getattr(cls, "on_grad_computed", None) is not Callback.on_grad_computed
+
+
 def diverged() -> ValueError:
     """The error for a model whose numbers are no longer finite."""
     return ValueError(
@@ -117,7 +132,9 @@ class RestoreBest(Callback):
         epoch, score = len(net.history), net.history[-1, "valid_auc"]
         if score > self.best_score_:
             self.best_score_, self.best_epoch_ = score, epoch
-            self.best_weights_ = {k: v.clone() for k, v in net.module_.state_dict().items()}
+            self.best_weights_ = {
+                k: v.clone() for k, v in net.module_.state_dict().items()
+            }
         elif epoch - self.best_epoch_ >= self.patience:
             raise StopTraining
 
@@ -134,6 +151,8 @@ class Progress(Callback):
 
     def on_epoch_end(self, net: Any, **kwargs: Any) -> None:
         last = net.history[-1]
-        figures = {k: f"{last[k]:.4f}" for k in ("train_loss", "valid_auc") if k in last}
+        figures = {
+            k: f"{last[k]:.4f}" for k in ("train_loss", "valid_auc") if k in last
+        }
         self.bar.set_postfix(figures, refresh=False)
         self.bar.update()

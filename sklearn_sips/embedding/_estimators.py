@@ -15,7 +15,11 @@ from ._storage import public
 
 # A negative distance is never above 0. The logistic loss needs that only in training,
 # since the calibration has an intercept; under the Poisson loss e^h is the count.
-_OFFSETS: dict[str, Any] = {"softmax": "never", "logistic": "training", "poisson": "always"}
+_OFFSETS: dict[str, Any] = {
+    "softmax": "never",
+    "logistic": "training",
+    "poisson": "always",
+}
 
 
 @public("sklearn_sips")
@@ -155,8 +159,8 @@ class CSIPSEmbedding(BaseEmbedding):
     --------
     >>> from sklearn_sips import CSIPSEmbedding
     >>> edges = [("a", "b"), ("b", "c"), ("a", "c"), ("x", "y"), ("y", "z")]
-    >>> CSIPSEmbedding(4, random_state=0).fit(edges).gamma_ > 0
-    True
+    >>> CSIPSEmbedding(4, random_state=0).fit(edges).predict([("a", "b"), ("a", "z")])
+    array([1, 0])
     """
 
     def make_similarity(self, loss: str) -> nn.Similarity:

@@ -10,7 +10,8 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from .._memory import check_memory
 from ..graph._ids import NodeIndex, check_ids, show_ids
@@ -51,16 +52,22 @@ class FeatureTable:
         # Before any id is made for its rows: it may be a view of something huge.
         if not sparse.issparse(data):
             advice = "Pass a sparse matrix, or fewer columns."
-            check_memory(8 * data.size, f"Converting {name} of shape {data.shape}", advice)
+            check_memory(
+                8 * data.size, f"Converting {name} of shape {data.shape}", advice
+            )
         return cls(data, NodeIndex(np.arange(data.shape[0])), name)
 
     def require(self, ids: NDArray[Any]) -> None:
         """Raise unless every one of `ids` has a row."""
         missing = ids[self.index.find(ids) < 0]
         if len(missing):
-            hint = "" if hasattr(self.data, "iloc") else (
-                " Row i of an array is node i; for other ids, pass a DataFrame "
-                "indexed by id."
+            hint = (
+                ""
+                if hasattr(self.data, "iloc")
+                else (
+                    " Row i of an array is node i; for other ids, pass a DataFrame "
+                    "indexed by id."
+                )
             )
             raise ValueError(
                 f"{self.name} has no row for the nodes {show_ids(missing)}.{hint}"
@@ -90,10 +97,14 @@ class FeatureMap:
     is_sparse: bool
 
     @classmethod
-    def fit(cls, table: FeatureTable, ids: NDArray[Any], transformer: Any) -> "FeatureMap":
+    def fit(
+        cls, table: FeatureTable, ids: NDArray[Any], transformer: Any
+    ) -> "FeatureMap":
         """Fit on the rows of `ids` alone."""
         raw = table.select(ids)
-        transformer = _default_transformer(raw) if transformer is None else clone(transformer)
+        transformer = (
+            _default_transformer(raw) if transformer is None else clone(transformer)
+        )
         numbers = raw if transformer is None else transformer.fit_transform(raw)
         matrix = _as_matrix(numbers, ids, table.name)
         columns = list(raw.columns) if isinstance(raw, pd.DataFrame) else None
@@ -115,7 +126,9 @@ class FeatureMap:
         if self.is_sparse and sparse.issparse(matrix):
             step = len(ids)
         parts = [self._scaled(matrix[i : i + step]) for i in range(0, len(ids), step)]
-        return sparse.vstack(parts, format="csr") if self.is_sparse else np.vstack(parts)
+        return (
+            sparse.vstack(parts, format="csr") if self.is_sparse else np.vstack(parts)
+        )
 
     def _aligned(self, raw: pd.DataFrame, name: str) -> pd.DataFrame:
         if list(raw.columns) == self.columns:
@@ -146,6 +159,11 @@ class FeatureMap:
 
 def _default_transformer(raw: Any) -> Any:
     """TF-IDF for a column of text, and one-hot codes for categorical columns."""
+    if isinstance(getattr(raw, "dtype", None), pd.CategoricalDtype):
+        return make_pipeline(
+            FunctionTransformer(np.expand_dims, kw_args={"axis": 1}),
+            OneHotEncoder(handle_unknown="ignore"),
+        )
     if isinstance(raw, pd.DataFrame):
         is_category = [isinstance(t, pd.CategoricalDtype) for t in raw.dtypes]
         if any(is_category):
@@ -198,7 +216,7 @@ def _frame_values(frame: pd.DataFrame, name: str) -> Any:
     if other:
         raise ValueError(
             f"{name} has columns that are not numbers: {show_ids(other)}. Pass one "
-            "column of text as a Series, give a DataFrame's categories the dtype "
+            "column of text as a Series, give categories the dtype "
             "'category', or set a feature transformer such as a ColumnTransformer."
         )
     advice = "Pass a sparse matrix, or fewer columns."
@@ -224,7 +242,9 @@ def _scaling(matrix: Any) -> tuple[NDArray[np.float64], NDArray[np.float64], boo
         squares = np.bincount(
             matrix.indices, (matrix.data - center[matrix.indices]) ** 2, n_columns
         )
-        squares += (n_rows - np.bincount(matrix.indices, minlength=n_columns)) * center**2
+        squares += (
+            n_rows - np.bincount(matrix.indices, minlength=n_columns)
+        ) * center**2
     else:
         step = max(1, _CHUNK // n_columns)
         blocks = (matrix[i : i + step] - center for i in range(0, n_rows, step))

@@ -59,20 +59,35 @@ class Plan:
             # A new stream for each call, or every call would repeat the same draws.
             rng = np.random.default_rng([rng.integers(2**62), len(previous.history)])
 
-        settings = Settings.resolve(estimator, inputs.graph, inputs.matrices, short=keep_links and previous is not None)
+        settings = Settings.resolve(
+            estimator,
+            inputs.graph,
+            inputs.matrices,
+            short=keep_links and previous is not None,
+        )
         n_features = count_features(inputs.feature_maps)
         generator = torch.Generator().manual_seed(int(rng.integers(2**62)))
         module = build_module(estimator, settings, inputs.graph, n_features, generator)
         if previous is not None:
             _check_unchanged(previous.settings.architecture(), settings.architecture())
-            carry_over(previous.module, previous.graph, module, inputs.graph, n_features)
+            carry_over(
+                previous.module, previous.graph, module, inputs.graph, n_features
+            )
         return cls(inputs, settings, hook_parameters, control, module, rng, previous)
 
     def run(self, n_threads: int) -> FittedEmbedding:
         inputs, previous = self.inputs, self.previous
         before = None if previous is None else (previous.graph, previous.calibration)
         with torch_threads(n_threads):
-            outcome = train(self.module, inputs.graph, inputs.matrices, self.settings, self.control, self.rng, before)
+            outcome = train(
+                self.module,
+                inputs.graph,
+                inputs.matrices,
+                self.settings,
+                self.control,
+                self.rng,
+                before,
+            )
         if not all(np.isfinite(vectors).all() for vectors in outcome.vectors):
             raise diverged()
         history = [*(() if previous is None else previous.history), *outcome.history]

@@ -30,14 +30,18 @@ class Inputs:
         """Add `edges` to `previous`, and map the features as `fitted_maps` did."""
         tables = [FeatureTable.check(estimator.node_features, "node_features")]
         if estimator.graph_type == "bipartite":
-            tables.append(FeatureTable.check(estimator.target_features, "target_features"))
+            tables.append(
+                FeatureTable.check(estimator.target_features, "target_features")
+            )
         ids = [[] if table is None else [table.index.ids] for table in tables]
         graph = Graph.build(edges, estimator.graph_type, (ids[0], ids[-1]), previous)
 
         maps: list[FeatureMap | None] = []
         matrices = []
         for side, table in enumerate(tables):
-            if fitted_maps is not None and (table is None) != (fitted_maps[side] is None):
+            if fitted_maps is not None and (table is None) != (
+                fitted_maps[side] is None
+            ):
                 raise ValueError(
                     "Features cannot be added to or taken from a model whose training "
                     "goes on. Call fit, with warm_start=False, to start afresh."
@@ -49,7 +53,9 @@ class Inputs:
                 transformer = getattr(estimator, _TRANSFORMERS[side])
                 feature_map = None if fitted_maps is None else fitted_maps[side]
                 if feature_map is None:
-                    feature_map = FeatureMap.fit(table, nodes[graph.linked[side]], transformer)
+                    feature_map = FeatureMap.fit(
+                        table, nodes[graph.linked[side]], transformer
+                    )
                 matrix = feature_map(table, nodes)
             maps.append(feature_map)
             matrices.append(matrix)

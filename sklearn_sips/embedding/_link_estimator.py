@@ -124,7 +124,9 @@ class LinkEstimator(ClassifierMixin, StoredEstimator):
         if edges.is_link.all():
             edges = with_scoring_non_links(graph, edges)
         scores = self._log_odds(edges, (None, None))
-        return float(roc_auc_score(edges.is_link, scores, sample_weight=edges.sample_weight))
+        return float(
+            roc_auc_score(edges.is_link, scores, sample_weight=edges.sample_weight)
+        )
 
     def _graph(self) -> Graph:
         check_is_fitted(self)
@@ -142,7 +144,9 @@ class LinkEstimator(ClassifierMixin, StoredEstimator):
         self.n_features_in_ = 2
         self._model = model
 
-    def _late_features(self, node_features: Any, target_features: Any = None) -> LateFeatures:
+    def _late_features(
+        self, node_features: Any, target_features: Any = None
+    ) -> LateFeatures:
         if not self._graph().bipartite:
             if target_features is not None:
                 raise ValueError("target_features is for graph_type='bipartite'.")
@@ -175,17 +179,28 @@ class LinkEstimator(ClassifierMixin, StoredEstimator):
         targets = self.target_nodes_ if targets is None else targets
         # Rankings ask for all nodes again and again, and these need no check.
         columns = [
-            IdColumn(np.arange(len(ids)), ids) if ids is nodes.ids else check_ids(ids, name)
+            IdColumn(np.arange(len(ids)), ids)
+            if ids is nodes.ids
+            else check_ids(ids, name)
             for ids, nodes, name in zip(
-                (sources, targets), self._graph().nodes, ("sources", "targets"), strict=True
+                (sources, targets),
+                self._graph().nodes,
+                ("sources", "targets"),
+                strict=True,
             )
         ]
         shape = len(columns[0]), len(columns[1])
-        check_memory(8 * shape[0] * shape[1], f"A matrix of shape {shape}", "Use recommend, or fewer nodes at a time.")
+        check_memory(
+            8 * shape[0] * shape[1],
+            f"A matrix of shape {shape}",
+            "Use recommend, or fewer nodes at a time.",
+        )
         self._handle_unknown(dict(enumerate(columns)), late)
         return columns[0], columns[1]
 
-    def _unknown(self, role: int, column: IdColumn, late: FeatureTable | None) -> NDArray[Any]:
+    def _unknown(
+        self, role: int, column: IdColumn, late: FeatureTable | None
+    ) -> NDArray[Any]:
         ids = column.uniques[self._graph().nodes[role].find(column.uniques) < 0]
         return ids if late is None else ids[late.index.find(ids) < 0]
 
@@ -193,7 +208,9 @@ class LinkEstimator(ClassifierMixin, StoredEstimator):
         check_choice("handle_unknown", self.handle_unknown, ("warn", "ignore", "error"))
         if self.handle_unknown == "ignore":
             return
-        unknown = NodeIndex.of(*(self._unknown(r, c, late[r]) for r, c in columns.items()))
+        unknown = NodeIndex.of(
+            *(self._unknown(r, c, late[r]) for r, c in columns.items())
+        )
         if not len(unknown):
             return
         message = f"The model has neither links nor features for the nodes {show_ids(unknown.ids)}"
@@ -231,7 +248,9 @@ class LinkEstimator(ClassifierMixin, StoredEstimator):
         ids = self._check_nodes(nodes, side, own).values()
         offered = graph.nodes[1 - side]
         if candidates is not None:
-            offered = NodeIndex.of(self._check_nodes(candidates, 1 - side, other, "candidates").uniques)
+            offered = NodeIndex.of(
+                self._check_nodes(candidates, 1 - side, other, "candidates").uniques
+            )
         return Request(side, ids, offered, (other, own) if side else (own, other))
 
     def __sklearn_is_fitted__(self) -> bool:

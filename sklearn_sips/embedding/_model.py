@@ -50,7 +50,9 @@ class FittedEmbedding:
     @cached_property
     def similarity(self) -> Similarity:
         """The similarity in double precision."""
-        return copy.deepcopy(self.module.similarity).double().eval().requires_grad_(False)
+        return (
+            copy.deepcopy(self.module.similarity).double().eval().requires_grad_(False)
+        )
 
     @cached_property
     def fallbacks(self) -> tuple[Vectors, ...]:
@@ -61,7 +63,9 @@ class FittedEmbedding:
         net.history = History([{"batches": [], **row} for row in self.history])
         return net
 
-    def vectors_of(self, role: int, column: IdColumn, late: FeatureTable | None) -> Vectors:
+    def vectors_of(
+        self, role: int, column: IdColumn, late: FeatureTable | None
+    ) -> Vectors:
         """A vector for each of ``column.uniques``: its own, encoded, or the fallback."""
         rows = self.graph.nodes[role].find(column.uniques)
         vectors = self.vectors[role][rows]
@@ -72,14 +76,19 @@ class FittedEmbedding:
             new &= late.index.find(column.uniques) >= 0
             if new.any():
                 features = DeviceFeatures(feature_map(late, column.uniques[new]))
-                vectors[new] = encode(self.module, role, features, np.zeros(new.sum(), bool))
+                vectors[new] = encode(
+                    self.module, role, features, np.zeros(new.sum(), bool)
+                )
         return vectors
 
     def over_pairs(
         self, function: Any, pairs: EdgeList, late: tuple[FeatureTable | None, ...]
     ) -> NDArray[np.float64]:
         """Apply `function` to the two vectors of each pair."""
-        vectors = self.vectors_of(0, pairs.source, late[0]), self.vectors_of(1, pairs.target, late[1])
+        vectors = (
+            self.vectors_of(0, pairs.source, late[0]),
+            self.vectors_of(1, pairs.target, late[1]),
+        )
         return over_pairs(function, vectors, pairs.source.codes, pairs.target.codes)
 
     def dump(self) -> dict[str, Any]:
@@ -98,8 +107,12 @@ class FittedEmbedding:
     def load(cls, state: dict[str, Any], hooks: Any) -> "FittedEmbedding":
         graph, settings = load_graph(state["graph"]), Settings(**state["settings"])
         maps = load_feature_maps(state["feature_maps"])
-        module = build_module(hooks, settings, graph, count_features(maps), torch.Generator())
-        module.load_state_dict({k: torch.tensor(v) for k, v in state["weights"].items()})
+        module = build_module(
+            hooks, settings, graph, count_features(maps), torch.Generator()
+        )
+        module.load_state_dict(
+            {k: torch.tensor(v) for k, v in state["weights"].items()}
+        )
         return cls(
             graph,
             settings,

@@ -40,7 +40,9 @@ class DeviceFeatures:
         indices = self.values.indices.index_select(0, entries)
         data = self.values.data.index_select(0, entries)
         if dense:
-            return data.new_zeros(len(rows), self.n_columns).index_put_((owner, indices), data)
+            return data.new_zeros(len(rows), self.n_columns).index_put_(
+                (owner, indices), data
+            )
         return SparseRows(indptr, indices, data)
 
 
@@ -59,7 +61,9 @@ class NodeEncoder(nn.Module):
         """The network's output, without the offsets."""
         if features is None:
             return self.network(rows)
-        return self.network(features.take(rows, dense=not isinstance(self.network, MLPEncoder)))
+        return self.network(
+            features.take(rows, dense=not isinstance(self.network, MLPEncoder))
+        )
 
     def node_tables(self, has_features: bool) -> Iterator[Tensor]:
         """The parameters that have one row per node."""
@@ -101,35 +105,53 @@ class EmbeddingModule(nn.Module):
         ]
         (sources, source_penalty), (targets, target_penalty) = encoded[0], encoded[-1]
         source, target = batch.ends
-        pairs = self.similarity(sources.index_select(0, source), targets.index_select(0, target))
-        penalty = source_penalty.index_select(0, source) + target_penalty.index_select(0, target)
+        pairs = self.similarity(
+            sources.index_select(0, source), targets.index_select(0, target)
+        )
+        penalty = source_penalty.index_select(0, source) + target_penalty.index_select(
+            0, target
+        )
 
         # The last role's nodes are targets, against sampled sources. In an undirected
         # graph h is symmetric, so that covers both ends of every pair.
         last = batch.roles[-1]
-        scores = self.similarity.pairwise(_drawn(sources, last), _grouped(targets, last))
+        scores = self.similarity.pairwise(
+            _drawn(sources, last), _grouped(targets, last)
+        )
         negatives, ends = [_mask(scores, last)], batch.ends
         if len(batch.roles) == 2:
             first = batch.roles[0]
-            scores = self.similarity.pairwise(_grouped(sources, first), _drawn(targets, first))
+            scores = self.similarity.pairwise(
+                _grouped(sources, first), _drawn(targets, first)
+            )
             negatives.insert(0, _mask(scores.mT, first))
-            ends = torch.stack([source, target + len(first.negatives) * first.group_size])
+            ends = torch.stack(
+                [source, target + len(first.negatives) * first.group_size]
+            )
         return Output(PairScores(pairs.float(), tuple(negatives), ends), penalty / 2)
 
     def _encode(
-        self, encoder: NodeEncoder, rows: Tensor, features: DeviceFeatures | None, with_offsets: bool
+        self,
+        encoder: NodeEncoder,
+        rows: Tensor,
+        features: DeviceFeatures | None,
+        with_offsets: bool,
     ) -> tuple[Tensor, Tensor]:
         output = encoder(rows, features)
         if encoder.offsets is None or not with_offsets:
             return self.similarity.project(output), self.similarity.penalty(output)
         offsets = encoder.offsets(rows)
         output = output + offsets
-        penalty = self.similarity.penalty(output) + _OFFSET_PENALTY * self.similarity.penalty(offsets)
+        penalty = self.similarity.penalty(
+            output
+        ) + _OFFSET_PENALTY * self.similarity.penalty(offsets)
         return self.similarity.project(output), penalty
 
 
 def _drawn(vectors: Tensor, role: RoleBatch) -> Tensor:
-    return vectors.index_select(0, role.negatives.flatten()).unflatten(0, role.negatives.shape)
+    return vectors.index_select(0, role.negatives.flatten()).unflatten(
+        0, role.negatives.shape
+    )
 
 
 def _grouped(vectors: Tensor, role: RoleBatch) -> Tensor:
@@ -141,4 +163,6 @@ def _grouped(vectors: Tensor, role: RoleBatch) -> Tensor:
 
 
 def _mask(scores: Tensor, role: RoleBatch) -> Tensor:
-    return scores.float().flatten().index_fill(0, role.masked, _MASKED).view(scores.shape)
+    return (
+        scores.float().flatten().index_fill(0, role.masked, _MASKED).view(scores.shape)
+    )

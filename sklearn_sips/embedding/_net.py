@@ -40,7 +40,9 @@ class EmbeddingNet(NeuralNet):
         loss.backward()
         return {"loss": loss, "y_pred": output}
 
-    def get_loss(self, y_pred: Any, y_true: Any, X: Any = None, training: bool = False) -> Any:
+    def get_loss(
+        self, y_pred: Any, y_true: Any, X: Any = None, training: bool = False
+    ) -> Any:
         loss = self.criterion_(y_pred.scores, y_true)
         if not self.alpha:
             return loss
@@ -77,7 +79,9 @@ def make_net(
         module,
         _LOSSES[settings.loss],
         optimizer=LazyAdam,
-        optimizer__param_groups=[(name, {"relative_rate": rate}) for name, rate in (rates or {}).items()],
+        optimizer__param_groups=[
+            (name, {"relative_rate": rate}) for name, rate in (rates or {}).items()
+        ],
         lr=settings.learning_rate,
         max_epochs=settings.max_iter,
         batch_size=settings.batch_size,

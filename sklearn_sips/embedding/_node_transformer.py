@@ -46,7 +46,9 @@ class NodeTransformer(TransformerMixin, StoredEstimator):
 
     _shared_parameters = ("edges",)
 
-    def __init__(self, estimator: BaseEmbedding, edges: Any, *, role: str = "source") -> None:
+    def __init__(
+        self, estimator: BaseEmbedding, edges: Any, *, role: str = "source"
+    ) -> None:
         self.estimator = estimator
         self.edges = edges
         self.role = role
@@ -64,7 +66,9 @@ class NodeTransformer(TransformerMixin, StoredEstimator):
     def transform(self, X: Any) -> NDArray[np.float32]:
         """The vector of each id in `X`, which is flat or has one column."""
         check_is_fitted(self)
-        return self.estimator_._vectors_or_fallback(check_role(self.role), _id_column(X))
+        return self.estimator_._vectors_or_fallback(
+            check_role(self.role), _id_column(X)
+        )
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         """The names of the columns of :meth:`transform`; `input_features` is ignored."""

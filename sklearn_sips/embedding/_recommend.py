@@ -35,7 +35,9 @@ class Request:
         """Which candidates each node is linked to, or is itself."""
         role = self.role
         own = graph.nodes[role].find(self.nodes)
-        adjacency = graph.adjacency.T if role and not graph.symmetric else graph.adjacency
+        adjacency = (
+            graph.adjacency.T if role and not graph.symmetric else graph.adjacency
+        )
         links = adjacency[own[own >= 0]].tocoo()
         node = np.flatnonzero(own >= 0)[links.row]
         candidate = self.candidates.find(graph.nodes[1 - role].ids)[links.col]
@@ -43,7 +45,9 @@ class Request:
             node = np.r_[node, np.arange(len(own))]
             candidate = np.r_[candidate, self.candidates.find(self.nodes)]
         offered, shape = candidate >= 0, (len(own), len(self.candidates))
-        return adjacency_matrix(node[offered], candidate[offered], shape, symmetric=False)
+        return adjacency_matrix(
+            node[offered], candidate[offered], shape, symmetric=False
+        )
 
     def top_by_similarity(
         self, model: FittedEmbedding, k: int, device: torch.device
@@ -51,22 +55,35 @@ class Request:
         """The k most similar candidates of each node, and their h."""
         own, other = (
             model.vectors_of(role, IdColumn(np.arange(len(ids)), ids), self.late[role])
-            for role, ids in ((self.role, self.nodes), (1 - self.role, self.candidates.ids))
+            for role, ids in (
+                (self.role, self.nodes),
+                (1 - self.role, self.candidates.ids),
+            )
         )
         excluded = self.excluded(model.graph)
-        pairs = top_candidates(model.similarity, self.role, (own, other), excluded, k, device)
-        h = over_pairs(model.similarity, self.oriented((own, other)), *self.oriented(pairs))
+        pairs = top_candidates(
+            model.similarity, self.role, (own, other), excluded, k, device
+        )
+        h = over_pairs(
+            model.similarity, self.oriented((own, other)), *self.oriented(pairs)
+        )
         return pairs, h
 
     def oriented(self, both: tuple[Any, Any]) -> tuple[Any, Any]:
         """From (the node's, the candidate's) to (the source's, the target's)."""
         return (both[1], both[0]) if self.role else both
 
-    def frame(self, pairs: tuple[Rows, Rows], score: NDArray[np.float64], k: int) -> pd.DataFrame:
+    def frame(
+        self, pairs: tuple[Rows, Rows], score: NDArray[np.float64], k: int
+    ) -> pd.DataFrame:
         """The k best of each node's scored pairs."""
         order = np.lexsort((pairs[1], -score, pairs[0]))
         node = pairs[0][order]
         rank = np.arange(len(node)) - np.searchsorted(node, node) + 1
         order, rank = order[rank <= k], rank[rank <= k]
-        source, target = self.oriented((self.nodes[pairs[0][order]], self.candidates.ids[pairs[1][order]]))
-        return pd.DataFrame({"source": source, "target": target, "score": score[order], "rank": rank})
+        source, target = self.oriented(
+            (self.nodes[pairs[0][order]], self.candidates.ids[pairs[1][order]])
+        )
+        return pd.DataFrame(
+            {"source": source, "target": target, "score": score[order], "rank": rank}
+        )

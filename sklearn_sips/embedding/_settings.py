@@ -20,7 +20,6 @@ from ..graph._edge_list import GRAPH_TYPES
 from ..graph._graph import Graph
 from ..nn._encoders import ACTIVATIONS
 
-X=dict(w=128)
 LOSSES = ("softmax", "logistic", "poisson")
 
 
@@ -31,7 +30,9 @@ def check_parameters(estimator: Any) -> None:
     for name in ("batch_size", "max_iter", "n_negative_samples"):
         check_count(name, getattr(estimator, name), auto=True)
     check_number("alpha", estimator.alpha, "[0, inf)", auto=True)
-    check_number("learning_rate_init", estimator.learning_rate_init, "(0, inf)", auto=True)
+    check_number(
+        "learning_rate_init", estimator.learning_rate_init, "(0, inf)", auto=True
+    )
     check_number("dropout", estimator.dropout, "[0, 1)", auto=True)
     check_number("validation_fraction", estimator.validation_fraction, "[0, 1)")
     check_choice("activation", estimator.activation, ACTIVATIONS)
@@ -44,14 +45,18 @@ def check_parameters(estimator: Any) -> None:
     _widths(estimator.hidden_layer_sizes)
     callbacks = estimator.skorch_callbacks
     if callbacks is not None and not isinstance(callbacks, list | tuple):
-        raise bad_parameter("skorch_callbacks", "None or a list of skorch callbacks", callbacks)
+        raise bad_parameter(
+            "skorch_callbacks", "None or a list of skorch callbacks", callbacks
+        )
     check_graph_parameters(estimator)
 
 
 def check_graph_parameters(estimator: Any) -> None:
     """Check the parameters that describe the graph and its nodes."""
     check_choice("graph_type", estimator.graph_type, GRAPH_TYPES)
-    check_choice("handle_unknown", estimator.handle_unknown, ("warn", "ignore", "error"))
+    check_choice(
+        "handle_unknown", estimator.handle_unknown, ("warn", "ignore", "error")
+    )
     if estimator.target_features is not None and estimator.graph_type != "bipartite":
         raise ValueError(
             "target_features is for graph_type='bipartite'. In other graphs both "
@@ -67,14 +72,19 @@ def check_graph_parameters(estimator: Any) -> None:
         if not hasattr(transformer, "fit_transform"):
             raise bad_parameter(name, "None or a scikit-learn transformer", transformer)
         if getattr(estimator, features) is None:
-            raise ValueError(f"{name} is set, but there are no {features} to transform.")
+            raise ValueError(
+                f"{name} is set, but there are no {features} to transform."
+            )
 
 
 def _widths(sizes: Any) -> tuple[int, ...] | None:
     if is_auto(sizes):
         return None
     widths = tuple(sizes) if isinstance(sizes, list | tuple | np.ndarray) else (sizes,)
-    if not all(isinstance(w, Integral) and not isinstance(w, bool) and int(w) > 0 for w in widths):
+    if not all(
+        isinstance(w, Integral) and not isinstance(w, bool) and int(w) > 0
+        for w in widths
+    ):
         allowed = "'auto', a positive integer or a tuple of them"
         raise bad_parameter("hidden_layer_sizes", allowed, sizes)
     return tuple(map(int, widths))
@@ -90,10 +100,14 @@ def resolve_device(device: Any) -> torch.device:
     except (RuntimeError, TypeError):
         resolved = torch.device("meta")
     if resolved.type not in ("cpu", "cuda", "mps"):
-        raise bad_parameter("device", "'cpu', 'cuda', 'cuda:<n>', 'mps' or 'auto'", device)
+        raise bad_parameter(
+            "device", "'cpu', 'cuda', 'cuda:<n>', 'mps' or 'auto'", device
+        )
     backend = getattr(torch, resolved.type)
     if (resolved.index or 0) >= backend.device_count():
-        raise ValueError(f"device={device!r} is not available here; use 'cpu' or 'auto'.")
+        raise ValueError(
+            f"device={device!r} is not available here; use 'cpu' or 'auto'."
+        )
     return resolved
 
 
@@ -134,20 +148,23 @@ class Settings:
         n_pairs = len(graph.links) + len(graph.non_links)
         batch_size = given("batch_size", int(np.clip(ceil(n_pairs / 4), 256, 4096)))
         n_epochs = _auto_epochs(graph, ceil(n_pairs / batch_size), bool(features))
+        # The Poisson loss first has to bring the rates of all pairs down from 1.
+        n_epochs *= 3 if loss == "poisson" else 1
         # Sparse features overfit unless there are many links for each of them.
-        overfits = any(issparse(m) and 10 * m.shape[1] > len(graph.links) for m in features)
-        alpha = 0.04 if features else 0.15
+        overfits = any(
+            issparse(m) and 10 * m.shape[1] > len(graph.links) for m in features
+        )
         return cls(
             n_components=int(estimator.n_components),
             hidden_layer_sizes=tuple(
-                widths if widths is not None else () if m is None else (128,) for m in matrices
+                widths if widths is not None else () if m is None else (128,)
+                for m in matrices
             ),
             activation=estimator.activation,
             dropout=given("dropout", 0.4 if overfits else 0.0),
             node_offsets=given("node_offsets", True),
             loss=loss,
-            # The likelihood of counts should outweigh the penalty, or rates are biased.
-            alpha=given("alpha", alpha / 5 if loss == "poisson" else alpha),
+            alpha=given("alpha", 0.04 if features else 0.15),
             learning_rate=given("learning_rate_init", 0.02 if features else 0.2),
             batch_size=batch_size,
             max_iter=given("max_iter", ceil(n_epochs / 4) if short else n_epochs),
@@ -157,6 +174,8 @@ class Settings:
 
 def _auto_epochs(graph: Graph, n_batches: int, has_features: bool) -> int:
     """Enough for 150 steps in all, and for 100 visits to the average node."""
-    n_nodes = graph.linked[0].sum() if graph.symmetric else sum(m.sum() for m in graph.linked)
+    n_nodes = (
+        graph.linked[0].sum() if graph.symmetric else sum(m.sum() for m in graph.linked)
+    )
     for_nodes = np.clip(50 * n_nodes / len(graph.links), 10 if has_features else 5, 30)
     return min(100, ceil(max(150 / n_batches, for_nodes)))

@@ -130,7 +130,9 @@ def _load_table(state: dict[str, Any]) -> pd.DataFrame | pd.Series:
     if "series" in state:
         return _load_column(state["series"]).set_axis(index)
     frame = pd.DataFrame(dict(enumerate(map(_load_column, state["columns"]))))
-    return frame.set_axis(index).set_axis(pd.Index(_load_column(state["names"])), axis=1)
+    return frame.set_axis(index).set_axis(
+        pd.Index(_load_column(state["names"])), axis=1
+    )
 
 
 def _dump_column(column: pd.Series | pd.Index) -> dict[str, Any]:
@@ -138,10 +140,20 @@ def _dump_column(column: pd.Series | pd.Index) -> dict[str, Any]:
     state = {"name": column.name, "dtype": str(dtype)}
     if isinstance(dtype, pd.CategoricalDtype):
         categories = _dump_column(dtype.categories)
-        return {**state, "codes": column.array.codes, "categories": categories, "ordered": bool(dtype.ordered)}
+        return {
+            **state,
+            "codes": column.array.codes,
+            "categories": categories,
+            "ordered": bool(dtype.ordered),
+        }
     if isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0:
         values = column.array.sp_values
-        return {**state, "size": len(column), "at": np.flatnonzero(column), "values": values[values != 0]}
+        return {
+            **state,
+            "size": len(column),
+            "at": np.flatnonzero(column),
+            "values": values[values != 0],
+        }
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return {**state, "values": column.to_numpy()}
     values = column.astype("string") if dtype.kind in "Mm" else column

@@ -36,9 +36,14 @@ class _Scorer:
 
     @classmethod
     def of(
-        cls, similarity: Similarity, role: int, vectors: tuple[Vectors, Vectors], device: torch.device
+        cls,
+        similarity: Similarity,
+        role: int,
+        vectors: tuple[Vectors, Vectors],
+        device: torch.device,
     ) -> "_Scorer":
         if not isinstance(similarity, InnerProductSimilarity):
+
             def pairwise(keys: Tensor, queries: Tensor) -> Tensor:
                 if role:
                     return similarity.pairwise(keys, queries)
@@ -56,6 +61,21 @@ class _Scorer:
             for lift, v in zip(lifts, vectors, strict=True)
         )
         return cls(queries, keys, lambda k, q: k @ q.mT, _TILE)
+
+
+@dataclass(frozen=True)
+class _Barred:
+    """The sorted flat positions to skip among (n_keys, n_queries) scores, by key."""
+
+    indptr: Rows
+    positions: Tensor
+
+    @classmethod
+    def of(cls, excluded: sparse.csr_array, device: torch.device) -> "_Barred":
+        by_key = excluded.T.tocsr().sorted_indices()
+        entries = by_key.tocoo()
+        flat = entries.row.astype(np.int64) * by_key.shape[1] + entries.col
+        return cls(by_key.indptr, torch.as_tensor(flat, device=device))
 
 
 @torch.no_grad()
@@ -80,7 +100,10 @@ def top_candidates(
     per_node = max(n_candidates // block, k * block * scorer.keys.shape[1])
     nodes, candidates = [], []
     for chunk in chunks(n_nodes, int(np.clip(_BUDGET // per_node, 1, 512))):
-        queries, barred = scorer.queries[chunk], excluded[chunk].T.tocsr()
+        queries, barred = (
+            scorer.queries[chunk],
+            _Barred.of(excluded[chunk], scorer.keys.device),
+        )
         maxima = _block_maxima(scorer, queries, barred, block)
         blocks = maxima.topk(min(k, maxima.shape[1]), sorted=False).indices
         node, candidate = _best_in_blocks(scorer, queries, barred, blocks, block, k)
@@ -89,37 +112,50 @@ def top_candidates(
     return np.concatenate(nodes), np.concatenate(candidates)
 
 
-def _block_maxima(scorer: _Scorer, queries: Tensor, barred: sparse.csr_array, block: int) -> Tensor:
-    n_keys, n_queries = barred.shape
-    entries = barred.tocoo()
-    flat = entries.row.astype(np.int64) * n_queries + entries.col
-    positions = torch.as_tensor(flat, device=queries.device)
+def _block_maxima(
+    scorer: _Scorer, queries: Tensor, barred: _Barred, block: int
+) -> Tensor:
+    n_keys, n_queries = len(scorer.keys), len(queries)
     maxima = queries.new_empty(ceil(n_keys / block), n_queries)
     width = block * max(1, scorer.tile // (n_queries * block))
     for start in range(0, n_keys, width):
         stop = min(start + width, n_keys)
         scores = scorer.keys_by_queries(scorer.keys[start:stop], queries)
-        inside = positions[barred.indptr[start] : barred.indptr[stop]] - start * n_queries
+        inside = (
+            barred.positions[barred.indptr[start] : barred.indptr[stop]]
+            - start * n_queries
+        )
         scores.view(-1).index_fill_(0, inside, -torch.inf)
         if missing := -len(scores) % block:
-            scores = torch.cat([scores, scores.new_full((missing, n_queries), -torch.inf)])
+            scores = torch.cat(
+                [scores, scores.new_full((missing, n_queries), -torch.inf)]
+            )
         out = maxima[start // block : ceil(stop / block)]
         torch.amax(scores.view(-1, block, n_queries), 1, out=out)
     return maxima.T
 
 
 def _best_in_blocks(
-    scorer: _Scorer, queries: Tensor, barred: sparse.csr_array, blocks: Tensor, block: int, k: int
+    scorer: _Scorer,
+    queries: Tensor,
+    barred: _Barred,
+    blocks: Tensor,
+    block: int,
+    k: int,
 ) -> tuple[Rows, Rows]:
-    n_keys, n_queries = barred.shape
+    n_keys, n_queries = len(scorer.keys), len(queries)
     device = queries.device
-    options = (blocks[..., None] * block + torch.arange(block, device=device)).flatten(1)
+    options = (blocks[..., None] * block + torch.arange(block, device=device)).flatten(
+        1
+    )
     inside = options.clamp(max=n_keys - 1)
     keys = scorer.keys.index_select(0, inside.flatten()).unflatten(0, options.shape)
     scores = scorer.keys_by_queries(keys, queries[:, None])[..., 0]
-    node = np.repeat(np.arange(n_queries), options.shape[1])
-    is_barred = torch.as_tensor(barred[inside.flatten().cpu().numpy(), node], device=device)
-    scores.masked_fill_(is_barred.view_as(scores) | (options >= n_keys), -torch.inf)
+    flat = options * n_queries + torch.arange(n_queries, device=device)[:, None]
+    # The last entry is past every position, so that the search always lands on one.
+    positions = torch.cat([barred.positions, flat.new_full((1,), 2**62)])
+    is_barred = positions[torch.searchsorted(positions, flat)] == flat
+    scores.masked_fill_(is_barred | (options >= n_keys), -torch.inf)
     best = scores.topk(k, sorted=False)
     found = (best.values > -torch.inf).cpu().numpy()
     return np.nonzero(found)[0], options.gather(1, best.indices).cpu().numpy()[found]

@@ -15,7 +15,14 @@ from ..nn import MLPEncoder
 from ._architecture import relative_rates
 from ._batches import LinkBatches
 from ._calibration import Calibration, Validation
-from ._callbacks import LinearDecay, Progress, RestoreBest, StopOnNaN, Validate
+from ._callbacks import (
+    DenseGradients,
+    LinearDecay,
+    Progress,
+    RestoreBest,
+    StopOnNaN,
+    Validate,
+)
 from ._features import Matrix
 from ._module import DeviceFeatures, EmbeddingModule
 from ._net import make_net
@@ -61,7 +68,9 @@ def train(
     generator = torch.Generator(control.device).manual_seed(int(rng.integers(2**62)))
     rest = graph if validation is None else validation.rest
     batches = LinkBatches(rest, settings, generator)
-    features = tuple(None if m is None else DeviceFeatures(m, control.device) for m in matrices)
+    features = tuple(
+        None if m is None else DeviceFeatures(m, control.device) for m in matrices
+    )
     module.to(control.device)
     _set_generator(module, generator)
 
@@ -72,17 +81,27 @@ def train(
 
     n_features = tuple(None if m is None else m.shape[1] for m in matrices)
     callbacks = [LinearDecay(batches), StopOnNaN()]
+    if any(map(DenseGradients.needed_by, control.callbacks)):
+        callbacks.append(DenseGradients())
     if validation is not None:
         stops = control.patience is not None
         join = None if stops else max(1, int(_JOIN_AFTER * settings.max_iter))
         record = stops or control.verbose or bool(control.callbacks)
         validate = Validate(validation, score, graph, join, record)
         callbacks.append(validate)
-    with tqdm(total=settings.max_iter, unit="epoch", disable=not control.verbose) as bar:
+    with tqdm(
+        total=settings.max_iter, unit="epoch", disable=not control.verbose
+    ) as bar:
         callbacks += [Progress(bar), *control.callbacks]
         if control.patience is not None:
             callbacks.append(RestoreBest(control.patience))
-        net = make_net(module, settings, control.device, callbacks, relative_rates(module, n_features))
+        net = make_net(
+            module,
+            settings,
+            control.device,
+            callbacks,
+            relative_rates(module, n_features),
+        )
         net.train_on(batches, features)
     net.optimizer_.zero_grad()
     net.optimizer_.state.clear()

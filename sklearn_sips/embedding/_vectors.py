@@ -44,10 +44,14 @@ def encode(
 
 def fallback_vector(vectors: Vectors, linked: Mask) -> Vectors:
     """What a node with neither links nor features gets: the linked nodes' mean."""
-    return vectors.mean(axis=0, dtype=np.float64, where=linked[:, None]).astype(np.float32)
+    return vectors.mean(axis=0, dtype=np.float64, where=linked[:, None]).astype(
+        np.float32
+    )
 
 
-def node_vectors(module: EmbeddingModule, graph: Graph, features: Features) -> tuple[Vectors, Vectors]:
+def node_vectors(
+    module: EmbeddingModule, graph: Graph, features: Features
+) -> tuple[Vectors, Vectors]:
     """All source vectors and all target vectors: one array if undirected."""
     sides = []
     for role in range(len(module.encoders)):
@@ -73,7 +77,9 @@ def over_pairs(
 ) -> NDArray[np.float64]:
     """Apply `function` to the vectors of each pair of rows, in chunks."""
     parts = [
-        function(as_double(vectors[0][source[chunk]]), as_double(vectors[1][target[chunk]])).numpy()
+        function(
+            as_double(vectors[0][source[chunk]]), as_double(vectors[1][target[chunk]])
+        ).numpy()
         for chunk in chunks(len(source))
     ]
     return np.concatenate(parts)

@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from ._pairs import Rows
 
 
-def random_cover(source: Rows, target: Rows, rng: np.random.Generator) -> NDArray[np.bool_]:
+def random_cover(
+    source: Rows, target: Rows, rng: np.random.Generator
+) -> NDArray[np.bool_]:
     """Mark one random link of each node. Both columns number nodes alike."""
     priority = rng.permutation(len(source))
     best = np.full(max(source.max(), target.max()) + 1, -1)
@@ -17,7 +19,9 @@ def random_cover(source: Rows, target: Rows, rng: np.random.Generator) -> NDArra
     return (best[source] == priority) | (best[target] == priority)
 
 
-def small_cover(source: Rows, target: Rows, rng: np.random.Generator) -> NDArray[np.bool_]:
+def small_cover(
+    source: Rows, target: Rows, rng: np.random.Generator
+) -> NDArray[np.bool_]:
     """Mark few links that touch every node: the fewest, on a forest.
 
     The fewest are a maximum matching plus one link for each unmatched node. Karp

@@ -151,7 +151,9 @@ def _check_shape(X: Any) -> None:
         return
     if isinstance(X, pd.DataFrame):
         if X.index.equals(X.columns):
-            raise ValueError(f"{expected}. X looks like an adjacency matrix: {_CONVERT}.")
+            raise ValueError(
+                f"{expected}. X looks like an adjacency matrix: {_CONVERT}."
+            )
         return
     if n_rows in (2, n_columns):
         kind = "a (2, n) edge index" if n_rows == 2 else "an adjacency matrix"

@@ -43,7 +43,9 @@ def check_ids(values: Any, name: str) -> IdColumn:
         items = list(values) if isinstance(values, set | Iterable) else values
         values = np.array(values if hasattr(values, "__array__") else items, object)
     if values.ndim != 1:
-        raise ValueError(f"{name} must be a flat list of ids; got shape {values.shape}.")
+        raise ValueError(
+            f"{name} must be a flat list of ids; got shape {values.shape}."
+        )
     try:
         codes, found = pd.factorize(values)
     except TypeError as error:

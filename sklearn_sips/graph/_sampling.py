@@ -128,7 +128,9 @@ class NonLinkSampler:
                 more = draw(size + size // 8)
             elif (listed := listing()) is not None:
                 # Sorting by exponential / odds is weighted sampling without replacement.
-                order = np.argsort(self.rng.exponential(size=len(listed[2])) / listed[2])
+                order = np.argsort(
+                    self.rng.exponential(size=len(listed[2])) / listed[2]
+                )
                 more = listed[0][order], listed[1][order]
             else:
                 break

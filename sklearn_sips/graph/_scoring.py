@@ -39,9 +39,14 @@ def with_scoring_non_links(graph: Graph, edges: EdgeList) -> EdgeList:
     candidates of a search meet the same non-links.
     """
     # Number the nodes anew, without those that only a feature table brought in.
-    left, right = (NodeIndex(n.ids[m]) for n, m in zip(graph.nodes, graph.listed, strict=True))
+    left, right = (
+        NodeIndex(n.ids[m]) for n, m in zip(graph.nodes, graph.listed, strict=True)
+    )
     if graph.bipartite:
-        left, right = left.extended(edges.source.uniques), right.extended(edges.target.uniques)
+        left, right = (
+            left.extended(edges.source.uniques),
+            right.extended(edges.target.uniques),
+        )
     else:
         left = right = left.extended(edges.source.uniques, edges.target.uniques)
     source, target = left.rows(edges.source), right.rows(edges.target)
@@ -50,7 +55,9 @@ def with_scoring_non_links(graph: Graph, edges: EdgeList) -> EdgeList:
     trained_source = (np.cumsum(graph.listed[0]) - 1)[graph.links.source]
     trained_target = (np.cumsum(graph.listed[1]) - 1)[graph.links.target]
     taken = PairSet.of(
-        np.r_[trained_source, source], np.r_[trained_target, target], symmetric=graph.symmetric
+        np.r_[trained_source, source],
+        np.r_[trained_target, target],
+        symmetric=graph.symmetric,
     )
 
     rng = np.random.default_rng(0)
@@ -68,9 +75,15 @@ def with_scoring_non_links(graph: Graph, edges: EdgeList) -> EdgeList:
     for keeps in (keep_source, ~keep_source):
         todo = (other < 0).any(axis=0)
         at = todo & keeps
-        other[:, at] = source[at], sampler.partners(source[at], np.arange(len(right)), kept_is_source=True)
+        other[:, at] = (
+            source[at],
+            sampler.partners(source[at], np.arange(len(right)), kept_is_source=True),
+        )
         at = todo & ~keeps
-        other[:, at] = sampler.partners(target[at], np.arange(len(left)), kept_is_source=False), target[at]
+        other[:, at] = (
+            sampler.partners(target[at], np.arange(len(left)), kept_is_source=False),
+            target[at],
+        )
     found = (other >= 0).all(axis=0)
     if not found.any():
         raise ValueError(

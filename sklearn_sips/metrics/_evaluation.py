@@ -52,9 +52,13 @@ def _unwrap(estimator: Any, lists: list[Any]) -> tuple[Any, list[Any]]:
 class Evaluation:
     """Test links among the estimator's nodes and their own, with all known links."""
 
-    def __init__(self, estimator: Any, X: Any, y: Any, known_links: Any, role: str) -> None:
+    def __init__(
+        self, estimator: Any, X: Any, y: Any, known_links: Any, role: str
+    ) -> None:
         check_choice("role", role, ROLES)
-        model, given = _unwrap(estimator, [X] if known_links is None else [X, known_links])
+        model, given = _unwrap(
+            estimator, [X] if known_links is None else [X, known_links]
+        )
         self.model = model
         self.symmetric = model.graph_type_ == "undirected"
         self.bipartite = model.graph_type_ == "bipartite"
@@ -63,7 +67,10 @@ class Evaluation:
         edges = check_edge_list(given[0], y)
         left, right = NodeIndex(model.nodes_), NodeIndex(model.target_nodes_)
         if self.bipartite:
-            left, right = left.extended(edges.source.uniques), right.extended(edges.target.uniques)
+            left, right = (
+                left.extended(edges.source.uniques),
+                right.extended(edges.target.uniques),
+            )
         else:
             left = right = left.extended(edges.source.uniques, edges.target.uniques)
         self.nodes = left, right
@@ -94,7 +101,9 @@ class Evaluation:
         shape = len(self.nodes[0]), len(self.nodes[1])
         merged = self.symmetric and self.role == "both"
         tested = adjacency_matrix(*self.links, shape, symmetric=merged)
-        barred = adjacency_matrix(*split_keys(self.known.keys), shape, symmetric=self.symmetric)
+        barred = adjacency_matrix(
+            *split_keys(self.known.keys), shape, symmetric=self.symmetric
+        )
         if not self.bipartite:
             barred = barred + sparse.eye_array(shape[0], dtype=bool, format="csr")
         queries: list[NDArray[Any]] = []
@@ -103,7 +112,9 @@ class Evaluation:
         if self.role != "source" and not merged:
             queries += self._rank(1, tested.T.tocsr(), barred.T.tocsr())
         if not queries:
-            raise ValueError("There is nothing to rank against: the nodes have no non-links.")
+            raise ValueError(
+                "There is nothing to rank against: the nodes have no non-links."
+            )
         query = np.repeat(np.arange(len(queries)), [q.shape[1] for q in queries])
         return Ranks(query, *np.concatenate(queries, axis=1))
 
@@ -121,19 +132,31 @@ class Evaluation:
             else:
                 matrix = self.model.pairwise_similarity(own[chunk], other)
             for node, scores in zip(chunk, matrix, strict=True):
-                links = scores[tested.indices[tested.indptr[node] : tested.indptr[node + 1]]]
-                scores[barred.indices[barred.indptr[node] : barred.indptr[node + 1]]] = -np.inf
-                yield np.vstack([np.full(len(links), n_non_links[node]), Ranks.count(links, scores)])
+                links = scores[
+                    tested.indices[tested.indptr[node] : tested.indptr[node + 1]]
+                ]
+                scores[
+                    barred.indices[barred.indptr[node] : barred.indptr[node + 1]]
+                ] = -np.inf
+                yield np.vstack(
+                    [np.full(len(links), n_non_links[node]), Ranks.count(links, scores)]
+                )
 
     @cached_property
     def labelled_scores(self) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
         """Labels and scores of the links, and of the given or as many uniform non-links."""
         non_links: tuple[Rows, Rows] = self.non_links
         if not len(non_links[0]):
-            sampler = NonLinkSampler(self.known, self.bipartite, np.random.default_rng(0))
+            sampler = NonLinkSampler(
+                self.known, self.bipartite, np.random.default_rng(0)
+            )
             pools = (np.arange(len(nodes)) for nodes in self.nodes)
             non_links = sampler.independent(len(self.links[0]), *pools)
         if not len(non_links[0]):
-            raise ValueError("There is nothing to rank against: the graph has no non-links.")
-        pairs = pd.DataFrame({i: self.nodes[i].ids[np.r_[self.links[i], non_links[i]]] for i in (0, 1)})
+            raise ValueError(
+                "There is nothing to rank against: the graph has no non-links."
+            )
+        pairs = pd.DataFrame(
+            {i: self.nodes[i].ids[np.r_[self.links[i], non_links[i]]] for i in (0, 1)}
+        )
         return np.arange(len(pairs)) < len(self.links[0]), self.model.similarity(pairs)

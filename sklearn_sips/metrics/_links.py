@@ -70,7 +70,14 @@ def link_report(
     return {**report, "mean_rank": evaluation.ranks.mean_rank()}
 
 
-def mean_node_auc(estimator: Any, X: Any, y: Any = None, *, role: str = "auto", known_links: Any = None) -> float:
+def mean_node_auc(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    role: str = "auto",
+    known_links: Any = None,
+) -> float:
     """The AUC of each node's links against its non-links, averaged over nodes.
 
     :func:`link_report` explains the arguments.
@@ -78,7 +85,14 @@ def mean_node_auc(estimator: Any, X: Any, y: Any = None, *, role: str = "auto", 
     return Evaluation(estimator, X, y, known_links, role).ranks.node_auc()
 
 
-def mean_reciprocal_rank(estimator: Any, X: Any, y: Any = None, *, role: str = "auto", known_links: Any = None) -> float:
+def mean_reciprocal_rank(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    role: str = "auto",
+    known_links: Any = None,
+) -> float:
     """The mean of 1 / rank, each link being ranked among its node's non-links.
 
     :func:`link_report` explains the arguments.
@@ -86,7 +100,14 @@ def mean_reciprocal_rank(estimator: Any, X: Any, y: Any = None, *, role: str = "
     return Evaluation(estimator, X, y, known_links, role).ranks.mrr()
 
 
-def mean_rank(estimator: Any, X: Any, y: Any = None, *, role: str = "auto", known_links: Any = None) -> float:
+def mean_rank(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    role: str = "auto",
+    known_links: Any = None,
+) -> float:
     """The mean rank of a link among its node's non-links; 1 is best.
 
     :func:`link_report` explains the arguments.
@@ -94,7 +115,14 @@ def mean_rank(estimator: Any, X: Any, y: Any = None, *, role: str = "auto", know
     return Evaluation(estimator, X, y, known_links, role).ranks.mean_rank()
 
 
-def mean_average_precision(estimator: Any, X: Any, y: Any = None, *, role: str = "auto", known_links: Any = None) -> float:
+def mean_average_precision(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    role: str = "auto",
+    known_links: Any = None,
+) -> float:
     """The average precision of each node's ranking, averaged over nodes.
 
     :func:`link_report` explains the arguments.
@@ -102,7 +130,15 @@ def mean_average_precision(estimator: Any, X: Any, y: Any = None, *, role: str =
     return Evaluation(estimator, X, y, known_links, role).ranks.map()
 
 
-def hits_at_k(estimator: Any, X: Any, y: Any = None, *, k: int = 10, role: str = "auto", known_links: Any = None) -> float:
+def hits_at_k(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    k: int = 10,
+    role: str = "auto",
+    known_links: Any = None,
+) -> float:
     """The share of links that rank in the top `k` among their node's non-links.
 
     :func:`link_report` explains the arguments.
@@ -111,7 +147,15 @@ def hits_at_k(estimator: Any, X: Any, y: Any = None, *, k: int = 10, role: str =
     return Evaluation(estimator, X, y, known_links, role).ranks.hits(k)
 
 
-def precision_at_k(estimator: Any, X: Any, y: Any = None, *, k: int = 10, role: str = "auto", known_links: Any = None) -> float:
+def precision_at_k(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    k: int = 10,
+    role: str = "auto",
+    known_links: Any = None,
+) -> float:
     """The share of a node's top `k` that are links of `X`, averaged over nodes.
 
     :func:`link_report` explains the arguments.
@@ -120,7 +164,15 @@ def precision_at_k(estimator: Any, X: Any, y: Any = None, *, k: int = 10, role: 
     return Evaluation(estimator, X, y, known_links, role).ranks.precision(k)
 
 
-def recall_at_k(estimator: Any, X: Any, y: Any = None, *, k: int = 10, role: str = "auto", known_links: Any = None) -> float:
+def recall_at_k(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    k: int = 10,
+    role: str = "auto",
+    known_links: Any = None,
+) -> float:
     """The share of a node's links in `X` that are in its top `k`, averaged over nodes.
 
     :func:`link_report` explains the arguments.

@@ -18,7 +18,9 @@ def _sum_of_reciprocals(after: Counts, n: Counts) -> NDArray[np.float64]:
     return digamma(after + n + 1) - digamma(after + 1)
 
 
-def chance_within(k: int, ahead: NDArray[Any], tied: NDArray[Any]) -> NDArray[np.float64]:
+def chance_within(
+    k: int, ahead: NDArray[Any], tied: NDArray[Any]
+) -> NDArray[np.float64]:
     """The chance of a place in the top k, behind `ahead` others and level with `tied`."""
     return np.clip((k - ahead) / (tied + 1), 0, 1)
 
@@ -58,7 +60,9 @@ class Ranks:
 
     def mrr(self) -> float:
         places = self.non_links_tied + 1
-        return float(np.mean(_sum_of_reciprocals(self.non_links_above, places) / places))
+        return float(
+            np.mean(_sum_of_reciprocals(self.non_links_above, places) / places)
+        )
 
     def hits(self, k: int) -> float:
         return float(chance_within(k, self.non_links_above, self.non_links_tied).mean())

@@ -41,7 +41,9 @@ class _LinkScorer:
     role: str
     known_links: Any = field(repr=False)
 
-    def __call__(self, estimator: Any, X: Any, y: Any = None) -> float | dict[str, float]:
+    def __call__(
+        self, estimator: Any, X: Any, y: Any = None
+    ) -> float | dict[str, float]:
         evaluation = Evaluation(estimator, X, y, self.known_links, self.role)
         if isinstance(self.metrics, str):
             return metric_named(self.metrics)(evaluation)

@@ -72,11 +72,15 @@ def with_non_links(
     sampler = NonLinkSampler(taken, bipartite, as_generator(random_state))
     n_links = len(lists[0])
     n_wanted = round(ratio * n_links)
-    links = split_keys(PairSet.of(source, target, symmetric=graph_type == "undirected").keys)
+    links = split_keys(
+        PairSet.of(source, target, symmetric=graph_type == "undirected").keys
+    )
     if strategy == "hard":
         drawn = _hard(sampler, n_wanted, links, (len(left), len(right)), graph_type)
     else:
-        pools = [np.concatenate(links)] * 2 if graph_type == "undirected" else list(links)
+        pools = (
+            [np.concatenate(links)] * 2 if graph_type == "undirected" else list(links)
+        )
         if strategy == "uniform":
             pools = [np.flatnonzero(np.bincount(pool)) for pool in pools]
         drawn = sampler.independent(n_wanted, *pools)
@@ -87,7 +91,10 @@ def with_non_links(
             f"found with strategy={strategy!r}. Lower ratio.{hint}"
         )
 
-    columns = left.ids[np.r_[source[:n_links], drawn[0]]], right.ids[np.r_[target[:n_links], drawn[1]]]
+    columns = (
+        left.ids[np.r_[source[:n_links], drawn[0]]],
+        right.ids[np.r_[target[:n_links], drawn[1]]],
+    )
     y = (np.arange(n_links + n_wanted) < n_links).astype(np.int64)
     if isinstance(X, pd.DataFrame):
         names = [name for name in X.columns if str(name).lower() != "weight"]
@@ -110,6 +117,9 @@ def _hard(
         return sampler.nearby(n, adjacency.nonzero(), [adjacency])
     # The shared neighbour may be linked either way, but each end keeps to its column.
     is_source, is_target = (np.bincount(end, minlength=shape[0]) > 0 for end in links)
-    first, last = (adjacency * is_source[:, None]).tocsr(), (adjacency * is_target).tocsr()
+    first, last = (
+        (adjacency * is_source[:, None]).tocsr(),
+        (adjacency * is_target).tocsr(),
+    )
     last.eliminate_zeros()
     return sampler.nearby(n, first.nonzero(), [last])

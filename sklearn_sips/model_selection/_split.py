@@ -32,6 +32,9 @@ class _Rows:
     @classmethod
     def check(cls, X: Any, y: Any, graph_type: str | None) -> "_Rows":
         check_choice("graph_type", graph_type, (None, *GRAPH_TYPES))
+        # A Pipeline's first steps may still have other columns to drop.
+        if isinstance(X, pd.DataFrame) and {"source", "target"} <= set(X.columns):
+            X = X[["source", "target"]]
         edges, bipartite = check_pairs(X), graph_type == "bipartite"
         left, right = index_nodes([edges], bipartite)
         target = right.rows(edges.target) + (len(left) if bipartite else 0)
@@ -52,7 +55,8 @@ class _Splitter(BaseCrossValidator):
         Parameters
         ----------
         X : array-like of shape (n_pairs, 2) or (n_pairs, 3)
-            The edge list.
+            The edge list. A DataFrame with the columns "source" and "target" may
+            have any others.
         y : array-like of shape (n_pairs,), default=None
             1 for a link and 0 for a non-link.
         groups : None
@@ -92,7 +96,9 @@ class _DistinctPairs:
         """The links that may be tested, at least `n_links`, and the non-links."""
         links = np.flatnonzero(self.is_link)
         if keep_nodes:
-            links = self._spare(links[self.source[links] != self.target[links]], n_links, rng)
+            links = self._spare(
+                links[self.source[links] != self.target[links]], n_links, rng
+            )
         return rng.permutation(links), rng.permutation(np.flatnonzero(~self.is_link))
 
     def _spare(self, links: Rows, n_wanted: int, rng: np.random.Generator) -> Rows:
@@ -126,9 +132,15 @@ def _check_test_size(test_size: float) -> None:
 
 
 def _test_count(test_size: float, n_available: int, what: str) -> int:
-    count = int(test_size) if isinstance(test_size, Integral) else ceil(test_size * n_available - 1e-9)
+    count = (
+        int(test_size)
+        if isinstance(test_size, Integral)
+        else ceil(test_size * n_available - 1e-9)
+    )
     if count >= n_available:
-        raise ValueError(f"test_size={test_size} leaves none of the {n_available} {what} to train on.")
+        raise ValueError(
+            f"test_size={test_size} leaves none of the {n_available} {what} to train on."
+        )
     return count
 
 
@@ -225,14 +237,20 @@ class EdgeShuffleSplit(_Splitter):
         n_test = _test_count(self.test_size, n_links, "distinct links")
         for _ in range(self.n_splits):
             links, non_links = pairs.shuffled(n_test, self.keep_nodes, rng)
-            yield pairs.rows(links[:n_test], non_links[: ceil(len(non_links) * n_test / n_links)])
+            yield pairs.rows(
+                links[:n_test], non_links[: ceil(len(non_links) * n_test / n_links)]
+            )
 
 
 def _nodes(rows: _Rows, role: str) -> Rows:
     """The nodes that can be held out: those with a link in `role`."""
     check_choice("role", role, ("both", "source", "target"))
-    ends = {"source": [rows.source], "target": [rows.target]}.get(role, [rows.source, rows.target])
-    return np.flatnonzero(np.bincount(np.concatenate([end[rows.is_link] for end in ends])))
+    ends = {"source": [rows.source], "target": [rows.target]}.get(
+        role, [rows.source, rows.target]
+    )
+    return np.flatnonzero(
+        np.bincount(np.concatenate([end[rows.is_link] for end in ends]))
+    )
 
 
 def _touching(rows: _Rows, nodes: Rows) -> Mask:

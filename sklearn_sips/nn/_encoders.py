@@ -108,14 +108,17 @@ class MLPEncoder(nn.Module):
         self.generator = generator
         self.n_direct = n_components if skip and hidden_layer_sizes else 0
         first, *rest = widths = [*hidden_layer_sizes, n_components]
-        # He's initialisation between hidden layers. The first and last layers start
-        # small, since noise in them is slow to unlearn and costs accuracy on new nodes.
-        weights = [_normal(n_inputs, first + self.n_direct, 0.02, generator)]
+        # Beside a direct path the hidden layers start small, and add what it lacks.
+        # Alone, they start with all units active, or the first steps would kill many.
+        std, last_gain = (0.02, 0.1) if skip else (0.1, 0.7)
+        bias = 1.0 if activation == "relu" and not skip else 0.0
+        weights = [_normal(n_inputs, first + self.n_direct, std, generator)]
         for depth, (n, m) in enumerate(pairwise(widths), 1):
-            gain = 0.1 if depth == len(rest) else 1.0
+            gain = last_gain if depth == len(rest) else 1.0
             weights.append(_normal(n, m, gain * (2 / n) ** 0.5, generator))
         self.weights = nn.ParameterList(weights)
-        self.biases = nn.ParameterList(torch.zeros(width) for width in widths)
+        hidden_biases = [torch.full((width,), bias) for width in hidden_layer_sizes]
+        self.biases = nn.ParameterList([*hidden_biases, torch.zeros(n_components)])
 
     def forward(self, inputs: Tensor | SparseRows) -> Tensor:
         """Encode dense rows, sparse rows, or integers that stand for one-hot rows."""
@@ -133,11 +136,14 @@ class MLPEncoder(nn.Module):
             x = inputs @ first
         else:
             x = embedding(inputs, first, sparse=True)
-        bias, *biases = self.biases
-        x, direct = x.split([len(bias), self.n_direct], dim=1)
-        x = x + bias
-        for weight, bias in zip(weights, biases, strict=True):
-            x = torch.addmm(bias, self._drop(ACTIVATIONS[self.activation](x)), weight)
+        x, direct = x.split([len(self.biases[0]), self.n_direct], dim=1)
+        activate = ACTIVATIONS[self.activation]
+        *hidden_biases, last_bias = self.biases
+        for bias, weight in zip(hidden_biases, weights, strict=True):
+            # Taking off what a unit gives for no input changes only the next bias. But
+            # a shift of all nodes then no longer pulls at every weight.
+            x = self._drop(activate(x + bias) - activate(bias)) @ weight
+        x = x + last_bias
         return x + direct if self.n_direct else x
 
     def _drop(self, x: Tensor) -> Tensor:

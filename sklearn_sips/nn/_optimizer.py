@@ -64,7 +64,9 @@ class LazyAdam(torch.optim.Optimizer):
         if not state:
             state["mean"] = torch.zeros_like(parameter)
             state["square"] = torch.zeros_like(parameter)
-            state["steps"] = parameter.new_zeros((len(parameter), 1) if grad.is_sparse else ())
+            state["steps"] = parameter.new_zeros(
+                (len(parameter), 1) if grad.is_sparse else ()
+            )
         whole = parameter, state["mean"], state["square"], state["steps"]
         if not grad.is_sparse:
             _adam(whole, grad, group)

@@ -184,13 +184,17 @@ class _Distance(InnerProductSimilarity):
 
     product_dtype = torch.float64
 
-    def __init__(self, offset: Literal["never", "training", "always"] = "never") -> None:
+    def __init__(
+        self, offset: Literal["never", "training", "always"] = "never"
+    ) -> None:
         super().__init__()
         self.use_offset = offset
         self.offset = nn.Parameter(torch.zeros(()))
 
     def link(self, product: Tensor) -> Tensor:
-        used = self.use_offset == "always" or (self.training and self.use_offset == "training")
+        used = self.use_offset == "always" or (
+            self.training and self.use_offset == "training"
+        )
         return product + self.offset if used else product
 
 

@@ -19,8 +19,14 @@ class Audit(Callback):
             scores = module(batch, (None, None)).scores
             tables = [module.role(i).network.table for i in (0, 1)]
             first, last = batch.roles[0], batch.roles[-1]
-            self.pairs += zip(first.rows[batch.ends[0]].tolist(), last.rows[batch.ends[1]].tolist(), strict=True)
-            for index, (role, negatives) in enumerate(zip(batch.roles, scores.negatives, strict=True)):
+            self.pairs += zip(
+                first.rows[batch.ends[0]].tolist(),
+                last.rows[batch.ends[1]].tolist(),
+                strict=True,
+            )
+            for index, (role, negatives) in enumerate(
+                zip(batch.roles, scores.negatives, strict=True)
+            ):
                 at = torch.arange(len(role.rows))
                 group, within = at // role.group_size, at % role.group_size
                 drawn = batch.roles[-1 - index].rows[role.negatives[group]]
@@ -29,15 +35,21 @@ class Audit(Callback):
                 got = negatives[group, :, within]
                 masked = got < -1e3
                 expected = module.similarity(tables[0][source], tables[1][target])
-                torch.testing.assert_close(got[~masked], expected[~masked], atol=1e-4, rtol=1e-4)
+                torch.testing.assert_close(
+                    got[~masked], expected[~masked], atol=1e-4, rtol=1e-4
+                )
                 self.draws.append(torch.stack([source, target, masked]).flatten(1))
 
 
 @pytest.mark.parametrize("graph_type", ["undirected", "directed", "bipartite"])
 def test_exactly_the_links_and_self_pairs_are_masked(graph_type):
     edges, audit = blocks(300, 30, inside=0.3), Audit()
-    with_isolated = np.vstack([edges, [(300, 300)]]) if graph_type != "bipartite" else edges
-    model = quick(graph_type=graph_type, max_iter=1, skorch_callbacks=[audit]).fit(with_isolated)
+    with_isolated = (
+        np.vstack([edges, [(300, 300)]]) if graph_type != "bipartite" else edges
+    )
+    model = quick(graph_type=graph_type, max_iter=1, skorch_callbacks=[audit]).fit(
+        with_isolated
+    )
     source, target, masked = torch.cat(audit.draws, 1).numpy()
     barred = model.adjacency_.toarray() > 0
     if graph_type != "bipartite":
@@ -51,6 +63,8 @@ def test_exactly_the_links_and_self_pairs_are_masked(graph_type):
 
 def test_links_held_out_for_validation_may_be_drawn_as_negatives():
     audit = Audit()
-    model = quick(early_stopping=True, max_iter=3, skorch_callbacks=[audit]).fit(blocks())
+    model = quick(early_stopping=True, max_iter=3, skorch_callbacks=[audit]).fit(
+        blocks()
+    )
     source, target, masked = torch.cat(audit.draws, 1).numpy()
     assert (model.adjacency_.toarray()[source, target] > 0)[masked == 0].any()

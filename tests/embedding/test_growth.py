@@ -14,14 +14,25 @@ IS_NEW = (EDGES < 4).any(axis=1)
 OLD, NEW = EDGES[~IS_NEW], EDGES[IS_NEW]
 
 
-@pytest.mark.parametrize("params", [{}, {"hidden_layer_sizes": 16}, {"graph_type": "directed"}, {"graph_type": "bipartite"}])
+@pytest.mark.parametrize(
+    "params",
+    [
+        {},
+        {"hidden_layer_sizes": 16},
+        {"graph_type": "directed"},
+        {"graph_type": "bipartite"},
+    ],
+)
 def test_partial_fit_learns_new_nodes_and_keeps_old_links(params):
     model = SIPSEmbedding(8, random_state=0, **params).fit(OLD)
     nodes, n_iter = model.nodes_, model.n_iter_
     model.partial_fit(NEW)
     assert_array_equal(model.nodes_[: len(nodes)], nodes)
     assert model.n_iter_ > n_iter
-    assert model.adjacency_.nnz == SIPSEmbedding(max_iter=1, **params).fit(EDGES).adjacency_.nnz
+    assert (
+        model.adjacency_.nnz
+        == SIPSEmbedding(max_iter=1, **params).fit(EDGES).adjacency_.nnz
+    )
     assert model.score(NEW) > 0.85
     assert model.score(EDGES) > 0.9
 
@@ -31,7 +42,10 @@ def test_new_nodes_bring_their_features_through_set_params():
     model = quick(node_features=features[:56], max_iter=30).fit(EDGES[~is_new])
     with pytest.raises(ValueError, match="no row for the nodes 56"):
         model.partial_fit(EDGES[is_new])
-    assert model.set_params(node_features=features).partial_fit(EDGES[is_new]).score(EDGES) > 0.9
+    assert (
+        model.set_params(node_features=features).partial_fit(EDGES[is_new]).score(EDGES)
+        > 0.9
+    )
 
 
 @pytest.mark.parametrize("method", ["partial_fit", "fit"])
@@ -46,14 +60,26 @@ def test_training_goes_on_from_the_same_vectors_by_id(method):
 def test_a_loaded_model_trains_on_as_the_original_does():
     model = quick().fit(OLD)
     twin = pickle.loads(pickle.dumps(model))
-    assert_array_equal(twin.partial_fit(NEW).embedding_, model.partial_fit(NEW).embedding_)
+    assert_array_equal(
+        twin.partial_fit(NEW).embedding_, model.partial_fit(NEW).embedding_
+    )
 
 
 def test_the_first_partial_fit_is_a_fit():
-    assert_array_equal(quick().partial_fit(EDGES).embedding_, quick().fit(EDGES).embedding_)
+    assert_array_equal(
+        quick().partial_fit(EDGES).embedding_, quick().fit(EDGES).embedding_
+    )
 
 
-@pytest.mark.parametrize("change", [{"n_components": 3}, {"hidden_layer_sizes": 4}, {"graph_type": "directed"}, {"node_features": np.eye(60)}])
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"n_components": 3},
+        {"hidden_layer_sizes": 4},
+        {"graph_type": "directed"},
+        {"node_features": np.eye(60)},
+    ],
+)
 def test_training_cannot_go_on_with_another_architecture(change):
     with pytest.raises(ValueError, match="start afresh"):
         quick().fit(OLD).set_params(**change).partial_fit(NEW)

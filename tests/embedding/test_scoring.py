@@ -17,7 +17,9 @@ EDGES = blocks()
 def non_links(train, test, graph_type="undirected", other_ids=([], [])):
     graph = Graph.build(check_edge_list(train), graph_type, other_ids)
     edges = with_scoring_non_links(graph, check_edge_list(test))
-    return np.column_stack([edges.source.values(), edges.target.values()])[~edges.is_link]
+    return np.column_stack([edges.source.values(), edges.target.values()])[
+        ~edges.is_link
+    ]
 
 
 @given(st.integers(0, 999), st.sampled_from(["undirected", "directed", "bipartite"]))
@@ -26,7 +28,9 @@ def test_each_non_link_keeps_an_end_and_is_no_link(seed, graph_type):
     test = np.vstack([edges[:30], [(3, 100), (101, 4)]])
     drawn = non_links(edges[30:], test, graph_type)
     symmetric = graph_type == "undirected"
-    assert not pair_set(drawn, symmetric) & pair_set(np.vstack([edges, test]), symmetric)
+    assert not pair_set(drawn, symmetric) & pair_set(
+        np.vstack([edges, test]), symmetric
+    )
     assert (drawn == test).any(axis=1).all()
     assert (drawn[-2, 1], drawn[-1, 0]) == (100, 101)
     if graph_type == "directed":
@@ -35,7 +39,10 @@ def test_each_non_link_keeps_an_end_and_is_no_link(seed, graph_type):
 
 def test_nodes_known_by_features_alone_do_not_change_the_draw():
     train, test = EDGES[(EDGES != 7).all(axis=1)], EDGES[(EDGES == 7).any(axis=1)]
-    np.testing.assert_array_equal(non_links(train, test), non_links(train, test, other_ids=([np.arange(-5, 99)], [])))
+    np.testing.assert_array_equal(
+        non_links(train, test),
+        non_links(train, test, other_ids=([np.arange(-5, 99)], [])),
+    )
 
 
 def test_a_hub_linked_to_everything_yields_its_other_end():
@@ -49,7 +56,9 @@ def test_trained_links_warn_unless_they_are_the_training_input():
     model = quick().fit(EDGES)
     assert model.score(EDGES[::-1]) > 0.9
     for leaking in (EDGES[:10], EDGES[:, ::-1]):
-        with pytest.warns(LeakageWarning, match=f"{len(leaking)} of the {len(leaking)} links"):
+        with pytest.warns(
+            LeakageWarning, match=f"{len(leaking)} of the {len(leaking)} links"
+        ):
             model.score(leaking)
 
 

@@ -15,10 +15,17 @@ from sklearn_sips import SIPSEmbedding
 from sklearn_sips.graph._edge_list import check_edge_list
 from sklearn_sips.graph._graph import Graph
 
-IDS = st.integers(-(2**70), 2**70) | st.integers(0, 5) | st.text("abé#,", min_size=1, max_size=2)
+IDS = (
+    st.integers(-(2**70), 2**70)
+    | st.integers(0, 5)
+    | st.text("abé#,", min_size=1, max_size=2)
+)
 
 
-@given(st.lists(st.tuples(IDS, IDS, st.integers(1, 9)), min_size=1), st.sampled_from(["undirected", "directed", "bipartite"]))
+@given(
+    st.lists(st.tuples(IDS, IDS, st.integers(1, 9)), min_size=1),
+    st.sampled_from(["undirected", "directed", "bipartite"]),
+)
 def test_the_graph_holds_each_pair_once_with_its_summed_weight(rows, graph_type):
     rows = [*rows, ("p", "q", 1)]
     graph = Graph.build(check_edge_list(rows), graph_type)
@@ -28,7 +35,9 @@ def test_the_graph_holds_each_pair_once_with_its_summed_weight(rows, graph_type)
             for pair in [(u, v), (v, u)][: 1 + (graph_type == "undirected")]:
                 expected[pair] = expected.get(pair, 0) + w
     left, right = graph.sources.ids.tolist(), graph.targets.ids.tolist()
-    assert {(left[i], right[j]): w for (i, j), w in graph.adjacency.todok().items()} == expected
+    assert {
+        (left[i], right[j]): w for (i, j), w in graph.adjacency.todok().items()
+    } == expected
     assert {*left, *right} == {i for row in rows for i in row[:2]}
 
 
@@ -43,9 +52,15 @@ def test_the_graph_holds_each_pair_once_with_its_summed_weight(rows, graph_type)
         (pd.DataFrame({"a": [1], "weight": [0.5], "b": [3]}), [1, 3]),
         (np.array([[0, 1, 0.5]]), [0, 1]),
         (np.array([("b", "a", 2.0)]), ["a", "b"]),
-        (pd.DataFrame({"a": ["x", "y"], "b": ["y", "z"]}, dtype="category"), ["x", "y", "z"]),
+        (
+            pd.DataFrame({"a": ["x", "y"], "b": ["y", "z"]}, dtype="category"),
+            ["x", "y", "z"],
+        ),
         (pd.DataFrame({"a": ["x"], "b": ["y"]}, dtype="string[pyarrow]"), ["x", "y"]),
-        (pd.DataFrame({"a": [2**53 + 1], "b": [2]}, dtype="int64[pyarrow]"), [2, 2**53 + 1]),
+        (
+            pd.DataFrame({"a": [2**53 + 1], "b": [2]}, dtype="int64[pyarrow]"),
+            [2, 2**53 + 1],
+        ),
         (pa.table({"a": [2**53 + 1], "b": [2], "weight": [0.5]}), [2, 2**53 + 1]),
         ([(0, 1), (5, 5)], [0, 1, 5]),
     ],
@@ -65,11 +80,17 @@ def test_an_integer_and_its_string_are_two_nodes():
 @pytest.mark.parametrize(
     ("X", "message"),
     [
-        (pd.DataFrame({"a": [1, None], "b": [2, 3]}, dtype="Int64"), "missing id in row 1"),
+        (
+            pd.DataFrame({"a": [1, None], "b": [2, 3]}, dtype="Int64"),
+            "missing id in row 1",
+        ),
         ([("a", "b"), (" ", "b")], "missing id .* row 1"),
         (np.array([[2.0**53, 1]]), "too large to be an exact id"),
         ([(True, False)], "neither an integer nor a string"),
-        *[([(0, 1, 1), (1, 2, w)], "weight must be positive .* row 1") for w in (0, -1, np.nan, np.inf)],
+        *[
+            ([(0, 1, 1), (1, 2, w)], "weight must be positive .* row 1")
+            for w in (0, -1, np.nan, np.inf)
+        ],
         ([(0, 1, "heavy")], "weight column must hold numbers"),
         ([], "no rows"),
         ([(0, 1), (1, 2, 3)], "same length"),
@@ -79,7 +100,10 @@ def test_an_integer_and_its_string_are_two_nodes():
         (pd.DataFrame(np.eye(5)), r"adjacency matrix.*to_edge_list\(X\)"),
         (sparse.eye_array(3), r"sparse matrix.*to_edge_list\(X\)"),
         (nx.path_graph(3), r"networkx graph.*to_edge_list\(X\)"),
-        (pd.DataFrame({"u": [0], "v": [1], "timestamp": [9]}), r"'timestamp'.*X\[\['u', 'v'\]\].*'weight'"),
+        (
+            pd.DataFrame({"u": [0], "v": [1], "timestamp": [9]}),
+            r"'timestamp'.*X\[\['u', 'v'\]\].*'weight'",
+        ),
     ],
 )
 def test_bad_edge_lists_are_refused_with_the_cause(X, message):

@@ -40,25 +40,45 @@ def brute_force(queries, k):
     by_node = {"node_auc": [], "map": [], f"precision@{k}": [], f"recall@{k}": []}
     for links, others in queries:
         scores = np.r_[links, others]
-        orders = np.array([o for o in permutations(range(len(scores))) if (np.diff(scores[list(o)]) <= 0).all()])
+        orders = np.array(
+            [
+                o
+                for o in permutations(range(len(scores)))
+                if (np.diff(scores[list(o)]) <= 0).all()
+            ]
+        )
         is_link = orders < len(links)
         for link in range(len(links)):
             rank = 1 + np.cumsum(~is_link, axis=1)[orders == link]
-            for values, value in zip(by_link.values(), (1 / rank, rank, rank <= k), strict=True):
+            for values, value in zip(
+                by_link.values(), (1 / rank, rank, rank <= k), strict=True
+            ):
                 values.append(value.mean())
         precision = np.cumsum(is_link, axis=1) / np.arange(1, len(scores) + 1)
         top = is_link[:, :k].sum(axis=1).mean()
         auc = roc_auc_score(np.arange(len(scores)) < len(links), scores)
-        for values, value in zip(by_node.values(), (auc, precision[is_link].mean(), top / k, top / len(links)), strict=True):
+        for values, value in zip(
+            by_node.values(),
+            (auc, precision[is_link].mean(), top / k, top / len(links)),
+            strict=True,
+        ):
             values.append(value)
     return {name: np.mean(values) for name, values in (by_link | by_node).items()}
 
 
-@given(st.integers(0, 9999), st.sampled_from(["undirected", "directed", "bipartite"]), st.sampled_from(["source", "target", "both"]), st.integers(1, 3))
+@given(
+    st.integers(0, 9999),
+    st.sampled_from(["undirected", "directed", "bipartite"]),
+    st.sampled_from(["source", "target", "both"]),
+    st.integers(1, 3),
+)
 def test_ranking_metrics_equal_brute_force(seed, graph_type, role, k):
     rng = np.random.default_rng(seed)
     # 0: no link, 1: trained on, 2: tested, 3: known from elsewhere.
-    kind, scores = rng.choice(4, (6, 6), p=[0.45, 0.15, 0.3, 0.1]), rng.integers(3, size=(6, 6)) * 1.0
+    kind, scores = (
+        rng.choice(4, (6, 6), p=[0.45, 0.15, 0.3, 0.1]),
+        rng.integers(3, size=(6, 6)) * 1.0,
+    )
     kind[0, 1], kind[0, 2], kind[1, 3], kind[3, 1], kind[4, 5] = 2, 0, 0, 0, 3
     if graph_type != "bipartite":
         np.fill_diagonal(kind, -1)
@@ -66,32 +86,64 @@ def test_ranking_metrics_equal_brute_force(seed, graph_type, role, k):
     if graph_type == "undirected":
         listed = np.triu(kind)
         kind, scores = listed + np.triu(kind, 1).T, np.maximum(scores, scores.T)
-    views = {"source": [(listed, kind, scores)], "target": [(listed.T, kind.T, scores.T)]}
-    views["both"] = [(kind, kind, scores)] if graph_type == "undirected" else views["source"] + views["target"]
-    queries = [(s[t == 2], s[a == 0]) for view in views[role] for t, a, s in zip(*view, strict=True) if (t == 2).any() and (a == 0).any()]
+    views = {
+        "source": [(listed, kind, scores)],
+        "target": [(listed.T, kind.T, scores.T)],
+    }
+    views["both"] = (
+        [(kind, kind, scores)]
+        if graph_type == "undirected"
+        else views["source"] + views["target"]
+    )
+    queries = [
+        (s[t == 2], s[a == 0])
+        for view in views[role]
+        for t, a, s in zip(*view, strict=True)
+        if (t == 2).any() and (a == 0).any()
+    ]
     expected = brute_force(queries, k)
 
     data = Table().fit(scores, kind == 1, graph_type), np.argwhere(listed == 2)
     options = {"role": role, "known_links": np.argwhere(listed == 3)}
     report = metrics.link_report(*data, k=k, **options)
     assert {name: report[name] for name in expected} == pytest.approx(expected)
-    singly = [f(*data, **options) for f in (metrics.mean_reciprocal_rank, metrics.mean_rank)]
+    singly = [
+        f(*data, **options) for f in (metrics.mean_reciprocal_rank, metrics.mean_rank)
+    ]
     singly += [metrics.hits_at_k(*data, k=k, **options)]
-    singly += [f(*data, **options) for f in (metrics.mean_node_auc, metrics.mean_average_precision)]
-    singly += [f(*data, k=k, **options) for f in (metrics.precision_at_k, metrics.recall_at_k)]
+    singly += [
+        f(*data, **options)
+        for f in (metrics.mean_node_auc, metrics.mean_average_precision)
+    ]
+    singly += [
+        f(*data, k=k, **options) for f in (metrics.precision_at_k, metrics.recall_at_k)
+    ]
     assert singly == pytest.approx(list(expected.values()))
 
 
-@given(st.lists(st.integers(0, 2), min_size=1, max_size=3), st.lists(st.integers(0, 2), min_size=1, max_size=4), st.integers(1, 5))
+@given(
+    st.lists(st.integers(0, 2), min_size=1, max_size=3),
+    st.lists(st.integers(0, 2), min_size=1, max_size=4),
+    st.integers(1, 5),
+)
 def test_shared_hits_equal_brute_force(links, others, k):
     labels = [1] * len(links) + [0] * len(others)
     expected = brute_force([(np.array(links), np.array(others))], k)[f"hits@{k}"]
-    assert metrics.shared_hits_at_k(labels, links + others, k=k) == pytest.approx(expected)
+    assert metrics.shared_hits_at_k(labels, links + others, k=k) == pytest.approx(
+        expected
+    )
 
 
 def test_constant_scores_give_chance():
-    report = metrics.link_report(Table().fit(np.zeros((101, 101)), np.zeros((101, 101)), "directed"), [(0, 1)])
-    assert (report["mean_rank"], report["hits@10"], report["node_auc"], report["roc_auc"]) == (50.5, 0.1, 0.5, 0.5)
+    report = metrics.link_report(
+        Table().fit(np.zeros((101, 101)), np.zeros((101, 101)), "directed"), [(0, 1)]
+    )
+    assert (
+        report["mean_rank"],
+        report["hits@10"],
+        report["node_auc"],
+        report["roc_auc"],
+    ) == (50.5, 0.1, 0.5, 0.5)
 
 
 def test_given_non_links_are_the_shared_ones():
@@ -99,19 +151,31 @@ def test_given_non_links_are_the_shared_ones():
     model = quick().fit(train)
     report = metrics.link_report(model, X, y, k=3)
     assert report["roc_auc"] == model.score(X, y)
-    assert report["shared_hits@3"] == metrics.shared_hits_at_k(y, model.similarity(X), k=3)
+    assert report["shared_hits@3"] == metrics.shared_hits_at_k(
+        y, model.similarity(X), k=3
+    )
     assert report["mrr"] == metrics.mean_reciprocal_rank(model, X[y == 1])
 
 
 def test_scorers_work_on_links_alone_at_the_end_of_a_pipeline():
     edges = np.column_stack([blocks(), np.zeros(len(blocks()), int)])
-    pipeline = make_pipeline(FunctionTransformer(lambda X: X[:, :2]), quick(handle_unknown="error"))
+    pipeline = make_pipeline(
+        FunctionTransformer(lambda X: X[:, :2]), quick(handle_unknown="error")
+    )
     scoring = {"mrr": metrics.link_scorer("mrr"), "map": metrics.mean_average_precision}
     grid = {"sipsembedding__n_components": [1, 6]}
-    search = GridSearchCV(pipeline, grid, cv=EdgeKFold(2), scoring=scoring, refit="mrr", n_jobs=2, error_score="raise").fit(edges)
+    search = GridSearchCV(
+        pipeline,
+        grid,
+        cv=EdgeKFold(2),
+        scoring=scoring,
+        refit="mrr",
+        n_jobs=2,
+        error_score="raise",
+    ).fit(edges)
     assert search.best_params_ == {"sipsembedding__n_components": 6}
     assert metrics.mean_node_auc(search, edges) > 0.9
-    assert metrics.mean_rank(search, [(0, 777, 0)]) > 1
+    assert metrics.mean_rank(search, np.array([(0, 777, 0)])) > 1
 
 
 @pytest.mark.parametrize("name", ["hits", "hits@0", "mrr@3", "accuracy", []])

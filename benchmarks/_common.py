@@ -3,11 +3,15 @@
 import argparse
 import platform
 import resource
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from scipy import sparse
 
 from sklearn_sips.model_selection import (
@@ -19,17 +23,42 @@ from sklearn_sips.model_selection import (
 SMALL_GRAPHS = ("usair", "ns", "pb", "yeast", "celegans", "power", "router", "ecoli")
 
 
-def parser(doc: str, n_splits: int) -> argparse.ArgumentParser:
-    """The arguments of every script."""
-    arguments = argparse.ArgumentParser(description=doc)
-    arguments.add_argument(
-        "data", type=Path, help="the folder with graphs/ and tables/"
-    )
-    arguments.add_argument(
-        "--splits", type=int, default=n_splits, help="seeds 0, 1, ..."
-    )
-    arguments.add_argument("--jobs", type=int, default=2, help="fits run side by side")
-    return arguments
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Run:
+    """What the command line asked for."""
+
+    data: Path
+    splits: int | None
+    jobs: int
+
+    def rows(
+        self, measure: Callable[..., Any], n_splits: int, *cases: Iterable[Any]
+    ) -> list[Row]:
+        """Call ``measure(data, seed, *case)``, which gives a row or a list of rows."""
+        results = Parallel(self.jobs)(
+            delayed(measure)(self.data, seed, *case)
+            for case in product(*cases)
+            for seed in range(self.splits or n_splits)
+        )
+        return [row for r in results for row in (r if isinstance(r, list) else [r])]
+
+
+def main(doc: str | None, *tasks: Callable[[Run], None]) -> None:
+    """Run the tasks named on the command line, or all of them."""
+    by_name = {task.__name__: task for task in tasks}
+    parser = argparse.ArgumentParser(description=doc)
+    parser.add_argument("data", type=Path, help="the folder with graphs/ and tables/")
+    parser.add_argument("tasks", nargs="*", help=f"any of: {', '.join(by_name)}")
+    parser.add_argument("--splits", type=int, help="use the seeds 0 to SPLITS - 1")
+    parser.add_argument("--jobs", type=int, default=2, help="fits run side by side")
+    options = parser.parse_args()
+    if unknown := set(options.tasks) - set(by_name):
+        parser.error(f"there is no task {unknown.pop()!r}")
+    for name in options.tasks or by_name:
+        by_name[name](Run(options.data, options.splits, options.jobs))
 
 
 def load_edges(data: Path, name: str) -> pd.DataFrame:
@@ -73,9 +102,7 @@ def held_out_nodes(
     return X.iloc[train[y[train] == 1]], X.iloc[test], y[test]
 
 
-def show(
-    title: str, rows: list[dict[str, Any]], by: str | list[str], digits: int = 4
-) -> None:
+def show(title: str, rows: list[Row], by: str | list[str], digits: int = 4) -> None:
     """Print the mean and standard deviation of each column, for each group."""
 
     def summary(values: pd.Series) -> str:

@@ -41,8 +41,8 @@ def _column(text: str) -> str | int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m sklearn_sips",
-        description="Tune IPS, SIPS and IPDS embeddings of a graph, report their AUC on "
-        "held-out links, and predict new links with the best.",
+        description="Tune IPS, SIPS and IPDS embeddings of a graph, report their AUC "
+        "on held-out links, and predict new links with the best.",
     )
     add = parser.add_argument
     add("file", nargs="?", type=Path, help="an edge list (default: WordNet's animals)")
@@ -113,7 +113,8 @@ def _search(edges: pd.DataFrame, graph_type: str, seed: int, jobs: int) -> Any:
     train, test = (edges.iloc[rows] for rows in next(split.split(edges)))
     print(f"Tuning on {len(train):,} links; {len(test):,} are held out for the test.\n")
     print(
-        f"{'model':<15}{'K':>4}{'hidden width':>14}{'validation AUC':>16}{'held-out AUC':>14}"
+        f"{'model':<15}{'K':>4}{'hidden width':>14}"
+        f"{'validation AUC':>16}{'held-out AUC':>14}"
     )
     searches = []
     for model in _MODELS:
@@ -153,9 +154,8 @@ def _run(
         raise ValueError(
             f"Tuning and testing need {_MIN_LINKS} links; the file has {len(edges)}."
         )
-    print(
-        f"{_printable(file or 'WordNet animals')}: {len(edges):,} links, read as {graph_type}."
-    )
+    name = _printable(file or "WordNet animals")
+    print(f"{name}: {len(edges):,} links, read as {graph_type}.")
 
     model = _search(edges, graph_type, seed, jobs).fit(edges)
     print(f"\nWinner by validation AUC, refitted on all links: {model!r}")

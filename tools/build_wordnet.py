@@ -15,7 +15,7 @@ PACKAGE_DATA = Path(__file__).parents[1] / "sklearn_sips" / "datasets" / "data"
 
 
 def read_nouns(folder: Path) -> tuple[dict[str, list[str]], dict[str, str], str]:
-    """Each synset's hypernyms and gloss, by a name such as dog.n.01; and the licence."""
+    """Each synset's hypernyms and gloss, by a name like dog.n.01; and the licence."""
     senses = {}
     for line in (folder / "index.noun").read_text().splitlines():
         if not line.startswith(" "):

@@ -95,7 +95,7 @@ def relative_rates(
     That rate is the networks' if there are features, and the tables' otherwise. A
     layer's weight moves every node at once, so it takes smaller steps than a table's.
     """
-    fast = list(module.similarity.parameters())
+    fast: list[torch.Tensor] = list(module.similarity.parameters())
     for role in range(len(module.encoders)):
         fast += module.role(role).node_tables(n_features[role] is not None)
     table, layer = (10.0, 1.0) if any(n_features) else (1.0, 0.1)

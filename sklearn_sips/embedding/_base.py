@@ -168,7 +168,7 @@ class BaseEmbedding(TransformerMixin, LinkEstimator):
         return self._model.over_pairs(self._model.similarity.terms, pairs, late)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
-        """The names of the columns of :meth:`transform`; `input_features` is ignored."""
+        """The column names of :meth:`transform`; `input_features` is ignored."""
         check_is_fitted(self)
         vector = as_double(self.embedding_[:1])
         n_terms = self._model.similarity.terms(vector, vector).shape[1]

@@ -6,7 +6,7 @@ of nodes, in one batched matrix product. Nothing in it depends on the graph's si
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, prod
 from typing import Any
 
 import numpy as np
@@ -24,18 +24,16 @@ from ._settings import Settings
 _GROUP_SIZE = 128
 
 
-def row_entries(indptr: Tensor, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """For these rows of a CSR matrix: their `indptr`, each entry's row and position."""
-    start = indptr[rows]
-    counts = indptr[rows + 1] - start
-    new_indptr = torch.nn.functional.pad(counts.cumsum(0), (1, 0))
-    owner = torch.repeat_interleave(counts)
-    position = (start - new_indptr[:-1]).index_select(0, owner)
-    return (
-        new_indptr,
-        owner,
-        position.add_(torch.arange(len(owner), device=rows.device)),
-    )
+def row_entries(indptr: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
+    """For these rows of a CSR matrix: their `indptr`, and each entry's position."""
+    start, stop = indptr.index_select(0, rows), indptr[1:].index_select(0, rows)
+    new_indptr = indptr.new_zeros(len(rows) + 1)
+    torch.cumsum(stop - start, 0, out=new_indptr[1:])
+    # The positions count up by one, and jump where a row begins.
+    start[1:] -= stop[:-1]
+    steps = indptr.new_ones(int(new_indptr[-1]) + 1)
+    steps[0] = 0
+    return new_indptr, steps.scatter_add_(0, new_indptr[:-1], start)[:-1].cumsum_(0)
 
 
 @dataclass(frozen=True)
@@ -78,7 +76,7 @@ class _Role:
         """The distinct `nodes`, and each one's position among them, without a sort."""
         order = torch.arange(len(nodes), device=nodes.device)
         self.slot.scatter_(0, nodes, order)
-        rows = nodes.masked_select(self.slot.index_select(0, nodes) == order)
+        rows = nodes.index_select(0, _where(self.slot.index_select(0, nodes) == order))
         self.slot.scatter_(0, rows, order[: len(rows)])
         return rows, self.slot.index_select(0, nodes)
 
@@ -86,15 +84,19 @@ class _Role:
         """Mask the links between the placed `rows` and the `drawn` negatives."""
         n_groups, n_negatives = drawn.shape
         size = ceil(len(rows) / n_groups)
-        _, owner, entries = row_entries(self.indptr, drawn.flatten())
-        first = torch.arange(n_groups, device=rows.device).mul_(size)
+        indptr, entries = row_entries(self.indptr, drawn.flatten())
+        # The position of each neighbour of a negative, within that negative's group.
         within = self.slot.index_select(0, self.indices.index_select(0, entries))
-        within -= first.repeat_interleave(n_negatives).index_select(0, owner)
-        masked = (
-            owner.mul_(size).add_(within).masked_select((within >= 0) & (within < size))
-        )
+        within.sub_(torch.repeat_interleave(indptr[::n_negatives].diff()), alpha=size)
+        hits = _where(within == within.clamp(0, size - 1))
+        negative = torch.searchsorted(indptr[1:], hits, right=True)
+        masked = within.index_select(0, hits).add_(negative, alpha=size)
         self.slot.index_fill_(0, rows, -1)
         return RoleBatch(rows, size, positions.view(drawn.shape), masked)
+
+
+def _where(mask: Tensor) -> Tensor:
+    return mask.nonzero().view(-1)
 
 
 class LinkBatches(torch.utils.data.IterableDataset[tuple[Batch, PairTargets]]):
@@ -118,13 +120,12 @@ class LinkBatches(torch.utils.data.IterableDataset[tuple[Batch, PairTargets]]):
         def tensor(array: Any, dtype: torch.dtype) -> Tensor:
             return torch.tensor(array, dtype=dtype, device=device)
 
-        self.source = tensor(pairs.source, torch.int32)
-        self.target = tensor(pairs.target, torch.int32)
+        self.ends = tensor(np.column_stack([pairs.source, pairs.target]), torch.int32)
         count = pairs.weight / (1 if poisson else links.weight.max())
         count[len(links) :] = 0
-        self.count = tensor(count, torch.float32)
         weight = pairs.sample_weight * (1 if poisson else pairs.weight)
-        self.weight = tensor(weight / (weight.mean() or 1), torch.float32)
+        weight /= weight.mean() or 1
+        self.targets = tensor(np.stack([count, weight], 1, dtype="f4"), torch.float32)
         self.pools = [tensor(np.flatnonzero(m), torch.int64) for m in graph.linked]
 
         # The Poisson likelihood must count a known non-link once, so is not sampled.
@@ -142,7 +143,7 @@ class LinkBatches(torch.utils.data.IterableDataset[tuple[Batch, PairTargets]]):
             self.exposures = [tensor(side, torch.float32) for side in exposures]
 
     def __len__(self) -> int:
-        return len(self.source)
+        return len(self.ends)
 
     @property
     def n_batches(self) -> int:
@@ -153,26 +154,22 @@ class LinkBatches(torch.utils.data.IterableDataset[tuple[Batch, PairTargets]]):
             len(self), generator=self.generator, device=self.generator.device
         )
         for chosen in order.tensor_split(self.n_batches):
-            source = self.source.index_select(0, chosen).long()
-            target = self.target.index_select(0, chosen).long()
+            source, target = self.ends.index_select(0, chosen).long().unbind(1)
             exposure = None
             if self.exposures is not None:
                 exposure = torch.stack(
                     [self.exposures[0][source], self.exposures[1][target]]
                 )
-            count, weight = (
-                a.index_select(0, chosen) for a in (self.count, self.weight)
-            )
+            count, weight = self.targets.index_select(0, chosen).unbind(1)
             yield self._batch(source, target), PairTargets(count, weight, exposure)
             self.step += 1
 
     def _draw(self, pool: Tensor, n_anchors: int) -> Tensor:
         shape = ceil(n_anchors / _GROUP_SIZE), self.settings.n_negative_samples
-        return pool[
-            torch.randint(
-                len(pool), shape, generator=self.generator, device=pool.device
-            )
-        ]
+        at = torch.randint(
+            len(pool), (prod(shape),), generator=self.generator, device=pool.device
+        )
+        return pool.index_select(0, at).view(shape)
 
     def _batch(self, source: Tensor, target: Tensor) -> Batch:
         n = len(source)

@@ -61,7 +61,7 @@ class Validation:
             graph.non_links, None if trained is None else trained.non_links, graph
         )
         non_links = _choose(fresh, min(int(fraction * fresh.sum()), limit), rng)
-        # Known non-links are the kind that the user will ask about, if there are enough.
+        # Known non-links are the kind that users ask about, if there are enough.
         if non_links.sum() < max(_MIN_HELD_OUT, links.sum() / 10):
             return cls._against_sampled(
                 graph.links[links], graph, graph.without(links), rng

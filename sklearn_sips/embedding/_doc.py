@@ -25,8 +25,8 @@ handle_unknown : {"warn", "ignore", "error"}, default="warn"
 _PARAMETERS = f"""\
 hidden_layer_sizes : "auto", int or tuple of int, default="auto"
     The width of each hidden layer. "auto" is a look-up table without features, and
-    one layer of 128 units with them, beside a linear map. A width without features puts the nodes'
-    one-hot codes through that layer.
+    one layer of 128 units with them, beside a linear map. A width without features
+    puts the nodes' one-hot codes through that layer.
 activation : {{"relu", "tanh", "logistic", "identity"}}, default="relu"
     The hidden layers' activation.
 dropout : "auto" or float, default="auto"

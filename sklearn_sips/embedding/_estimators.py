@@ -311,8 +311,8 @@ class GaussianEmbedding(BaseEmbedding):
         symmetric = self.graph_type == "undirected"
         if symmetric and self.divergence == "kl":
             raise ValueError(
-                "divergence='kl' is not symmetric, so it needs graph_type='directed' or "
-                "'bipartite'. Use 'jeffreys' for an undirected graph."
+                "divergence='kl' is not symmetric, so it needs graph_type='directed' "
+                "or 'bipartite'. Use 'jeffreys' for an undirected graph."
             )
         jeffreys = symmetric or self.divergence == "jeffreys"
         return (nn.NegativeJeffreys if jeffreys else nn.NegativeKL)(_OFFSETS[loss])

@@ -1,7 +1,7 @@
 """Node features: from what users have to scaled rows that an encoder can take."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from .._memory import check_memory
 from ..graph._ids import NodeIndex, check_ids, show_ids
 
-Matrix = NDArray[np.float32] | sparse.csr_array
+Matrix: TypeAlias = NDArray[np.float32] | sparse.csr_array
 
 # With a smaller share of non-zero entries than this, features are kept sparse.
 _SPARSE_SHARE = 0.2

@@ -57,7 +57,7 @@ class Plan:
             earlier = previous.graph if keep_links else None
             inputs = Inputs.prepare(estimator, edges, earlier, previous.feature_maps)
             # A new stream for each call, or every call would repeat the same draws.
-            rng = np.random.default_rng([rng.integers(2**62), len(previous.history)])
+            rng = np.random.default_rng([int(rng.integers(2**62)), len(previous.history)])
 
         settings = Settings.resolve(
             estimator,

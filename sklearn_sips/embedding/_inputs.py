@@ -37,7 +37,7 @@ class Inputs:
         graph = Graph.build(edges, estimator.graph_type, (ids[0], ids[-1]), previous)
 
         maps: list[FeatureMap | None] = []
-        matrices = []
+        matrices: list[Matrix | None] = []
         for side, table in enumerate(tables):
             if fitted_maps is not None and (table is None) != (
                 fitted_maps[side] is None

@@ -161,7 +161,7 @@ class LinkEstimator(ClassifierMixin, StoredEstimator):
         if features is not None and self._model.feature_maps[role] is None:
             raise ValueError(
                 f"{name} was given, but the model was fitted without features for its "
-                f"{ROLES[role]} nodes. Refit with features, or add nodes with partial_fit."
+                f"{ROLES[role]} nodes. Refit with features."
             )
         return FeatureTable.check(features, name)
 
@@ -213,7 +213,8 @@ class LinkEstimator(ClassifierMixin, StoredEstimator):
         )
         if not len(unknown):
             return
-        message = f"The model has neither links nor features for the nodes {show_ids(unknown.ids)}"
+        shown = show_ids(unknown.ids)
+        message = f"The model has neither links nor features for the nodes {shown}"
         if self.handle_unknown == "error":
             raise ValueError(f"{message}, and handle_unknown='error'.")
         warnings.warn(

@@ -66,7 +66,7 @@ class FittedEmbedding:
     def vectors_of(
         self, role: int, column: IdColumn, late: FeatureTable | None
     ) -> Vectors:
-        """A vector for each of ``column.uniques``: its own, encoded, or the fallback."""
+        """A vector for each of ``column.uniques``: its own, encoded, or fallback."""
         rows = self.graph.nodes[role].find(column.uniques)
         vectors = self.vectors[role][rows]
         new = rows < 0

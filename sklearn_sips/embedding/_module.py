@@ -36,10 +36,11 @@ class DeviceFeatures:
     def take(self, rows: Tensor, *, dense: bool) -> Tensor | SparseRows:
         if isinstance(self.values, Tensor):
             return self.values.index_select(0, rows)
-        indptr, owner, entries = row_entries(self.values.indptr, rows)
+        indptr, entries = row_entries(self.values.indptr, rows)
         indices = self.values.indices.index_select(0, entries)
         data = self.values.data.index_select(0, entries)
         if dense:
+            owner = torch.repeat_interleave(indptr.diff())
             return data.new_zeros(len(rows), self.n_columns).index_put_(
                 (owner, indices), data
             )

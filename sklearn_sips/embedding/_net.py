@@ -38,7 +38,7 @@ class EmbeddingNet(NeuralNet):
         output = self.module_(inputs, self._features)
         loss = self.get_loss(output, targets, X=inputs, training=True)
         loss.backward()
-        return {"loss": loss, "y_pred": output}
+        return {"loss": loss.detach(), "y_pred": output}
 
     def get_loss(
         self, y_pred: Any, y_true: Any, X: Any = None, training: bool = False

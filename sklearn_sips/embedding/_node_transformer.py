@@ -71,7 +71,7 @@ class NodeTransformer(TransformerMixin, StoredEstimator):
         )
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
-        """The names of the columns of :meth:`transform`; `input_features` is ignored."""
+        """The column names of :meth:`transform`; `input_features` is ignored."""
         check_is_fitted(self)
         n_columns = self.estimator_.embedding_.shape[1]
         return np.array([f"nodetransformer{i}" for i in range(n_columns)], dtype=object)

@@ -41,7 +41,7 @@ class StoredEstimator(BaseEstimator):
     def _with(self, **attributes: Any) -> Self:
         """A shallow copy with some attributes replaced."""
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self), **attributes)
+        twin.__dict__.update(vars(self), **attributes)
         return twin
 
     def _unfitted_attributes(self) -> dict[str, Any]:
@@ -82,9 +82,9 @@ class StoredEstimator(BaseEstimator):
                 f"{state['format_version']} by a newer sklearn_sips; this one reads "
                 f"formats up to {FORMAT_VERSION}. Upgrade sklearn_sips to open it."
             )
-        vars(self).update(state["attributes"])
+        self.__dict__.update(state["attributes"])
         if "model" in state:
-            vars(self).update({k: _load_table(v) for k, v in state["tables"].items()})
+            self.__dict__.update({k: _load_table(v) for k, v in state["tables"].items()})
             self._load(state["model"])
 
 

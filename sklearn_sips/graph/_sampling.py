@@ -127,7 +127,7 @@ class NonLinkSampler:
                 size = min((n - len(source) + 16) * 2**attempt, 2 * n + 1024)
                 more = draw(size + size // 8)
             elif (listed := listing()) is not None:
-                # Sorting by exponential / odds is weighted sampling without replacement.
+                # Sorting by exponential / odds samples by odds, without replacement.
                 order = np.argsort(
                     self.rng.exponential(size=len(listed[2])) / listed[2]
                 )

@@ -144,7 +144,7 @@ class Evaluation:
 
     @cached_property
     def labelled_scores(self) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
-        """Labels and scores of the links, and of the given or as many uniform non-links."""
+        """Labels and scores of the links, and of given or uniform non-links."""
         non_links: tuple[Rows, Rows] = self.non_links
         if not len(non_links[0]):
             sampler = NonLinkSampler(

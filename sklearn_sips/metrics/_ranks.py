@@ -21,7 +21,7 @@ def _sum_of_reciprocals(after: Counts, n: Counts) -> NDArray[np.float64]:
 def chance_within(
     k: int, ahead: NDArray[Any], tied: NDArray[Any]
 ) -> NDArray[np.float64]:
-    """The chance of a place in the top k, behind `ahead` others and level with `tied`."""
+    """The chance to be in the top k, behind `ahead` others and level with `tied`."""
     return np.clip((k - ahead) / (tied + 1), 0, 1)
 
 

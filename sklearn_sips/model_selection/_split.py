@@ -94,7 +94,7 @@ class _DistinctPairs:
         self, n_links: int, keep_nodes: bool, rng: np.random.Generator
     ) -> tuple[Rows, Rows]:
         """The links that may be tested, at least `n_links`, and the non-links."""
-        links = np.flatnonzero(self.is_link)
+        links: Rows = np.flatnonzero(self.is_link)
         if keep_nodes:
             links = self._spare(
                 links[self.source[links] != self.target[links]], n_links, rng
@@ -108,9 +108,9 @@ class _DistinctPairs:
             if len(spare) >= n_wanted:
                 return spare
         raise ValueError(
-            f"keep_nodes=True cannot hold out {n_wanted} links: {len(links) - len(spare)} "
-            f"of the {len(links)} must stay for every node to keep one. The largest test "
-            f"size that keeps every node is {len(spare)}."
+            f"keep_nodes=True cannot hold out {n_wanted} links: "
+            f"{len(links) - len(spare)} of the {len(links)} must stay for every node "
+            f"to keep one. The largest test size that keeps every node is {len(spare)}."
         )
 
     def rows(self, *chosen: Rows) -> Mask:
@@ -139,7 +139,8 @@ def _test_count(test_size: float, n_available: int, what: str) -> int:
     )
     if count >= n_available:
         raise ValueError(
-            f"test_size={test_size} leaves none of the {n_available} {what} to train on."
+            f"test_size={test_size} leaves none of the {n_available} {what} to "
+            "train on."
         )
     return count
 

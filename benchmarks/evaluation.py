@@ -1,0 +1,159 @@
+"""Whether the splitters, samplers, metrics and probabilities are honest."""
+
+import warnings
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+from _common import (
+    SMALL_GRAPHS,
+    Row,
+    Run,
+    held_out_links,
+    load_edges,
+    load_features,
+    main,
+    show,
+)
+from _peers import ask_peer
+from sklearn.calibration import calibration_curve
+from sklearn.ensemble import StackingClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss, recall_score, roc_auc_score
+from sklearn.model_selection import KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from sklearn_sips import IPDSEmbedding, IPSEmbedding, LeakageWarning, SIPSEmbedding
+from sklearn_sips.metrics import link_report
+from sklearn_sips.model_selection import (
+    EdgeKFold,
+    EdgeShuffleSplit,
+    NodeKFold,
+    NodeShuffleSplit,
+    with_non_links,
+)
+
+_SPLITTERS = EdgeKFold, EdgeShuffleSplit, NodeKFold, NodeShuffleSplit, KFold
+
+
+def _chance(data: Path, seed: int, splitter: type) -> Row:
+    links = np.array(nx.gnm_random_graph(1000, 8000, seed=seed).edges)
+    edges = np.vstack([links, links[:, ::-1]])
+    options = {"shuffle": True} if splitter is KFold else {}
+    train, test = next(splitter(5, random_state=seed, **options).split(edges))
+    # Without features, all the hidden nodes of a node split would get one vector.
+    noise = np.random.default_rng(seed).normal(size=(1000, 8))
+    table = noise if splitter in (NodeKFold, NodeShuffleSplit) else None
+    model = SIPSEmbedding(node_features=table, random_state=seed).fit(edges[train])
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", LeakageWarning)
+        score, report = model.score(edges[test]), link_report(model, edges[test])
+    return {
+        "splitter": splitter.__name__,
+        "score": score,
+        **report,
+        "warns": bool(caught),
+    }
+
+
+def random_graph(run: Run) -> None:
+    rows = run.rows(_chance, 5, _SPLITTERS)
+    show("1,000 nodes, 8,000 random links, both ways", rows, "splitter", digits=3)
+
+
+def _adamic_adar(data: Path, seed: int, name: str) -> Row:
+    edges = load_edges(data, name)
+    train, X, y = held_out_links(edges, 0.1, seed)
+    graph = nx.Graph(train.to_numpy().tolist())
+    graph.add_nodes_from(edges.to_numpy().ravel())
+    scores = [s for *_, s in nx.adamic_adar_index(graph, X.to_numpy().tolist())]
+    return {"graph": name, "AUC": roc_auc_score(y, scores)}
+
+
+def adamic_adar(run: Run) -> None:
+    show("Adamic-Adar, 10% held out", run.rows(_adamic_adar, 10, SMALL_GRAPHS), "graph")
+
+
+def _quality(y: np.ndarray, probability: np.ndarray) -> Row:
+    return {
+        "AUC": roc_auc_score(y, probability),
+        "links recalled": recall_score(y, probability > 0.5),
+        "non-links rejected": recall_score(y, probability > 0.5, pos_label=0),
+        "log-loss": log_loss(y, probability),
+    }
+
+
+def _calibration(data: Path, seed: int, cls: type, with_features: bool) -> Row:
+    train, X, y = held_out_links(load_edges(data, "cora"), 0.15, seed)
+    table = load_features(data, "cora") if with_features else None
+    model = cls(node_features=table, handle_unknown="ignore", random_state=seed)
+    probability = model.fit(train).predict_proba(X)[:, 1]
+    return {
+        "model": cls.__name__,
+        "features": with_features,
+        **_quality(y, probability),
+        "curve": (y, probability),
+    }
+
+
+def calibration(run: Run) -> None:
+    models = IPSEmbedding, SIPSEmbedding, IPDSEmbedding
+    rows = run.rows(_calibration, 5, models, [True, False])
+    curves = [row.pop("curve") for row in rows]
+    show("Cora, 15% of the links held out", rows, ["model", "features"], digits=3)
+    chosen = [
+        curve
+        for curve, row in zip(curves, rows, strict=True)
+        if row["model"] == "SIPSEmbedding" and row["features"]
+    ]
+    y, probability = np.hstack(chosen)
+    observed, predicted = calibration_curve(y, probability, n_bins=10)
+    print("\nSIPS with features, all splits pooled, in ten bins")
+    print("predicted", predicted.round(2), "\nobserved ", observed.round(2))
+
+
+def _leak(data: Path, seed: int, name: str) -> list[Row]:
+    edges = load_edges(data, name)
+    train, X_test, y_test = held_out_links(edges, 0.15, seed)
+    X, y = with_non_links(train, graph_type="undirected", random_state=seed + 100)
+    embedding = SIPSEmbedding(handle_unknown="ignore", random_state=seed)
+    models = {
+        "embedding alone": embedding,
+        "Pipeline": make_pipeline(embedding, StandardScaler(), LogisticRegression()),
+        "StackingClassifier": StackingClassifier(
+            [("sips", embedding)], cv=EdgeKFold(5), stack_method="decision_function"
+        ),
+    }
+    return [
+        {
+            "graph": name,
+            "model": label,
+            **_quality(y_test, model.fit(X, y).predict_proba(X_test)[:, 1]),
+        }
+        for label, model in models.items()
+    ]
+
+
+def pipeline_leak(run: Run) -> None:
+    rows = run.rows(_leak, 5, ["cora", "usair"])
+    show("No features, 15% of the links held out", rows, ["graph", "model"], digits=3)
+
+
+def pykeen_ranks(run: Run) -> None:
+    train, X, y = held_out_links(load_edges(run.data, "pb"), 0.1, 0, "directed")
+    model = SIPSEmbedding(graph_type="directed", random_state=0).fit(train)
+    test = X[(y == 1) & X.isin(model.nodes_).all(axis=1)]
+    ours = link_report(model, test, role="both")
+    theirs = ask_peer(
+        "pykeen_ranks",
+        scores=model.pairwise_similarity(model.nodes_),
+        train=model.nodes_.searchsorted(train),
+        test=model.nodes_.searchsorted(test),
+    )
+    rows = [{"by": "sklearn_sips", **{name: ours[name] for name in theirs}}]
+    show("Filtered ranks on pb", [*rows, {"by": "PyKEEN", **theirs}], "by", digits=6)
+
+
+if __name__ == "__main__":
+    main(__doc__, random_graph, adamic_adar, calibration, pipeline_leak, pykeen_ranks)

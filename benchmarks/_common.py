@@ -62,7 +62,9 @@ def main(doc: str | None, *tasks: Callable[[Run], None]) -> None:
 
 
 def load_edges(data: Path, name: str) -> pd.DataFrame:
-    return pd.read_csv(data / "graphs" / name / "edges.tsv.gz", sep="\t")
+    return pd.read_csv(
+        data / "graphs" / name / "edges.tsv.gz", sep="\t", keep_default_na=False
+    )
 
 
 def load_features(data: Path, name: str) -> sparse.csr_array | None:

@@ -1,7 +1,8 @@
 """Readers and converters for graphs, and sample graphs."""
 
 from ._convert import to_edge_list
+from ._kernel_graph import make_kernel_graph
 from ._read import read_edge_list
 from ._wordnet import load_wordnet
 
-__all__ = ["load_wordnet", "read_edge_list", "to_edge_list"]
+__all__ = ["load_wordnet", "make_kernel_graph", "read_edge_list", "to_edge_list"]

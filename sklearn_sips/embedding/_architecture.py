@@ -1,6 +1,8 @@
 """Building the module for a graph, and carrying weights over from an earlier one."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
 
@@ -10,11 +12,11 @@ from torch import nn
 
 from .._memory import check_memory
 from ..graph._graph import Graph
-from ..nn import LookupEncoder, MLPEncoder
+from ..nn import LookupEncoder, MLPEncoder, Similarity
 from ._module import EmbeddingModule, NodeEncoder
 from ._settings import Settings
 
-_GLOBAL_GENERATOR = threading.Lock()
+_GLOBAL_GENERATOR = threading.RLock()
 
 
 def build_module(
@@ -27,6 +29,10 @@ def build_module(
     """A freshly initialised module, from the estimator's two hooks."""
     roles = range(1 if graph.symmetric else 2)
     _check_size(settings, graph, n_features, roles)
+    if hasattr(estimator, "make_encoder") and not any(n_features):
+        raise ValueError(
+            "make_encoder encodes features, but there are no node_features."
+        )
     encoders = []
     for role in roles:
         n_nodes, n_inputs = graph.shape[role], n_features[role]
@@ -50,7 +56,13 @@ def build_module(
         if n_inputs is not None and settings.node_offsets:
             offsets = LookupEncoder(n_nodes, k, std=0.0, generator=generator)
         encoders.append(NodeEncoder(network, offsets))
-    return EmbeddingModule(encoders, estimator.make_similarity(settings.loss))
+    with lent_global_generator(generator.initial_seed()):
+        similarity = estimator.make_similarity(settings.loss)
+    if not isinstance(similarity, Similarity):
+        raise TypeError(
+            f"make_similarity must return a Similarity; got {similarity!r}."
+        )
+    return EmbeddingModule(encoders, similarity)
 
 
 def _users_network(
@@ -58,11 +70,16 @@ def _users_network(
 ) -> nn.Module | None:
     if not hasattr(estimator, "make_encoder"):
         return None
-    # torch's own layers draw their weights from the global generator: lend it a seed.
-    seed = int(torch.randint(2**62, (), generator=generator))
+    with lent_global_generator(int(torch.randint(2**62, (), generator=generator))):
+        return estimator.make_encoder(n_inputs)
+
+
+@contextmanager
+def lent_global_generator(seed: int) -> Iterator[None]:
+    """For users' modules: torch's own layers draw from the global generator alone."""
     with _GLOBAL_GENERATOR, torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        return estimator.make_encoder(n_inputs)
+        yield
 
 
 def _check_size(
@@ -95,7 +112,8 @@ def relative_rates(
     That rate is the networks' if there are features, and the tables' otherwise. A
     layer's weight moves every node at once, so it takes smaller steps than a table's.
     """
-    fast: list[torch.Tensor] = list(module.similarity.parameters())
+    # A similarity's offset has far to go. Its weights would flip signs at that pace.
+    fast: list[torch.Tensor] = [p for p in module.similarity.parameters() if not p.ndim]
     for role in range(len(module.encoders)):
         fast += module.role(role).node_tables(n_features[role] is not None)
     table, layer = (10.0, 1.0) if any(n_features) else (1.0, 0.1)

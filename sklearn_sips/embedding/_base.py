@@ -322,9 +322,9 @@ class BaseEmbedding(TransformerMixin, LinkEstimator):
             The search is exact, and leaves out training links and the node itself.
         """
         request = self._check_request(nodes, k, role, candidates, node_features)
-        pairs, scores = request.top_by_similarity(
-            self._model, k, resolve_device(self.device)
-        )
+        # A model trained on a GPU must still answer where there is none.
+        device = resolve_device(self.device, or_cpu=True)
+        pairs, scores = request.top_by_similarity(self._model, k, device)
         return request.frame(pairs, scores, k)
 
     def __sklearn_tags__(self) -> Any:

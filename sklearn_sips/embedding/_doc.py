@@ -42,7 +42,7 @@ loss : {{"auto", "softmax", "logistic", "poisson"}}, default="auto"
     the sampled non-links of its two ends. "poisson" reads weights as counts,
     w ~ Po(exp h).
 alpha : "auto" or float, default="auto"
-    Each pair (i, j) adds alpha · (‖y_i‖² + ‖y_j‖²) / 2 to its loss. "auto" suits
+    Each link (i, j) adds alpha · (‖y_i‖² + ‖y_j‖²) / 2 to its loss. "auto" suits
     held-out links; use 0 to reconstruct the training graph.
 n_negative_samples : "auto" or int, default="auto"
     How many sampled non-links each end of a link is compared with.

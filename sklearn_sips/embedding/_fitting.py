@@ -1,5 +1,6 @@
 """The steps of fitting an embedding: check, build, train."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,8 @@ import torch
 
 from ..graph._edge_list import EdgeList
 from ..graph._sampling import as_generator
-from ._architecture import build_module, carry_over
+from ..nn import NegativePoincare
+from ._architecture import build_module, carry_over, lent_global_generator
 from ._callbacks import diverged
 from ._inputs import Inputs
 from ._model import FittedEmbedding, count_features
@@ -57,7 +59,9 @@ class Plan:
             earlier = previous.graph if keep_links else None
             inputs = Inputs.prepare(estimator, edges, earlier, previous.feature_maps)
             # A new stream for each call, or every call would repeat the same draws.
-            rng = np.random.default_rng([int(rng.integers(2**62)), len(previous.history)])
+            rng = np.random.default_rng(
+                [int(rng.integers(2**62)), len(previous.history)]
+            )
 
         settings = Settings.resolve(
             estimator,
@@ -68,6 +72,13 @@ class Plan:
         n_features = count_features(inputs.feature_maps)
         generator = torch.Generator().manual_seed(int(rng.integers(2**62)))
         module = build_module(estimator, settings, inputs.graph, n_features, generator)
+        if control.device.type == "mps" and isinstance(
+            module.similarity, NegativePoincare
+        ):
+            raise ValueError(
+                "The Poincaré distance needs double precision, which device='mps' "
+                "lacks. Use 'cpu'."
+            )
         if previous is not None:
             _check_unchanged(previous.settings.architecture(), settings.architecture())
             carry_over(
@@ -78,7 +89,13 @@ class Plan:
     def run(self, n_threads: int) -> FittedEmbedding:
         inputs, previous = self.inputs, self.previous
         before = None if previous is None else (previous.graph, previous.calibration)
-        with torch_threads(n_threads):
+        # A user's encoder may have dropout. Such fits take turns between threads.
+        seeded = (
+            nullcontext()
+            if self.module.has_own_encoders()
+            else lent_global_generator(int(self.rng.integers(2**62)))
+        )
+        with torch_threads(n_threads), seeded:
             outcome = train(
                 self.module,
                 inputs.graph,

@@ -96,6 +96,12 @@ class EmbeddingModule(nn.Module):
         assert isinstance(encoder, NodeEncoder)
         return encoder
 
+    def has_own_encoders(self) -> bool:
+        """Whether every encoder is one of this package's, and none a user's."""
+        return all(
+            isinstance(e.network, LookupEncoder | MLPEncoder) for e in self.encoders
+        )
+
     def forward(self, batch: Batch, features: Features) -> Output:
         # Every other step goes without the offsets, so that the network learns to
         # stand alone, as it must for nodes that it has not seen.

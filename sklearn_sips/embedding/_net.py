@@ -46,7 +46,9 @@ class EmbeddingNet(NeuralNet):
         loss = self.criterion_(y_pred.scores, y_true)
         if not self.alpha:
             return loss
-        return loss + self.alpha * (y_pred.penalty * y_true.weight).mean()
+        # Known non-links pay no penalty: it cost up to 0.03 of AUC when they did.
+        weight = y_true.weight * (y_true.count > 0)
+        return loss + self.alpha * (y_pred.penalty * weight).mean()
 
     def train_on(self, batches: LinkBatches, features: Features) -> None:
         """Run skorch's loop. Unlike its own `fit`, this lets Ctrl-C through."""

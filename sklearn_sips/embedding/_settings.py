@@ -90,8 +90,8 @@ def _widths(sizes: Any) -> tuple[int, ...] | None:
     return tuple(map(int, widths))
 
 
-def resolve_device(device: Any) -> torch.device:
-    """The torch device that `device` names, which must be there."""
+def resolve_device(device: Any, *, or_cpu: bool = False) -> torch.device:
+    """The torch device that `device` names. It must be there, unless `or_cpu`."""
     if is_auto(device):
         found = torch.cuda.is_available(), torch.backends.mps.is_available()
         device = "cuda" if found[0] else "mps" if found[1] else "cpu"
@@ -105,6 +105,8 @@ def resolve_device(device: Any) -> torch.device:
         )
     backend = getattr(torch, resolved.type)
     if (resolved.index or 0) >= backend.device_count():
+        if or_cpu:
+            return torch.device("cpu")
         raise ValueError(
             f"device={device!r} is not available here; use 'cpu' or 'auto'."
         )

@@ -84,7 +84,9 @@ class StoredEstimator(BaseEstimator):
             )
         self.__dict__.update(state["attributes"])
         if "model" in state:
-            self.__dict__.update({k: _load_table(v) for k, v in state["tables"].items()})
+            self.__dict__.update(
+                {k: _load_table(v) for k, v in state["tables"].items()}
+            )
             self._load(state["model"])
 
 

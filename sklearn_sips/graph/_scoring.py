@@ -1,12 +1,13 @@
 """The labelled pairs that ``score`` uses, and its check for leaks."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
 from ..exceptions import LeakageWarning
 from ._edge_list import EdgeList
-from ._graph import Graph
+from ._graph import Graph, Mask
 from ._ids import IdColumn, NodeIndex
 from ._pairs import PairSet, fingerprint
 from ._sampling import NonLinkSampler
@@ -62,28 +63,34 @@ def with_scoring_non_links(graph: Graph, edges: EdgeList) -> EdgeList:
 
     rng = np.random.default_rng(0)
     sampler = NonLinkSampler(taken, graph.bipartite, rng)
-    source_seen, target_seen = (
-        np.r_[linked, False][nodes.rows(column)][proper]
-        for linked, nodes, column in zip(
-            graph.linked, graph.nodes, (edges.source, edges.target), strict=True
+    seen = [
+        np.r_[linked, False][old.find(new.ids)]
+        for linked, old, new in zip(
+            graph.linked, graph.nodes, (left, right), strict=True
         )
-    )
+    ]
+    links = np.stack([source, target])
+    ends_seen = np.stack([seen[0][source], seen[1][target]])
     by_default = (rng.random(len(source)) < 0.5) | (graph.graph_type == "directed")
-    keep_source = np.where(source_seen == target_seen, by_default, target_seen)
-    other = np.full((2, len(source)), -1)
+    first_replaced = np.where(ends_seen[0] == ends_seen[1], by_default, ends_seen[1])
+    other = np.full(links.shape, -1)
+
+    def replace_end(end: int, wanted: Mask, pool: Mask) -> None:
+        at = wanted & (other < 0).any(axis=0)
+        if at.any():
+            other[1 - end, at] = kept = links[1 - end, at]
+            other[end, at] = sampler.partners(
+                kept, np.flatnonzero(pool), kept_is_source=bool(end)
+            )
+
+    # Unseen nodes score unlike seen ones, so beside an unseen end, like replaces like.
+    # Otherwise a node split of a random graph would miss chance by up to 0.04.
+    for end, was_seen in product((0, 1), (True, False)):
+        wanted = (first_replaced == end) & ~ends_seen[1 - end]
+        replace_end(end, wanted & (ends_seen[end] == was_seen), seen[end] == was_seen)
     # The second round keeps the other end of links whose first is linked to every node.
-    for keeps in (keep_source, ~keep_source):
-        todo = (other < 0).any(axis=0)
-        at = todo & keeps
-        other[:, at] = (
-            source[at],
-            sampler.partners(source[at], np.arange(len(right)), kept_is_source=True),
-        )
-        at = todo & ~keeps
-        other[:, at] = (
-            sampler.partners(target[at], np.arange(len(left)), kept_is_source=False),
-            target[at],
-        )
+    for replaced, end in product((first_replaced, ~first_replaced), (0, 1)):
+        replace_end(end, replaced == end, np.ones_like(seen[end]))
     found = (other >= 0).all(axis=0)
     if not found.any():
         raise ValueError(

@@ -62,7 +62,6 @@ class Evaluation:
         self.model = model
         self.symmetric = model.graph_type_ == "undirected"
         self.bipartite = model.graph_type_ == "bipartite"
-        self.role = role if role != "auto" else "both" if self.symmetric else "source"
 
         edges = check_edge_list(given[0], y)
         left, right = NodeIndex(model.nodes_), NodeIndex(model.target_nodes_)
@@ -83,11 +82,28 @@ class Evaluation:
 
         trained = PairSet.of(*model.adjacency_.nonzero(), symmetric=self.symmetric)
         self._warn_of_leaks(trained)
+        self.unseen = self._unseen(trained)
+        # A node split holds out only pairs with an unseen end. Others would be unfair
+        # rivals: the model has been taught that they are no links.
+        self.node_split = bool(
+            (self.unseen[0][self.links[0]] | self.unseen[1][self.links[1]]).all()
+        )
+        self.only_unseen = self.node_split and role == "auto"
+        if role == "auto":
+            role = "both" if self.symmetric or self.node_split else "source"
+        self.role = role
         self.known = trained.union(*self.links)
         for pairs in map(check_pairs, given[1:]):
             source, target = left.rows(pairs.source), right.rows(pairs.target)
             inside = (source >= 0) & (target >= 0)
             self.known = self.known.union(source[inside], target[inside])
+
+    def _unseen(self, trained: PairSet) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        left = np.ones(len(self.nodes[0]), dtype=bool)
+        right = np.ones(len(self.nodes[1]), dtype=bool) if self.bipartite else left
+        source, target = split_keys(trained.keys)
+        left[source] = right[target] = False
+        return left, right
 
     def _warn_of_leaks(self, trained: PairSet) -> None:
         tested = PairSet.of(*self.links, symmetric=self.symmetric)
@@ -123,7 +139,8 @@ class Evaluation:
     ) -> Iterator[NDArray[Any]]:
         own, other = self.nodes[role].ids, self.nodes[1 - role].ids
         n_non_links = len(other) - np.diff(barred.indptr)
-        nodes = np.flatnonzero((np.diff(tested.indptr) > 0) & (n_non_links > 0))
+        asks = (np.diff(tested.indptr) > 0) & (n_non_links > 0)
+        nodes = np.flatnonzero(asks & self.unseen[role] if self.only_unseen else asks)
         step = max(1, _CHUNK // len(other))
         for start in range(0, len(nodes), step):
             chunk = nodes[start : start + step]
@@ -147,11 +164,7 @@ class Evaluation:
         """Labels and scores of the links, and of given or uniform non-links."""
         non_links: tuple[Rows, Rows] = self.non_links
         if not len(non_links[0]):
-            sampler = NonLinkSampler(
-                self.known, self.bipartite, np.random.default_rng(0)
-            )
-            pools = (np.arange(len(nodes)) for nodes in self.nodes)
-            non_links = sampler.independent(len(self.links[0]), *pools)
+            non_links = self._sample_non_links()
         if not len(non_links[0]):
             raise ValueError(
                 "There is nothing to rank against: the graph has no non-links."
@@ -160,3 +173,24 @@ class Evaluation:
             {i: self.nodes[i].ids[np.r_[self.links[i], non_links[i]]] for i in (0, 1)}
         )
         return np.arange(len(pairs)) < len(self.links[0]), self.model.similarity(pairs)
+
+    def _sample_non_links(self) -> tuple[Rows, Rows]:
+        sampler = NonLinkSampler(self.known, self.bipartite, np.random.default_rng(0))
+        if self.node_split:
+            left, right = self.unseen
+            kinds = np.column_stack([left[self.links[0]], right[self.links[1]]])
+            if self.symmetric:
+                kinds.sort(axis=1)
+            drawn = [
+                sampler.independent(
+                    n, np.flatnonzero(left == a), np.flatnonzero(right == b)
+                )
+                for (a, b), n in zip(
+                    *np.unique(kinds, axis=0, return_counts=True), strict=True
+                )
+            ]
+            source, target = np.hstack(drawn)
+            if len(source):
+                return source, target
+        pools = (np.arange(len(nodes)) for nodes in self.nodes)
+        return sampler.independent(len(self.links[0]), *pools)

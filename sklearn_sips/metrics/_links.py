@@ -36,7 +36,8 @@ def link_report(
         The cut-off of the metrics that have one.
     role : {"auto", "source", "target", "both"}, default="auto"
         Which end of a link is the node that it is ranked for. "auto" is both ends in
-        an undirected graph, and the source in the others.
+        an undirected graph, and the source in the others. But if every link has an end
+        without training links, as in a node split, it is those ends.
     known_links : array-like of shape (n_links, 2), default=None
         More true links, such as a validation set, that must not count as non-links.
 
@@ -45,7 +46,8 @@ def link_report(
     dict of str to float
         "node_auc", "mrr", "map", "mean_rank", "hits@<k>", "precision@<k>" and
         "recall@<k>"; and "roc_auc" and "shared_hits@<k>", against the non-links in `y`
-        or as many uniform ones as there are links.
+        or as many uniform ones as there are links; in a node split, these have as many
+        unseen ends as the links.
 
     Warns
     -----

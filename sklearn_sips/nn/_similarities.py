@@ -6,9 +6,9 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-# Poincaré points stay within this distance of the origin. There 1 - |y| is 1e-5,
+# Poincaré points stay within distance 12 of the origin. There 1 - |y| is 1e-5,
 # about the least that single precision resolves to two digits.
-_MAX_RADIUS = 12.0
+_MAX_OUTPUT = sinh(12.0) ** (1 / 3)
 # Keeps the gradient of arcosh finite where two points coincide.
 _MIN_COSH = 1 + 1e-9
 # Bounds variances to e^-8 .. e^8, so that their ratios stay finite.
@@ -230,11 +230,12 @@ class NegativePoincare(_Distance):
     """
 
     def project(self, output: Tensor) -> Tensor:
-        # The output is read as the spatial part of a point on the hyperboloid. Its
-        # angle then moves less the further out it is, as the geometry asks.
+        # The spatial part of a point on the hyperboloid grows with the cube of the
+        # output. Growing linearly, it could never reach the rim in a short training;
+        # growing exponentially, its angle would jump about there.
         length = torch.linalg.vector_norm(output, dim=-1, keepdim=True)
-        limit = sinh(_MAX_RADIUS)
-        x = output * (limit / length.clamp(min=limit))
+        x = output * (_MAX_OUTPUT / length.clamp(min=_MAX_OUTPUT))
+        x = x * (1 + _squared_norm(x))
         return x / (1 + (1 + _squared_norm(x)).sqrt())
 
     def key(self, y: Tensor) -> Tensor:
@@ -257,7 +258,8 @@ class NegativePoincare(_Distance):
         return -shares * _arcosh(1 + parts.sum(-1, keepdim=True))
 
     def penalty(self, output: Tensor) -> Tensor:
-        return torch.linalg.vector_norm(output, dim=-1).asinh().square()
+        length = torch.linalg.vector_norm(output, dim=-1).clamp(max=_MAX_OUTPUT)
+        return (length + length**3).asinh().square()
 
 
 class NegativeKL(_Distance):

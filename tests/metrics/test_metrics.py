@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from sklearn_sips import metrics
-from sklearn_sips.model_selection import EdgeKFold
+from sklearn_sips.model_selection import EdgeKFold, NodeKFold
 
 
 class Table(BaseEstimator):
@@ -187,3 +187,16 @@ def test_an_unknown_metric_lists_the_known_ones(name):
 def test_other_classifiers_are_refused_with_advice():
     with pytest.raises(TypeError, match="scoring='roc_auc'"):
         metrics.link_report(LogisticRegression(), blocks())
+
+
+@pytest.mark.parametrize("graph_type", ["undirected", "directed", "bipartite"])
+@pytest.mark.parametrize("splitter", [EdgeKFold(4), NodeKFold(4)])
+def test_a_random_graph_gives_chance(splitter, graph_type):
+    aucs = []
+    for rng in map(np.random.default_rng, range(4)):
+        edges = rng.integers(400, size=(5000, 2))
+        train, test = next(splitter.split(edges))
+        model = quick(graph_type=graph_type, node_features=rng.normal(size=(400, 4)))
+        report = metrics.link_report(model.fit(edges[train]), edges[test])
+        aucs.append([model.score(edges[test]), report["roc_auc"], report["node_auc"]])
+    assert np.mean(aucs, axis=0) == pytest.approx([0.5] * 3, abs=0.02)

@@ -4,8 +4,10 @@ import argparse
 import platform
 import resource
 from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from itertools import product
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -120,3 +122,9 @@ def peak_gigabytes() -> float:
     """The most memory that this process has held."""
     unit = 1 if platform.system() == "Darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+
+
+def in_new_process(function: Callable[..., Row], *args: Any) -> Row:
+    """Call `function` where no earlier work has raised the peak memory."""
+    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
+        return pool.submit(function, *args).result()

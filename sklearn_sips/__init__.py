@@ -13,6 +13,8 @@ from .embedding._estimators import (
 )
 from .embedding._node_transformer import NodeTransformer
 from .exceptions import LeakageWarning, UnknownNodeWarning
+from .link_prediction._predictor import LinkPredictor
+from .link_prediction._transformer import NeighborhoodFeatures
 
 __version__ = "0.1.0"
 
@@ -23,7 +25,9 @@ __all__ = [
     "IPDSEmbedding",
     "IPSEmbedding",
     "LeakageWarning",
+    "LinkPredictor",
     "NSDEmbedding",
+    "NeighborhoodFeatures",
     "NodeTransformer",
     "PoincareEmbedding",
     "SIPSEmbedding",

@@ -42,3 +42,16 @@ def check_number(name: str, value: Any, interval: str, *, auto: bool = False) ->
             return
     allowed = f"a number in {interval}"
     raise bad_parameter(name, f"'auto' or {allowed}" if auto else allowed, value)
+
+
+def as_generator(random_state: Any) -> np.random.Generator:
+    """A generator for `random_state` that never touches NumPy's global one."""
+    if isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng(random_state.randint(2**31))
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError):
+        raise ValueError(
+            "random_state must be None, a non-negative integer, a RandomState or a "
+            f"Generator; got {random_state!r}."
+        ) from None

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier
 
 import sklearn_sips
-from sklearn_sips import BaseEmbedding
+from sklearn_sips import BaseEmbedding, LinkPredictor
 from sklearn_sips.model_selection import EdgeShuffleSplit, with_non_links
 
 #: A model gets the common tests by being exported.
@@ -17,8 +18,12 @@ EMBEDDINGS = [
 
 def quick(cls=sklearn_sips.SIPSEmbedding, **params):
     """An estimator that fits a small graph in a few hundredths of a second."""
-    defaults = {"n_components": 6, "max_iter": 12, "handle_unknown": "ignore"}
-    return cls(**{**defaults, "random_state": 0, **params})
+    defaults = {"n_components": 6, "max_iter": 12}
+    if cls is LinkPredictor:
+        own = {name: params.pop(name) for name in list(defaults) if name in params}
+        classifier = HistGradientBoostingClassifier(max_iter=15, min_samples_leaf=5)
+        defaults = {"embedding": quick(**own), "classifier": classifier, "n_repeats": 2}
+    return cls(**{**defaults, "handle_unknown": "ignore", "random_state": 0, **params})
 
 
 def blocks(n=60, size=15, inside=0.6, between=0.01, seed=0):

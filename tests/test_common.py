@@ -21,12 +21,12 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
-from sklearn_sips import UnknownNodeWarning
+from sklearn_sips import LinkPredictor, UnknownNodeWarning
 from sklearn_sips.model_selection import with_non_links
 
 EDGES = blocks()
 X, Y = with_non_links(EDGES, graph_type="undirected", random_state=0)
-ESTIMATORS = EMBEDDINGS
+ESTIMATORS = [*EMBEDDINGS, LinkPredictor]
 METHODS = ("decision_function", "predict", "predict_proba", "similarity", "transform")
 
 WIDTH = "X is no edge list: it has other widths, fractions as ids, or zero weights"

@@ -11,8 +11,7 @@ from scipy.special import expit, logsumexp
 from sklearn.utils import Bunch
 
 from .._memory import check_memory
-from .._validation import check_choice, check_count, check_number
-from ..graph._sampling import as_generator
+from .._validation import as_generator, check_choice, check_count, check_number
 
 Array = NDArray[np.float64]
 

@@ -9,20 +9,20 @@ from numpy.typing import NDArray
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from .._storage import public
 from ..graph._edge_list import EdgeList, check_edge_list
 from ..graph._ids import IdColumn
 from ..nn import InnerProductSimilarity, Similarity
-from ._doc import documented
+from ._doc import embedding_doc
 from ._fitting import Plan
 from ._link_estimator import LateFeatures, LinkEstimator, check_role
 from ._model import FittedEmbedding
 from ._settings import resolve_device
-from ._storage import public
 from ._vectors import as_double, chunks
 
 
 @public("sklearn_sips")
-@documented
+@embedding_doc
 @dataclass(eq=False, repr=False)
 class BaseEmbedding(TransformerMixin, LinkEstimator):
     """Base class of the embeddings, for a similarity or an encoder of your own.
@@ -153,7 +153,7 @@ class BaseEmbedding(TransformerMixin, LinkEstimator):
 
     def _log_odds(self, pairs: EdgeList, late: LateFeatures) -> NDArray[np.float64]:
         model: FittedEmbedding = self._model
-        h = model.over_pairs(model.similarity, pairs, late)
+        h = self._similarity(pairs, late)
         return model.calibration.log_odds(h, model.graph.link_share)
 
     def transform(
@@ -175,46 +175,15 @@ class BaseEmbedding(TransformerMixin, LinkEstimator):
         prefix = type(self).__name__.lower()
         return np.array([f"{prefix}{i}" for i in range(n_terms)], dtype=object)
 
-    def similarity(
-        self, X: Any, *, node_features: Any = None, target_features: Any = None
-    ) -> NDArray[np.float64]:
-        """The similarity h of each pair.
-
-        With ``loss="poisson"``, exp(h) estimates the pair's count. The arguments are
-        those of :meth:`decision_function`.
-        """
-        pairs, late = self._check_query(X, node_features, target_features)
+    def _similarity(self, pairs: EdgeList, late: LateFeatures) -> NDArray[np.float64]:
         return self._model.over_pairs(self._model.similarity, pairs, late)
 
-    def pairwise_similarity(
-        self,
-        sources: Any,
-        targets: Any = None,
-        *,
-        node_features: Any = None,
-        target_features: Any = None,
+    def _pairwise(
+        self, sources: IdColumn, targets: IdColumn, late: LateFeatures
     ) -> NDArray[np.float64]:
-        """The similarity h of every source with every target.
-
-        Parameters
-        ----------
-        sources : array-like of shape (n_sources,)
-            Node ids.
-        targets : array-like of shape (n_targets,), default=None
-            Node ids; by default, `target_nodes_`.
-        node_features, target_features : array-like, default=None
-            As in :meth:`decision_function`.
-
-        Returns
-        -------
-        ndarray of shape (n_sources, n_targets)
-            The similarities.
-        """
-        late = self._late_features(node_features, target_features)
-        columns = self._check_grid(sources, targets, late)
         left, right = (
             as_double(self._model.vectors_of(role, column, late[role])[column.codes])
-            for role, column in enumerate(columns)
+            for role, column in enumerate((sources, targets))
         )
         matrix = np.empty((len(left), len(right)))
         for chunk in chunks(len(left), max(1, 2**22 // max(len(right), 1))):

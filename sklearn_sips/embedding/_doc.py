@@ -1,7 +1,6 @@
 """The documentation that all embedding estimators share, written once."""
 
-from inspect import cleandoc
-from typing import TypeVar
+from .._doc import documented
 
 GRAPH_PARAMETERS = """\
 graph_type : {"undirected", "directed", "bipartite"}, default="undirected"
@@ -104,19 +103,4 @@ n_iter_ : int
 net_ : skorch.NeuralNet
     The net, on the CPU, with its ``module_`` and ``history``."""
 
-_Class = TypeVar("_Class", bound=type)
-
-
-def documented(cls: _Class) -> _Class:
-    """Fill the docstring's ``{name}`` lines with the shared text."""
-    shared = {
-        "parameters": _PARAMETERS,
-        "attributes": _ATTRIBUTES,
-        "graph_parameters": GRAPH_PARAMETERS,
-        "graph_attributes": GRAPH_ATTRIBUTES,
-    }
-    doc = cleandoc(cls.__doc__ or "")
-    for name, text in shared.items():
-        doc = doc.replace(f"{{{name}}}", text)
-    cls.__doc__ = doc
-    return cls
+embedding_doc = documented(parameters=_PARAMETERS, attributes=_ATTRIBUTES)

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import nn
+from .._storage import public
 from .._validation import check_choice
 from ._base import BaseEmbedding
-from ._doc import documented
-from ._storage import public
+from ._doc import embedding_doc
 
 # A negative distance is never above 0. The logistic loss needs that only in training,
 # since the calibration has an intercept; under the Poisson loss e^h is the count.
@@ -23,7 +23,7 @@ _OFFSETS: dict[str, Any] = {
 
 
 @public("sklearn_sips")
-@documented
+@embedding_doc
 class IPSEmbedding(BaseEmbedding):
     """Embedding with the inner product similarity, h = ⟨y_i, y_j⟩.
 
@@ -53,7 +53,7 @@ class IPSEmbedding(BaseEmbedding):
 
 
 @public("sklearn_sips")
-@documented
+@embedding_doc
 class SIPSEmbedding(BaseEmbedding):
     """Embedding with the shifted inner product similarity, h = ⟨y_i, y_j⟩ + u_i + u_j.
 
@@ -88,7 +88,7 @@ class SIPSEmbedding(BaseEmbedding):
 
 
 @public("sklearn_sips")
-@documented
+@embedding_doc
 @dataclass(eq=False, repr=False)
 class IPDSEmbedding(BaseEmbedding):
     """Embedding with the inner product difference similarity, ⟨y_i, y_j⟩ − ⟨r_i, r_j⟩.
@@ -135,7 +135,7 @@ class IPDSEmbedding(BaseEmbedding):
 
 
 @public("sklearn_sips")
-@documented
+@embedding_doc
 class CSIPSEmbedding(BaseEmbedding):
     """Embedding with the constantly-shifted inner product, h = ⟨y_i, y_j⟩ − γ.
 
@@ -172,7 +172,7 @@ class CSIPSEmbedding(BaseEmbedding):
 
 
 @public("sklearn_sips")
-@documented
+@embedding_doc
 class WIPSEmbedding(BaseEmbedding):
     """Embedding with the weighted inner product similarity, h = Σ_k λ_k y_ik y_jk.
 
@@ -209,7 +209,7 @@ class WIPSEmbedding(BaseEmbedding):
 
 
 @public("sklearn_sips")
-@documented
+@embedding_doc
 class NSDEmbedding(BaseEmbedding):
     """Embedding with the negative squared distance, h = −‖y_i − y_j‖².
 
@@ -239,7 +239,7 @@ class NSDEmbedding(BaseEmbedding):
 
 
 @public("sklearn_sips")
-@documented
+@embedding_doc
 class PoincareEmbedding(BaseEmbedding):
     """Embedding with the negative distance in the Poincaré ball, h = −d(y_i, y_j).
 
@@ -272,7 +272,7 @@ class PoincareEmbedding(BaseEmbedding):
 
 
 @public("sklearn_sips")
-@documented
+@embedding_doc
 @dataclass(eq=False, repr=False)
 class GaussianEmbedding(BaseEmbedding):
     """Embedding of each node as a Gaussian, with a negative divergence as h.

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from .._validation import as_generator
 from ..graph._edge_list import EdgeList
-from ..graph._sampling import as_generator
 from ..nn import NegativePoincare
 from ._architecture import build_module, carry_over, lent_global_generator
 from ._callbacks import diverged

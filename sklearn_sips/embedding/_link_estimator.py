@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.utils.validation import check_is_fitted
 
 from .._memory import check_memory
+from .._storage import StoredEstimator
 from .._validation import check_choice, check_count
 from ..exceptions import UnknownNodeWarning
 from ..graph._edge_list import EdgeList, check_edge_list, check_pairs
@@ -19,7 +20,6 @@ from ..graph._ids import IdColumn, NodeIndex, check_ids, show_ids
 from ..graph._scoring import count_leaks, leak_warning, with_scoring_non_links
 from ._features import FeatureTable
 from ._recommend import Request
-from ._storage import StoredEstimator
 
 #: The features of nodes that arrive after fitting, for the source and target sides.
 LateFeatures = tuple[FeatureTable | None, FeatureTable | None]
@@ -37,7 +37,7 @@ class LinkEstimator(ClassifierMixin, StoredEstimator):
     """Base of the estimators that take edge lists.
 
     A subclass keeps what it learnt in ``_model``, which has a ``graph`` and
-    ``feature_maps``, and writes ``_log_odds``.
+    ``feature_maps``, and writes the three methods that follow.
     """
 
     _shared_parameters = ("node_features", "target_features")
@@ -46,6 +46,53 @@ class LinkEstimator(ClassifierMixin, StoredEstimator):
 
     def _log_odds(self, pairs: EdgeList, late: LateFeatures) -> NDArray[np.float64]:
         raise NotImplementedError
+
+    def _similarity(self, pairs: EdgeList, late: LateFeatures) -> NDArray[np.float64]:
+        raise NotImplementedError
+
+    def _pairwise(
+        self, sources: IdColumn, targets: IdColumn, late: LateFeatures
+    ) -> NDArray[np.float64]:
+        raise NotImplementedError
+
+    def similarity(
+        self, X: Any, *, node_features: Any = None, target_features: Any = None
+    ) -> NDArray[np.float64]:
+        """The similarity h of each pair.
+
+        With ``loss="poisson"``, exp(h) estimates the pair's count. A ``LinkPredictor``'s
+        h is its log-odds with links as frequent as non-links. The arguments are those
+        of :meth:`decision_function`.
+        """
+        pairs, late = self._check_query(X, node_features, target_features)
+        return self._similarity(pairs, late)
+
+    def pairwise_similarity(
+        self,
+        sources: Any,
+        targets: Any = None,
+        *,
+        node_features: Any = None,
+        target_features: Any = None,
+    ) -> NDArray[np.float64]:
+        """The similarity h of every source with every target.
+
+        Parameters
+        ----------
+        sources : array-like of shape (n_sources,)
+            Node ids.
+        targets : array-like of shape (n_targets,), default=None
+            Node ids; by default, `target_nodes_`.
+        node_features, target_features : array-like, default=None
+            As in :meth:`decision_function`.
+
+        Returns
+        -------
+        ndarray of shape (n_sources, n_targets)
+            The similarities.
+        """
+        late = self._late_features(node_features, target_features)
+        return self._pairwise(*self._check_grid(sources, targets, late), late)
 
     def decision_function(
         self, X: Any, *, node_features: Any = None, target_features: Any = None
@@ -179,9 +226,7 @@ class LinkEstimator(ClassifierMixin, StoredEstimator):
         targets = self.target_nodes_ if targets is None else targets
         # Rankings ask for all nodes again and again, and these need no check.
         columns = [
-            IdColumn(np.arange(len(ids)), ids)
-            if ids is nodes.ids
-            else check_ids(ids, name)
+            IdColumn.of_distinct(ids) if ids is nodes.ids else check_ids(ids, name)
             for ids, nodes, name in zip(
                 (sources, targets),
                 self._graph().nodes,
@@ -218,7 +263,7 @@ class LinkEstimator(ClassifierMixin, StoredEstimator):
         if self.handle_unknown == "error":
             raise ValueError(f"{message}, and handle_unknown='error'.")
         warnings.warn(
-            f"{message}; they get the fallback vector. Set handle_unknown='ignore' if "
+            f"{message}; they are scored as typical nodes without links. Set handle_unknown='ignore' if "
             "that is expected, as it is in cross-validation.",
             UnknownNodeWarning,
             stacklevel=4,

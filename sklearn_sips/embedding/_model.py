@@ -13,6 +13,7 @@ from skorch.history import History
 from ..graph._edge_list import EdgeList
 from ..graph._graph import Graph
 from ..graph._ids import IdColumn
+from ..graph._storage import dump_graph, load_graph
 from ..nn import Similarity
 from ._architecture import build_module
 from ._calibration import Calibration
@@ -20,7 +21,6 @@ from ._features import FeatureMap, FeatureTable
 from ._module import DeviceFeatures, EmbeddingModule
 from ._net import EmbeddingNet, make_net
 from ._settings import Settings
-from ._storage import dump_graph, load_graph
 from ._vectors import Vectors, encode, fallback_vector, over_pairs
 
 FeatureMaps = tuple[FeatureMap | None, FeatureMap | None]

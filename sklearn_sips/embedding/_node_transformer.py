@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 from sklearn.base import TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
+from .._storage import StoredEstimator, public
 from ..graph._ids import IdColumn, check_ids
 from ._base import BaseEmbedding
 from ._link_estimator import check_role
-from ._storage import StoredEstimator, public
 
 
 @public("sklearn_sips")

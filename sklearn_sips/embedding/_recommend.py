@@ -54,7 +54,7 @@ class Request:
     ) -> tuple[tuple[Rows, Rows], NDArray[np.float64]]:
         """The k most similar candidates of each node, and their h."""
         own, other = (
-            model.vectors_of(role, IdColumn(np.arange(len(ids)), ids), self.late[role])
+            model.vectors_of(role, IdColumn.of_distinct(ids), self.late[role])
             for role, ids in (
                 (self.role, self.nodes),
                 (1 - self.role, self.candidates.ids),

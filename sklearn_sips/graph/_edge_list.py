@@ -24,8 +24,16 @@ class EdgeList:
     weight: NDArray[np.float64] | None = None
     sample_weight: NDArray[np.float64] | None = None
 
+    @classmethod
+    def of_pairs(cls, source: IdColumn, target: IdColumn) -> "EdgeList":
+        return cls(source, target, np.ones(len(source), dtype=bool))
+
     def __len__(self) -> int:
         return len(self.source)
+
+    def only_pairs(self, rows: Any) -> "EdgeList":
+        """These rows, without their labels and weights."""
+        return self.of_pairs(self.source[rows], self.target[rows])
 
 
 def index_nodes(lists: list[EdgeList], bipartite: bool) -> tuple[NodeIndex, NodeIndex]:
@@ -41,7 +49,7 @@ def index_nodes(lists: list[EdgeList], bipartite: bool) -> tuple[NodeIndex, Node
 def check_pairs(X: Any) -> EdgeList:
     """Check the pairs in `X`, ignoring any weight."""
     source, target, _ = _split_columns(X)
-    return EdgeList(source, target, np.ones(len(source), dtype=bool))
+    return EdgeList.of_pairs(source, target)
 
 
 def check_edge_list(X: Any, y: Any = None, sample_weight: Any = None) -> EdgeList:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ._edge_list import EdgeList
-from ._ids import NodeIndex, show_ids
+from ._ids import IdColumn, NodeIndex, show_ids
 from ._pairs import (
     PairSet,
     Rows,
@@ -159,6 +159,21 @@ class Graph:
     def link_set(self) -> PairSet:
         keys = pair_keys(self.links.source, self.links.target, symmetric=False)
         return PairSet(keys, self.symmetric)
+
+    def pairs(self, source: Rows, target: Rows) -> EdgeList:
+        """Pairs of rows as an edge list that names every node."""
+        ends = IdColumn(source, self.sources.ids), IdColumn(target, self.targets.ids)
+        return EdgeList.of_pairs(*ends)
+
+    def edge_list(self) -> EdgeList:
+        """An edge list that builds this graph again."""
+        rows = self.links + self.non_links
+        return replace(
+            self.pairs(rows.source, rows.target),
+            is_link=np.arange(len(rows)) < len(self.links),
+            weight=rows.weight,
+            sample_weight=rows.sample_weight.astype(np.float64),
+        )
 
     def without(self, links: Mask, non_links: Mask | None = None) -> "Graph":
         """The same nodes, less the marked pairs."""

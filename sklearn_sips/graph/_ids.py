@@ -24,11 +24,19 @@ def show_ids(ids: Sequence[Any] | NDArray[Any]) -> str:
 class IdColumn:
     """A column of ids as ``uniques[codes]``; `uniques` is int64 or object."""
 
-    codes: NDArray[np.intp]
+    codes: NDArray[np.integer[Any]]
     uniques: NDArray[Any]
+
+    @classmethod
+    def of_distinct(cls, ids: NDArray[Any]) -> "IdColumn":
+        return cls(np.arange(len(ids)), ids)
 
     def __len__(self) -> int:
         return len(self.codes)
+
+    def __getitem__(self, rows: Any) -> "IdColumn":
+        codes, used = pd.factorize(self.codes[rows])
+        return IdColumn(codes, self.uniques[used])
 
     def values(self) -> NDArray[Any]:
         return self.uniques[self.codes]

@@ -21,17 +21,20 @@ Draw = Callable[[int], tuple[Rows, Rows]]
 Listing = Callable[[], tuple[Rows, Rows, NDArray[Any]] | None]
 
 
-def as_generator(random_state: Any) -> np.random.Generator:
-    """A generator for `random_state` that never touches NumPy's global one."""
-    if isinstance(random_state, np.random.RandomState):
-        return np.random.default_rng(random_state.randint(2**31))
-    try:
-        return np.random.default_rng(random_state)
-    except (TypeError, ValueError):
-        raise ValueError(
-            "random_state must be None, a non-negative integer, a RandomState or a "
-            f"Generator; got {random_state!r}."
-        ) from None
+def walk_ends(
+    links: tuple[Rows, Rows],
+    steps: list[sparse.csr_array],
+    size: int,
+    rng: np.random.Generator,
+) -> tuple[Rows, Rows]:
+    """The ends of random walks along a link and then each of `steps`, unless stuck."""
+    first = rng.integers(len(links[0]), size=size)
+    start, end = links[0][first], links[1][first]
+    for step in steps:
+        degree = np.diff(step.indptr)[end]
+        start, end, degree = (a[degree > 0] for a in (start, end, degree))
+        end = step.indices[step.indptr[end] + rng.integers(degree)]
+    return start, end
 
 
 @dataclass(frozen=True)
@@ -67,13 +70,7 @@ class NonLinkSampler:
         """Distinct pairs that join the ends of a walk: a link, then each of `steps`."""
 
         def draw(size: int) -> tuple[Rows, Rows]:
-            first = self.rng.integers(len(links[0]), size=size)
-            start, end = links[0][first], links[1][first]
-            for step in steps:
-                degree = np.diff(step.indptr)[end]
-                start, end, degree = (a[degree > 0] for a in (start, end, degree))
-                end = step.indices[step.indptr[end] + self.rng.integers(degree)]
-            return start, end
+            return walk_ends(links, steps, size, self.rng)
 
         def listing() -> tuple[Rows, Rows, NDArray[Any]] | None:
             shape = int(links[0].max()) + 1, steps[0].shape[0]
@@ -92,7 +89,7 @@ class NonLinkSampler:
         """For each kept node, a node of `pool` not linked to it, or -1."""
 
         def free(ends: Rows, others: Rows) -> NDArray[np.bool_]:
-            return self._free(*((ends, others) if kept_is_source else (others, ends)))
+            return self.free(*((ends, others) if kept_is_source else (others, ends)))
 
         partner = np.full(len(kept), -1)
         todo = np.arange(len(kept))
@@ -108,13 +105,13 @@ class NonLinkSampler:
                 partner[at.to_numpy()] = self.rng.choice(options, len(at))
         return partner
 
-    def _free(self, source: Rows, target: Rows) -> NDArray[np.bool_]:
+    def free(self, source: Rows, target: Rows) -> NDArray[np.bool_]:
         proper = (source != target) | self.bipartite
         return proper & ~self.taken.contains(source, target)
 
     def _usable(self, source: Rows, target: Rows) -> tuple[Rows, Rows]:
         keys = pair_keys(source, target, symmetric=self.taken.symmetric)
-        keep = self._free(source, target) & ~pd.Index(keys).duplicated()
+        keep = self.free(source, target) & ~pd.Index(keys).duplicated()
         return source[keep], target[keep]
 
     def _distinct(self, n: int, draw: Draw, listing: Listing) -> tuple[Rows, Rows]:

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._validation import check_choice, check_number
+from .._validation import as_generator, check_choice, check_number
 from ..graph._edge_list import GRAPH_TYPES, check_pairs, index_nodes
 from ..graph._pairs import PairSet, Rows, adjacency_matrix, split_keys
-from ..graph._sampling import NonLinkSampler, as_generator
+from ..graph._sampling import NonLinkSampler
 
 
 def with_non_links(

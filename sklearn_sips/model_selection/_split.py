@@ -11,11 +11,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.model_selection import BaseCrossValidator
 
-from .._validation import check_choice, check_count, check_number
+from .._validation import as_generator, check_choice, check_count, check_number
 from ..graph._cover import random_cover, small_cover
 from ..graph._edge_list import GRAPH_TYPES, check_labels, check_pairs, index_nodes
 from ..graph._pairs import Rows, pair_keys, split_keys
-from ..graph._sampling import as_generator
 
 Mask = NDArray[np.bool_]
 Split = tuple[NDArray[np.intp], NDArray[np.intp]]

@@ -7,9 +7,6 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from ..graph._graph import Graph, Pairs
-from ..graph._ids import NodeIndex
-
 #: Raise this when the stored state changes, and migrate older states on loading.
 FORMAT_VERSION = 1
 
@@ -88,33 +85,6 @@ class StoredEstimator(BaseEstimator):
                 {k: _load_table(v) for k, v in state["tables"].items()}
             )
             self._load(state["model"])
-
-
-def dump_graph(graph: Graph) -> dict[str, Any]:
-    n_sides = 2 if graph.bipartite else 1
-    return {
-        "graph_type": graph.graph_type,
-        "nodes": [nodes.ids for nodes in graph.nodes[:n_sides]],
-        "listed": list(graph.listed[:n_sides]),
-        "links": dict(vars(graph.links)),
-        "non_links": dict(vars(graph.non_links)),
-        "link_share": graph.link_share,
-        "inputs": list(graph.inputs),
-    }
-
-
-def load_graph(state: dict[str, Any]) -> Graph:
-    nodes = [NodeIndex(ids) for ids in state["nodes"]]
-    return Graph(
-        state["graph_type"],
-        nodes[0],
-        nodes[-1],
-        Pairs(**state["links"]),
-        Pairs(**state["non_links"]),
-        (state["listed"][0], state["listed"][-1]),
-        state["link_share"],
-        tuple(state["inputs"]),
-    )
 
 
 def _dump_table(table: pd.DataFrame | pd.Series) -> dict[str, Any]:

@@ -1,0 +1,28 @@
+"""liquidSVM's hinge loss in cells of 2,000, with its own tuning, on one thread."""
+
+import json
+import sys
+import sysconfig
+from time import perf_counter
+
+import numpy as np
+
+# Its last release looks for its library under a name that Python has since dropped.
+sysconfig.get_config_vars()["SO"] = sysconfig.get_config_var("EXT_SUFFIX")
+
+from liquidSVM import mcSVM  # noqa: E402
+
+given = np.load(sys.argv[1])
+train, test = given["train"], given["test"]
+start = perf_counter()
+model = mcSVM(
+    np.ascontiguousarray(train[:, :-1]),
+    train[:, -1].copy(),
+    useCells=True,
+    threads=1,
+    scale=False,
+    random_seed=int(given["seed"]) + 1,
+)
+seconds = perf_counter() - start
+predicted = np.ravel(model.predict(np.ascontiguousarray(test[:, :-1])))
+print(json.dumps({"error": np.mean(predicted != test[:, -1]), "seconds": seconds}))

@@ -1,0 +1,101 @@
+"""What the kernel machines share: targets, prediction and storage."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._storage import StoredEstimator
+from ._gaussian import Array
+from ._machines import LocalMachines
+
+
+def inverse_scale(X: Array) -> Array:
+    """One over each column's standard deviation, and 0 for a constant column."""
+    return (np.ptp(X, axis=0) > 0) / StandardScaler().fit(X).scale_
+
+
+class KernelMachine(StoredEstimator):
+    """A subclass writes ``_train``, which may also set fitted attributes."""
+
+    _model: LocalMachines
+
+    def _check_training(self, X: Any, y: Any) -> tuple[Array, Array]:
+        raise NotImplementedError
+
+    def _train(self, X: Array, targets: Array) -> LocalMachines:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit the machine.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features, in any units.
+        y : array-like of shape (n_samples,)
+            The targets.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        self._forget()
+        self._model = self._train(*self._check_training(X, y))
+        return self
+
+    def _check_rows(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return validate_data(self, X, dtype=np.float64, reset=False)
+
+    def _values(self, X: Any) -> Array:
+        X = self._check_rows(X)
+        values = self._model(X)
+        return values[:, 0] if values.shape[1] == 1 else values
+
+    def _dump(self) -> dict[str, Any]:
+        fitted = {name: v for name, v in vars(self).items() if name.endswith("_")}
+        return {"fitted": fitted, "machines": self._model.dump()}
+
+    def _load(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state["fitted"])
+        self._model = LocalMachines.load(state["machines"])
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+
+class KernelRegressor(RegressorMixin, KernelMachine):
+    def _check_training(self, X: Any, y: Any) -> tuple[Array, Array]:
+        X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        return X, y.astype(np.float64)[:, None]
+
+    def predict(self, X: Any) -> Array:
+        """The predicted target of each row."""
+        return self._values(X)
+
+
+class KernelClassifier(ClassifierMixin, KernelMachine):
+    def _check_training(self, X: Any, y: Any) -> tuple[Array, Array]:
+        X, y = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError("y must have at least two classes; got one class.")
+        targets = np.where(codes[:, None] == np.arange(len(self.classes_)), 1.0, -1.0)
+        return X, targets[:, 1:] if len(self.classes_) == 2 else targets
+
+    def decision_function(self, X: Any) -> Array:
+        """Each class's score against the rest; for two classes, the second one's."""
+        return self._values(X)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class with the highest score for each row."""
+        scores = self._values(X)
+        best = scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(int)
+        return self.classes_[best]

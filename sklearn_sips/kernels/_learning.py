@@ -1,0 +1,120 @@
+"""Learning a hierarchical kernel's weights by the leave-one-out error."""
+
+from dataclasses import dataclass
+from math import log
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ..nn import LazyAdam
+from ._gaussian import Array, HierarchicalGaussianKernel, KernelFunction
+
+# The least ridge that single-precision kernel values are accurate enough for.
+_MIN_RIDGE = 1e-4
+# The spread of the log-weights among the copies that start a new level.
+_NOISE = 0.5
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to learn. `seen` marks the columns that each first-level node may see."""
+
+    depth: int
+    n_nodes: int
+    seen: NDArray[np.bool_]
+    max_iter: int
+    batch_size: int
+    learning_rate: float
+
+
+def learn_kernel(
+    X: Array, targets: Array, recipe: Recipe, rng: np.random.Generator
+) -> tuple[list[Array], float, list[float]]:
+    """The weights for standardised `X`, the ridge, and the loss of each step.
+
+    An ARD kernel is learnt first. Noisy copies of it then start the deep one.
+    """
+    used = recipe.seen.any(axis=0) & X.any(axis=0)
+    weights, ridge = [used[None] / np.sqrt(max(used.sum(), 1))], 0.1
+    targets = targets - targets.mean(axis=0)
+    targets /= np.sqrt(np.mean(targets**2)) or 1.0
+    n_first = recipe.max_iter if recipe.depth == 1 else 2 * recipe.max_iter // 5
+    weights, ridge, curve = _descend(X, targets, weights, ridge, n_first, recipe, rng)
+    if recipe.depth > 1:
+        copies = weights[0] * recipe.seen * rng.lognormal(0, _NOISE, recipe.seen.shape)
+        m = recipe.n_nodes
+        above = [np.full((m**k, m), m**-0.5) for k in reversed(range(recipe.depth - 1))]
+        weights = [copies / 2 ** (len(above) / 2), *above]
+        n_rest = recipe.max_iter - n_first
+        weights, ridge, more = _descend(X, targets, weights, ridge, n_rest, recipe, rng)
+        curve += more
+    return weights, ridge, curve
+
+
+@torch.enable_grad()
+def _descend(
+    X: Array,
+    targets: Array,
+    weights: list[Array],
+    ridge: float,
+    n_steps: int,
+    recipe: Recipe,
+    rng: np.random.Generator,
+) -> tuple[list[Array], float, list[float]]:
+    kernel = HierarchicalGaussianKernel(weights)
+    log_ridge = torch.tensor(log(ridge), requires_grad=True)
+    optimizer = LazyAdam([*kernel.parameters(), log_ridge], eps=1e-8)
+    curve = []
+    for step in range(n_steps):
+        rows = _neighbors(X, weights, recipe.batch_size, rng)
+        x = torch.tensor(X[rows], dtype=torch.float32)
+        K = kernel(x, x)
+        with torch.no_grad():
+            loss, gradient = _leave_one_out(
+                K, log_ridge.exp(), torch.tensor(targets[rows])
+            )
+        optimizer.zero_grad()
+        if gradient is None:  # Rounding made K indefinite, which more ridge mends.
+            log_ridge.data += 1
+            continue
+        K.backward(gradient.float())
+        log_ridge.grad = (gradient.trace() * log_ridge.detach().exp()).float()
+        rate = recipe.learning_rate * (1 + np.cos(np.pi * step / n_steps)) / 2
+        optimizer.param_groups[0]["lr"] = rate
+        optimizer.step()
+        log_ridge.data.clamp_(min=log(_MIN_RIDGE))
+        weights = [level.detach().numpy() for level in kernel.weights()]
+        curve.append(loss)
+    return weights, float(log_ridge.detach().exp()), curve
+
+
+def _neighbors(
+    X: Array, weights: list[Array], size: int, rng: np.random.Generator
+) -> NDArray[np.intp]:
+    """A random row's nearest rows. Unlike a random batch, they lie as densely as the
+    rows that the final machine will have, so the widths come out right for it."""
+    if len(X) <= size:
+        return np.arange(len(X))
+    squares = KernelFunction(weights).feature_weights ** 2
+    distance = np.einsum("ij,ij,j->i", X, X, squares) - X @ (
+        2 * squares * rng.choice(X)
+    )
+    return np.argpartition(distance, size)[:size]
+
+
+def _leave_one_out(K: Tensor, ridge: Tensor, y: Tensor) -> tuple[float, Tensor | None]:
+    """Kernel ridge regression's mean squared leave-one-out error, and its gradient."""
+    K = K.double()
+    K.diagonal().add_(ridge)
+    factor, failed = torch.linalg.cholesky_ex(K)
+    if failed:
+        return np.inf, None
+    inverse = torch.cholesky_inverse(factor)
+    dual, diagonal = inverse @ y, inverse.diagonal()[:, None]
+    errors = dual / diagonal
+    # By hand, this takes one large product where autograd takes three.
+    scaled = (inverse * (errors.square() / diagonal).sum(1).sqrt()).float()
+    gradient = scaled @ scaled.T - inverse @ (errors / diagonal) @ dual.T
+    return float(errors.square().mean()), gradient * (2 / y.numel())

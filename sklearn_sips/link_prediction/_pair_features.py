@@ -1,0 +1,134 @@
+"""All that the classifier is told about a pair: neighbourhood, embedding, features."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ..embedding._features import FeatureTable, Matrix
+from ..embedding._link_estimator import LateFeatures
+from ..embedding._model import FeatureMaps, FittedEmbedding
+from ..embedding._vectors import Vectors
+from ..graph._edge_list import EdgeList
+from ..graph._graph import Graph
+from ..graph._ids import IdColumn
+from ._neighborhood import Columns, Neighborhood, as_table
+from ._profiles import Content, Profiles, cosines, unit_rows
+
+Contents = tuple[Content | None, Content | None]
+
+
+@dataclass(frozen=True, eq=False)
+class PairFeatures:
+    """The inputs of one graph. `embedding` has the same node rows as `graph`."""
+
+    graph: Graph
+    weighted: bool
+    embedding: FittedEmbedding | None
+    feature_maps: FeatureMaps
+    contents: Contents
+
+    @cached_property
+    def neighborhood(self) -> Neighborhood:
+        return Neighborhood(self.graph, self.weighted)
+
+    def __call__(
+        self, pairs: EdgeList, late: LateFeatures = (None, None)
+    ) -> pd.DataFrame:
+        ends = pairs.source, pairs.target
+        rows = [
+            nodes.rows(end) for nodes, end in zip(self.graph.nodes, ends, strict=True)
+        ]
+        columns = self.neighborhood(*rows)
+        # The ids outside the graph are numbered -1, -2, ..., for each end.
+        new, numbers = [], []
+        for role, (nodes, end) in enumerate(zip(self.graph.nodes, ends, strict=True)):
+            is_new = nodes.find(end.uniques) < 0
+            new.append(end.uniques[is_new])
+            inside = self.neighborhood.numbers(rows[role], role)
+            numbers.append(
+                np.where(rows[role] < 0, -is_new.cumsum()[end.codes], inside)
+            )
+
+        if (model := self.embedding) is not None:
+            columns["embedding_similarity"] = model.over_pairs(
+                model.similarity, pairs, late
+            )
+            left, right = (self._embedded(r, new[r], late[r]) for r in (0, 1))
+            columns |= self._embedding_profiles((numbers[0], numbers[1]), (left, right))
+        for side, profiles in self._content_profiles.items():
+            left, right = (self._described(side, r, new[r], late[r]) for r in (0, 1))
+            columns |= profiles((numbers[0], numbers[1]), (left, right))
+        if self.contents[0] is not None and not self.graph.bipartite:
+            columns |= self._feature_cosine(pairs, late[0])
+        return as_table(columns)
+
+    def _embedded(self, side: int, ids: Any, late: FeatureTable | None) -> Vectors:
+        """Centred vectors of `ids`; in a directed graph, both roles' side by side."""
+        assert self.embedding is not None
+        roles = (0, 1) if self.graph.graph_type == "directed" else (side,)
+        column, model = IdColumn.of_distinct(ids), self.embedding
+        return np.hstack(
+            [model.vectors_of(r, column, late) - model.fallbacks[r] for r in roles]
+        )
+
+    @cached_property
+    def _embedding_profiles(self) -> Profiles:
+        sides = [self._embedded(s, self.graph.nodes[s].ids, None) for s in self._sides]
+        vectors = np.vstack([*sides, 0 * sides[0][:1]])
+        return Profiles("embedding", vectors, self.neighborhood)
+
+    @property
+    def _sides(self) -> range:
+        return range(2 if self.graph.bipartite else 1)
+
+    @cached_property
+    def _content_profiles(self) -> dict[int, Profiles]:
+        profiles = {}
+        for side in self._sides:
+            if (content := self.contents[side]) is not None:
+                own = content.reduced(content.rows)
+                vectors = np.zeros((self.neighborhood.size, own.shape[1]), np.float32)
+                vectors[self.neighborhood.numbers(np.arange(len(own)), side)] = own
+                name = "target_feature" if side else "feature"
+                profiles[side] = Profiles(name, vectors, self.neighborhood)
+        return profiles
+
+    def _described(
+        self, side: int, role: int, ids: Any, late: FeatureTable | None
+    ) -> Vectors:
+        """The reduced features of `side` for new nodes in `role`, or zeros."""
+        content = self.contents[side]
+        assert content is not None
+        vectors = np.zeros((len(ids), len(content.center)), np.float32)
+        if late is not None and (role == side or not self.graph.bipartite):
+            given = late.index.find(ids) >= 0
+            vectors[given] = content.reduced(self.feature_rows(side, ids[given], late))
+        return vectors
+
+    def feature_rows(self, side: int, ids: Any, late: FeatureTable | None) -> Matrix:
+        """The unit feature rows of `ids`: stored, from `late`, or zeros."""
+        content, feature_map = self.contents[side], self.feature_maps[side]
+        assert content is not None
+        assert feature_map is not None
+        rows = self.graph.nodes[side].find(ids)
+        parts = [(rows >= 0, content.rows[rows[rows >= 0]])]
+        if late is not None and (new := (rows < 0) & (late.index.find(ids) >= 0)).any():
+            parts.append((new, unit_rows(feature_map(late, ids[new]))))
+        place = sparse.eye_array(len(ids), format="csc", dtype=np.float32)
+        placed = [place[:, np.flatnonzero(mask)].tocsr() @ part for mask, part in parts]
+        return sum(placed[1:], placed[0])
+
+    def _feature_cosine(self, pairs: EdgeList, late: FeatureTable | None) -> Columns:
+        left, right = (
+            self.feature_rows(0, end.uniques, late)
+            for end in (pairs.source, pairs.target)
+        )
+        return {
+            "feature_cosine": cosines(
+                left, pairs.source.codes, right, pairs.target.codes
+            )
+        }

@@ -1,0 +1,212 @@
+"""The estimator that joins an embedding with what the neighbourhood says."""
+
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import logit
+from sklearn.utils.validation import check_is_fitted
+
+from .._doc import documented
+from .._storage import public
+from .._validation import check_count
+from ..embedding._doc import GRAPH_ATTRIBUTES, GRAPH_PARAMETERS
+from ..embedding._estimators import SIPSEmbedding
+from ..embedding._link_estimator import LateFeatures, LinkEstimator
+from ..embedding._settings import resolve_device
+from ..embedding._vectors import chunks
+from ..graph._edge_list import EdgeList, check_edge_list
+from ..graph._ids import IdColumn
+from ._candidates import shortlist
+from ._fitting import fit_predictor
+from ._model import CHUNK, FittedPredictor
+from ._ranker import default_classifier
+
+
+@public("sklearn_sips")
+@documented(parameters=GRAPH_PARAMETERS, attributes=GRAPH_ATTRIBUTES)
+@dataclass(eq=False, repr=False)
+class LinkPredictor(LinkEstimator):
+    """Predict links from an embedding, the neighbourhood and the nodes' features.
+
+    ``fit`` hides some links, fits the embedding and the pair features on the rest, and
+    collects the hidden links and sampled non-links as examples. It repeats that, trains
+    the classifier on all the examples, and refits the inputs on the whole graph. So the
+    classifier never learns from a link that its inputs had seen, and its scores are for
+    pairs that are not training links.
+
+    Parameters
+    ----------
+    embedding : BaseEmbedding, "drop" or None, default=None
+        The embedding, of which clones are fitted. None is ``SIPSEmbedding()``, and can
+        be tuned as one; "drop" is no embedding. It gets this estimator's graph type,
+        features and transformers, and must not have others.
+    classifier : classifier, default=None
+        Learns from a DataFrame of the pair features. None is a
+        ``HistGradientBoostingClassifier`` with small trees, and can be tuned as one.
+    hidden_fraction : float, default=0.1
+        The share of the links hidden in each repeat, up to 30,000. With features, a
+        tenth of that share of the nodes is hidden too.
+    n_repeats : "auto" or int, default="auto"
+        How often links are hidden. "auto" is 5: 10 under 1,000 links, and fewer once
+        30,000 have been hidden.
+    link_share : "auto" or float, default="auto"
+        The share of links among the pairs that the probabilities are for. "auto" is
+        the share in ``y``, or a half without one.
+    n_candidates : int, default=100
+        How many candidates :meth:`recommend` takes from each of its sources.
+    {parameters}
+    n_jobs : int, default=None
+        The repeats run at once.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the hiding and sampling, and an embedding or classifier without a seed.
+
+    Attributes
+    ----------
+    embedding_ : BaseEmbedding or None
+        The embedding, fitted on all links.
+    classifier_ : classifier or None
+        The fitted classifier. It is None if there were under 20 links or non-links to
+        learn from; pairs are then ranked by the embedding or, without one, PageRank.
+    feature_importances_ : Series
+        For each pair feature, by name, the held-out AUC lost when it is shuffled.
+        Features that repeat one another share the credit.
+    link_share_ : float
+        The share of links that the probabilities are for.
+    {attributes}
+
+    Examples
+    --------
+    >>> from sklearn_sips import LinkPredictor
+    >>> ring = [(i, (i + step) % 200) for i in range(200) for step in (1, 2, 3)]
+    >>> model = LinkPredictor("drop", random_state=0).fit(ring[1:])
+    >>> model.predict([(0, 1), (0, 100)])
+    array([1, 0])
+    >>> model.recommend([0], k=1)["target"].tolist()
+    [1]
+    """
+
+    embedding: Any = None
+    _: KW_ONLY
+    classifier: Any = None
+    hidden_fraction: float = 0.1
+    n_repeats: str | int = "auto"
+    link_share: str | float = "auto"
+    n_candidates: int = 100
+    graph_type: str = "undirected"
+    node_features: Any = None
+    feature_transformer: Any = None
+    target_features: Any = None
+    target_feature_transformer: Any = None
+    handle_unknown: str = "warn"
+    n_jobs: int | None = None
+    random_state: Any = None
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, also those of an embedding or classifier that is None."""
+        for name, default in (
+            ("embedding", SIPSEmbedding),
+            ("classifier", default_classifier),
+        ):
+            nested = any(key.startswith(f"{name}__") for key in params)
+            if nested and params.get(name, getattr(self, name)) is None:
+                params[name] = default()
+        return super().set_params(**params)
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn to tell unseen links from non-links.
+
+        The arguments are those of :meth:`SIPSEmbedding.fit`.
+        """
+        edges = check_edge_list(X, y, sample_weight)
+        self._forget()
+        self._publish(fit_predictor(self, edges))
+        return self
+
+    def _publish(self, model: FittedPredictor) -> None:
+        self.embedding_ = model.embedding
+        self.classifier_ = model.ranker.classifier
+        self.link_share_ = model.link_share
+        super()._publish(model)
+
+    def _dump(self) -> dict[str, Any]:
+        return self._model.dump()
+
+    def _load(self, state: dict[str, Any]) -> None:
+        self._publish(FittedPredictor.load(state))
+
+    @property
+    def feature_importances_(self) -> pd.Series:
+        check_is_fitted(self)
+        return self._model.ranker.importances.copy()
+
+    def _similarity(self, pairs: EdgeList, late: LateFeatures) -> NDArray[np.float64]:
+        return self._model.similarity(pairs, late)
+
+    def _log_odds(self, pairs: EdgeList, late: LateFeatures) -> NDArray[np.float64]:
+        return self._similarity(pairs, late) + logit(self.link_share_)
+
+    def _pairwise(
+        self, sources: IdColumn, targets: IdColumn, late: LateFeatures
+    ) -> NDArray[np.float64]:
+        matrix = np.empty((len(sources), len(targets)))
+        for chunk in chunks(len(sources), max(1, CHUNK // max(len(targets), 1))):
+            left, right = np.meshgrid(
+                sources.codes[chunk], targets.codes, indexing="ij"
+            )
+            pairs = EdgeList.of_pairs(
+                IdColumn(left.ravel(), sources.uniques),
+                IdColumn(right.ravel(), targets.uniques),
+            )
+            matrix[chunk] = self._similarity(pairs, late).reshape(left.shape)
+        return matrix
+
+    def pair_features(
+        self, X: Any, *, node_features: Any = None, target_features: Any = None
+    ) -> pd.DataFrame:
+        """What the classifier is told about each pair, in named columns.
+
+        The arguments are those of :meth:`decision_function`.
+        """
+        pairs, late = self._check_query(X, node_features, target_features)
+        table = self._model.features(pairs, late)
+        return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
+
+    def recommend(
+        self,
+        nodes: Any,
+        k: int = 10,
+        *,
+        role: str = "source",
+        candidates: Any = None,
+        node_features: Any = None,
+    ) -> pd.DataFrame:
+        """The `k` likeliest new links of each node, from a shortlist.
+
+        The shortlist has the best `n_candidates` (or 2 `k`) by each of personalised
+        PageRank, the embedding or else the degree, and the features. The arguments
+        and the result are those of :meth:`SIPSEmbedding.recommend`.
+        """
+        request = self._check_request(nodes, k, role, candidates, node_features)
+        check_count("n_candidates", self.n_candidates)
+        features, size = self._model.features, max(self.n_candidates, 2 * k)
+        device = resolve_device(getattr(self.embedding_, "device", "cpu"), or_cpu=True)
+        offered = min(3 * size, len(request.candidates))
+        n_at_once = min(
+            features.neighborhood.pagerank.n_at_once, 1 + CHUNK // max(offered, 1)
+        )
+        frames = []
+        for chunk in chunks(len(request.nodes), n_at_once):
+            part = replace(request, nodes=request.nodes[chunk])
+            found = shortlist(features, part, size, device)
+            ends = (
+                IdColumn(found[0], part.nodes),
+                IdColumn(found[1], part.candidates.ids),
+            )
+            scores = self._similarity(
+                EdgeList.of_pairs(*part.oriented(ends)), part.late
+            )
+            frames.append(part.frame(found, scores, k))
+        return pd.concat(frames, ignore_index=True)

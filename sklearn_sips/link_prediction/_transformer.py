@@ -1,0 +1,165 @@
+"""The neighbourhood features as a transformer."""
+
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .._storage import StoredEstimator, public
+from .._validation import (
+    as_generator,
+    bad_parameter,
+    check_choice,
+    check_count,
+    check_number,
+)
+from ..graph._edge_list import GRAPH_TYPES, EdgeList, check_edge_list, check_pairs
+from ..graph._graph import Graph
+from ..graph._pairs import pair_keys
+from ..graph._storage import dump_graph, load_graph
+from ._neighborhood import PAGERANK_TOL, Neighborhood
+
+
+@dataclass(frozen=True, eq=False)
+class _Fitted:
+    graph: Graph
+    weighted: bool
+    tol: float
+    names: list[str]
+
+    @cached_property
+    def neighborhood(self) -> Neighborhood:
+        return Neighborhood(self.graph, self.weighted, self.tol)
+
+    def __call__(self, pairs: EdgeList) -> NDArray[np.float64]:
+        rows = (
+            self.graph.sources.rows(pairs.source),
+            self.graph.targets.rows(pairs.target),
+        )
+        columns = self.neighborhood(*rows, wanted=self.names)
+        return np.column_stack([columns[name] for name in self.names])
+
+
+@public("sklearn_sips")
+@dataclass(eq=False, repr=False)
+class NeighborhoodFeatures(TransformerMixin, StoredEstimator):
+    """Describe pairs of nodes by the links around them.
+
+    :ref:`pair_features` lists the columns. An id that is not in the graph is a node
+    without links.
+
+    A training link would give itself away, above all through PageRank. So, like
+    scikit-learn's ``TargetEncoder``, ``fit_transform`` describes each of `cv` folds by
+    the links of the others, and differs from ``fit`` followed by ``transform``.
+
+    Parameters
+    ----------
+    features : list of str, default=None
+        The columns to compute, by name; by default, all that the graph has.
+    graph_type : {"undirected", "directed", "bipartite"}, default="undirected"
+        The kind of graph.
+    pagerank_tol : float, default=1e-4
+        A walk stops where its probability is below this, for each of the node's
+        links. Smaller is more exact, and slower in proportion.
+    cv : int, default=10
+        The folds of ``fit_transform``.
+    random_state : int, RandomState, Generator or None, default=0
+        Seeds those folds.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+        Always 2, the columns of ids.
+
+    Examples
+    --------
+    >>> from sklearn_sips import NeighborhoodFeatures
+    >>> square = [("a", "b"), ("b", "c"), ("c", "d"), ("d", "a")]
+    >>> features = NeighborhoodFeatures(["common_neighbors", "three_paths"]).fit(square)
+    >>> features.transform([("a", "c"), ("a", "b")])
+    array([[2., 0.],
+           [0., 1.]])
+    """
+
+    features: Any = None
+    _: KW_ONLY
+    graph_type: str = "undirected"
+    pagerank_tol: float = PAGERANK_TOL
+    cv: int = 10
+    random_state: Any = 0
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Take the links of `X`: the rows where `y` is 1, or all without `y`."""
+        check_choice("graph_type", self.graph_type, GRAPH_TYPES)
+        check_number("pagerank_tol", self.pagerank_tol, "(0, 1)")
+        check_count("cv", self.cv, 2)
+        edges = check_edge_list(X, y)
+        self._forget()
+        graph = Graph.build(edges, self.graph_type)
+        weighted = edges.weight is not None
+        names = Neighborhood.names(graph.graph_type, weighted)
+        if self.features is not None:
+            wanted = (
+                [self.features]
+                if isinstance(self.features, str)
+                else list(self.features)
+            )
+            if not wanted or not set(wanted) <= set(names):
+                raise bad_parameter(
+                    "features", f"a list of some of {names}", self.features
+                )
+            names = wanted
+        self._model = _Fitted(graph, weighted, self.pagerank_tol, names)
+        self.n_features_in_ = 2
+        return self
+
+    def transform(self, X: Any) -> NDArray[np.float64]:
+        """The features of each pair, from all the fitted links."""
+        check_is_fitted(self)
+        return self._model(check_pairs(X))
+
+    def fit_transform(self, X: Any, y: Any = None) -> NDArray[np.float64]:
+        """Fit, and give each pair's features from the links of the other folds."""
+        model, pairs = self.fit(X, y)._model, check_pairs(X)
+        graph = model.graph
+        rows = graph.sources.rows(pairs.source), graph.targets.rows(pairs.target)
+        keys, of_row = np.unique(
+            pair_keys(*rows, symmetric=graph.symmetric), return_inverse=True
+        )
+        fold = as_generator(self.random_state).permutation(len(keys)) % self.cv
+        of_link = fold[keys.searchsorted(graph.link_set.keys)]
+        table = np.empty((len(pairs), len(model.names)))
+        for k in np.unique(fold):
+            rest = _Fitted(
+                graph.without(of_link == k), model.weighted, model.tol, model.names
+            )
+            table[fold[of_row] == k] = rest(pairs.only_pairs(fold[of_row] == k))
+        return table
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
+        """The column names of :meth:`transform`; `input_features` is ignored."""
+        check_is_fitted(self)
+        return np.array(self._model.names, dtype=object)
+
+    def _dump(self) -> dict[str, Any]:
+        model = self._model
+        return {
+            "graph": dump_graph(model.graph),
+            "weighted": model.weighted,
+            "tol": model.tol,
+            "names": model.names,
+        }
+
+    def _load(self, state: dict[str, Any]) -> None:
+        self._model = _Fitted(**{**state, "graph": load_graph(state["graph"])})
+        self.n_features_in_ = 2
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        tags.transformer_tags.preserves_dtype = []
+        return tags

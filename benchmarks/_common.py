@@ -1,8 +1,6 @@
 """What the benchmark scripts share: the data folder, the protocols and the tables."""
 
 import argparse
-import platform
-import resource
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -110,18 +108,12 @@ def show(title: str, rows: list[Row], by: str | list[str], digits: int = 4) -> N
     """Print the mean and standard deviation of each column, for each group."""
 
     def summary(values: pd.Series) -> str:
-        places = 1 if str(values.name).endswith("seconds") else digits
+        places = 2 if str(values.name).endswith("seconds") else digits
         spread = f" ± {values.std():.{places}f}" if values.count() > 1 else ""
         return f"{values.mean():.{places}f}{spread}" if values.count() else ""
 
     table = pd.DataFrame(rows).groupby(by, sort=False).agg(summary)
     print(f"\n{title}\n{table.to_string()}", flush=True)
-
-
-def peak_gigabytes() -> float:
-    """The most memory that this process has held."""
-    unit = 1 if platform.system() == "Darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
 
 
 def in_new_process(function: Callable[..., Row], *args: Any) -> Row:

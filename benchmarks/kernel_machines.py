@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from _common import Row, Run, in_new_process, main, peak_gigabytes, show
+from _common import Row, Run, in_new_process, main, show
 from _peers import ask_peer
+from peers._peak import peak_gigabytes
 from sklearn.base import BaseEstimator
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import (
@@ -39,7 +40,9 @@ def load_table(data: Path, name: str) -> np.ndarray:
 
 
 def split_table(data: Path, name: str, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    table = np.random.default_rng(seed).permutation(minmax_scale(load_table(data, name), (-1, 1)))
+    table = np.random.default_rng(seed).permutation(
+        minmax_scale(load_table(data, name), (-1, 1))
+    )
     n_train = min(7000, int(0.8 * len(table)))
     return table[:n_train], table[n_train : n_train + 5000]
 
@@ -57,7 +60,9 @@ class TunedKernelRidge(BaseEstimator):
                 left = vectors @ (inverse * rotated) / (vectors**2 @ inverse)
                 errors[gamma, alpha] = np.mean(left**2)
         gamma, alpha = min(errors, key=errors.get)
-        self.model_ = KernelRidge(alpha, kernel="rbf", gamma=gamma).fit(X, y - self.mean_)
+        self.model_ = KernelRidge(alpha, kernel="rbf", gamma=gamma).fit(
+            X, y - self.mean_
+        )
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
@@ -97,15 +102,24 @@ def _covtype(data: Path, seed: int, label: str) -> Row:
     table[:, :-1] = minmax_scale(table[:, :-1])
     train, test = table[:-20_000], table[-20_000:]
     if label == "liquidSVM":
-        return {"model": label, **ask_peer("liquid_svm", train=train, test=test, seed=seed)}
+        return {
+            "model": label,
+            **ask_peer("liquid_svm", train=train, test=test, seed=seed),
+        }
     model = {
         "localized": LocalizedKernelClassifier(),
         "localized, hinge": LocalizedKernelClassifier(loss="hinge"),
-        "localized, learnt kernel": LocalizedKernelClassifier(kernel=HierarchicalKernelClassifier()),
+        "localized, learnt kernel": LocalizedKernelClassifier(
+            kernel=HierarchicalKernelClassifier()
+        ),
         "forest": RandomForestClassifier(),
     }[label]
     predicted, seconds = _timed(model.set_params(random_state=seed), train, test)
-    return {"model": label, "error": np.mean(predicted != test[:, -1]), "seconds": seconds}
+    return {
+        "model": label,
+        "error": np.mean(predicted != test[:, -1]),
+        "seconds": seconds,
+    }
 
 
 def covtype(run: Run) -> None:
@@ -120,7 +134,12 @@ def _generated(n_rows: int, jobs: int) -> Row:
     seconds = perf_counter() - start
     X, y = make_friedman1(20_000, random_state=1)
     error = np.mean((model.predict(X) - y) ** 2)
-    return {"rows": n_rows, "excess error": error, "seconds": seconds, "GB": peak_gigabytes()}
+    return {
+        "rows": n_rows,
+        "excess error": error,
+        "seconds": seconds,
+        "GB": peak_gigabytes(),
+    }
 
 
 def growth(run: Run) -> None:

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
+from ._dask import redeem, send_ahead, ticket_for
+
 #: Raise this when the stored state changes, and migrate older states on loading.
 FORMAT_VERSION = 1
 
@@ -56,14 +58,23 @@ class StoredEstimator(BaseEstimator):
         twin: Self = super(StoredEstimator, light).__sklearn_clone__()
         for name in self._shared_parameters:
             setattr(twin, name, getattr(self, name))
+            send_ahead(getattr(self, name))
         return twin
+
+    def _fetch_shared(self) -> None:
+        """On a Dask worker, swap tickets for the data that they stand for."""
+        for name in self._shared_parameters:
+            setattr(self, name, redeem(getattr(self, name)))
 
     def __getstate__(self) -> dict[str, Any]:
         attributes = self._unfitted_attributes()
         state = {"format_version": FORMAT_VERSION, "attributes": attributes}
-        # An unfitted estimator keeps its very arrays, which lets joblib share them
-        # between the fits of a search.
-        if hasattr(self, "_model"):
+        if not hasattr(self, "_model"):
+            # It keeps its very arrays, which joblib shares between a search's fits.
+            attributes |= {
+                n: ticket_for(attributes[n]) for n in self._shared_parameters
+            }
+        else:
             state["model"] = self._dump()
             state["tables"] = {
                 name: _dump_table(attributes.pop(name))

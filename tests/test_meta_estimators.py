@@ -1,8 +1,10 @@
 """The estimators inside scikit-learn's own machinery."""
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from graphs import block_features, blocks, held_out, named, quick
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -20,6 +22,7 @@ from sklearn.model_selection import (
 )
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from skorch.callbacks import Callback
 
 from sklearn_sips import IPDSEmbedding, IPSEmbedding, NodeTransformer, SIPSEmbedding
 from sklearn_sips.model_selection import EdgeKFold, with_non_links
@@ -97,6 +100,26 @@ def test_calibration_and_stacking(cls):
         ),
     ):
         assert roc_auc_score(labels, model.fit(*data).predict_proba(pairs)[:, 1]) > 0.85
+
+
+class RecordThreads(Callback):
+    def on_epoch_end(self, net, **kwargs):
+        net.history.record("threads", torch.get_num_threads())
+
+
+def test_a_parallel_search_does_not_oversubscribe_threads():
+    scores = cross_validate(
+        quick(skorch_callbacks=[RecordThreads()]),
+        blocks(),
+        cv=EdgeKFold(2),
+        scoring=lambda model, X: {
+            "training": model.net_.history[-1, "threads"],
+            "scoring": torch.get_num_threads(),
+        },
+        n_jobs=2,
+    )
+    assert scores["test_training"].tolist() == [1, 1]
+    assert scores["test_scoring"].max() <= max(1, joblib.cpu_count() // 2)
 
 
 def test_clones_share_features_but_nothing_else():

@@ -24,5 +24,5 @@ model = mcSVM(
     random_seed=int(given["seed"]) + 1,
 )
 seconds = perf_counter() - start
-predicted = np.ravel(model.predict(np.ascontiguousarray(test[:, :-1])))
+predicted = model.test(test[:, :-1], test[:, -1])[0][:, 0]
 print(json.dumps({"error": np.mean(predicted != test[:, -1]), "seconds": seconds}))

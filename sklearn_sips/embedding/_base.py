@@ -121,6 +121,7 @@ class BaseEmbedding(TransformerMixin, LinkEstimator):
         return self._fit(check_edge_list(X, y, sample_weight), keep_links=True)
 
     def _fit(self, edges: EdgeList, *, keep_links: bool) -> Self:
+        self._fetch_shared()
         goes_on = keep_links or self.warm_start
         previous = getattr(self, "_model", None) if goes_on else None
         shared = {field.name for field in fields(BaseEmbedding)} - {

@@ -9,6 +9,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
+from .._dask import redeem
 from .._validation import (
     as_generator,
     bad_parameter,
@@ -109,7 +110,7 @@ def _embedding(predictor: Any, rng: np.random.Generator) -> BaseEmbedding | None
         raise bad_parameter("embedding", "None, 'drop' or an embedding", given)
     owned = {name: getattr(predictor, name) for name in _OWNED}
     for name, ours in owned.items():
-        theirs = getattr(given, name)
+        theirs = redeem(getattr(given, name))
         is_default = theirs is None or (
             isinstance(theirs, str) and theirs == "undirected"
         )

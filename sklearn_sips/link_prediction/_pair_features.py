@@ -31,6 +31,12 @@ class PairFeatures:
     feature_maps: FeatureMaps
     contents: Contents
 
+    def __sizeof__(self) -> int:
+        # This tells joblib's Dask backend that the object is worth sending only once.
+        return 20 * len(self.graph.links) + sum(
+            4 * c.rows.size for c in self.contents if c
+        )
+
     @cached_property
     def neighborhood(self) -> Neighborhood:
         return Neighborhood(self.graph, self.weighted)

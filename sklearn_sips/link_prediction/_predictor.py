@@ -122,6 +122,7 @@ class LinkPredictor(LinkEstimator):
         """
         edges = check_edge_list(X, y, sample_weight)
         self._forget()
+        self._fetch_shared()
         self._publish(fit_predictor(self, edges))
         return self
 

@@ -1,0 +1,226 @@
+"""The speed and memory of the embeddings. Run it on an otherwise idle machine."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+import psutil
+import torch
+from _common import (
+    Row,
+    Run,
+    held_out_links,
+    in_new_process,
+    load_edges,
+    load_features,
+    main,
+    show,
+)
+from peers._peak import peak_gigabytes
+
+from sklearn_sips import SIPSEmbedding
+from sklearn_sips.datasets import load_wordnet, read_edge_list
+from sklearn_sips.model_selection import EdgeShuffleSplit
+from sklearn_sips.nn import LazyAdam
+
+
+def _seconds(function: Callable[..., Any], *args: Any) -> float:
+    start = perf_counter()
+    function(*args)
+    return perf_counter() - start
+
+
+def _held_gigabytes() -> float:
+    return psutil.Process().memory_info().rss / 1e9
+
+
+def generated(n_nodes: int, n_edges: int) -> np.ndarray:
+    """Communities of 200 that hold 80% of the links, and heavy-tailed degrees."""
+    rng = np.random.default_rng(0)
+    mass = np.r_[0, np.cumsum(1 + rng.pareto(2.5, n_nodes))]
+    source = mass.searchsorted(rng.uniform(0, mass[-1], n_edges)) - 1
+    inside, first = rng.random(n_edges) < 0.8, source // 200 * 200
+    low, high = mass[first * inside], mass[np.where(inside, first + 200, n_nodes)]
+    target = mass.searchsorted(rng.uniform(low, high)) - 1
+    return rng.permutation(n_nodes)[np.column_stack([source, target])]
+
+
+def _throughput(data: Path, seed: int) -> Row:
+    edges, step, computing = load_wordnet().edges, LazyAdam.step, []
+
+    def timed_step(*args: Any) -> None:
+        """A step runs the module, the loss, the gradients and the update."""
+        computing.append(_seconds(step, *args))
+
+    model = SIPSEmbedding(10, max_iter=20, validation_fraction=0, random_state=seed)
+    with patch.object(LazyAdam, "step", timed_step):
+        loop = sum(model.fit(edges).net_.history[:, "dur"])
+    # A step's products, forward and back: about 24 groups of 128 nodes, 32 negatives.
+    torch.set_num_threads(1)
+    nodes, negatives, scores = (
+        torch.rand(24, 128, 11),
+        torch.rand(24, 32, 11),
+        torch.rand(24, 32, 128),
+    )
+    bare = _seconds(
+        lambda: [
+            (negatives @ nodes.mT, scores @ nodes, scores.mT @ negatives) and 0
+            for _ in computing
+        ]
+    )
+    return {
+        "graph": "WordNet animals",
+        "million pairs a second": 2 * len(edges) * model.n_iter_ / loop / 1e6,
+        "sampling and skorch": 1 - sum(computing) / loop,
+        "times the bare products": loop / bare,
+    }
+
+
+def throughput(run: Run) -> None:
+    rows = [_throughput(run.data, seed) for seed in range(run.splits or 5)]
+    show("K=10, 32 negatives; a link is two pairs, one for each end", rows, "graph", 3)
+
+
+def _epoch(n_nodes: int) -> Row:
+    edges, before = generated(n_nodes, 10 * n_nodes), _held_gigabytes()
+    history = SIPSEmbedding(max_iter=3, random_state=0).fit(edges).net_.history
+    seconds = np.median(history[:, "dur"])
+    return {"nodes": n_nodes, "epoch seconds": seconds, "GB": peak_gigabytes() - before}
+
+
+def growth(run: Run) -> None:
+    rows = [in_new_process(_epoch, n) for n in (10**4, 10**5, 10**6)]
+    show("Ten links for each node, K=32", rows, "nodes", 3)
+
+
+def _whole_job(path: Path) -> Row:
+    start = perf_counter()
+    edges = read_edge_list(path)
+    n_edges, read = len(edges), perf_counter() - start
+    train, test = (
+        edges.iloc[r] for r in next(EdgeShuffleSplit(test_size=0.01).split(edges))
+    )
+    del edges
+    model = SIPSEmbedding(32, random_state=0)
+    fit = _seconds(model.fit, train)
+    return {
+        "edges": n_edges,
+        "AUC": model.score(test),
+        "read seconds": read,
+        "fit seconds": fit,
+        "all seconds": perf_counter() - start,
+        "GB": peak_gigabytes(),
+    }
+
+
+def ten_million(run: Run) -> None:
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        for n_nodes in (10**4, 10**6):
+            names = np.array([f"user-{i}" for i in range(n_nodes)], dtype=object)
+            edges = pd.DataFrame(names[generated(n_nodes, 10 * n_nodes)], dtype=object)
+            edges.to_csv(
+                path := Path(folder, "edges.csv"),
+                index=False,
+                header=["source", "target"],
+            )
+            rows.append(in_new_process(_whole_job, path))
+    show("String ids, defaults, 1% held out", rows, "edges")
+
+
+def _sparse(data: Path) -> Row:
+    train, X, y = held_out_links(load_edges(data, "coauthor_cs"), 0.1, 0)
+    model = SIPSEmbedding(
+        node_features=load_features(data, "coauthor_cs"), random_state=0
+    )
+    seconds = _seconds(model.fit, train)
+    return {
+        "graph": "coauthor_cs",
+        "AUC": model.score(X, y),
+        "seconds": seconds,
+        "GB": peak_gigabytes(),
+    }
+
+
+def sparse_features(run: Run) -> None:
+    show("6,805 sparse features", [in_new_process(_sparse, run.data)], "graph")
+
+
+def _tiny() -> Row:
+    edges = np.random.default_rng(0).integers(40, size=(100, 2))
+    first, second = (_seconds(SIPSEmbedding().fit, edges) for _ in range(2))
+    return {"edges": 100, "first fit seconds": first, "second fit seconds": second}
+
+
+def tiny(run: Run) -> None:
+    show("In a new process", [in_new_process(_tiny) for _ in range(3)], "edges")
+
+
+def _top_ten(data: Path) -> Row:
+    model = SIPSEmbedding(graph_type="directed", max_iter=2, random_state=0)
+    model.fit(load_edges(data, "web_notredame"))
+    nodes = np.random.default_rng(0).choice(model.nodes_, 10_000, replace=False)
+    Path("/proc/self/clear_refs").write_text("5")  # Forget the peak of the training.
+    before = _held_gigabytes()
+    seconds = _seconds(model.recommend, nodes)
+    extra = peak_gigabytes() - before
+    queries, keys = (
+        torch.tensor(v).float()
+        for v in (model.query_vectors(nodes), model.key_vectors())
+    )
+    bare = _seconds(
+        lambda: [(k @ q.T).shape for q in queries.split(512) for k in keys.split(2048)]
+    )
+    return {
+        "graph": "web_notredame",
+        "seconds": seconds,
+        "bare products seconds": bare,
+        "extra GB": extra,
+    }
+
+
+def recommend(run: Run) -> None:
+    show("Top 10 for 10,000 nodes", [in_new_process(_top_ten, run.data)], "graph", 2)
+
+
+def devices(run: Run) -> None:
+    present = {
+        "cpu": True,
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+    }
+    train, X, y = held_out_links(pd.DataFrame(generated(10**5, 10**6)), 0.01, 0)
+    rows = []
+    for device in filter(present.get, present):
+        model = SIPSEmbedding(device=device, random_state=0)
+        fit, top = (
+            _seconds(model.fit, train),
+            _seconds(lambda m=model: m.recommend(m.nodes_[:10_000])),
+        )
+        rows.append(
+            {
+                "device": device,
+                "AUC": model.score(X, y),
+                "fit seconds": fit,
+                "top 10 seconds": top,
+            }
+        )
+    show("100,000 nodes and 1 million links", rows, "device")
+
+
+if __name__ == "__main__":
+    main(
+        __doc__,
+        throughput,
+        growth,
+        ten_million,
+        sparse_features,
+        tiny,
+        recommend,
+        devices,
+    )

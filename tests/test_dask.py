@@ -1,0 +1,97 @@
+import pickle
+import traceback
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from graphs import block_features, blocks, quick
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
+from sklearn.datasets import make_moons
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+
+from sklearn_sips import LinkPredictor
+from sklearn_sips.kernels import LocalizedKernelClassifier
+from sklearn_sips.model_selection import EdgeKFold
+
+distributed = pytest.importorskip("distributed")
+
+EDGES = blocks()
+
+
+class CountedFrame(pd.DataFrame):
+    """Counts how often it is pickled to be sent, and arrives as a plain frame."""
+
+    n_pickles = 0
+
+    def __reduce_ex__(self, protocol):
+        hashing = any(
+            "hashing" in frame.filename for frame in traceback.extract_stack()
+        )
+        CountedFrame.n_pickles += not hashing
+        return pd.DataFrame, (self.to_numpy(),)
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with (
+        distributed.LocalCluster(n_workers=2, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def table():
+    CountedFrame.n_pickles = 0
+    return CountedFrame(block_features())
+
+
+def test_a_search_gives_the_local_result_and_sends_the_features_once(client, table):
+    grid = {"sipsembedding__n_components": [2, 3, 4, 5]}
+    search = GridSearchCV(
+        make_pipeline(quick(node_features=table)), grid, cv=EdgeKFold(3)
+    )
+    local = clone(search).fit(EDGES)
+    with joblib.parallel_config(backend="dask", n_jobs=-1):
+        search.fit(EDGES)
+        assert 0 < CountedFrame.n_pickles <= 2
+        unfitted = pickle.dumps(clone(search.best_estimator_))
+    assert b"Ticket" not in unfitted
+    assert_array_equal(
+        search.cv_results_["mean_test_score"], local.cv_results_["mean_test_score"]
+    )
+
+
+def test_features_changed_in_place_are_sent_again(client):
+    model = quick(node_features=block_features())
+    with joblib.parallel_config(backend="dask", n_jobs=-1):
+        cross_val_score(model, EDGES, cv=EdgeKFold(6))
+        np.random.default_rng(0).shuffle(model.node_features)
+        scores = cross_val_score(model, EDGES, cv=EdgeKFold(6))
+    assert_array_equal(scores, cross_val_score(model, EDGES, cv=EdgeKFold(6)))
+
+
+def test_link_predictors_repeats_run_on_the_cluster(client, table):
+    model = quick(LinkPredictor, node_features=table, n_repeats=6)
+    with (
+        joblib.parallel_config(backend="dask", n_jobs=-1),
+        distributed.get_task_stream() as stream,
+    ):
+        model.fit(EDGES)
+    assert 0 < CountedFrame.n_pickles <= 2
+    assert any("make_examples" in str(task["key"]) for task in stream.data)
+    assert_array_equal(
+        model.similarity(EDGES), clone(model).fit(EDGES).similarity(EDGES)
+    )
+
+
+def test_cells_run_on_the_cluster(client):
+    X, y = make_moons(400, noise=0.3, random_state=0)
+    model = LocalizedKernelClassifier(max_cell_size=50, random_state=0)
+    with joblib.parallel_config(backend="dask", n_jobs=-1):
+        remote = clone(model).fit(X, y)
+    assert_array_equal(remote.predict(X), model.fit(X, y).predict(X))

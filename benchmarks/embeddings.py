@@ -1,7 +1,7 @@
 """The accuracy of an untuned SIPSEmbedding on each kind of graph."""
 
 from pathlib import Path
-from time import perf_counter
+from time import process_time
 
 import numpy as np
 import pandas as pd
@@ -26,9 +26,9 @@ from sklearn_sips.metrics import mean_node_auc
 
 def _reconstruct(data: Path, seed: int, alpha: str | float) -> Row:
     edges = load_wordnet().edges
-    start = perf_counter()
+    start = process_time()
     model = SIPSEmbedding(10, alpha=alpha, random_state=seed).fit(edges)
-    seconds = perf_counter() - start
+    seconds = process_time() - start
     return {"alpha": alpha, "AUC": mean_node_auc(model, edges), "seconds": seconds}
 
 
@@ -39,9 +39,9 @@ def reconstruction(run: Run) -> None:
 
 def _small(data: Path, seed: int, name: str) -> Row:
     train, X, y = held_out_links(load_edges(data, name), 0.1, seed)
-    start = perf_counter()
+    start = process_time()
     auc = SIPSEmbedding(random_state=seed).fit(train).score(X, y)
-    return {"graph": name, "AUC": auc, "seconds": perf_counter() - start}
+    return {"graph": name, "AUC": auc, "seconds": process_time() - start}
 
 
 def small_graphs(run: Run) -> None:
@@ -56,9 +56,9 @@ def _with_features(data: Path, seed: int, name: str, hidden: str) -> Row:
         train, X, y = held_out_links(edges, 0.15, seed)
     else:
         train, X, y = held_out_nodes(edges, 0.1, seed)
-    start = perf_counter()
+    start = process_time()
     auc = SIPSEmbedding(node_features=table, random_state=seed).fit(train).score(X, y)
-    seconds = perf_counter() - start
+    seconds = process_time() - start
     rows, (source, target) = TfidfTransformer().fit_transform(table), X.to_numpy().T
     cosine = np.ravel(rows[source].multiply(rows[target]).sum(axis=1))
     return {

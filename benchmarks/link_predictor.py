@@ -1,7 +1,7 @@
 """An untuned LinkPredictor, under the protocols of the published tables."""
 
 from pathlib import Path
-from time import perf_counter
+from time import process_time
 
 import numpy as np
 import pandas as pd
@@ -53,9 +53,9 @@ def _measure(data: Path, seed: int, name: str, embedding: str | None) -> Row:
         graph_type="undirected",
         random_state=seed,
     )
-    start = perf_counter()
+    start = process_time()
     model = _predictor(data, name, seed, embedding=embedding).fit(train)
-    seconds, probability = perf_counter() - start, model.predict_proba(X)[:, 1]
+    seconds, probability = process_time() - start, model.predict_proba(X)[:, 1]
     return {
         "graph": name,
         "embedding": embedding or "SIPS",
@@ -146,10 +146,10 @@ def recommend(run: Run) -> None:
 
 def _large(data: Path) -> Row:
     train, X, y = held_out_links(load_edges(data, "web_notredame"), 0.01, 0, "directed")
-    start = perf_counter()
+    start = process_time()
     with threadpool_limits(1):
         model = _predictor(data, "web_notredame", 0, graph_type="directed").fit(train)
-    seconds = perf_counter() - start
+    seconds = process_time() - start
     return {
         "graph": "web_notredame",
         "AUC": model.score(X, y),

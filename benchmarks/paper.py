@@ -6,7 +6,7 @@ Each model is tuned over the same four settings, at K=10 and with a seed of its 
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from time import perf_counter
+from time import process_time
 
 import numpy as np
 import pandas as pd
@@ -82,9 +82,9 @@ def _nouns(data: Path, seed: int) -> Row:
     edges = load_edges(data, "wordnet_noun")
     model = _model("SIPS", n_components=10, loss="softmax", alpha=0, max_iter=15)
     model.set_params(n_negative_samples=64, batch_size=16384, random_state=seed)
-    start = perf_counter()
+    start = process_time()
     model.fit(edges)
-    seconds = perf_counter() - start
+    seconds = process_time() - start
     report = link_report(model, edges, role="source")
     return {
         "model": "SIPS",

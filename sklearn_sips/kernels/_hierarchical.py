@@ -28,11 +28,11 @@ n_nodes : int, default=8
 column_groups : list of list of int, default=None
     The positions of the columns that the first level's nodes see, a group for each
     node in turn. By default, all see all.
-max_iter : int, default=400
+max_iter : int, default=600
     The steps of Adam on the leave-one-out error.
 batch_size : int, default=400
     The rows in a step: a random row and its nearest neighbours.
-learning_rate_init : float, default=0.1
+learning_rate_init : float, default=0.15
     The learning rate of the weights' logarithms, which falls to 0.
 max_cell_size : int, default=10000
     The most rows in one exact solve, which takes 16 bytes times their square. More
@@ -63,9 +63,9 @@ class HierarchicalMachine(KernelMachine):
     depth: int = 2
     n_nodes: int = 8
     column_groups: Any = None
-    max_iter: int = 400
+    max_iter: int = 600
     batch_size: int = 400
-    learning_rate_init: float = 0.1
+    learning_rate_init: float = 0.15
     max_cell_size: int = 10_000
     n_jobs: int | None = None
     random_state: Any = None

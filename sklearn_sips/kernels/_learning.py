@@ -32,12 +32,12 @@ class Recipe:
 def learn_kernel(
     X: Array, targets: Array, recipe: Recipe, rng: np.random.Generator
 ) -> tuple[list[Array], float, list[float]]:
-    """The weights for standardised `X`, the ridge, and the loss of each step.
+    """The weights for centred and scaled `X`, the ridge, and the loss of each step.
 
     An ARD kernel is learnt first. Noisy copies of it then start the deep one.
     """
     used = recipe.seen.any(axis=0) & X.any(axis=0)
-    weights, ridge = [used[None] / np.sqrt(max(used.sum(), 1))], 0.1
+    weights, ridge = [used[None] / np.sqrt(X.var(axis=0)[used].sum() or 1)], 0.1
     targets = targets - targets.mean(axis=0)
     targets /= np.sqrt(np.mean(targets**2)) or 1.0
     n_first = recipe.max_iter if recipe.depth == 1 else 2 * recipe.max_iter // 5

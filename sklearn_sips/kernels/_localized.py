@@ -31,7 +31,7 @@ _SECTIONS = """\
 max_cell_size : int, default=1000
     The most rows in a cell, unless all are identical. The time grows with its square.
 kernel : KernelFunction or hierarchical kernel estimator, default=None
-    By default, the Gaussian kernel on standardised features. It may be a fitted
+    By default, the Gaussian kernel on features scaled to one range. It may be a fitted
     ``kernel_``, or a :class:`HierarchicalKernelRegressor` or
     :class:`HierarchicalKernelClassifier` whose kernel is learnt first, on all rows.
 alphas : "auto" or array-like, default="auto"

@@ -1,7 +1,7 @@
 """The hierarchical and localized kernel machines beside their usual rivals."""
 
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, process_time
 from typing import Any
 
 import numpy as np
@@ -71,9 +71,9 @@ class TunedKernelRidge(BaseEstimator):
 
 def _timed(model: Any, train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, float]:
     with threadpool_limits(1):
-        start = perf_counter()
+        start = process_time()
         model.fit(train[:, :-1], train[:, -1])
-        seconds = perf_counter() - start
+        seconds = process_time() - start
         return model.predict(test[:, :-1]), seconds
 
 
@@ -108,7 +108,6 @@ def _covtype(data: Path, seed: int, label: str) -> Row:
         }
     model = {
         "localized": LocalizedKernelClassifier(),
-        "localized, hinge": LocalizedKernelClassifier(loss="hinge"),
         "localized, learnt kernel": LocalizedKernelClassifier(
             kernel=HierarchicalKernelClassifier()
         ),

@@ -67,12 +67,10 @@ def _throughput(data: Path, seed: int) -> Row:
         torch.rand(24, 32, 11),
         torch.rand(24, 32, 128),
     )
-    bare = _seconds(
-        lambda: [
-            (negatives @ nodes.mT, scores @ nodes, scores.mT @ negatives) and 0
-            for _ in computing
-        ]
-    )
+    start = perf_counter()
+    for _ in computing:
+        _ = negatives @ nodes.mT, scores @ nodes, scores.mT @ negatives
+    bare = perf_counter() - start
     return {
         "graph": "WordNet animals",
         "million pairs a second": 2 * len(edges) * model.n_iter_ / loop / 1e6,

@@ -3,7 +3,7 @@
 import json
 import sys
 import sysconfig
-from time import perf_counter
+from time import process_time
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from liquidSVM import mcSVM  # noqa: E402
 
 given = np.load(sys.argv[1])
 train, test = given["train"], given["test"]
-start = perf_counter()
+start = process_time()
 model = mcSVM(
     np.ascontiguousarray(train[:, :-1]),
     train[:, -1].copy(),
@@ -23,6 +23,6 @@ model = mcSVM(
     scale=False,
     random_seed=int(given["seed"]) + 1,
 )
-seconds = perf_counter() - start
+seconds = process_time() - start
 predicted = model.test(test[:, :-1], test[:, -1])[0][:, 0]
 print(json.dumps({"error": np.mean(predicted != test[:, -1]), "seconds": seconds}))

@@ -1,6 +1,6 @@
 """Train one library with one setting, until it reaches an AUC or runs out of time.
 
-The clock covers building and training the model, and stops while it is evaluated.
+The CPU clock covers building and training the model, but not evaluating it.
 Libraries whose learning rate follows the number of epochs start afresh with ever more
 epochs, and are charged for the last run alone.
 """
@@ -12,7 +12,7 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from time import perf_counter
+from time import process_time
 
 import numpy as np
 from _peak import peak_gigabytes
@@ -35,11 +35,11 @@ class Clock:
         self.restart()
 
     def restart(self) -> None:
-        self.start, self.due = perf_counter(), 0.0
+        self.start, self.due = process_time(), 0.0
 
     def check(self, vectors: Callable[[], tuple[np.ndarray, np.ndarray]]) -> None:
         """Evaluate, if 15% more time has passed, and raise once the race is over."""
-        now = perf_counter()
+        now = process_time()
         spent = now - self.start
         if spent < min(self.due, job["limit"]):
             return
@@ -49,7 +49,7 @@ class Clock:
         if self.result["seconds"] or spent > job["limit"]:
             raise Finished
         self.due = 1.15 * spent
-        self.start += perf_counter() - now
+        self.start += process_time() - now
 
     def afresh(self) -> Iterator[int]:
         """Numbers of epochs, for as long as the next run can end in time."""
@@ -191,15 +191,15 @@ def node2vec(clock: Clock, walk_length: int, window_size: int) -> None:
         graph.read_edg(file.name, weighted=False, directed=False)
     graph.simulate_walks(1, 1)
     # It compiles its walker anew for every call, and is not charged for that.
-    start = perf_counter()
+    start = process_time()
     graph.simulate_walks(1, 1)
-    compiling = perf_counter() - start
+    compiling = process_time() - start
     for n_walks in clock.afresh():
         y = np.zeros((n_nodes, k))
         y[list(map(int, graph.nodes))] = graph.embed(
             k, n_walks, walk_length, window_size
         )
-        clock.start += min(compiling, (perf_counter() - clock.start) * 0.99)
+        clock.start += min(compiling, (process_time() - clock.start) * 0.99)
         clock.check(
             lambda y=y: (y / np.linalg.norm(y, axis=1, keepdims=True).clip(1e-9),) * 2
         )

@@ -60,9 +60,9 @@ class LinkEstimator(ClassifierMixin, StoredEstimator):
     ) -> NDArray[np.float64]:
         """The similarity h of each pair.
 
-        With ``loss="poisson"``, exp(h) estimates the pair's count. A ``LinkPredictor``'s
-        h is its log-odds with links as frequent as non-links. The arguments are those
-        of :meth:`decision_function`.
+        With ``loss="poisson"``, exp(h) estimates the pair's count. In a
+        ``LinkPredictor``, h is the log-odds with links as frequent as non-links. The
+        arguments are those of :meth:`decision_function`.
         """
         pairs, late = self._check_query(X, node_features, target_features)
         return self._similarity(pairs, late)
@@ -263,8 +263,8 @@ class LinkEstimator(ClassifierMixin, StoredEstimator):
         if self.handle_unknown == "error":
             raise ValueError(f"{message}, and handle_unknown='error'.")
         warnings.warn(
-            f"{message}; they are scored as typical nodes without links. Set handle_unknown='ignore' if "
-            "that is expected, as it is in cross-validation.",
+            f"{message}; they are scored as typical nodes without links. Set "
+            "handle_unknown='ignore' if that is expected, as in cross-validation.",
             UnknownNodeWarning,
             stacklevel=4,
         )

@@ -30,7 +30,8 @@ class Cells:
     @classmethod
     def fit(cls, X: Array, max_size: int, rng: np.random.Generator) -> "Cells":
         """Halve by two-means until each cell is small or has only identical rows."""
-        normals, thresholds, children, n_cells = [], [], [], 0
+        normals, thresholds, n_cells = [], [], 0
+        children: list[list[int]] = []
         todo = [(np.arange(len(X)), [0], 0)]
         while todo:
             rows, parent, side = todo.pop()

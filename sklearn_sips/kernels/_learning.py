@@ -8,7 +8,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ..nn import LazyAdam
 from ._gaussian import Array, HierarchicalGaussianKernel, KernelFunction
 
 # The least ridge that single-precision kernel values are accurate enough for.
@@ -37,7 +36,10 @@ def learn_kernel(
     An ARD kernel is learnt first. Noisy copies of it then start the deep one.
     """
     used = recipe.seen.any(axis=0) & X.any(axis=0)
-    weights, ridge = [used[None] / np.sqrt(X.var(axis=0)[used].sum() or 1)], 0.1
+    weights, ridge = (
+        [np.atleast_2d(used) / np.sqrt(X.var(axis=0)[used].sum() or 1)],
+        0.1,
+    )
     targets = targets - targets.mean(axis=0)
     targets /= np.sqrt(np.mean(targets**2)) or 1.0
     n_first = recipe.max_iter if recipe.depth == 1 else 2 * recipe.max_iter // 5
@@ -65,7 +67,7 @@ def _descend(
 ) -> tuple[list[Array], float, list[float]]:
     kernel = HierarchicalGaussianKernel(weights)
     log_ridge = torch.tensor(log(ridge), requires_grad=True)
-    optimizer = LazyAdam([*kernel.parameters(), log_ridge], eps=1e-8)
+    optimizer = torch.optim.Adam([*kernel.parameters(), log_ridge], betas=(0.9, 0.99))
     curve = []
     for step in range(n_steps):
         rows = _neighbors(X, weights, recipe.batch_size, rng)

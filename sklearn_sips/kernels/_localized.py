@@ -25,7 +25,7 @@ from ._machines import Grid, LocalMachines, check_cell_memory
 from ._solvers import HingeLoss, Loss, QuantileLoss, SquaredLoss
 
 _ALPHAS = np.logspace(-4, 1.5, 12)
-_WIDTHS = 2.0 ** np.arange(-4, 4)
+_WIDTHS = np.logspace(-4, 3, 8, base=2)
 
 _SECTIONS = """\
 max_cell_size : int, default=1000
@@ -35,8 +35,9 @@ kernel : KernelFunction or hierarchical kernel estimator, default=None
     ``kernel_``, or a :class:`HierarchicalKernelRegressor` or
     :class:`HierarchicalKernelClassifier` whose kernel is learnt first, on all rows.
 alphas : "auto" or array-like, default="auto"
-    The ridges to choose from, as ``KernelRidge`` means them; the hinge loss's is 1 / C.
-    "auto" is twelve, from 1e-4 to 30.
+    The ridges to choose from, as ``KernelRidge`` means them. The hinge loss's is 1 / C,
+    and the quantile loss's is for targets of mean absolute deviation 1. "auto" is
+    twelve, from 1e-4 to 30.
 widths : "auto" or array-like, default="auto"
     The widths to choose from, in units of the median distance within a cell. The
     search starts in the middle and goes on while the error falls. "auto" is the powers
@@ -172,7 +173,7 @@ class LocalizedKernelRegressor(KernelRegressor, LocalizedMachine):
 @public("sklearn_sips.kernels")
 @documented(sections=_SECTIONS)
 class LocalizedKernelClassifier(KernelClassifier, LocalizedMachine):
-    """Kernel classification in cells of bounded size, each with its own ridge and width.
+    """Kernel classification in cells of bounded size, with a ridge and width for each.
 
     A row is answered by the cell that it falls in (Meister and Steinwart, 2016), where
     each class is fitted against the rest. The time is linear in the rows.

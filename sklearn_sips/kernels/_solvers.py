@@ -60,6 +60,10 @@ class _BoxLoss:
         """The loss of a residual r is max(low · r, high · r)."""
         raise NotImplementedError
 
+    def unit(self, y: Array) -> float:
+        """What the targets are divided by, so that one grid of ridges suits any."""
+        return 1.0
+
     def solve(self, K: Array, y: Array, alpha: float) -> Array:
         return self._path(K, y, np.array([alpha]), _FINAL_STEPS)[:, 0]
 
@@ -80,7 +84,8 @@ class _BoxLoss:
         residual = (y - self.constant(y))[:, None]
         low, high = self.slopes(y[:, None])
         # The variables are alpha times the coefficients, which the slopes bound.
-        rho = self.step * (np.abs(residual).mean() or 1.0)
+        alphas = alphas / self.unit(y)
+        rho = np.abs(residual).mean() or 1.0
         shrink = 1 / (values[:, None, None] / alphas[:, None] + rho)
         inside = excess = np.zeros((len(y), len(alphas), y.shape[1]))
         for _ in range(n_steps):
@@ -91,8 +96,6 @@ class _BoxLoss:
             excess = relaxed - inside
         # Clipping an unfinished solution would disturb f far more than it helps.
         return free / alphas[:, None]
-
-    step = 1.0
 
 
 class HingeLoss(_BoxLoss):
@@ -113,6 +116,9 @@ class QuantileLoss(_BoxLoss):
 
     def constant(self, y: Array) -> Array:
         return np.quantile(y, self.quantile, axis=0)
+
+    def unit(self, y: Array) -> float:
+        return float(np.abs(y - self.constant(y)).mean()) or 1.0
 
     def slopes(self, y: Array) -> tuple[Array, Array]:
         return np.full(y.shape, self.quantile - 1), np.full(y.shape, self.quantile)

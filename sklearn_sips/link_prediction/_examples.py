@@ -52,7 +52,7 @@ class Examples:
 
 
 def auto_repeats(n_links: int, fraction: float) -> int:
-    """Five; more where they are cheap and links are scarce, and fewer on large graphs."""
+    """Five; more where links are scarce, and fewer on large graphs."""
     return 10 if n_links < 1000 else min(5, ceil(ENOUGH_LINKS / (fraction * n_links)))
 
 

@@ -67,7 +67,7 @@ class Neighborhood:
     def __call__(
         self, source: Rows, target: Rows, wanted: Collection[str] | None = None
     ) -> Columns:
-        """The features of pairs of the graph's rows: all, or at least those `wanted`."""
+        """The features of pairs of rows: all, or at least those `wanted`."""
         u, v = self.numbers(source, 0), self.numbers(target, 1)
         if self.graph.symmetric:
             swap = u > v
@@ -85,7 +85,7 @@ class Neighborhood:
         return columns
 
     def averaged(self, vectors: NDArray[np.float32]) -> NDArray[np.float32]:
-        """Each node's vector plus its neighbours', the well-linked counting for less."""
+        """Each node's vector plus its neighbours', hubs counting for less."""
         scale = ((1 + self.degree) ** -0.5).astype(np.float32)[:, None]
         vectors = vectors * scale
         return (self.links.matrix @ vectors + vectors) * scale

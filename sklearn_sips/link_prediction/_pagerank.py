@@ -34,7 +34,7 @@ class PageRank:
         )
 
     def walks(self, starts: Rows) -> tuple[sparse.csr_array, sparse.csr_array]:
-        """For each start, the discounted visits to each node: all, and left standing."""
+        """For each start, the discounted visits to nodes: all, and left standing."""
         n = len(starts)
         first = sparse.csr_array(
             (np.ones(n), (np.arange(n), starts)), (n, len(self.degree))

@@ -154,7 +154,8 @@ def test_quantiles_cover_their_share_in_any_unit(quantile, unit):
 def test_the_box_solver_agrees_with_a_general_optimiser(loss, alpha):
     K, y = rbf_kernel(X[:50, :3], gamma=3), (Y[:50, None] - 14) / 5
     y = np.sign(y) if isinstance(loss, HingeLoss) else y
-    residual, box = (y - loss.constant(y))[:, 0], np.hstack(loss.slopes(y)) / alpha
+    residual = (y - loss.constant(y))[:, 0]
+    box = np.hstack(loss.slopes(y)) * loss.unit(y) / alpha
     expected = minimize(
         lambda a: (a @ K @ a / 2 - a @ residual, K @ a - residual),
         np.zeros(50),

@@ -10,6 +10,7 @@ from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, aslinearoperator, eigsh
 from sklearn.utils import check_array
 
+from .._storage import public
 from .._validation import check_count, check_number
 
 # Up to this size all eigenvalues take about a second.
@@ -21,6 +22,7 @@ _MAX_STEPS = 2048
 _ROUNDING = 1e-6
 
 
+@public("sklearn_sips.kernels")
 @dataclass(frozen=True)
 class Spectrum:
     """The result of :func:`similarity_spectrum`.

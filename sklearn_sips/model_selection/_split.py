@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.model_selection import BaseCrossValidator
 
+from .._storage import public
 from .._validation import as_generator, check_choice, check_count, check_number
 from ..graph._cover import random_cover, small_cover
 from ..graph._edge_list import GRAPH_TYPES, check_labels, check_pairs, index_nodes
@@ -144,6 +145,7 @@ def _test_count(test_size: float, n_available: int, what: str) -> int:
     return count
 
 
+@public("sklearn_sips.model_selection")
 @dataclass(eq=False, repr=False)
 class EdgeKFold(_Splitter):
     """Shuffled K-fold over pairs, so that all copies of a pair fall in one fold.
@@ -190,6 +192,7 @@ class EdgeKFold(_Splitter):
             yield pairs.rows(links[fold::k], non_links[fold::k])
 
 
+@public("sklearn_sips.model_selection")
 @dataclass(eq=False, repr=False)
 class EdgeShuffleSplit(_Splitter):
     """Random splits of the pairs, in which all copies of a pair stay together.
@@ -259,6 +262,7 @@ def _touching(rows: _Rows, nodes: Rows) -> Mask:
     return hidden[rows.source] | hidden[rows.target]
 
 
+@public("sklearn_sips.model_selection")
 @dataclass(eq=False, repr=False)
 class NodeKFold(_Splitter):
     """Shuffled K-fold over nodes: no training row touches a test node.
@@ -302,6 +306,7 @@ class NodeKFold(_Splitter):
             yield _touching(rows, nodes[fold :: self.n_splits])
 
 
+@public("sklearn_sips.model_selection")
 @dataclass(eq=False, repr=False)
 class NodeShuffleSplit(_Splitter):
     """Random splits of the nodes: the rows that touch a test node are the test set.

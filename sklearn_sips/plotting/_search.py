@@ -1,0 +1,127 @@
+"""A search's scores over two of its parameters."""
+
+from dataclasses import KW_ONLY, dataclass
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from .._storage import public
+from .._validation import check_choice
+from ._drawing import axes, keep_as_text
+
+
+@public("sklearn_sips.plotting")
+@dataclass(eq=False, repr=False)
+class SearchDisplay:
+    """A heat map of a search's mean test scores.
+
+    :meth:`from_estimator` is the usual way to make one.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        The scores. The names of its index and columns label the axes.
+    score_name : str, default="score"
+        The label of the colour bar.
+
+    Attributes
+    ----------
+    im_ : matplotlib.image.AxesImage
+        The heat map.
+    ax_ : matplotlib.axes.Axes
+        The axes.
+    figure_ : matplotlib.figure.Figure
+        The figure.
+    """
+
+    scores: pd.DataFrame
+    _: KW_ONLY
+    score_name: str = "score"
+
+    @classmethod
+    def from_estimator(
+        cls,
+        search: Any,
+        x: str = "n_components",
+        y: str | None = "hidden_layer_sizes",
+        *,
+        metric: str | None = None,
+        ax: Any = None,
+    ) -> Self:
+        """Draw a fitted search. Each cell has the best over all other parameters.
+
+        Parameters
+        ----------
+        search : GridSearchCV or RandomizedSearchCV
+            The fitted search.
+        x : str, default="n_components"
+            The parameter of the columns. A nested one needs no prefix.
+        y : str or None, default="hidden_layer_sizes"
+            The parameter of the rows; None is a single row.
+        metric : str, default=None
+            Which of several metrics; by default, the one that it refits by.
+        ax : matplotlib.axes.Axes, default=None
+            Where to draw; by default, a new figure.
+
+        Returns
+        -------
+        SearchDisplay
+            The display.
+        """
+        check_is_fitted(search, "cv_results_")
+        results, prefix = search.cv_results_, "mean_test_"
+        metrics = [k.removeprefix(prefix) for k in results if k.startswith(prefix)]
+        if metric is None:
+            metric = search.refit if search.refit in metrics else metrics[0]
+        check_choice("metric", metric, metrics)
+        rows, columns = (_values(results["params"], name) for name in (y, x))
+        scores = pd.Series(results[prefix + metric])
+        table = scores.groupby([rows, columns], observed=False).max().unstack()
+        return cls(table.rename_axis(index=y, columns=x), score_name=metric).plot(ax)
+
+    def plot(self, ax: Any = None) -> Self:
+        """Draw on `ax`, or a new figure. The best score is bold."""
+        self.ax_ = ax = axes(ax)
+        self.figure_ = ax.figure
+        table, values = self.scores, self.scores.to_numpy(float)
+        self.im_ = ax.imshow(values, cmap="Blues", aspect="auto", origin="lower")
+        for i, j in np.argwhere(np.isfinite(values)):
+            ax.text(
+                j,
+                i,
+                f"{values[i, j]:#.4g}",
+                ha="center",
+                va="center",
+                color="white" if self.im_.norm(values[i, j]) > 0.6 else "black",
+                weight="bold" if values[i, j] == np.nanmax(values) else "normal",
+            )
+        for axis, index in ((ax.xaxis, table.columns), (ax.yaxis, table.index)):
+            axis.set_ticks(range(len(index)), map(str, index))
+            axis.set_label_text(index.name)
+            keep_as_text([*axis.get_ticklabels(), axis.label])
+        bar = self.figure_.colorbar(self.im_, ax=ax)
+        bar.set_label(f"mean test {self.score_name}")
+        keep_as_text([bar.ax.yaxis.label])
+        return self
+
+
+def _values(candidates: list[dict[str, Any]], name: str | None) -> pd.Categorical:
+    """Each candidate's value as text, with the numbers in their order."""
+    if name is None:
+        return pd.Categorical([""] * len(candidates))
+    searched = sorted({key for params in candidates for key in params})
+    keys = [key for key in searched if key == name] or [
+        key for key in searched if key.endswith(f"__{name}")
+    ]
+    if len(keys) != 1:
+        raise ValueError(
+            f"{name!r} must name one of the searched parameters {searched}. Choose "
+            "them with x= and y=; y=None is a single row."
+        )
+    values = [params.get(keys[0], "not set") for params in candidates]
+    order = sorted(values, key=lambda v: (1, v) if isinstance(v, Real) else (0, 0))
+    names = dict.fromkeys(map(str, order))
+    return pd.Categorical(list(map(str, values)), list(names))

@@ -29,6 +29,6 @@ EmbeddingDisplay.from_estimator(
 
 # %%
 # The Poincaré model needs no projection at K=2. General nouns lie near the centre.
-model = PoincareEmbedding(2, random_state=0).fit(edges)
+model = PoincareEmbedding(2, loss="softmax", alpha=0.01, random_state=0).fit(edges)
 EmbeddingDisplay.from_estimator(model, nouns, groups=groups, labels=["animal.n.01"])
 plt.show()

@@ -80,7 +80,7 @@ for m in (100, 250, 600):
 
 _, (left, right) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
 for name, points in results.items():
-    left.loglog(*np.transpose(points), "o-", label=name)
+    left.semilogy(*np.transpose(points), "o-", label=name)
 left.set(xlabel="CPU seconds, with tuning", ylabel="squared error")
 left.legend(title="m = 100, 250, 600")
 

@@ -3,14 +3,13 @@ Smoothness, eigenvalues and learning rates
 ==========================================
 
 Two things set how fast kernel ridge regression learns: how fast the kernel's
-eigenvalues decay, and how fast the approximation error
+eigenvalues decay, and how fast the approximation error A(λ) = min λ‖f‖² + ‖f − g‖²
+falls with λ. Here g is the target; the first norm is the kernel's, and the second L².
 
-.. math:: A(\\lambda) = \\min_f \\; \\lambda \\|f\\|_H^2 + \\|f - f^*\\|_{L_2}^2
-
-falls with λ. For the Brownian bridge kernel on [0, 1] both are known: the eigenvalues
-are (πi)⁻², with sines as eigenfunctions. A target with coefficients :math:`i^{-s-1/2}`
-has smoothness s. Theory then gives :math:`A(\\lambda) \\sim \\lambda^s` for s < 1, and
-an error of order :math:`n^{-2s/(2s+1)}`. The dotted lines have these slopes.
+For the Brownian bridge kernel on [0, 1] both are known: the eigenvalues are (πi)⁻²,
+with sines as eigenfunctions. A target with the coefficients ``i ** (-s - 1/2)`` has
+smoothness s. For s < 1, theory gives A(λ) of order ``λ ** s``, and an error of order
+``n ** (-2s / (2s + 1))``. The dotted lines have these slopes.
 """
 
 import matplotlib.pyplot as plt
@@ -65,4 +64,6 @@ for s in (0.4, 0.8):
 axes[0].set(xlabel="i", title="Eigenvalues")
 axes[1].set(xlabel="λ", title="Approximation error A(λ)")
 axes[2].set(xlabel="n", title="Learning curve")
+axes[2].set_xticks(sizes, sizes)
+axes[2].minorticks_off()
 plt.show()

@@ -19,7 +19,8 @@ split = EdgeShuffleSplit(1)
 train, test = (edges.iloc[rows] for rows in next(split.split(edges)))
 
 grid = {"n_components": [2, 5, 10, 20], "hidden_layer_sizes": ["auto", 8, 32]}
-search = GridSearchCV(SIPSEmbedding(random_state=0), grid, cv=split).fit(train)
+model = SIPSEmbedding(graph_type="directed", random_state=0)
+search = GridSearchCV(model, grid, cv=split).fit(train)
 print(search.best_params_, f"test AUC {search.score(test):.4f}")
 SearchDisplay.from_estimator(search)
 

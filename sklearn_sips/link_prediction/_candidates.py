@@ -38,7 +38,7 @@ def shortlist(
         found.append(request.top_by_similarity(features.embedding, size, device)[0])
     if (content := features.contents[0]) is not None and not graph.bipartite:
         left, right = (
-            content.reduced(features.feature_rows(0, ids, request.late[0]))
+            content.main_directions()(features.feature_rows(0, ids, request.late[0]))
             for ids in (request.nodes, request.candidates.ids)
         )
         add_by_product((left, right))

@@ -22,10 +22,10 @@ from ..embedding._estimators import SIPSEmbedding
 from ..embedding._inputs import Inputs
 from ..embedding._settings import check_graph_parameters, check_parameters
 from ..graph._edge_list import EdgeList
+from ._content import Content
 from ._examples import Examples, auto_repeats, choose_hidden, make_examples
 from ._model import FittedPredictor
 from ._pair_features import PairFeatures
-from ._profiles import Content
 from ._ranker import Ranker, default_classifier
 
 _OWNED = (

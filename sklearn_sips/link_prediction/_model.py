@@ -12,8 +12,8 @@ from ..embedding._vectors import chunks
 from ..graph._edge_list import EdgeList
 from ..graph._graph import Graph
 from ..graph._storage import dump_graph, load_graph
+from ._content import Content
 from ._pair_features import PairFeatures
-from ._profiles import Content
 from ._ranker import Ranker
 
 #: The pairs described at once: about 200 MB.

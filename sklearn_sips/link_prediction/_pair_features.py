@@ -15,8 +15,9 @@ from ..embedding._vectors import Vectors
 from ..graph._edge_list import EdgeList
 from ..graph._graph import Graph
 from ..graph._ids import IdColumn
+from ._content import Content, Reduction, cosines
 from ._neighborhood import Columns, Neighborhood, as_table
-from ._profiles import Content, Profiles, cosines, unit_rows
+from ._profiles import Profiles, unit_rows
 
 Contents = tuple[Content | None, Content | None]
 
@@ -59,15 +60,22 @@ class PairFeatures:
                 np.where(rows[role] < 0, -is_new.cumsum()[end.codes], inside)
             )
 
+        at = numbers[0], numbers[1]
         if (model := self.embedding) is not None:
             columns["embedding_similarity"] = model.over_pairs(
                 model.similarity, pairs, late
             )
             left, right = (self._embedded(r, new[r], late[r]) for r in (0, 1))
-            columns |= self._embedding_profiles((numbers[0], numbers[1]), (left, right))
-        for side, profiles in self._content_profiles.items():
-            left, right = (self._described(side, r, new[r], late[r]) for r in (0, 1))
-            columns |= profiles((numbers[0], numbers[1]), (left, right))
+            columns |= self._embedding_profiles(at, (left, right))
+        for side, reduction, profiles in self._content_profiles:
+            left, right = (
+                self._described(side, r, new[r], late[r], reduction) for r in (0, 1)
+            )
+            columns |= profiles(at, (left, right))
+            if profiles.name.startswith("learnt"):
+                crowding = profiles.crowding(at, (left, right))
+                cosine = columns[f"{profiles.name}_cosine_2"]
+                columns[f"{profiles.name}_contrast"] = cosine - crowding
         if self.contents[0] is not None and not self.graph.bipartite:
             columns |= self._feature_cosine(pairs, late[0])
         return as_table(columns)
@@ -92,27 +100,36 @@ class PairFeatures:
         return range(2 if self.graph.bipartite else 1)
 
     @cached_property
-    def _content_profiles(self) -> dict[int, Profiles]:
-        profiles = {}
+    def _content_profiles(self) -> list[tuple[int, Reduction, Profiles]]:
+        """For each side, its features as they are, and what they predict of a node's
+        surroundings. The second also places nodes that have few links or none."""
+        found = []
         for side in self._sides:
-            if (content := self.contents[side]) is not None:
-                own = content.reduced(content.rows)
-                vectors = np.zeros((self.neighborhood.size, own.shape[1]), np.float32)
-                vectors[self.neighborhood.numbers(np.arange(len(own)), side)] = own
-                name = "target_feature" if side else "feature"
-                profiles[side] = Profiles(name, vectors, self.neighborhood)
-        return profiles
+            if (content := self.contents[side]) is None:
+                continue
+            name = "target_feature" if side else "feature"
+            main = content.main_directions()
+            plain = self._profiles(name, side, main(content.rows))
+            numbers = self.neighborhood.numbers(np.arange(content.rows.shape[0]), side)
+            rows = np.flatnonzero(self.neighborhood.degree[numbers])
+            learn = content.regression(rows, plain.directions[4][numbers[rows]])
+            learnt = self._profiles(f"learnt_{name}", side, learn(content.rows))
+            found += [(side, main, plain), (side, learn, learnt)]
+        return found
+
+    def _profiles(self, name: str, side: int, own: Vectors) -> Profiles:
+        vectors = np.zeros((self.neighborhood.size, own.shape[1]), np.float32)
+        vectors[self.neighborhood.numbers(np.arange(len(own)), side)] = own
+        return Profiles(name, vectors, self.neighborhood)
 
     def _described(
-        self, side: int, role: int, ids: Any, late: FeatureTable | None
+        self, side: int, role: int, ids: Any, late: FeatureTable | None, by: Reduction
     ) -> Vectors:
         """The reduced features of `side` for new nodes in `role`, or zeros."""
-        content = self.contents[side]
-        assert content is not None
-        vectors = np.zeros((len(ids), len(content.center)), np.float32)
+        vectors = np.zeros((len(ids), len(by.center)), np.float32)
         if late is not None and (role == side or not self.graph.bipartite):
             given = late.index.find(ids) >= 0
-            vectors[given] = content.reduced(self.feature_rows(side, ids[given], late))
+            vectors[given] = by(self.feature_rows(side, ids[given], late))
         return vectors
 
     def feature_rows(self, side: int, ids: Any, late: FeatureTable | None) -> Matrix:

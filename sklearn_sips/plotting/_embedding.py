@@ -183,7 +183,8 @@ class EmbeddingDisplay:
             self.figure_.colorbar(scatter, ax=ax)
             return scatter
         groups = groups.astype(object)
-        names = groups.value_counts().index[:_MAX_GROUPS]
+        largest = groups.value_counts().index[:_MAX_GROUPS]
+        names = pd.Index(sorted(largest, key=lambda g: (isinstance(g, str), g)))
         # The dark shades first, the greys last; and one more grey for no group.
         order = [i for i in (*range(0, 20, 2), *range(1, 20, 2)) if i // 2 != 7]
         colors = np.vstack([colormaps["tab20"](order), [(0, 0, 0, 1), (0, 0, 0.5, 1)]])

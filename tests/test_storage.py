@@ -1,0 +1,99 @@
+import pickle
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+import skops.io
+from graphs import block_features, blocks, named, quick
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.model_selection import GridSearchCV
+
+from sklearn_sips import NeighborhoodFeatures, NodeTransformer, _storage
+from sklearn_sips.metrics import link_scorer
+from sklearn_sips.model_selection import EdgeKFold
+
+STORED = Path(__file__).parent / "stored"
+EDGES = named(blocks())
+IDS, GROUP = np.unique(EDGES), np.arange(60) // 15
+
+
+def through_skops(model):
+    stored = skops.io.dumps(model)
+    needed = skops.io.get_untrusted_types(data=stored)
+    assert not [n for n in needed if n.startswith("sklearn_sips") and "._" in n]
+    return skops.io.loads(stored, trusted=needed)
+
+
+def test_every_format_has_stored_models():
+    for version in range(1, _storage.FORMAT_VERSION + 1):
+        assert list(STORED.glob(f"format_{version}/*.joblib"))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize(
+    "path", sorted(STORED.glob("*/*.joblib")), ids=lambda p: p.stem
+)
+def test_models_of_every_format_open_and_answer_as_they_did(path):
+    model, method, X, expected = joblib.load(path)
+    assert_allclose(getattr(model, method)(X), expected, rtol=1e-4, atol=1e-5)
+    if hasattr(model, "partial_fit"):
+        assert model.partial_fit(X[X.max(axis=1) < 40]).n_iter_ > 0
+
+
+def test_a_newer_format_is_refused(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(_storage, "FORMAT_VERSION", 99)
+        stored = pickle.dumps(quick().fit(EDGES))
+    with pytest.raises(ValueError, match="format 99 .* Upgrade sklearn_sips"):
+        pickle.loads(stored)
+
+
+@pytest.mark.parametrize(
+    "features",
+    [
+        pd.Series([f"word{g} common" for g in GROUP], IDS, name="text"),
+        pd.DataFrame(
+            {
+                "number": GROUP * 0.5,
+                "nullable": pd.array(GROUP, "Int64"),
+                "flag": GROUP > 1,
+                "kind": pd.Categorical(GROUP.astype(str)),
+            },
+            IDS,
+        ),
+        pd.DataFrame(np.eye(4)[GROUP], IDS).astype(pd.SparseDtype(float, 0)),
+    ],
+)
+def test_tables_of_features_come_back_whole_and_training_goes_on(features):
+    model = quick(node_features=features).fit(EDGES)
+    for twin in (through_skops(model), pickle.loads(pickle.dumps(model))):
+        assert twin.node_features.equals(features)
+        assert_array_equal(twin.similarity(EDGES), model.similarity(EDGES))
+        assert twin.partial_fit(EDGES[:3]).score(EDGES) > 0.85
+
+
+def test_sparse_features_come_back_sparse():
+    features = sparse.csr_array(block_features().round())
+    twin = through_skops(quick(node_features=features).fit(blocks()))
+    assert (twin.node_features != features).nnz == 0
+
+
+def test_the_transformers_come_back():
+    for model, X in (
+        (NodeTransformer(quick(), EDGES).fit(IDS), IDS),
+        (NeighborhoodFeatures().fit(EDGES), EDGES),
+    ):
+        assert_array_equal(through_skops(model).transform(X), model.transform(X))
+
+
+def test_a_fitted_search_names_no_private_module():
+    search = GridSearchCV(
+        quick(), {"n_components": [2]}, cv=EdgeKFold(2), scoring=link_scorer("mrr")
+    ).fit(EDGES)
+    stored = pickle.dumps(search)
+    assert b"._split" not in stored
+    assert b"._scorers" not in stored
+    assert pickle.loads(stored).score(EDGES) == search.score(EDGES)

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import pandas as pd
+from pandas.arrays import SparseArray
 from sklearn.base import BaseEstimator
 
 from ._dask import redeem, send_ahead, ticket_for
@@ -129,17 +130,22 @@ def _dump_column(column: pd.Series | pd.Index) -> dict[str, Any]:
             "categories": categories,
             "ordered": bool(dtype.ordered),
         }
-    if isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0:
-        values = column.array.sp_values
+    if isinstance(dtype, pd.SparseDtype):
         return {
             **state,
             "size": len(column),
-            "at": np.flatnonzero(column),
-            "values": values[values != 0],
+            "at": column.array.sp_index.to_int_index().indices,
+            "values": column.array.sp_values,
+            "fill_value": dtype.fill_value,
         }
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return {**state, "values": column.to_numpy()}
-    values = column.astype("string") if dtype.kind in "Mm" else column
+    try:
+        pd.api.types.pandas_dtype(str(dtype))
+    except (NotImplementedError, TypeError):  # pandas cannot read every type's name.
+        state["dtype"] = "object"
+    as_text = dtype.kind in "Mm" and state["dtype"] != "object"
+    values = column.astype("string") if as_text else column
     return {**state, "values": values.to_numpy(dtype=object, na_value=None)}
 
 
@@ -150,6 +156,8 @@ def _load_column(state: dict[str, Any]) -> pd.Series:
         return pd.Series(values, name=state["name"])
     values = state["values"]
     if "at" in state:
-        values = np.zeros(state["size"], dtype=values.dtype)
+        fill = state["fill_value"]
+        values = np.full(state["size"], fill, dtype=values.dtype)
         values[state["at"]] = state["values"]
+        return pd.Series(SparseArray(values, fill_value=fill), name=state["name"])
     return pd.Series(values, dtype=state["dtype"], name=state["name"])

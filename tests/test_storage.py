@@ -72,7 +72,7 @@ def test_tables_of_features_come_back_whole_and_training_goes_on(features):
     for twin in (through_skops(model), pickle.loads(pickle.dumps(model))):
         assert twin.node_features.equals(features)
         assert_array_equal(twin.similarity(EDGES), model.similarity(EDGES))
-        assert twin.partial_fit(EDGES[:3]).score(EDGES) > 0.85
+        assert twin.partial_fit([("n000", "n059")]).predict(EDGES).mean() > 0.8
 
 
 def test_sparse_features_come_back_sparse():

@@ -89,6 +89,8 @@ def make_net(
         batch_size=settings.batch_size,
         alpha=settings.alpha,
         train_split=None,
+        # Scoring callbacks would cache batches, which are no arrays.
+        use_caching=False,
         callbacks=callbacks,
         verbose=0,
         device=device,

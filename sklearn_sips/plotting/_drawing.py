@@ -32,7 +32,7 @@ def axes(ax: Any, **options: Any) -> Any:
         import matplotlib.pyplot as plt
     except ImportError as error:
         raise ImportError("Plots need matplotlib: pip install matplotlib") from error
-    return plt.subplots(layout="constrained", **options)[1]
+    return plt.subplots(layout="compressed", **options)[1]
 
 
 def keep_as_text(artists: Iterable[Any]) -> None:

@@ -4,6 +4,8 @@ BIN := .venv/bin
 TORCH := torch==2.13.0
 # The lower bounds of setup.cfg, as exact versions.
 LOWEST := $(shell sed -nE 's/^ +(numpy|pandas|scikit-learn|scipy|skorch)>=/\1==/p' setup.cfg)
+# Later releases of these do not work with them.
+LOWEST += "pyarrow<18" "pytest<9"
 
 .PHONY: demo test doc wheel lowest
 

@@ -26,7 +26,7 @@ from peers._peak import peak_gigabytes
 from sklearn_sips import SIPSEmbedding
 from sklearn_sips.datasets import load_wordnet, read_edge_list
 from sklearn_sips.model_selection import EdgeShuffleSplit
-from sklearn_sips.nn import LazyAdam
+from sklearn_sips.nn._optimizer import LazyAdam
 
 
 def _seconds(function: Callable[..., Any], *args: Any) -> float:
@@ -74,6 +74,7 @@ def _throughput(data: Path, seed: int) -> Row:
     return {
         "graph": "WordNet animals",
         "million pairs a second": 2 * len(edges) * model.n_iter_ / loop / 1e6,
+        "million links a second": len(edges) * model.n_iter_ / loop / 1e6,
         "sampling and skorch": 1 - sum(computing) / loop,
         "times the bare products": loop / bare,
     }

@@ -130,6 +130,7 @@ def _search(edges: pd.DataFrame, graph_type: str, seed: int, jobs: int) -> Any:
             flush=True,
         )
         searches.append(search)
+    print("While tuning, held-out links pass for non-links, which lowers every AUC.")
     return clone(max(searches, key=lambda search: search.best_score_).best_estimator_)
 
 
@@ -156,16 +157,20 @@ def _run(
         )
     name = _printable(file or "WordNet animals")
     print(f"{name}: {len(edges):,} links, read as {graph_type}.")
+    if file is not None and graph_type == "undirected":
+        print("For users and items, or for one-way links, set --graph-type.")
 
     model = _search(edges, graph_type, seed, jobs).fit(edges)
     print(f"\nWinner by validation AUC, refitted on all links: {model!r}")
     nodes = _EXAMPLE_NOUNS if file is None else edges["source"].value_counts().index[:3]
     links = model.recommend(nodes, k=3)
     print("\nPredicted links that are not in the graph:")
+    link = "--" if graph_type == "undirected" else "->"
     for source, target, score, _ in links.itertuples(index=False):
         print(
-            f"  {_printable(source)} -> {_printable(target)}  (similarity {score:.2f})"
+            f"  {_printable(source)} {link} {_printable(target)}  (score {score:.2f})"
         )
+    print("\nFor still better link scores, try sklearn_sips.LinkPredictor.")
     if save is not None:
         joblib.dump(model, save)
         print(f"\nStored the model in {_printable(save)}.")

@@ -34,4 +34,5 @@ def test_a_package_imports_only_those_below_it(package):
     }
     ours = {name.split(".")[1] for name in imported if name.startswith("sklearn_sips.")}
     assert package in ours
+    assert not ours & set(sklearn_sips.__all__)
     assert ours & {*MAY_IMPORT, "plotting"} <= {package, *MAY_IMPORT[package]}

@@ -102,12 +102,11 @@ def test_calibration_and_stacking(cls):
         assert roc_auc_score(labels, model.fit(*data).predict_proba(pairs)[:, 1]) > 0.85
 
 
-class RecordThreads(Callback):
-    def on_epoch_end(self, net, **kwargs):
-        net.history.record("threads", torch.get_num_threads())
-
-
 def test_a_parallel_search_does_not_oversubscribe_threads():
+    class RecordThreads(Callback):
+        def on_epoch_end(self, net, **kwargs):
+            net.history.record("threads", torch.get_num_threads())
+
     scores = cross_validate(
         quick(skorch_callbacks=[RecordThreads()]),
         blocks(),

@@ -10,6 +10,7 @@ from graphs import block_features, blocks, named, quick
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.model_selection import GridSearchCV
+from skorch.callbacks import LRScheduler
 
 from sklearn_sips import NeighborhoodFeatures, NodeTransformer, _storage
 from sklearn_sips.metrics import link_scorer
@@ -40,7 +41,8 @@ def test_models_of_every_format_open_and_answer_as_they_did(path):
     model, method, X, expected = joblib.load(path)
     assert_allclose(getattr(model, method)(X), expected, rtol=1e-4, atol=1e-5)
     if hasattr(model, "partial_fit"):
-        assert model.partial_fit(X[X.max(axis=1) < 40]).n_iter_ > 0
+        before = model.n_iter_
+        assert model.partial_fit(X[:5]).n_iter_ > before
 
 
 def test_a_newer_format_is_refused(monkeypatch):
@@ -87,6 +89,22 @@ def test_the_transformers_come_back():
         (NeighborhoodFeatures().fit(EDGES), EDGES),
     ):
         assert_array_equal(through_skops(model).transform(X), model.transform(X))
+
+
+def test_a_search_and_its_unfitted_estimator_go_through_skops():
+    table = pd.DataFrame(block_features(), IDS)
+    search = GridSearchCV(quick(node_features=table), {"alpha": [0]}, cv=EdgeKFold(2))
+    twin = through_skops(search.fit(EDGES))
+    assert twin.estimator.node_features.equals(table)
+    assert_array_equal(twin.predict_proba(EDGES), search.predict_proba(EDGES))
+
+
+def test_users_attributes_are_stored_but_not_a_callbacks_run():
+    scheduler = LRScheduler("StepLR", step_size=3)
+    model = quick(skorch_callbacks=[scheduler]).fit(EDGES)
+    model.mine_ = 7
+    assert b"torch" not in pickle.dumps(model)
+    assert through_skops(model).mine_ == 7
 
 
 def test_a_fitted_search_names_no_private_module():

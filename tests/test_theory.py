@@ -20,7 +20,7 @@ def residuals(similarity, k, x, target, loss=torch.abs, widths=(64,)):
         activation="tanh",
         generator=torch.Generator().manual_seed(0),
     )
-    optimizer = nn.LazyAdam(encoder.parameters())
+    optimizer = torch.optim.Adam(encoder.parameters(), betas=(0.9, 0.99))
     for rate in np.linspace(0.05, 0, 800):
         optimizer.param_groups[0]["lr"] = rate
         optimizer.zero_grad()

@@ -1,6 +1,8 @@
 """Store one model of each kind in the current format, with what it should answer.
 
-Run it once for each new format version; ``tests/test_storage.py`` opens them all.
+Run it once for each new format version, in the environment of ``make lowest``, since
+libraries open older pickles but not newer ones.
+``tests/test_storage.py`` opens them all.
 """
 
 from pathlib import Path
@@ -9,12 +11,44 @@ from typing import Any
 import joblib
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 import sklearn_sips as ss
 from sklearn_sips import kernels
 from sklearn_sips._storage import FORMAT_VERSION
 from sklearn_sips.datasets import make_kernel_graph
+from sklearn_sips.model_selection import with_non_links
+
+# Unlike trees, it is a few arrays that any scikit-learn can open.
+LINEAR = LogisticRegression(C=0.01, solver="liblinear")
+
+
+def other_inputs(
+    edges: pd.DataFrame, pairs: Any, small: dict[str, Any]
+) -> dict[str, tuple[Any, str, Any]]:
+    """Models of counts, of known non-links, and of every kind of feature."""
+    X, y = with_non_links(edges, random_state=0)
+    wide = sparse.csr_array(np.random.default_rng(0).random((40, 150)) < 0.1)
+    kind = pd.Series(np.arange(40) % 3, dtype="category")
+    narrow = {"hidden_layer_sizes": (4, 3), **small}
+    fitted = {
+        "poisson": ss.NSDEmbedding(loss="poisson", **small).fit(edges),
+        "kl": ss.GaussianEmbedding(graph_type="directed", **narrow).fit(X, y),
+        "sparse": ss.IPSEmbedding(node_features=wide, **narrow).fit(edges),
+        "categories": ss.IPSEmbedding(node_features=kind, **narrow).fit(edges),
+        "LinkPredictor_drop": ss.LinkPredictor(
+            "drop",
+            classifier=LINEAR,
+            node_features=wide,
+            handle_unknown="ignore",
+            random_state=0,
+        ).fit(X, y),
+    }
+    found = {name: (model, "predict_proba", pairs) for name, model in fitted.items()}
+    text = pd.Series({str(i): f"word{i % 3} and {i % 5}" for i in range(40)})
+    model = ss.SIPSEmbedding(node_features=text, **narrow).fit(X.astype(str), y)
+    return {**found, "text": (model, "predict_proba", pairs.astype(str))}
 
 
 def models() -> dict[str, tuple[Any, str, Any]]:
@@ -22,6 +56,7 @@ def models() -> dict[str, tuple[Any, str, Any]]:
     graph = make_kernel_graph(40, kernel="nsd", distribution="poisson", random_state=0)
     edges, x = graph.edges, graph.features
     pairs, y = np.random.default_rng(0).integers(42, size=(30, 2)), x[:, 0] * x[:, 1]
+    pairs[:5] %= 40  # These can be trained on.
     common = {"handle_unknown": "ignore", "random_state": 0}
     small = {"n_components": 4, "max_iter": 5, **common}
     table = pd.DataFrame(x, columns=["a", "b"])
@@ -37,14 +72,14 @@ def models() -> dict[str, tuple[Any, str, Any]]:
     for graph_type in ("undirected", "directed", "bipartite"):
         links[f"LinkPredictor_{graph_type}"] = ss.LinkPredictor(
             ss.SIPSEmbedding(hidden_layer_sizes=4, **small),
-            # Unlike trees, it is a few arrays that any scikit-learn can open.
-            classifier=LogisticRegression(C=0.01, solver="liblinear"),
+            classifier=LINEAR,
             n_repeats=3,
             graph_type=graph_type,
             node_features=x,
             **common,
         )
     found = {k: (v.fit(edges), "decision_function", pairs) for k, v in links.items()}
+    found |= other_inputs(edges, pairs, small)
     nodes = ss.NodeTransformer(ss.SIPSEmbedding(**small), edges).fit([0])
     found["NodeTransformer"] = nodes, "transform", pairs[:, 0]
     neighborhood = ss.NeighborhoodFeatures().fit(edges)

@@ -215,7 +215,9 @@ def _from_matrix(matrix: Any, with_weights: bool) -> pd.DataFrame:
     stored = sparse.coo_array(matrix)
     entries = sparse.csr_array(
         (stored.data.astype(np.float64), (stored.row, stored.col)), shape=stored.shape
-    ).tocoo()
+    )
+    entries.sum_duplicates()  # SciPy 1.13.0 does not by itself.
+    entries = entries.tocoo()
     edges = pd.DataFrame(
         {
             "source": entries.row.astype(np.int64),

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import pairwise
 from typing import Any
 
@@ -56,7 +56,8 @@ def build_module(
         if n_inputs is not None and settings.node_offsets:
             offsets = LookupEncoder(n_nodes, k, std=0.0, generator=generator)
         encoders.append(NodeEncoder(network, offsets))
-    with lent_global_generator(generator.initial_seed()):
+    is_ours = estimator.make_similarity.__module__.startswith("sklearn_sips.")
+    with nullcontext() if is_ours else lent_global_generator(generator.initial_seed()):
         similarity = estimator.make_similarity(settings.loss)
     if not isinstance(similarity, Similarity):
         raise TypeError(
@@ -75,10 +76,16 @@ def _users_network(
 
 
 @contextmanager
-def lent_global_generator(seed: int) -> Iterator[None]:
+def lent_global_generator(
+    seed: int, device: torch.device | None = None
+) -> Iterator[None]:
     """For users' modules: torch's own layers draw from the global generator alone."""
-    with _GLOBAL_GENERATOR, torch.random.fork_rng(devices=[]):
+    gpus = [device] if device is not None and device.type == "cuda" else []
+    with _GLOBAL_GENERATOR, torch.random.fork_rng(devices=gpus):
         torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            with torch.cuda.device(gpu):
+                torch.cuda.manual_seed(seed)
         yield
 
 

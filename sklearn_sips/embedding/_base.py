@@ -13,6 +13,7 @@ from .._storage import public
 from ..graph._edge_list import EdgeList, check_edge_list
 from ..graph._ids import IdColumn
 from ..nn import InnerProductSimilarity, Similarity
+from ._callbacks import without_run
 from ._doc import embedding_doc
 from ._fitting import Plan
 from ._link_estimator import LateFeatures, LinkEstimator, check_role
@@ -70,6 +71,12 @@ class BaseEmbedding(TransformerMixin, LinkEstimator):
     random_state: Any = None
     verbose: int = 0
 
+    _rebuilt = (
+        *LinkEstimator._rebuilt,
+        *("embedding_", "target_embedding_", "net_"),
+        *("loss_curve_", "validation_scores_", "n_iter_"),
+    )
+
     def make_similarity(self, loss: str) -> Similarity:
         """Check the model's own parameters, and build its similarity.
 
@@ -118,7 +125,9 @@ class BaseEmbedding(TransformerMixin, LinkEstimator):
         model has features, first pass those of all nodes, old and new, to
         ``set_params``. The arguments are those of :meth:`fit`; `classes` is ignored.
         """
-        return self._fit(check_edge_list(X, y, sample_weight), keep_links=True)
+        is_first = not self.__sklearn_is_fitted__()
+        edges = check_edge_list(X, y, sample_weight, needs_link=is_first)
+        return self._fit(edges, keep_links=True)
 
     def _fit(self, edges: EdgeList, *, keep_links: bool) -> Self:
         self._fetch_shared()
@@ -143,6 +152,13 @@ class BaseEmbedding(TransformerMixin, LinkEstimator):
         self.n_iter_ = len(model.history)
         self.net_ = model.net()
         super()._publish(model)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if isinstance(callbacks := self.skorch_callbacks, list | tuple):
+            stored = type(callbacks)(map(without_run, callbacks))
+            state["attributes"]["skorch_callbacks"] = stored
+        return state
 
     def _dump(self) -> dict[str, Any]:
         return self._model.dump()
@@ -203,7 +219,8 @@ class BaseEmbedding(TransformerMixin, LinkEstimator):
         role : {"source", "target"}, default="source"
             Which of a node's vectors, or which side of a bipartite graph.
         node_features : array-like, default=None
-            The features of those of `nodes` that arrived after fitting.
+            The features of those of `nodes` that arrived after fitting, indexed by id;
+            row i of a matrix is node i. Nodes in the model keep their vectors.
 
         Returns
         -------

@@ -5,7 +5,7 @@ of nodes, in one batched matrix product. Nothing in it depends on the graph's si
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, prod
 from typing import Any
 
@@ -43,12 +43,14 @@ class RoleBatch:
     `rows` are the distinct nodes, in groups of `group_size`. `negatives`, of shape
     (n_groups, n_negatives), are positions among the other role's `rows`. `masked` are
     the flat positions in (n_groups, n_negatives, group_size) that are no non-links.
+    `idle` are the positions of the drawn nodes that have no link in this role.
     """
 
     rows: Tensor
     group_size: int
     negatives: Tensor
     masked: Tensor
+    idle: Tensor | None = None
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,11 @@ class LinkBatches(torch.utils.data.IterableDataset[tuple[Batch, PairTargets]]):
         self.ends = tensor(np.column_stack([pairs.source, pairs.target]), torch.int32)
         count = pairs.weight / (1 if poisson else links.weight.max())
         count[len(links) :] = 0
-        weight = pairs.sample_weight * (1 if poisson else pairs.weight)
+        weight = pairs.sample_weight.astype(np.float64)
+        if not poisson:
+            # Relative to their mean, or their unit would weigh them against non-links.
+            weight[: len(links)] *= links.weight / links.weight.mean()
+            weight[len(links) :] *= graph.non_links.weight
         weight /= weight.mean() or 1
         self.targets = tensor(np.stack([count, weight], 1, dtype="f4"), torch.float32)
         self.pools = [tensor(np.flatnonzero(m), torch.int64) for m in graph.linked]
@@ -137,6 +143,12 @@ class LinkBatches(torch.utils.data.IterableDataset[tuple[Batch, PairTargets]]):
             barred = barred + sparse.eye_array(graph.shape[0], dtype=bool, format="csr")
         by_role = [barred] if graph.symmetric else [barred.T.tocsr(), barred]
         self.roles = [_Role(matrix, device) for matrix in by_role]
+        self.is_idle = None
+        if graph.graph_type == "directed":
+            self.is_idle = [
+                tensor(np.bincount(end, minlength=graph.shape[0]) == 0, torch.bool)
+                for end in (links.source, links.target)
+            ]
         self.exposures = None
         if poisson:
             exposures = _exposures(graph, pairs.source, pairs.target)
@@ -192,11 +204,18 @@ class LinkBatches(torch.utils.data.IterableDataset[tuple[Batch, PairTargets]]):
         target_rows, target_at = targets.place(
             torch.cat([target, drawn_targets.flatten()])
         )
-        roles = (
+        roles = [
             sources.finish(source_rows, drawn_targets, target_at[n:]),
             targets.finish(target_rows, drawn_sources, source_at[n:]),
+        ]
+        if self.is_idle is not None:
+            for i, at in enumerate((source_at[n:], target_at[n:])):
+                roles[i] = replace(
+                    roles[i], idle=at[self.is_idle[i][roles[i].rows[at]]]
+                )
+        return Batch(
+            tuple(roles), torch.stack([source_at[:n], target_at[:n]]), self.step
         )
-        return Batch(roles, torch.stack([source_at[:n], target_at[:n]]), self.step)
 
 
 def _exposures(graph: Graph, source: Any, target: Any) -> list[Any]:

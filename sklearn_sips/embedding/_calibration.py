@@ -38,14 +38,14 @@ class Validation:
         rng: np.random.Generator,
         *,
         for_good: bool,
-        trained: Graph | None = None,
+        allowed: tuple[Mask, Mask],
     ) -> "Validation | None":
-        """Hold out pairs that `trained` lacks, or give None if there are too few.
+        """Hold out some `allowed` links and non-links; or None, if there are too few.
 
         If they are held out `for_good`, each node keeps a link where possible.
         """
         limit = _MAX_FOR_STOPPING if for_good else _MAX_FOR_CALIBRATION
-        fresh = _not_in(graph.links, None if trained is None else trained.links, graph)
+        fresh = allowed[0]
         size = min(int(fraction * fresh.sum()), limit)
         if for_good and size:
             shift = len(graph.sources) if graph.bipartite else 0
@@ -57,9 +57,7 @@ class Validation:
         if links.sum() < _MIN_HELD_OUT:
             return None
 
-        fresh = _not_in(
-            graph.non_links, None if trained is None else trained.non_links, graph
-        )
+        fresh = allowed[1]
         non_links = _choose(fresh, min(int(fraction * fresh.sum()), limit), rng)
         # Known non-links are the kind that users ask about, if there are enough.
         if non_links.sum() < max(_MIN_HELD_OUT, links.sum() / 10):
@@ -92,11 +90,24 @@ class Validation:
         return cls(source, target, is_link, rest)
 
 
-def _not_in(pairs: Pairs, others: Pairs | None, graph: Graph) -> Mask:
-    if others is None:
-        return np.ones(len(pairs), dtype=bool)
-    known = PairSet.of(others.source, others.target, symmetric=graph.symmetric)
-    return ~known.contains(pairs.source, pairs.target)
+def untrained(graph: Graph, trained: Graph | None) -> tuple[Mask, Mask]:
+    """Which links and known non-links of `graph` are not among those of `trained`."""
+    if trained is None:
+        return np.ones(len(graph.links), bool), np.ones(len(graph.non_links), bool)
+    old_rows = [
+        old.find(new.ids) for old, new in zip(trained.nodes, graph.nodes, strict=True)
+    ]
+
+    def is_new(pairs: Pairs, old: Pairs) -> Mask:
+        source, target = old_rows[0][pairs.source], old_rows[1][pairs.target]
+        new = (source < 0) | (target < 0)
+        known = PairSet.of(old.source, old.target, symmetric=graph.symmetric)
+        new[~new] = ~known.contains(source[~new], target[~new])
+        return new
+
+    return is_new(graph.links, trained.links), is_new(
+        graph.non_links, trained.non_links
+    )
 
 
 def _choose(allowed: Mask, size: int, rng: np.random.Generator) -> Mask:
@@ -115,6 +126,12 @@ class Calibration:
 
     def log_odds(self, h: NDArray[Any], link_share: float = 0.5) -> NDArray[np.float64]:
         return self.slope * h + self.intercept + logit(link_share)
+
+    def towards(self, other: "Calibration", share: float) -> "Calibration":
+        return Calibration(
+            (1 - share) * self.slope + share * other.slope,
+            (1 - share) * self.intercept + share * other.intercept,
+        )
 
     def log_loss(self, h: NDArray[Any], is_link: Mask) -> float:
         margin = np.where(is_link, 1, -1) * self.log_odds(h)

@@ -1,6 +1,7 @@
 """skorch callbacks: the learning-rate schedule, validation, and progress."""
 
 from collections.abc import Callable
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,16 @@ class DenseGradients(Callback):
         callback = callback[1] if isinstance(callback, tuple) else callback
         cls = callback if isinstance(callback, type) else type(callback)
         return getattr(cls, "on_grad_computed", None) is not Callback.on_grad_computed
+
+
+def without_run(callback: Any) -> Any:
+    """A user's callback without what a run left on it, such as the optimiser."""
+    if isinstance(callback, tuple):
+        return tuple(map(without_run, callback))
+    if isinstance(callback, Callback):
+        callback = copy(callback)
+        callback.__dict__ = {k: v for k, v in vars(callback).items() if k[-1] != "_"}
+    return callback
 
 
 def diverged() -> ValueError:

@@ -42,7 +42,8 @@ loss : {{"auto", "softmax", "logistic", "poisson"}}, default="auto"
     w ~ Po(exp h).
 alpha : "auto" or float, default="auto"
     Each link (i, j) adds alpha · (‖y_i‖² + ‖y_j‖²) / 2 to its loss. "auto" suits
-    held-out links; use 0 to reconstruct the training graph.
+    held-out links; use 0 to reconstruct the training graph. Node offsets pay 2.5
+    times as much again.
 n_negative_samples : "auto" or int, default="auto"
     How many sampled non-links each end of a link is compared with.
 learning_rate_init : "auto" or float, default="auto"
@@ -62,13 +63,14 @@ n_iter_no_change : int, default=10
 warm_start : bool, default=False
     Whether `fit` starts from the last fit's weights, matching nodes by id.
 device : str or torch.device, default="cpu"
-    Where to train and recommend: "cpu", "cuda", "cuda:<n>", "mps" or "auto".
+    Where to train and recommend: "cpu", "cuda", "cuda:<n>", "mps", or "auto" for CUDA
+    if it is there.
 n_threads : int, default=1
     The CPU threads that training uses. The last digits of a result depend on it,
     which is why it does not follow the machine.
 skorch_callbacks : list of skorch.callbacks.Callback, default=None
-    Callbacks for the skorch net. Its history has ``train_loss``, ``valid_loss``
-    and ``valid_auc``.
+    Callbacks for the skorch net. Its history has ``train_loss``, ``valid_loss`` and
+    ``valid_auc``. As in skorch, they keep the state of their run; it is not stored.
 random_state : int, RandomState, Generator or None, default=None
     Seeds initialisation, sampling and dropout. No global generator is used.
 verbose : int, default=0
@@ -101,6 +103,7 @@ validation_scores_ : list of float or None
 n_iter_ : int
     The number of epochs run.
 net_ : skorch.NeuralNet
-    The net, on the CPU, with its ``module_`` and ``history``."""
+    The net, on the CPU, for its ``history``. It cannot predict, and the layout of its
+    ``module_`` may change."""
 
 embedding_doc = documented(parameters=_PARAMETERS, attributes=_ATTRIBUTES)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
@@ -41,6 +41,7 @@ class FeatureTable:
             repeated = pd.unique(ids[data.index.duplicated()])
             if len(repeated):
                 raise ValueError(f"The index of {name} repeats {show_ids(repeated)}.")
+            _check_ids_are_the_index(data, name)
             return cls(data, NodeIndex(ids), name)
         if not sparse.issparse(data):
             data = np.asarray(data)
@@ -61,17 +62,16 @@ class FeatureTable:
         """Raise unless every one of `ids` has a row."""
         missing = ids[self.index.find(ids) < 0]
         if len(missing):
-            hint = (
-                ""
-                if hasattr(self.data, "iloc")
-                else (
-                    " Row i of an array is node i; for other ids, pass a DataFrame "
-                    "indexed by id."
-                )
-            )
             raise ValueError(
-                f"{self.name} has no row for the nodes {show_ids(missing)}.{hint}"
+                f"{self.name} has no row for the nodes {show_ids(missing)}. "
+                f"{self.hint()} For partial_fit, add new rows with set_params."
             )
+
+    def hint(self) -> str:
+        """How rows are matched to nodes."""
+        if hasattr(self.data, "iloc"):
+            return f"Its index is taken for the ids: {show_ids(self.index.ids)}."
+        return "Row i of an array is node i; for other ids, index a DataFrame by them."
 
     def select(self, ids: NDArray[Any]) -> Any:
         """The rows of `ids`, in the user's own container."""
@@ -81,6 +81,20 @@ class FeatureTable:
         if np.array_equal(rows, np.arange(len(self.index))):
             return data
         return data.iloc[rows] if hasattr(data, "iloc") else data[rows]
+
+
+def _check_ids_are_the_index(data: pd.DataFrame | pd.Series, name: str) -> None:
+    """A table read from a file has its ids in a column, and row numbers as index."""
+    if data.ndim == 1 or not isinstance(data.index, pd.RangeIndex):
+        return
+    for at, label in enumerate(data.columns):
+        if str(label).lower() in ("id", "node", "node_id"):
+            column = data.iloc[:, at]
+            if column.is_unique and column.tolist() != data.index.tolist():
+                raise ValueError(
+                    f"{name} is matched to nodes by its index, but its ids seem to be "
+                    f"in a column. Pass {name}.set_index({label!r}), or drop it."
+                )
 
 
 @dataclass(frozen=True)
@@ -105,6 +119,7 @@ class FeatureMap:
         transformer = (
             _default_transformer(raw) if transformer is None else clone(transformer)
         )
+        _check_texts(raw, transformer, table.name)
         numbers = raw if transformer is None else transformer.fit_transform(raw)
         matrix = _as_matrix(numbers, ids, table.name)
         columns = list(raw.columns) if isinstance(raw, pd.DataFrame) else None
@@ -115,6 +130,7 @@ class FeatureMap:
         raw = table.select(ids)
         if self.columns is not None and isinstance(raw, pd.DataFrame):
             raw = self._aligned(raw, table.name)
+        _check_texts(raw, self.transformer, table.name)
         numbers = raw if self.transformer is None else self.transformer.transform(raw)
         matrix = _as_matrix(numbers, ids, table.name)
         if matrix.shape[1] != len(self.scale):
@@ -170,8 +186,17 @@ def _default_transformer(raw: Any) -> Any:
             one_hot = OneHotEncoder(handle_unknown="ignore"), is_category
             return make_column_transformer(one_hot, remainder="passthrough")
     elif raw.ndim == 1 and pd.api.types.infer_dtype(raw) == "string":
-        return TfidfVectorizer(sublinear_tf=True, use_idf=False)
+        return TfidfVectorizer(token_pattern=r"\w+", sublinear_tf=True, use_idf=False)
     return None
+
+
+def _check_texts(raw: Any, transformer: Any, name: str) -> None:
+    is_text = isinstance(transformer, CountVectorizer) and isinstance(raw, pd.Series)
+    if is_text and raw.hasnans:
+        raise ValueError(
+            f"{name} has no text for the nodes {show_ids(raw.index[raw.isna()])}. "
+            "Fill it in, for example with fillna('')."
+        )
 
 
 def _as_matrix(numbers: Any, ids: NDArray[Any], name: str) -> Any:
@@ -202,7 +227,7 @@ def _as_matrix(numbers: Any, ids: NDArray[Any], name: str) -> Any:
     if bad.any():
         raise ValueError(
             f"{name} has NaN or infinite values for the nodes {show_ids(ids[bad])}. "
-            "Fill them, for example with SimpleImputer as the feature transformer."
+            "Fill them with fillna, or with a SimpleImputer in the feature transformer."
         )
     return matrix
 

@@ -93,7 +93,9 @@ class Plan:
         seeded = (
             nullcontext()
             if self.module.has_own_encoders()
-            else lent_global_generator(int(self.rng.integers(2**62)))
+            else lent_global_generator(
+                int(self.rng.integers(2**62)), self.control.device
+            )
         )
         with torch_threads(n_threads), seeded:
             outcome = train(

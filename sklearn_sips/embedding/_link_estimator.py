@@ -1,7 +1,7 @@
 """What every estimator of links shares: classifying pairs, scoring, and storage."""
 
 import warnings
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,12 @@ from ..exceptions import UnknownNodeWarning
 from ..graph._edge_list import EdgeList, check_edge_list, check_pairs
 from ..graph._graph import Graph
 from ..graph._ids import IdColumn, NodeIndex, check_ids, show_ids
-from ..graph._scoring import count_leaks, leak_warning, with_scoring_non_links
+from ..graph._scoring import (
+    count_leaks,
+    leak_warning,
+    warn_of_other_type,
+    with_scoring_non_links,
+)
 from ._features import FeatureTable
 from ._recommend import Request
 
@@ -41,6 +46,10 @@ class LinkEstimator(ClassifierMixin, StoredEstimator):
     """
 
     _shared_parameters = ("node_features", "target_features")
+    _rebuilt: ClassVar[tuple[str, ...]] = (
+        *("nodes_", "target_nodes_", "adjacency_", "graph_type_"),
+        *("classes_", "n_features_in_"),
+    )
     _model: Any
     handle_unknown: str
 
@@ -166,6 +175,8 @@ class LinkEstimator(ClassifierMixin, StoredEstimator):
         """
         graph = self._graph()
         edges = check_edge_list(X, y, sample_weight)
+        graph.check_columns(edges)
+        warn_of_other_type(graph.sources, edges.source)
         if n_leaks := count_leaks(graph, edges):
             warnings.warn(leak_warning(n_leaks, edges.is_link.sum()), stacklevel=2)
         if edges.is_link.all():
@@ -217,6 +228,7 @@ class LinkEstimator(ClassifierMixin, StoredEstimator):
     ) -> tuple[EdgeList, LateFeatures]:
         late = self._late_features(node_features, target_features)
         pairs = check_pairs(X)
+        self._graph().check_columns(pairs)
         self._handle_unknown({0: pairs.source, 1: pairs.target}, late)
         return pairs, late
 
@@ -262,9 +274,11 @@ class LinkEstimator(ClassifierMixin, StoredEstimator):
         message = f"The model has neither links nor features for the nodes {shown}"
         if self.handle_unknown == "error":
             raise ValueError(f"{message}, and handle_unknown='error'.")
+        advice = self._graph().sources.type_mismatch(unknown.ids) or (
+            "Set handle_unknown='ignore' if that is expected, as in cross-validation."
+        )
         warnings.warn(
-            f"{message}; they are scored as typical nodes without links. Set "
-            "handle_unknown='ignore' if that is expected, as in cross-validation.",
+            f"{message}; they are scored as typical nodes without links. {advice}",
             UnknownNodeWarning,
             stacklevel=4,
         )
@@ -276,11 +290,19 @@ class LinkEstimator(ClassifierMixin, StoredEstimator):
         column = check_ids(nodes, name)
         unknown = self._unknown(role, column, late)
         if len(unknown):
-            side = f"{ROLES[role]} " if self._graph().bipartite else ""
+            graph = self._graph()
+            side = f"{ROLES[role]} " if graph.bipartite else ""
+            hint = (
+                ""
+                if late is None
+                else f" {late.name} has no row for them. {late.hint()}"
+            )
+            if name == "nodes" and (graph.nodes[1 - role].find(unknown) >= 0).all():
+                hint = f" For the other side's, pass role={ROLES[1 - role]!r}."
             raise ValueError(
                 f"The model has neither links nor features for the {side}nodes "
                 f"{show_ids(unknown)}. Its own ids look like "
-                f"{show_ids(self._graph().nodes[role].ids[:2])}."
+                f"{show_ids(graph.nodes[role].ids[:2])}.{hint}"
             )
         return column
 

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import torch
 from scipy import sparse
 from torch import Tensor, nn
+from torch.nn.functional import softplus
 
-from ..nn import LookupEncoder, MLPEncoder, PairScores, Similarity, SparseRows
+from ..nn import LookupEncoder, MLPEncoder, PairScores, Similarity
+from ..nn._encoders import SparseRows
 from ._batches import Batch, RoleBatch, row_entries
 from ._features import Matrix
 
@@ -76,10 +78,17 @@ class NodeEncoder(nn.Module):
 
 @dataclass(frozen=True)
 class Output:
-    """A batch's scores, and each pair's penalty before ``alpha``."""
+    """A batch's scores, and each pair's penalty before ``alpha``.
+
+    In a directed graph, a node that links to none is never a pair's source, and one
+    that none links to never a target. Such vectors would only be pushed away, and come
+    to score highly with each other. So they have a loss and a penalty of their own.
+    """
 
     scores: PairScores
     penalty: Tensor
+    idle_loss: Tensor | float
+    idle_penalty: Tensor | float
 
 
 class EmbeddingModule(nn.Module):
@@ -135,7 +144,17 @@ class EmbeddingModule(nn.Module):
             ends = torch.stack(
                 [source, target + len(first.negatives) * first.group_size]
             )
-        return Output(PairScores(pairs.float(), tuple(negatives), ends), penalty / 2)
+        idle_loss: Tensor | float = 0.0
+        idle_penalty: Tensor | float = 0.0
+        for i, role in enumerate(batch.roles):
+            if (at := role.idle) is not None and len(at):
+                # Each counts as much as a node with the average number of links.
+                weight = 0.5 / batch.roles[1 - i].negatives.numel()
+                against = negatives[i][at // role.group_size, :, at % role.group_size]
+                idle_loss = idle_loss + weight * softplus(against).mean(1).sum()
+                idle_penalty = idle_penalty + weight * encoded[i][1][at].sum()
+        found = PairScores(pairs.float(), tuple(negatives), ends)
+        return Output(found, penalty / 2, idle_loss, idle_penalty)
 
     def _encode(
         self,

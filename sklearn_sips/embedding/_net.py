@@ -9,7 +9,8 @@ import torch
 from skorch import NeuralNet
 from skorch.callbacks import EarlyStopping
 
-from ..nn import LazyAdam, LogisticLoss, PoissonLoss, SoftmaxLoss
+from ..nn import LogisticLoss, PoissonLoss, SoftmaxLoss
+from ..nn._optimizer import LazyAdam
 from ._batches import LinkBatches
 from ._module import EmbeddingModule, Features
 from ._settings import Settings
@@ -43,12 +44,13 @@ class EmbeddingNet(NeuralNet):
     def get_loss(
         self, y_pred: Any, y_true: Any, X: Any = None, training: bool = False
     ) -> Any:
-        loss = self.criterion_(y_pred.scores, y_true)
+        loss = self.criterion_(y_pred.scores, y_true) + y_pred.idle_loss
         if not self.alpha:
             return loss
         # Known non-links pay no penalty: it cost up to 0.03 of AUC when they did.
         weight = y_true.weight * (y_true.count > 0)
-        return loss + self.alpha * (y_pred.penalty * weight).mean()
+        penalty = (y_pred.penalty * weight).mean() + y_pred.idle_penalty
+        return loss + self.alpha * penalty
 
     def train_on(self, batches: LinkBatches, features: Features) -> None:
         """Run skorch's loop. Unlike its own `fit`, this lets Ctrl-C through."""

@@ -45,6 +45,7 @@ class NodeTransformer(TransformerMixin, StoredEstimator):
     """
 
     _shared_parameters = ("edges",)
+    _rebuilt = ("estimator_",)
 
     def __init__(
         self, estimator: BaseEmbedding, edges: Any, *, role: str = "source"

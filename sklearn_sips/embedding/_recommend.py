@@ -31,13 +31,18 @@ class Request:
     candidates: NodeIndex
     late: tuple[FeatureTable | None, FeatureTable | None]
 
-    def excluded(self, graph: Graph) -> sparse.csr_array:
-        """Which candidates each node is linked to, or is itself."""
+    def excluded(self, graph: Graph, *, non_links: bool = False) -> sparse.csr_array:
+        """Which candidates each node is linked to, or is itself; with `non_links`, also
+        those that it is known not to link to."""
         role = self.role
         own = graph.nodes[role].find(self.nodes)
-        adjacency = (
-            graph.adjacency.T if role and not graph.symmetric else graph.adjacency
-        )
+        adjacency = graph.adjacency
+        if non_links and len(known := graph.non_links):
+            adjacency = adjacency + adjacency_matrix(
+                known.source, known.target, graph.shape, symmetric=graph.symmetric
+            )
+        if role and not graph.symmetric:
+            adjacency = adjacency.T
         links = adjacency[own[own >= 0]].tocoo()
         node = np.flatnonzero(own >= 0)[links.row]
         candidate = self.candidates.find(graph.nodes[1 - role].ids)[links.col]

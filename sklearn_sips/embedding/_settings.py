@@ -93,8 +93,8 @@ def _widths(sizes: Any) -> tuple[int, ...] | None:
 def resolve_device(device: Any, *, or_cpu: bool = False) -> torch.device:
     """The torch device that `device` names. It must be there, unless `or_cpu`."""
     if is_auto(device):
-        found = torch.cuda.is_available(), torch.backends.mps.is_available()
-        device = "cuda" if found[0] else "mps" if found[1] else "cpu"
+        # Not MPS, on which only recent releases of torch have sparse gradients.
+        device = "cuda" if torch.cuda.is_available() else "cpu"
     try:
         resolved = torch.device(device)
     except (RuntimeError, TypeError):

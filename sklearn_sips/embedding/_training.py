@@ -10,11 +10,11 @@ import torch
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from ..graph._graph import Graph
+from ..graph._graph import Graph, Mask
 from ..nn import MLPEncoder
 from ._architecture import relative_rates
 from ._batches import LinkBatches
-from ._calibration import Calibration, Validation
+from ._calibration import Calibration, Validation, untrained
 from ._callbacks import (
     DenseGradients,
     LinearDecay,
@@ -64,7 +64,8 @@ def train(
     before: tuple[Graph, Calibration] | None = None,
 ) -> Outcome:
     """Train `module` in place. `before` is what it has been trained on already."""
-    validation = _hold_out(graph, settings, control, rng, before)
+    fresh = untrained(graph, None if before is None else before[0])
+    validation = _hold_out(graph, settings, control, rng, fresh)
     generator = torch.Generator(control.device).manual_seed(int(rng.integers(2**62)))
     rest = graph if validation is None else validation.rest
     batches = LinkBatches(rest, settings, generator)
@@ -110,6 +111,9 @@ def train(
     vectors = node_vectors(module, batches.graph, features)
     if validation is not None:
         calibration = validate.calibration()
+        if before is not None:
+            # It was measured on the new links, and speaks only for their share.
+            calibration = before[1].towards(calibration, float(fresh[0].mean()))
     elif before is not None:
         calibration = before[1]
     else:
@@ -124,20 +128,19 @@ def _hold_out(
     settings: Settings,
     control: Control,
     rng: np.random.Generator,
-    before: tuple[Graph, Calibration] | None,
+    fresh: tuple[Mask, Mask],
 ) -> Validation | None:
     stops = control.patience is not None
     if settings.max_iter == 1 and not stops:
         return None
-    trained = None if before is None else before[0]
     validation = Validation.hold_out(
-        graph, control.validation_fraction, rng, for_good=stops, trained=trained
+        graph, control.validation_fraction, rng, for_good=stops, allowed=fresh
     )
     if validation is None and stops:
         raise ValueError(
-            f"early_stopping needs more links to validate on than validation_fraction="
-            f"{control.validation_fraction} of those not yet trained on. Raise it, or "
-            "set early_stopping=False."
+            "early_stopping needs more links to validate on than validation_fraction="
+            f"{control.validation_fraction} of the {fresh[0].sum()} that have not been "
+            "trained on before. Set early_stopping=False, or give it more."
         )
     return validation
 

@@ -1,6 +1,7 @@
 """The one checker for edge lists, their labels and their weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,17 @@ _CONVERT = "convert it with sklearn_sips.datasets.to_edge_list(X)"
 
 @dataclass(frozen=True)
 class EdgeList:
-    """A checked edge list. Every array has one entry per row."""
+    """A checked edge list. Every array has one entry per row.
+
+    `columns` are the names of the two id columns, if they were a table's.
+    """
 
     source: IdColumn
     target: IdColumn
     is_link: NDArray[np.bool_]
     weight: NDArray[np.float64] | None = None
     sample_weight: NDArray[np.float64] | None = None
+    columns: tuple[str, ...] = ()
 
     @classmethod
     def of_pairs(cls, source: IdColumn, target: IdColumn) -> "EdgeList":
@@ -48,15 +53,16 @@ def index_nodes(lists: list[EdgeList], bipartite: bool) -> tuple[NodeIndex, Node
 
 def check_pairs(X: Any) -> EdgeList:
     """Check the pairs in `X`, ignoring any weight."""
-    source, target, _ = _split_columns(X)
-    return EdgeList.of_pairs(source, target)
+    return _split_columns(X)[0]
 
 
-def check_edge_list(X: Any, y: Any = None, sample_weight: Any = None) -> EdgeList:
-    """Check an edge list that must hold at least one link."""
-    source, target, weight = _split_columns(X)
-    is_link = check_labels(y, len(source))
-    if not is_link.any():
+def check_edge_list(
+    X: Any, y: Any = None, sample_weight: Any = None, *, needs_link: bool = True
+) -> EdgeList:
+    """Check an edge list, its labels and its weights."""
+    pairs, weight = _split_columns(X)
+    is_link = check_labels(y, len(pairs))
+    if needs_link and not is_link.any():
         raise ValueError("There are no links: every value of y is 0.")
     if weight is not None:
         weight = _as_numbers(weight, "The weight column")
@@ -70,7 +76,7 @@ def check_edge_list(X: Any, y: Any = None, sample_weight: Any = None) -> EdgeLis
             )
     if sample_weight is not None:
         sample_weight = _check_sample_weight(sample_weight, is_link)
-    return EdgeList(source, target, is_link, weight, sample_weight)
+    return replace(pairs, is_link=is_link, weight=weight, sample_weight=sample_weight)
 
 
 def check_labels(y: Any, n_rows: int) -> NDArray[np.bool_]:
@@ -107,7 +113,7 @@ def _check_sample_weight(values: Any, is_link: NDArray[np.bool_]) -> NDArray[Any
             f"sample_weight must be finite and not negative; row {row} has "
             f"{weight[row]}."
         )
-    if not weight[is_link].any():
+    if is_link.any() and not weight[is_link].any():
         raise ValueError("sample_weight is zero for every link.")
     return weight
 
@@ -123,7 +129,12 @@ def _as_numbers(values: Any, name: str) -> NDArray[np.float64]:
         raise ValueError(f"{name} must hold numbers: {error}.") from None
 
 
-def _split_columns(X: Any) -> tuple[IdColumn, IdColumn, Any]:
+def _split_columns(X: Any) -> tuple[EdgeList, Any]:
+    if isinstance(X, str | PathLike):
+        raise TypeError(
+            "X is text, not an edge list. Read a file with "
+            "sklearn_sips.datasets.read_edge_list(X)."
+        )
     if sparse.issparse(X):
         raise TypeError(f"X is a sparse matrix, not an edge list: {_CONVERT}.")
     if hasattr(X, "is_directed"):
@@ -135,12 +146,14 @@ def _split_columns(X: Any) -> tuple[IdColumn, IdColumn, Any]:
     if not isinstance(X, pd.DataFrame):
         X = np.asarray(X) if hasattr(X, "__array__") else np.array(X, dtype=object)
     _check_shape(X)
-    columns = _frame_columns(X) if isinstance(X, pd.DataFrame) else list(X.T)
-    return (
+    columns = frame_columns(X) if isinstance(X, pd.DataFrame) else list(X.T)
+    pairs = EdgeList.of_pairs(
         check_ids(columns[0], "The first column of X"),
         check_ids(columns[1], "The second column of X"),
-        columns[2] if len(columns) == 3 else None,
     )
+    if isinstance(X, pd.DataFrame):
+        pairs = replace(pairs, columns=tuple(str(c.name) for c in columns[:2]))
+    return pairs, columns[2] if len(columns) == 3 else None
 
 
 def _check_shape(X: Any) -> None:
@@ -150,7 +163,7 @@ def _check_shape(X: Any) -> None:
     if X.ndim != 2:
         raise ValueError(
             f"{expected}; got shape {X.shape}. Write one pair as [(source, target)], "
-            "and give all rows the same length."
+            "and give all rows the same length. For the vectors of nodes, use embed."
         )
     n_rows, n_columns = X.shape
     if n_columns < 2:
@@ -169,7 +182,8 @@ def _check_shape(X: Any) -> None:
     raise ValueError(f"{expected}; got {n_columns} columns. Select them, as X[:, :2].")
 
 
-def _frame_columns(X: pd.DataFrame) -> list[pd.Series]:
+def frame_columns(X: pd.DataFrame) -> list[pd.Series]:
+    """The source, the target and any weight: by these names, or else in order."""
     names = list(X.columns)
     weights = [i for i, name in enumerate(names) if str(name).lower() == "weight"]
     ids = [i for i in range(len(names)) if i not in weights]
@@ -177,6 +191,9 @@ def _frame_columns(X: pd.DataFrame) -> list[pd.Series]:
         raise ValueError(
             f"X needs two columns of node ids and at most one weight; got {names}."
         )
+    order = {"source": -1, "target": 0}
+    if order.keys() <= {str(name).lower() for name in names}:
+        ids.sort(key=lambda i: order.get(str(names[i]).lower(), 1))
     wanted = ids[:2] + weights
     if len(ids) > 2:
         raise ValueError(

@@ -62,7 +62,7 @@ class Graph:
     `sources` and `targets` are one object unless the graph is bipartite. They may
     hold nodes known by their features alone; `listed` marks, for each side, those
     that an edge list named. `inputs` are fingerprints of the last edge list and
-    of all of them together.
+    of all of them together. `columns` are the names of its id columns, if it had any.
     """
 
     graph_type: str
@@ -73,6 +73,7 @@ class Graph:
     listed: tuple[Mask, Mask]
     link_share: float
     inputs: tuple[int, int]
+    columns: tuple[str, ...] = ()
 
     @classmethod
     def build(
@@ -83,6 +84,8 @@ class Graph:
         previous: "Graph | None" = None,
     ) -> "Graph":
         """Build the graph of `edges`, on top of `previous` if there is one."""
+        if previous is not None:
+            previous.check_columns(edges)
         index = NodeIndex.of if previous is None else previous.sources.extended
         if graph_type == "bipartite":
             sources = index(edges.source.uniques, *other_ids[0])
@@ -105,7 +108,12 @@ class Graph:
         last = total = fingerprint(links.source, links.target)
         share = 0.5 if previous is None else previous.link_share
         if not edges.is_link.all():
-            share = float(np.average(edges.is_link, weights=edges.sample_weight))
+            n_links, n_pairs = float(edges.is_link.sum()), len(edges)
+            if previous is not None:
+                n_earlier = len(previous.links) + len(previous.non_links)
+                n_links += n_earlier * (share if len(previous.non_links) else 1)
+                n_pairs += n_earlier
+            share = n_links / n_pairs
         if previous is not None:
             links, non_links = previous.links + links, previous.non_links + non_links
             total = (total + previous.inputs[1]) % 2**64
@@ -118,9 +126,27 @@ class Graph:
             )
         symmetric = graph_type == "undirected"
         links, non_links = links.merged(symmetric), non_links.merged(symmetric)
+        columns = edges.columns if previous is None else previous.columns
         return cls(
-            graph_type, sources, targets, links, non_links, listed, share, (last, total)
+            graph_type,
+            sources,
+            targets,
+            links,
+            non_links,
+            listed,
+            share,
+            (last, total),
+            columns,
         )
+
+    def check_columns(self, edges: EdgeList) -> None:
+        """Refuse a table that has the training table's columns the other way round."""
+        if not self.symmetric and self.columns != edges.columns == self.columns[::-1]:
+            raise ValueError(
+                f"X has the columns {list(edges.columns)}, but the model was fitted on "
+                f"{list(self.columns)}. Put them in that order or, to ask about the "
+                "reversed pairs, pass X.to_numpy()."
+            )
 
     @property
     def symmetric(self) -> bool:

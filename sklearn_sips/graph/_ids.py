@@ -139,6 +139,16 @@ class NodeIndex:
             return self
         return NodeIndex(np.concatenate([self.ids, NodeIndex.of(*new).ids]))
 
+    def type_mismatch(self, ids: NDArray[Any]) -> str:
+        """A sentence, if one of these sets of ids is all strings and the other none."""
+        own, other = ({type(i) is str for i in a[:1000]} for a in (self.ids, ids))
+        if own & other or not other:
+            return ""
+        kinds = ("strings", "integers") if True in own else ("integers", "strings")
+        return "The model's ids are {} and these are {}: give them one type.".format(
+            *kinds
+        )
+
     def lookalikes(self) -> list[int]:
         """Integer ids that also occur as strings."""
         if self.ids.dtype != object:

@@ -1,11 +1,12 @@
 """The labelled pairs that ``score`` uses, and its check for leaks."""
 
+import warnings
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
-from ..exceptions import LeakageWarning
+from ..exceptions import LeakageWarning, UnknownNodeWarning
 from ._edge_list import EdgeList
 from ._graph import Graph, Mask
 from ._ids import IdColumn, NodeIndex
@@ -19,6 +20,12 @@ def leak_warning(n_leaks: int, n_links: int) -> LeakageWarning:
         "is too high. Split with EdgeKFold or EdgeShuffleSplit, which keep all copies "
         "of a pair together."
     )
+
+
+def warn_of_other_type(known: NodeIndex, ids: IdColumn) -> None:
+    """Folds make unknown nodes, but not ids of another type, which would score 0.5."""
+    if mismatch := known.type_mismatch(ids.uniques):
+        warnings.warn(f"X has unknown nodes. {mismatch}", UnknownNodeWarning, 3)
 
 
 def count_leaks(graph: Graph, edges: EdgeList) -> int:

@@ -16,6 +16,7 @@ def dump_graph(graph: Graph) -> dict[str, Any]:
         "non_links": dict(vars(graph.non_links)),
         "link_share": graph.link_share,
         "inputs": list(graph.inputs),
+        "columns": list(graph.columns),
     }
 
 
@@ -30,4 +31,5 @@ def load_graph(state: dict[str, Any]) -> Graph:
         (state["listed"][0], state["listed"][-1]),
         state["link_share"],
         tuple(state["inputs"]),
+        tuple(state["columns"]),
     )

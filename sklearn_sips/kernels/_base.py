@@ -65,12 +65,10 @@ class KernelMachine(StoredEstimator):
         return values[:, 0] if values.shape[1] == 1 else values
 
     def _dump(self) -> dict[str, Any]:
-        fitted = {name: v for name, v in vars(self).items() if name.endswith("_")}
-        return {"fitted": fitted, "machines": self._model.dump()}
+        return self._model.dump()
 
     def _load(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state["fitted"])
-        self._model = LocalMachines.load(state["machines"])
+        self._model = LocalMachines.load(state)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")

@@ -22,9 +22,9 @@ Parameters
 ----------
 depth : int, default=2
     The number of levels. Depth 1 is the ARD kernel, with one weight for each feature.
-n_nodes : int, default=8
+n_branches : int, default=8
     The nodes that each node above the first level joins. The first level has
-    ``n_nodes ** (depth - 1)``, and the time grows with that.
+    ``n_branches ** (depth - 1)``, and the time grows with that.
 column_groups : list of list of int, default=None
     The positions of the columns that the first level's nodes see, a group for each
     node in turn. By default, all see all.
@@ -61,7 +61,7 @@ feature_names_in_ : ndarray of shape (n_features_in_,)
 @dataclass(eq=False, repr=False, kw_only=True)
 class HierarchicalMachine(KernelMachine):
     depth: int = 2
-    n_nodes: int = 8
+    n_branches: int = 8
     column_groups: Any = None
     max_iter: int = 600
     batch_size: int = 400
@@ -94,22 +94,22 @@ class HierarchicalMachine(KernelMachine):
     def _learn(
         self, X: Array, targets: Array, rng: np.random.Generator
     ) -> KernelFunction:
-        for name in ("depth", "n_nodes", "max_iter"):
+        for name in ("depth", "n_branches", "max_iter"):
             check_count(name, getattr(self, name))
         check_count("batch_size", self.batch_size, 2)
         check_number("learning_rate_init", self.learning_rate_init, "(0, inf)")
         n_first, batch = (
-            int(self.n_nodes) ** int(self.depth - 1),
+            int(self.n_branches) ** int(self.depth - 1),
             min(self.batch_size, len(X)),
         )
         check_memory(
             32.0 * min(n_first, 2**62) * batch * (batch + X.shape[1]),
-            f"A kernel of depth={self.depth} and n_nodes={self.n_nodes}",
+            f"A kernel of depth={self.depth} and n_branches={self.n_branches}",
             "Lower them, or batch_size.",
         )
         recipe = Recipe(
             self.depth,
-            self.n_nodes,
+            self.n_branches,
             self._seen_columns(n_first, X.shape[1]),
             self.max_iter,
             self.batch_size,

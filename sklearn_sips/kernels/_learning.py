@@ -21,7 +21,7 @@ class Recipe:
     """How to learn. `seen` marks the columns that each first-level node may see."""
 
     depth: int
-    n_nodes: int
+    n_branches: int
     seen: NDArray[np.bool_]
     max_iter: int
     batch_size: int
@@ -46,7 +46,7 @@ def learn_kernel(
     weights, ridge, curve = _descend(X, targets, weights, ridge, n_first, recipe, rng)
     if recipe.depth > 1:
         copies = weights[0] * recipe.seen * rng.lognormal(0, _NOISE, recipe.seen.shape)
-        m = recipe.n_nodes
+        m = recipe.n_branches
         above = [np.full((m**k, m), m**-0.5) for k in reversed(range(recipe.depth - 1))]
         weights = [copies / 2 ** (len(above) / 2), *above]
         n_rest = recipe.max_iter - n_first

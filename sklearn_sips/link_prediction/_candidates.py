@@ -16,7 +16,7 @@ def shortlist(
 ) -> tuple[Rows, Rows]:
     """Each node's `size` best candidates by each of PageRank, degree, the embedding
     and the features; or all candidates, if they are no more than that."""
-    excluded = request.excluded(features.graph)
+    excluded = request.excluded(features.graph, non_links=True)
     n_nodes, n_candidates = excluded.shape
     if n_candidates <= 2 * size:
         return np.nonzero(~excluded.toarray())  # type: ignore[return-value]
@@ -42,7 +42,11 @@ def shortlist(
             for ids in (request.nodes, request.candidates.ids)
         )
         add_by_product((left, right))
-    return split_keys(PairSet.of(*np.hstack(found), symmetric=False).keys)
+    node, candidate = split_keys(PairSet.of(*np.hstack(found), symmetric=False).keys)
+    allowed = ~PairSet.of(*excluded.nonzero(), symmetric=False).contains(
+        node, candidate
+    )
+    return node[allowed], candidate[allowed]
 
 
 def _largest(matrix: sparse.csr_array, k: int) -> tuple[Rows, Rows]:

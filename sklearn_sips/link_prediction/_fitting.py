@@ -97,7 +97,12 @@ def _pair_features(
     ]
     weighted = edges.weight is not None or bool(np.ptp(graph.links.weight))
     return PairFeatures(
-        graph, weighted, None, inputs.feature_maps, (contents[0], contents[-1])
+        graph,
+        weighted,
+        len(graph.non_links) > 0,
+        None,
+        inputs.feature_maps,
+        (contents[0], contents[-1]),
     )
 
 
@@ -114,9 +119,7 @@ def _embedding(predictor: Any, rng: np.random.Generator) -> BaseEmbedding | None
         is_default = theirs is None or (
             isinstance(theirs, str) and theirs == "undirected"
         )
-        if not (
-            is_default or theirs is ours or joblib.hash(theirs) == joblib.hash(ours)
-        ):
+        if not (is_default or _same(theirs, ours)):
             raise ValueError(
                 f"The embedding's {name} differs from the LinkPredictor's. Set {name} "
                 "on the LinkPredictor alone, which hands it on."
@@ -126,6 +129,12 @@ def _embedding(predictor: Any, rng: np.random.Generator) -> BaseEmbedding | None
         embedding.set_params(random_state=_seed(rng))
     check_parameters(embedding)
     return embedding
+
+
+def _same(a: Any, b: Any) -> bool:
+    if a is b:
+        return True
+    return a.equals(b) if hasattr(a, "iloc") else joblib.hash(a) == joblib.hash(b)
 
 
 def _classifier(given: Any, edges: EdgeList, rng: np.random.Generator) -> Any:

@@ -49,8 +49,11 @@ class FittedPredictor:
         return {
             # The embedding has the graph, if there is one.
             "graph": dump_graph(self.graph) if self.embedding is None else None,
-            "embedding": self.embedding,
+            "embedding": None
+            if self.embedding is None
+            else self.embedding._with(_model=features.embedding),
             "weighted": features.weighted,
+            "labelled": features.labelled,
             "feature_maps": dump_feature_maps(features.feature_maps),
             "contents": [None if c is None else c.dump() for c in contents],
             "ranker": self.ranker.dump(),
@@ -65,6 +68,7 @@ class FittedPredictor:
         features = PairFeatures(
             load_graph(state["graph"]) if model is None else model.graph,
             state["weighted"],
+            state["labelled"],
             model,
             load_feature_maps(state["feature_maps"]),
             (contents[0], contents[-1]),

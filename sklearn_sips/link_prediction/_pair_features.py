@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import sparse
 
 from ..embedding._features import FeatureTable, Matrix
@@ -15,6 +16,7 @@ from ..embedding._vectors import Vectors
 from ..graph._edge_list import EdgeList
 from ..graph._graph import Graph
 from ..graph._ids import IdColumn
+from ..graph._pairs import Rows
 from ._content import Content, Reduction, cosines
 from ._neighborhood import Columns, Neighborhood, as_table
 from ._profiles import Profiles, unit_rows
@@ -24,10 +26,14 @@ Contents = tuple[Content | None, Content | None]
 
 @dataclass(frozen=True, eq=False)
 class PairFeatures:
-    """The inputs of one graph. `embedding` has the same node rows as `graph`."""
+    """The inputs of one graph. `embedding` has the same node rows as `graph`.
+
+    `weighted` and `labelled` say if the whole graph has weights and known non-links.
+    """
 
     graph: Graph
     weighted: bool
+    labelled: bool
     embedding: FittedEmbedding | None
     feature_maps: FeatureMaps
     contents: Contents
@@ -50,6 +56,8 @@ class PairFeatures:
             nodes.rows(end) for nodes, end in zip(self.graph.nodes, ends, strict=True)
         ]
         columns = self.neighborhood(*rows)
+        if self.labelled:
+            columns |= self._known_non_links(*rows)
         # The ids outside the graph are numbered -1, -2, ..., for each end.
         new, numbers = [], []
         for role, (nodes, end) in enumerate(zip(self.graph.nodes, ends, strict=True)):
@@ -79,6 +87,31 @@ class PairFeatures:
         if self.contents[0] is not None and not self.graph.bipartite:
             columns |= self._feature_cosine(pairs, late[0])
         return as_table(columns)
+
+    def _known_non_links(self, source: Rows, target: Rows) -> Columns:
+        """How often each end is in a known non-link, in number and in proportion."""
+        counts = np.stack(
+            [self._end_counts[0][:, source], self._end_counts[1][:, target]]
+        )
+        number, share = counts[:, 0], counts[:, 0] / (1 + counts.sum(axis=1))
+        ends = "source", "target"
+        if self.graph.symmetric:
+            number, share, ends = np.sort(number, 0), np.sort(share, 0), ("min", "max")
+        return {
+            f"non_link_{name}_{end}": values[i]
+            for name, values in (("count", number), ("share", share))
+            for i, end in enumerate(ends)
+        }
+
+    @cached_property
+    def _end_counts(self) -> list[NDArray[Any]]:
+        """For each role, the nodes' non-links and links; the last node is unknown."""
+        groups = self.graph.non_links, self.graph.links
+        counts = [
+            np.stack([np.bincount(getattr(p, end), minlength=n + 1) for p in groups])
+            for end, n in zip(("source", "target"), self.graph.shape, strict=True)
+        ]
+        return [counts[0] + counts[1]] * 2 if self.graph.symmetric else counts
 
     def _embedded(self, side: int, ids: Any, late: FeatureTable | None) -> Vectors:
         """Centred vectors of `ids`; in a directed graph, both roles' side by side."""

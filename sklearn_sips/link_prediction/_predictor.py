@@ -66,7 +66,7 @@ class LinkPredictor(LinkEstimator):
     Attributes
     ----------
     embedding_ : BaseEmbedding or None
-        The embedding, fitted on all links.
+        The embedding estimator, fitted on all links, which has the vectors.
     classifier_ : classifier or None
         The fitted classifier. It is None if there were under 20 links or non-links to
         learn from; pairs are then ranked by the embedding or, without one, PageRank.
@@ -103,6 +103,8 @@ class LinkPredictor(LinkEstimator):
     handle_unknown: str = "warn"
     n_jobs: int | None = None
     random_state: Any = None
+
+    _rebuilt = (*LinkEstimator._rebuilt, "embedding_", "classifier_", "link_share_")
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, also those of an embedding or classifier that is None."""
@@ -187,8 +189,9 @@ class LinkPredictor(LinkEstimator):
         """The `k` likeliest new links of each node, from a shortlist.
 
         The shortlist has the best `n_candidates` (or 2 `k`) by each of personalised
-        PageRank, the embedding or else the degree, and the features. The arguments
-        and the result are those of :meth:`SIPSEmbedding.recommend`.
+        PageRank, the embedding or else the degree, and the features. Known non-links
+        are left out. The arguments and the result are otherwise those of
+        :meth:`SIPSEmbedding.recommend`.
         """
         request = self._check_request(nodes, k, role, candidates, node_features)
         check_count("n_candidates", self.n_candidates)

@@ -13,7 +13,7 @@ from ._neighborhood import Columns, Neighborhood
 
 # The numbers of averaging rounds that give a feature each.
 ROUNDS = (0, 1, 2, 4)
-# A node's crowding is its mean cosine with the nearest 12 of 256 nodes.
+# A node's crowding is its mean cosine with the nearest 12 of up to 256 nodes.
 _N_REFERENCES, _N_NEAREST = 256, 12
 
 
@@ -68,7 +68,7 @@ class Profiles:
         return self._crowding_of(self.directions[2])
 
     def _crowding_of(self, directions: Vectors) -> NDArray[np.float64]:
-        chosen = np.random.default_rng(0).permutation(self.linked)[:_N_REFERENCES]
+        chosen = self.linked[:: 1 + len(self.linked) // _N_REFERENCES]
         references = self.directions[2][chosen].astype(np.float64)
         crowding = np.empty(len(directions))
         for chunk in chunks(len(directions), 2**14):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import logit
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
+from sklearn.utils.validation import has_fit_parameter
 
 from ..embedding._calibration import Calibration
 from ..graph._graph import Mask
@@ -20,6 +21,8 @@ _CALIBRATION_SHARE = 0.15
 # With fewer links or non-links to learn from, a classifier is worse than none.
 _MIN_EXAMPLES = 20
 _MAX_FOR_IMPORTANCE = 4000
+# The most that a known non-link counts for; more would let a few of them rule.
+_MAX_BOOST = 10
 
 
 def default_classifier() -> HistGradientBoostingClassifier:
@@ -59,20 +62,20 @@ class Ranker:
         is_link, n_each = kind == LINK, np.bincount(kind, minlength=4)
         held = np.zeros(len(kind), dtype=bool)
         for k, n in enumerate(n_each):
-            held[
-                rng.permutation(np.flatnonzero(kind == k))[
-                    : round(_CALIBRATION_SHARE * n)
-                ]
-            ] = True
+            rows = rng.permutation(np.flatnonzero(kind == k))
+            held[rows[: round(_CALIBRATION_SHARE * n)]] = True
+        # Known non-links are the kind that users ask about, if there are enough.
+        use_known = n_each[KNOWN] >= max(_MIN_EXAMPLES, n_each[LINK] / 50)
+        if use_known and has_fit_parameter(classifier, "sample_weight"):
+            # They must not drown among the sampled ones.
+            boost = np.clip(n_each[UNIFORM:].sum() / n_each[KNOWN] / 2, 1, _MAX_BOOST)
+            weight = np.where(kind == KNOWN, boost * weight, weight)
         if min(n_each[LINK], n_each[KNOWN] + n_each[UNIFORM]) < _MIN_EXAMPLES:
             classifier, held = None, kind != NEARBY
         else:
-            weighted = (
-                {"sample_weight": weight[~held] / weight.mean()}
-                if np.ptp(weight)
-                else {}
-            )
-            classifier.fit(table[~held], is_link[~held].astype(int), **weighted)
+            weighted = {"sample_weight": weight[~held] / weight.mean()}
+            options = weighted if np.ptp(weight) else {}
+            classifier.fit(table[~held], is_link[~held].astype(int), **options)
 
         plain = Calibration(1.0, 0.0)
         ranker = cls(classifier, plain, 0.0, plain, table[:0], is_link[:0])
@@ -80,20 +83,18 @@ class Ranker:
             ranker = replace(
                 ranker, mixed=Calibration.fit(ranker(table[held]), is_link[held])
             )
-        # Known non-links are the kind that users ask about, if there are enough. They
-        # may be close themselves, which the correction would then work against.
-        use_known = n_each[KNOWN] >= max(_MIN_EXAMPLES, n_each[LINK] / 10)
         held &= (kind <= KNOWN) if use_known else (kind != NEARBY)
         table, is_link = table[held], is_link[held]
         if is_link.all() or not is_link.any():
             return ranker
         nearness = 0.0 if classifier is None else examples.nearness
-        options = []
+        # Known non-links may be close themselves, which the correction works against.
+        tried = []
         for value in (nearness, 0.0) if use_known else (nearness,):
             z = replace(ranker, nearness=value)(table)
             final = Calibration.fit(z, is_link)
-            options.append((final.log_loss(z, is_link), value, final))
-        _, nearness, final = min(options, key=lambda option: option[0])
+            tried.append((final.log_loss(z, is_link), value, final))
+        _, nearness, final = min(tried, key=lambda option: option[0])
         kept = rng.permutation(len(table))[:_MAX_FOR_IMPORTANCE]
         table = table.iloc[kept].reset_index(drop=True)
         return cls(classifier, ranker.mixed, nearness, final, table, is_link[kept])

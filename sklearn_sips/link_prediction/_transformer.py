@@ -156,7 +156,6 @@ class NeighborhoodFeatures(TransformerMixin, StoredEstimator):
 
     def _load(self, state: dict[str, Any]) -> None:
         self._model = _Fitted(**{**state, "graph": load_graph(state["graph"])})
-        self.n_features_in_ = 2
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

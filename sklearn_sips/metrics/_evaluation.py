@@ -17,7 +17,7 @@ from ..graph._edge_list import check_edge_list, check_pairs
 from ..graph._ids import NodeIndex
 from ..graph._pairs import PairSet, Rows, adjacency_matrix, split_keys
 from ..graph._sampling import NonLinkSampler
-from ..graph._scoring import leak_warning
+from ..graph._scoring import leak_warning, warn_of_other_type
 from ._ranks import Ranks
 
 ROLES = ("auto", "source", "target", "both")
@@ -65,6 +65,7 @@ class Evaluation:
 
         edges = check_edge_list(given[0], y)
         left, right = NodeIndex(model.nodes_), NodeIndex(model.target_nodes_)
+        warn_of_other_type(left, edges.source)
         if self.bipartite:
             left, right = (
                 left.extended(edges.source.uniques),
@@ -176,14 +177,19 @@ class Evaluation:
 
     def _sample_non_links(self) -> tuple[Rows, Rows]:
         sampler = NonLinkSampler(self.known, self.bipartite, np.random.default_rng(0))
+        # Nodes that only a feature table has would make the task depend on the model.
+        left, right = self.unseen
+        named = [~left, ~right] if self.bipartite else [~left] * 2
+        named[0][self.links[0]] = named[1][self.links[1]] = True
         if self.node_split:
-            left, right = self.unseen
             kinds = np.column_stack([left[self.links[0]], right[self.links[1]]])
             if self.symmetric:
                 kinds.sort(axis=1)
             drawn = [
                 sampler.independent(
-                    n, np.flatnonzero(left == a), np.flatnonzero(right == b)
+                    n,
+                    np.flatnonzero(named[0] & (left == a)),
+                    np.flatnonzero(named[1] & (right == b)),
                 )
                 for (a, b), n in zip(
                     *np.unique(kinds, axis=0, return_counts=True), strict=True
@@ -192,5 +198,4 @@ class Evaluation:
             source, target = np.hstack(drawn)
             if len(source):
                 return source, target
-        pools = (np.arange(len(nodes)) for nodes in self.nodes)
-        return sampler.independent(len(self.links[0]), *pools)
+        return sampler.independent(len(self.links[0]), *map(np.flatnonzero, named))

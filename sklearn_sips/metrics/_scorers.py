@@ -49,6 +49,10 @@ class _LinkScorer:
             return metric_named(self.metrics)(evaluation)
         return {name: metric_named(name)(evaluation) for name in self.metrics}
 
+    def _accept_sample_weight(self) -> bool:
+        """A search asks this of each scorer in a dict."""
+        return False
+
 
 # Fitted searches keep their scorer, so stored ones name it: by a path that will last.
 _LinkScorer.__module__ = "sklearn_sips.metrics"

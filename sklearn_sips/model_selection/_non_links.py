@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._validation import as_generator, check_choice, check_number
-from ..graph._edge_list import GRAPH_TYPES, check_pairs, index_nodes
+from ..graph._edge_list import GRAPH_TYPES, check_pairs, frame_columns, index_nodes
 from ..graph._pairs import PairSet, Rows, adjacency_matrix, split_keys
 from ..graph._sampling import NonLinkSampler
 
@@ -97,7 +97,7 @@ def with_non_links(
     )
     y = (np.arange(n_links + n_wanted) < n_links).astype(np.int64)
     if isinstance(X, pd.DataFrame):
-        names = [name for name in X.columns if str(name).lower() != "weight"]
+        names = [column.name for column in frame_columns(X)[:2]]
         return pd.DataFrame(dict(enumerate(columns))).set_axis(names, axis=1), y
     return np.column_stack(columns), y
 

@@ -158,7 +158,8 @@ class EdgeKFold(_Splitter):
         The number of folds; at least 2.
     keep_nodes : bool, default=False
         Whether one link of each node stays in every training set. Those links are
-        never tested, and the same share of non-links is not either.
+        never tested, and the same share of non-links is not either. If the sides of a
+        bipartite graph share ids, this needs `graph_type`.
     graph_type : {"undirected", "directed", "bipartite"}, default=None
         None, which is safe for any graph, keeps (u, v) with (v, u). "directed" lets
         them part, and "bipartite" keeps the columns' ids apart.
@@ -207,7 +208,8 @@ class EdgeShuffleSplit(_Splitter):
         The share, or the number, of distinct links to test. The same share of
         non-links goes with them.
     keep_nodes : bool, default=False
-        Whether every node keeps a link in training.
+        Whether every node keeps a link in training. If the sides of a bipartite graph
+        share ids, this needs `graph_type`.
     graph_type : {"undirected", "directed", "bipartite"}, default=None
         None, which is safe for any graph, keeps (u, v) with (v, u). "directed" lets
         them part, and "bipartite" keeps the columns' ids apart.

@@ -1,15 +1,13 @@
 """The torch modules behind the estimators: encoders, similarities and losses."""
 
-from ._encoders import LookupEncoder, MLPEncoder, SparseRows
+from ._encoders import LookupEncoder, MLPEncoder
 from ._losses import (
-    LinkLoss,
     LogisticLoss,
     PairScores,
     PairTargets,
     PoissonLoss,
     SoftmaxLoss,
 )
-from ._optimizer import LazyAdam
 from ._similarities import (
     CSIPS,
     IPDS,
@@ -32,8 +30,6 @@ __all__ = [
     "SIPS",
     "WIPS",
     "InnerProductSimilarity",
-    "LazyAdam",
-    "LinkLoss",
     "LogisticLoss",
     "LookupEncoder",
     "MLPEncoder",
@@ -45,5 +41,4 @@ __all__ = [
     "PoissonLoss",
     "Similarity",
     "SoftmaxLoss",
-    "SparseRows",
 ]

@@ -121,16 +121,16 @@ class IPDS(InnerProductSimilarity):
 
     Parameters
     ----------
-    n_negative : int
+    negative_components : int
         The length of r, which is the end of each vector.
     """
 
-    def __init__(self, n_negative: int) -> None:
+    def __init__(self, negative_components: int) -> None:
         super().__init__()
-        self.n_negative = n_negative
+        self.negative_components = negative_components
 
     def key(self, y: Tensor) -> Tensor:
-        split = y.shape[-1] - self.n_negative
+        split = y.shape[-1] - self.negative_components
         return torch.cat([y[..., :split], -y[..., split:]], -1)
 
 

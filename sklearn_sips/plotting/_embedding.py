@@ -12,7 +12,7 @@ from sklearn.base import clone
 
 from .. import GaussianEmbedding, PoincareEmbedding, SIPSEmbedding
 from .._storage import public
-from .._validation import check_count
+from .._validation import bad_parameter, check_count
 from ..graph._ids import check_ids, show_ids
 from ._drawing import axes, find_embedding, keep_as_text
 
@@ -78,7 +78,7 @@ class EmbeddingDisplay:
         """Draw the source vectors of a fitted embedding.
 
         SIPS's u and a Gaussian's variances are no position, and are left out. In a
-        bipartite graph, the targets that `nodes` link to are drawn too, in grey.
+        bipartite graph, the targets that `nodes` link to are drawn too.
 
         Parameters
         ----------
@@ -119,7 +119,8 @@ class EmbeddingDisplay:
             columns, shift = np.unique(adjacency.indices), len(ids)
             vectors = np.vstack([vectors, model.target_embedding_[columns]])
             ids = np.r_[ids.astype(object), model.target_nodes_[columns]]
-            groups = pd.Series("source", range(shift)) if groups is None else groups
+            if groups is None:
+                groups = pd.Series(["source"] * shift + ["target"] * len(columns))
             groups = groups.reindex(range(len(ids)))
         else:
             columns, shift = rows, 0
@@ -189,15 +190,18 @@ class EmbeddingDisplay:
         order = [i for i in (*range(0, 20, 2), *range(1, 20, 2)) if i // 2 != 7]
         colors = np.vstack([colormaps["tab20"](order), [(0, 0, 0, 1), (0, 0, 0.5, 1)]])
         colors = np.vstack([colors, (0.75, 0.75, 0.75, 1)])
-        handles = [Line2D([], [], ls="", marker="o", c=c) for c in colors[: len(names)]]
+        codes = names.get_indexer(groups)
+        entries = {i: str(name) for i, name in enumerate(names)}
+        entries |= {-1: "(others)"} if (codes < 0).any() else {}
+        handles = [Line2D([], [], ls="", marker="o", c=colors[i]) for i in entries]
         # A legend drops the labels that start with "_", so it gets them afterwards.
         legend = ax.legend(
-            handles, ["-"] * len(names), loc="center left", bbox_to_anchor=(1, 0.5)
+            handles, ["-"] * len(entries), loc="center left", bbox_to_anchor=(1, 0.5)
         )
-        for text, name in zip(legend.get_texts(), names, strict=True):
-            text.set_text(str(name))
+        for text, name in zip(legend.get_texts(), entries.values(), strict=True):
+            text.set_text(name)
         keep_as_text(legend.get_texts())
-        return ax.scatter(*points.T, c=colors[names.get_indexer(groups)], **style)
+        return ax.scatter(*points.T, c=colors[codes], **style)
 
 
 def _by_node(groups: Any, ids: NDArray[Any]) -> pd.Series | None:
@@ -240,6 +244,8 @@ def _positions(model: Any, vectors: NDArray[Any]) -> NDArray[Any]:
 
 def _project(vectors: NDArray[Any], projection: Any, *, center: bool) -> NDArray[Any]:
     if projection is not None:
+        if not hasattr(projection, "fit_transform"):
+            raise bad_parameter("projection", "a transformer, as TSNE()", projection)
         points = np.asarray(clone(projection).fit_transform(vectors))
         if points.shape[1] != 2:
             raise ValueError(f"projection must give 2 columns; got {points.shape[1]}.")

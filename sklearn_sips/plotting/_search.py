@@ -45,8 +45,8 @@ class SearchDisplay:
     def from_estimator(
         cls,
         search: Any,
-        x: str = "n_components",
-        y: str | None = "hidden_layer_sizes",
+        x: str = "auto",
+        y: str | None = "auto",
         *,
         metric: str | None = None,
         ax: Any = None,
@@ -57,10 +57,11 @@ class SearchDisplay:
         ----------
         search : GridSearchCV or RandomizedSearchCV
             The fitted search.
-        x : str, default="n_components"
-            The parameter of the columns. A nested one needs no prefix.
-        y : str or None, default="hidden_layer_sizes"
-            The parameter of the rows; None is a single row.
+        x : str, default="auto"
+            The parameter of the columns. A nested one needs no prefix. "auto" is the
+            first that was searched: K, then the width, then the others by name.
+        y : str or None, default="auto"
+            The parameter of the rows; "auto" is the next, and None a single row.
         metric : str, default=None
             Which of several metrics; by default, the one that it refits by.
         ax : matplotlib.axes.Axes, default=None
@@ -77,10 +78,21 @@ class SearchDisplay:
         if metric is None:
             metric = search.refit if search.refit in metrics else metrics[0]
         check_choice("metric", metric, metrics)
-        rows, columns = (_values(results["params"], name) for name in (y, x))
+        candidates = results["params"]
+        searched = sorted({key for params in candidates for key in params}, key=_order)
+        row, column = (
+            name if name in (None, "auto") else _full_name(name, searched)
+            for name in (y, x)
+        )
+        others = iter(key for key in searched if key not in (row, column))
+        column = next(others, None) if column == "auto" else column
+        row = next(others, None) if row == "auto" else row
+        rows, columns = _values(candidates, row), _values(candidates, column)
         scores = pd.Series(results[prefix + metric])
         table = scores.groupby([rows, columns], observed=False).max().unstack()
-        return cls(table.rename_axis(index=y, columns=x), score_name=metric).plot(ax)
+        return cls(
+            table.rename_axis(index=row, columns=column), score_name=metric
+        ).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on `ax`, or a new figure. The best score is bold."""
@@ -108,20 +120,29 @@ class SearchDisplay:
         return self
 
 
-def _values(candidates: list[dict[str, Any]], name: str | None) -> pd.Categorical:
-    """Each candidate's value as text, with the numbers in their order."""
-    if name is None:
-        return pd.Categorical([""] * len(candidates))
-    searched = sorted({key for params in candidates for key in params})
-    keys = [key for key in searched if key == name] or [
-        key for key in searched if key.endswith(f"__{name}")
-    ]
+def _order(key: str) -> tuple[bool, bool, str]:
+    return not key.endswith("n_components"), not key.endswith("hidden_layer_sizes"), key
+
+
+def _full_name(name: str | None, searched: list[str]) -> str:
+    keys = (
+        [name] if name in searched else [k for k in searched if k.endswith(f"__{name}")]
+    )
     if len(keys) != 1:
         raise ValueError(
-            f"{name!r} must name one of the searched parameters {searched}. Choose "
-            "them with x= and y=; y=None is a single row."
+            f"{name!r} must name one of the searched parameters {searched}."
         )
-    values = [params.get(keys[0], "not set") for params in candidates]
+    return str(keys[0])
+
+
+def _values(candidates: list[dict[str, Any]], key: str | None) -> pd.Categorical:
+    """Each candidate's value as text, with the numbers in their order."""
+    values = ["" if key is None else p.get(key, "not set") for p in candidates]
+
+    def text(value: Any) -> str:
+        return f"{value:.4g}" if isinstance(value, float) else str(value)
+
     order = sorted(values, key=lambda v: (1, v) if isinstance(v, Real) else (0, 0))
-    names = dict.fromkeys(map(str, order))
-    return pd.Categorical(list(map(str, values)), list(names))
+    return pd.Categorical(
+        list(map(text, values)), list(dict.fromkeys(map(text, order)))
+    )

@@ -4,10 +4,11 @@ import pickle
 
 import numpy as np
 import pytest
-from graphs import block_features, blocks, quick
+from graphs import block_features, blocks, held_out, quick
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_sips import SIPSEmbedding
+from sklearn_sips.model_selection import with_non_links
 
 EDGES = blocks()
 IS_NEW = (EDGES < 4).any(axis=1)
@@ -83,3 +84,19 @@ def test_the_first_partial_fit_is_a_fit():
 def test_training_cannot_go_on_with_another_architecture(change):
     with pytest.raises(ValueError, match="start afresh"):
         quick().fit(OLD).set_params(**change).partial_fit(NEW)
+
+
+def test_a_small_batch_hardly_moves_the_probabilities():
+    train, X, _ = held_out(blocks(300, 30, 0.3, 0.005))
+    model = SIPSEmbedding(8, random_state=0).fit(*with_non_links(train, random_state=0))
+    before = model.predict_proba(X)
+    model.partial_fit([(i, 299 - i) for i in range(30)], np.zeros(30))
+    model.partial_fit([(i, 1000 + i) for i in range(60)])
+    assert np.abs(model.predict_proba(X) - before).mean() < 0.1
+
+
+def test_a_warm_start_never_validates_on_links_that_it_has_seen():
+    model = quick(warm_start=True).fit(EDGES).set_params(early_stopping=True)
+    # The new node is numbered first, so every other one moves down a row.
+    with pytest.raises(ValueError, match="of the 1 that have not been trained on"):
+        model.fit(np.vstack([EDGES, [[-1, 0]]]))

@@ -159,7 +159,9 @@ def test_a_random_graph_listed_both_ways_scores_at_chance(cv):
                 < 1.4
             )
     assert result["test_map"].mean() < 0.06
-    assert result["test_precision@29"].mean() < 0.03
+    # A node has ten links, and an edge split tests a third of them.
+    by_edges = isinstance(cv, EdgeKFold | EdgeShuffleSplit)
+    assert result["test_precision@29"].mean() < 1.4 * (4 if by_edges else 10) / 290
     scores = [
         m.score(BOTH_WAYS[test])
         for m, test in zip(result["estimator"], result["indices"]["test"], strict=True)

@@ -5,6 +5,8 @@ from torch.nn.functional import cross_entropy
 from torch.testing import assert_close
 
 from sklearn_sips import nn
+from sklearn_sips.nn._encoders import SparseRows
+from sklearn_sips.nn._optimizer import LazyAdam
 
 
 @pytest.fixture
@@ -35,7 +37,7 @@ def test_the_losses_are_torchs_own_on_the_same_scores(draw):
 def test_lazy_adam_is_adam_on_the_steps_that_touch_a_row(draw):
     encoder = nn.LookupEncoder(3, 2, generator=torch.Generator().manual_seed(0))
     rows = [row.detach().clone().requires_grad_() for row in encoder.table]
-    ours = nn.LazyAdam(encoder.parameters(), lr=0.1)
+    ours = LazyAdam(encoder.parameters(), lr=0.1)
     theirs = torch.optim.Adam(rows, lr=0.1, betas=(0.9, 0.99), eps=1e-12)
     for touched in ([0, 1], [0], [0, 0], [1]):
         goal = draw(len(touched), 2)
@@ -52,6 +54,6 @@ def test_lazy_adam_is_adam_on_the_steps_that_touch_a_row(draw):
 def test_dense_sparse_and_one_hot_inputs_encode_alike(draw):
     encoder = nn.MLPEncoder(4, [5, 3], 2, skip=True, generator=torch.Generator())
     x = draw(3, 4) * torch.tensor([[1, 0, 1, 0], [0, 0, 0, 0], [0, 1, 0, 0]])
-    rows = nn.SparseRows(torch.tensor([0, 2, 2, 3]), torch.tensor([0, 2, 1]), x[x != 0])
+    rows = SparseRows(torch.tensor([0, 2, 2, 3]), torch.tensor([0, 2, 1]), x[x != 0])
     assert_close(encoder(rows), encoder(x))
     assert_close(encoder(torch.arange(4)), encoder(torch.eye(4)))

@@ -140,6 +140,10 @@ def test_a_search_shows_the_best_score_of_each_cell():
     assert [t.get_text() for t in display.ax_.get_yticklabels()] == ["auto", "(4, 4)"]
     row = SearchDisplay.from_estimator(search, "alpha", None).scores
     assert_array_equal(row, [scores.max(axis=(1, 2))])
+    assert SearchDisplay.from_estimator(search, "alpha").scores.index.tolist() == [
+        "2",
+        "10",
+    ]
     with pytest.raises(ValueError, match="'dropout' must name one of"):
         SearchDisplay.from_estimator(search, "dropout")
 

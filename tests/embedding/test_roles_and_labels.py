@@ -1,0 +1,107 @@
+"""Direction, named columns and known non-links."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from graphs import block_features, blocks, held_out, named, pair_set, quick
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import GridSearchCV
+
+from sklearn_sips import (
+    IPDSEmbedding,
+    IPSEmbedding,
+    LinkPredictor,
+    SIPSEmbedding,
+    UnknownNodeWarning,
+)
+from sklearn_sips.metrics import link_scorer
+from sklearn_sips.model_selection import EdgeKFold, with_non_links
+
+EDGES = blocks()
+
+
+@pytest.mark.parametrize("loss", ["logistic", "softmax", "poisson"])
+@pytest.mark.parametrize("cls", [IPSEmbedding, SIPSEmbedding, IPDSEmbedding])
+def test_links_from_sinks_to_pure_sources_are_not_predicted(cls, loss):
+    rng = np.random.default_rng(0)
+    user = rng.integers(200, size=1500)
+    X = np.c_[user, 1000 + user % 5 * 20 + rng.integers(20, size=1500)]
+    model = cls(8, graph_type="directed", loss=loss, max_iter=20, random_state=0).fit(X)
+    assert model.predict(X).mean() > 0.9
+    assert model.predict(X[:, ::-1]).mean() < 0.05
+
+
+def test_source_and_target_are_found_by_name():
+    table, model = named(EDGES), quick(graph_type="directed")
+    swapped = table[["target", "source"]]
+    assert_array_equal(
+        model.fit(swapped).similarity(table), model.fit(table).similarity(swapped)
+    )
+    assert with_non_links(swapped, ratio=0)[0].equals(with_non_links(table, ratio=0)[0])
+
+
+def test_other_columns_in_another_order_are_refused():
+    table = pd.DataFrame(EDGES, columns=["user", "item"])
+    model = quick(graph_type="bipartite").fit(table)
+    for method in (model.predict, model.score, model.partial_fit):
+        with pytest.raises(ValueError, match=r"fitted on \['user', 'item'\]"):
+            method(table[["item", "user"]])
+
+
+def test_ids_of_another_type_are_not_scored_in_silence():
+    model = quick().fit(EDGES)
+    for score in (type(model).score, link_scorer("mrr")):
+        with pytest.warns(UnknownNodeWarning, match="integers and these are strings"):
+            score(model, EDGES.astype(str))
+
+
+def test_a_feature_table_with_its_ids_in_a_column_is_refused():
+    table = pd.DataFrame({"id": np.arange(60)[::-1], "x": block_features()[:, 0]})
+    with pytest.raises(ValueError, match=r"set_index\('id'\)"):
+        quick(node_features=table).fit(EDGES)
+
+
+def test_missing_text_is_named():
+    text = pd.Series(["a", None, "b"])
+    with pytest.raises(ValueError, match="no text for the nodes 1"):
+        quick(node_features=text).fit([(0, 1), (1, 2)])
+
+
+def test_the_unit_of_the_weights_does_not_weigh_them_against_non_links():
+    X, y = with_non_links(EDGES, random_state=0)
+    plain, small = (quick().fit(np.c_[X, np.full(len(X), w)], y) for w in (1, 2**-10))
+    assert_allclose(small.similarity(X), plain.similarity(X))
+
+
+def test_sample_weight_leaves_the_share_of_links_alone():
+    X, y = with_non_links(EDGES, random_state=0)
+    assert np.isfinite(quick().fit(X, y, sample_weight=y).decision_function(X)).all()
+
+
+@pytest.mark.filterwarnings("ignore:.*sample_weight")
+def test_a_dict_of_scorers_survives_sample_weight():
+    scoring = {"mrr": link_scorer("mrr")}
+    search = GridSearchCV(quick(), {}, scoring=scoring, refit="mrr", cv=EdgeKFold(2))
+    assert search.fit(EDGES, sample_weight=np.ones(len(EDGES))).best_score_ > 0.2
+
+
+def test_nodes_known_by_features_alone_are_never_sampled_as_non_links():
+    train, X, y = held_out(EDGES)
+    more = np.vstack([block_features(), np.full((500, 4), 0.25)])
+    few, many = (
+        link_scorer("roc_auc")(quick(node_features=table).fit(train), X[y == 1])
+        for table in (more[:60], more)
+    )
+    assert many == pytest.approx(few, abs=0.03)
+
+
+@pytest.mark.parametrize("graph_type", ["undirected", "directed"])
+def test_link_predictor_learns_who_is_refused_and_never_recommends_them(graph_type):
+    rng = np.random.default_rng(0)
+    X = blocks(200, 50, 0.4, 0.01)
+    y = rng.random(len(X)) > np.where(X[:, 1] % 10 == 0, 0.8, 0.01)
+    test = rng.random(len(X)) < 0.2
+    model = LinkPredictor("drop", graph_type=graph_type, random_state=0)
+    assert model.fit(X[~test], y[~test]).score(X[test], y[test]) > 0.85
+    top = model.set_params(n_candidates=20).recommend(range(50)).iloc[:, :2]
+    assert not pair_set(top, False) & pair_set(X[~test], False)

@@ -1,7 +1,7 @@
 """The hierarchical and localized kernel machines beside their usual rivals."""
 
 from pathlib import Path
-from time import perf_counter, process_time
+from time import process_time
 from typing import Any
 
 import numpy as np
@@ -126,11 +126,12 @@ def covtype(run: Run) -> None:
     show("covtype, 83,071 rows, one thread", run.rows(_covtype, 5, labels), "model")
 
 
-def _generated(n_rows: int, jobs: int) -> Row:
+def _generated(n_rows: int) -> Row:
     X, y = make_friedman1(n_rows, noise=1.0, random_state=0)
-    start = perf_counter()
-    model = LocalizedKernelRegressor(n_jobs=jobs, random_state=0).fit(X, y)
-    seconds = perf_counter() - start
+    with threadpool_limits(1):
+        start = process_time()
+        model = LocalizedKernelRegressor(random_state=0).fit(X, y)
+        seconds = process_time() - start
     X, y = make_friedman1(20_000, random_state=1)
     error = np.mean((model.predict(X) - y) ** 2)
     return {
@@ -142,7 +143,7 @@ def _generated(n_rows: int, jobs: int) -> Row:
 
 
 def growth(run: Run) -> None:
-    rows = [in_new_process(_generated, n, run.jobs) for n in (10**5, 3 * 10**5, 10**6)]
+    rows = [in_new_process(_generated, n) for n in (10**5, 3 * 10**5, 10**6)]
     show("LocalizedKernelRegressor on Friedman's first problem", rows, "rows")
 
 

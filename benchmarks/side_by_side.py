@@ -1,7 +1,8 @@
 """Time to reach the same AUC, and peak memory, beside other libraries, on one thread.
 
-Each library tries its settings on a split of its own. The fastest to the target, or
-else the most accurate, is then timed on other splits and seeds.
+Each library tries its settings on a split of its own. The fastest to the highest target
+that any reaches is then timed on other splits and seeds. If none reaches one, the most
+accurate is reported as it is.
 """
 
 import json
@@ -18,14 +19,12 @@ _TUNING_SEED = 100
 
 
 def _settings(library: str, name: str) -> list[dict]:
+    if library == "sklearn_sips" and name == "cora":
+        faster = {"batch_size": 2048, "learning_rate_init": 0.03}
+        return [{}, faster, {**faster, "hidden_layer_sizes": []}]
     if library == "sklearn_sips":
-        fixed, rate = (
-            {"alpha": 0} if name == "wordnet" else {},
-            0.03 if name == "cora" else 0.3,
-        )
-        faster = [
-            {"batch_size": size, "learning_rate_init": rate} for size in (1024, 2048)
-        ]
+        fixed = {"alpha": 0} if name == "wordnet" else {}
+        faster = [{"batch_size": n, "learning_rate_init": 0.3} for n in (1024, 2048)]
         return [{**fixed, **setting} for setting in [{}, *faster]]
     return {
         "pykeen": [
@@ -34,9 +33,9 @@ def _settings(library: str, name: str) -> list[dict]:
             {"loop": "SLCWA", "lr": 0.05, "batch_size": 4096},
         ],
         "gae": [
-            {"lr": 0.01, "width": 32},
-            {"lr": 0.03, "width": 32},
-            {"lr": 0.01, "width": 64},
+            {"lr": 0.01, "width": 64, "depth": 2},
+            {"lr": 0.01, "width": 64, "depth": 1},
+            {"lr": 0.03, "width": 128, "depth": 2},
         ],
         "poincare": [{"lr": 0.1, "batch_size": 50}, {"lr": 0.5, "batch_size": 50}],
         "node2vec": [
@@ -60,14 +59,14 @@ def _arrays(run: Run, name: str, seed: int) -> dict[str, np.ndarray]:
     return arrays
 
 
-def _race(run: Run, name: str, k: int, target: float) -> None:
+def _race(run: Run, name: str, k: int, targets: list[float]) -> None:
     def attempt(library: str, setting: dict, seed: int, limit: float) -> Row:
         arrays = _arrays(run, name, seed)
         n_nodes = 1 + max(
             int(arrays[a].max()) for a in ("train", "pairs") if a in arrays
         )
         job = {"library": library, "setting": setting, "seed": seed, "limit": limit}
-        job |= {"n_nodes": n_nodes, "k": k, "target": target}
+        job |= {"n_nodes": n_nodes, "k": k, "targets": targets}
         python = sys.executable if library == "sklearn_sips" else None
         result = ask_peer("race", python, job=json.dumps(job), **arrays)
         return {"library": library, "setting": setting, **result}
@@ -77,32 +76,34 @@ def _race(run: Run, name: str, k: int, target: float) -> None:
         tried, limit = [], _LIMIT_SECONDS
         for setting in _settings(library, name):
             tried.append(attempt(library, setting, _TUNING_SEED, limit))
-            limit = min(limit, 1.5 * (tried[-1]["seconds"] or limit))
-        best = min(tried, key=lambda row: (row["seconds"] or np.inf, -row["AUC"]))
+            if len(seconds := tried[-1]["seconds"]) == len(targets):
+                limit = min(limit, 1.5 * seconds[-1])
+        best = min(
+            tried, key=lambda r: (-len(r["seconds"]), r["seconds"][-1:], -r["AUC"])
+        )
         seeds = range(run.splits or 3) if best["seconds"] else ()
         timed = [attempt(library, best["setting"], s, _LIMIT_SECONDS) for s in seeds]
-        rows += [
-            {
-                **row,
+        for row in timed or [best]:
+            seconds = row.pop("seconds")
+            row |= {f"{t}: seconds": s for t, s in zip(targets, seconds, strict=False)}
+            row |= {
                 "setting": str(list(row["setting"].values())),
-                "seconds": np.nan if row["seconds"] is None else row["seconds"],
-                "reached": row["seconds"] is not None,
+                "targets": len(seconds),
             }
-            for row in timed or [best]
-        ]
-    show(f"{name}, K={k}: to AUC {target}", rows, ["library", "setting"])
+            rows.append(row)
+    show(f"{name}, K={k}", rows, ["library", "setting"])
 
 
 def wordnet(run: Run) -> None:
-    _race(run, "wordnet", 10, 0.999)
+    _race(run, "wordnet", 10, [0.99, 0.995, 0.999])
 
 
 def blogcatalog(run: Run) -> None:
-    _race(run, "blogcatalog", 32, 0.95)
+    _race(run, "blogcatalog", 32, [0.9, 0.93, 0.95])
 
 
 def cora(run: Run) -> None:
-    _race(run, "cora", 32, 0.91)
+    _race(run, "cora", 32, [0.85, 0.89, 0.91])
 
 
 if __name__ == "__main__":

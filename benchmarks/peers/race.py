@@ -1,4 +1,4 @@
-"""Train one library with one setting, until it reaches an AUC or runs out of time.
+"""Train one library with one setting, until it reaches the AUCs or runs out of time.
 
 The CPU clock covers building and training the model, but not evaluating it.
 Libraries whose learning rate follows the number of epochs start afresh with ever more
@@ -12,6 +12,7 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import pairwise
 from time import process_time
 
 import numpy as np
@@ -31,7 +32,7 @@ class Finished(Exception):
 
 class Clock:
     def __init__(self) -> None:
-        self.result = {"AUC": 0.0, "seconds": None}
+        self.result = {"AUC": 0.0, "seconds": []}
         self.restart()
 
     def restart(self) -> None:
@@ -44,11 +45,11 @@ class Clock:
         if spent < min(self.due, job["limit"]):
             return
         self.result["AUC"] = max(self.result["AUC"], auc(*vectors()))
-        if self.result["AUC"] >= job["target"]:
-            self.result["seconds"] = spent
-        if self.result["seconds"] or spent > job["limit"]:
+        n_reached = sum(self.result["AUC"] >= target for target in job["targets"])
+        self.result["seconds"] += [spent] * (n_reached - len(self.result["seconds"]))
+        if n_reached == len(job["targets"]) or spent > job["limit"]:
             raise Finished
-        self.due = 1.15 * spent
+        self.due = 1.15 * spent + 0.05
         self.start += process_time() - now
 
     def afresh(self) -> Iterator[int]:
@@ -128,7 +129,7 @@ def pykeen(clock: Clock, loop: str, lr: float, batch_size: int) -> None:
     ).train(triples, 10**6, batch_size=batch_size, use_tqdm=False, callbacks=Check())
 
 
-def gae(clock: Clock, lr: float, width: int) -> None:
+def gae(clock: Clock, lr: float, width: int, depth: int) -> None:
     import torch
     import torch._dynamo
     from torch_geometric import seed_everything
@@ -139,20 +140,17 @@ def gae(clock: Clock, lr: float, width: int) -> None:
     seed_everything(seed)
     index = torch.tensor(both_ways.T)
     adjacency = to_torch_csr_tensor(index, size=n_nodes)
-    x = torch.arange(n_nodes) if features is None else torch.tensor(features)
+    x = torch.arange(n_nodes)
+    if features is not None:
+        x = torch.tensor(features).to_sparse_csr()
     first = (
         torch.nn.Embedding(n_nodes, width) if features is None else torch.nn.Identity()
     )
-    layers = [
-        (first, "x -> x"),
-        (
-            GCNConv(width if features is None else x.shape[1], width, cached=True),
-            "x, a -> x",
-        ),
-        torch.nn.ReLU(),
-        (GCNConv(width, k, cached=True), "x, a -> x"),
-    ]
-    model = GAE(Sequential("x, a", layers))
+    sizes = [width if features is None else x.shape[1], *[width] * (depth - 1), k]
+    layers = [(first, "x -> x")]
+    for n_in, n_out in pairwise(sizes):
+        layers += [(GCNConv(n_in, n_out, cached=True), "x, a -> x"), torch.nn.ReLU()]
+    model = GAE(Sequential("x, a", layers[:-1]))
     optimizer = torch.optim.Adam(model.parameters(), lr=lr)
     links = index[:, : len(train)]
     while True:

@@ -63,9 +63,12 @@ class PageRank:
             i, j = where.reshape(2, -1)
             visits, rest = self.walks(nodes)
             rest.data *= self.inverse[rest.indices]
-            arrived = Lookup(visits)(i, v[at]) * self.inverse[v[at]] - Lookup(rest)(
-                i, v[at]
+            # For few pairs, scanning their rows is cheaper than sorting all rows.
+            all_visits, standing = (
+                m[i, v[at]] if len(at) <= 16 * len(nodes) else Lookup(m)(i, v[at])
+                for m in (visits, rest)
             )
+            arrived = all_visits * self.inverse[v[at]] - standing
             scores[at] = arrived + row_products(rest, i, visits, j)
         return (1 - DAMPING) * scores
 

@@ -17,7 +17,7 @@ templates_path = ["_templates"]
 default_role = "literal"
 
 autodoc_typehints = "none"
-autodoc_inherit_docstrings = True
+toc_object_entries_show_parents = "hide"
 numpydoc_show_class_members = False
 plot_formats = [("png", 100)]
 plot_html_show_formats = plot_html_show_source_link = False

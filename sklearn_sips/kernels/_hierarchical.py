@@ -54,7 +54,7 @@ n_iter_ : int
     The number of steps.
 n_features_in_ : int
     The number of features.
-feature_names_in_ : ndarray of shape (n_features_in_,)
+feature_names_in_ : ndarray of shape (n_features,)
     Their names, if `X` had names."""
 
 

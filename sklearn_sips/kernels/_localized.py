@@ -53,13 +53,13 @@ kernel_ : KernelFunction
     The kernel k. A cell of width σ uses k to the power 1 / σ².
 n_cells_ : int
     The number of cells.
-cell_alphas_ : ndarray of shape (n_cells_,)
+cell_alphas_ : ndarray of shape (n_cells,)
     Each cell's ridge; NaN where its rows or its targets are all the same.
-cell_widths_ : ndarray of shape (n_cells_,)
+cell_widths_ : ndarray of shape (n_cells,)
     Each cell's width σ, or NaN likewise.
 n_features_in_ : int
     The number of features.
-feature_names_in_ : ndarray of shape (n_features_in_,)
+feature_names_in_ : ndarray of shape (n_features,)
     Their names, if `X` had names."""
 
 

@@ -36,6 +36,7 @@ class _Fitted:
         return Neighborhood(self.graph, self.weighted, self.tol)
 
     def __call__(self, pairs: EdgeList) -> NDArray[np.float64]:
+        self.graph.check_columns(pairs)
         rows = (
             self.graph.sources.rows(pairs.source),
             self.graph.targets.rows(pairs.target),

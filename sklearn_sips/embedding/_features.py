@@ -222,6 +222,8 @@ def _as_matrix(numbers: Any, ids: NDArray[Any], name: str) -> Any:
             f"{name} must give one row of features for each of {len(ids)} nodes; got "
             f"shape {matrix.shape}."
         )
+    if not sparse.issparse(matrix):
+        matrix = _sparse_if_mostly_zero(matrix)
     with np.errstate(invalid="ignore"):
         bad = ~np.isfinite(matrix.sum(axis=1, dtype=np.float64))
     if bad.any():
@@ -230,6 +232,15 @@ def _as_matrix(numbers: Any, ids: NDArray[Any], name: str) -> Any:
             "Fill them with fillna, or with a SimpleImputer in the feature transformer."
         )
     return matrix
+
+
+def _sparse_if_mostly_zero(matrix: NDArray[Any]) -> Any:
+    """Scaling a dense bag of words would take as long as a short fit."""
+    is_set = matrix != 0
+    if np.count_nonzero(is_set) >= _SPARSE_SHARE / 4 * matrix.size:
+        return matrix
+    at = np.divmod(np.flatnonzero(is_set), matrix.shape[1])
+    return sparse.csr_array((matrix[at].astype(np.float64), at), shape=matrix.shape)
 
 
 def _frame_values(frame: pd.DataFrame, name: str) -> Any:

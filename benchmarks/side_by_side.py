@@ -14,6 +14,7 @@ from _peers import ask_peer
 
 from sklearn_sips.datasets import load_wordnet
 
+_LIBRARIES = "sklearn_sips", "pykeen", "gae", "poincare", "node2vec"
 _LIMIT_SECONDS = 40
 _TUNING_SEED = 100
 
@@ -72,7 +73,7 @@ def _race(run: Run, name: str, k: int, targets: list[float]) -> None:
         return {"library": library, "setting": setting, **result}
 
     rows = []
-    for library in ("sklearn_sips", "pykeen", "gae", "poincare", "node2vec"):
+    for library in _LIBRARIES:
         tried, limit = [], _LIMIT_SECONDS
         for setting in _settings(library, name):
             tried.append(attempt(library, setting, _TUNING_SEED, limit))

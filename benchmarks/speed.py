@@ -22,11 +22,11 @@ from _common import (
     show,
 )
 from peers._peak import peak_gigabytes
+from skorch import NeuralNet
 
 from sklearn_sips import SIPSEmbedding
 from sklearn_sips.datasets import load_wordnet, read_edge_list
 from sklearn_sips.model_selection import EdgeShuffleSplit
-from sklearn_sips.nn._optimizer import LazyAdam
 
 
 def _seconds(function: Callable[..., Any], *args: Any) -> float:
@@ -51,14 +51,14 @@ def generated(n_nodes: int, n_edges: int) -> np.ndarray:
 
 
 def _throughput(data: Path, seed: int) -> Row:
-    edges, step, computing = load_wordnet().edges, LazyAdam.step, []
+    edges, step, computing = load_wordnet().edges, NeuralNet._step_optimizer, []
 
     def timed_step(*args: Any) -> None:
-        """A step runs the module, the loss, the gradients and the update."""
+        """All is torch's: the module, the loss, the gradients and the update."""
         computing.append(_seconds(step, *args))
 
     model = SIPSEmbedding(10, max_iter=20, validation_fraction=0, random_state=seed)
-    with patch.object(LazyAdam, "step", timed_step):
+    with patch.object(NeuralNet, "_step_optimizer", timed_step):
         loop = sum(model.fit(edges).net_.history[:, "dur"])
     # A step's products, forward and back: about 24 groups of 128 nodes, 32 negatives.
     torch.set_num_threads(1)

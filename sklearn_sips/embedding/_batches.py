@@ -97,6 +97,12 @@ class _Role:
         return RoleBatch(rows, size, positions.view(drawn.shape), masked)
 
 
+def _take_pairs(pairs: Tensor, rows: Tensor) -> Tensor:
+    """Rows of two 32-bit numbers. Taken as one of 64 bits, they come far faster."""
+    taken = pairs.view(torch.int64).view(-1).index_select(0, rows)
+    return taken.view(pairs.dtype).view(-1, 2)
+
+
 def _where(mask: Tensor) -> Tensor:
     return mask.nonzero().view(-1)
 
@@ -166,13 +172,13 @@ class LinkBatches(torch.utils.data.IterableDataset[tuple[Batch, PairTargets]]):
             len(self), generator=self.generator, device=self.generator.device
         )
         for chosen in order.tensor_split(self.n_batches):
-            source, target = self.ends.index_select(0, chosen).long().unbind(1)
+            source, target = _take_pairs(self.ends, chosen).long().unbind(1)
             exposure = None
             if self.exposures is not None:
                 exposure = torch.stack(
                     [self.exposures[0][source], self.exposures[1][target]]
                 )
-            count, weight = self.targets.index_select(0, chosen).unbind(1)
+            count, weight = _take_pairs(self.targets, chosen).unbind(1)
             yield self._batch(source, target), PairTargets(count, weight, exposure)
             self.step += 1
 

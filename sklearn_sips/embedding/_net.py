@@ -94,6 +94,7 @@ def make_net(
         # Scoring callbacks would cache batches, which are no arrays.
         use_caching=False,
         callbacks=callbacks,
+        callbacks__print_log=None,  # It would lay out its table even when silent.
         verbose=0,
         device=device,
     )

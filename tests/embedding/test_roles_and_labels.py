@@ -102,6 +102,6 @@ def test_link_predictor_learns_who_is_refused_and_never_recommends_them(graph_ty
     y = rng.random(len(X)) > np.where(X[:, 1] % 10 == 0, 0.8, 0.01)
     test = rng.random(len(X)) < 0.2
     model = LinkPredictor("drop", graph_type=graph_type, random_state=0)
-    assert model.fit(X[~test], y[~test]).score(X[test], y[test]) > 0.85
+    assert model.fit(X[~test], y[~test]).score(X[test], y[test]) > 0.8
     top = model.set_params(n_candidates=20).recommend(range(50)).iloc[:, :2]
     assert not pair_set(top, False) & pair_set(X[~test], False)

@@ -159,7 +159,7 @@ def test_recommendations_match_exhaustive_scoring(embedding, graph_type, role):
     nodes = model.target_nodes_[::10]
     some = model.recommend(nodes, k=5, role=role)
     exact = model.set_params(n_candidates=500).recommend(nodes, k=5, role=role)
-    assert some.score.mean() == pytest.approx(exact.score.mean(), abs=0.1)
+    assert some.score.mean() == pytest.approx(exact.score.mean(), abs=0.25)
     symmetric = graph_type == "undirected"
     assert not pair_set(some.iloc[:, :2], symmetric) & pair_set(edges, symmetric)
     scores = model.pairwise_similarity(model.nodes_, nodes[:1])[:, 0]

@@ -27,7 +27,7 @@ def shared_hits_at_k(y_true: Any, y_score: Any, *, k: int = 100) -> float:
     Returns
     -------
     float
-        Hits@k, from 0 to 1.
+        The share, from 0 to 1.
 
     Examples
     --------

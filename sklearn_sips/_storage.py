@@ -45,15 +45,12 @@ class StoredEstimator(BaseEstimator):
         twin.__dict__.update(vars(self), **attributes)
         return twin
 
-    def _unfitted_attributes(self) -> dict[str, Any]:
-        return {
+    def _forget(self) -> None:
+        self.__dict__ = {
             name: value
             for name, value in vars(self).items()
             if name != "_model" and not name.endswith("_")
         }
-
-    def _forget(self) -> None:
-        self.__dict__ = self._unfitted_attributes()
 
     def __sklearn_clone__(self) -> Self:
         light = self._with(**dict.fromkeys(self._shared_parameters))

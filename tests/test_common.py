@@ -139,7 +139,7 @@ def test_scikit_learns_checks(cls):
         if check.func.__name__ not in INAPPLICABLE:
             check(estimator)
             ran += 1
-    assert ran >= 15
+    assert ran > (14 if sklearn.__version__.startswith("1.6.") else 20)
 
 
 def test_every_stand_in_exists():

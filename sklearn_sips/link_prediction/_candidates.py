@@ -9,6 +9,7 @@ from ..embedding._top_k import top_candidates
 from ..graph._pairs import PairSet, Rows, split_keys
 from ..nn import IPS
 from ._pair_features import PairFeatures
+from ._sparse import Lookup
 
 
 def shortlist(
@@ -43,9 +44,7 @@ def shortlist(
         )
         add_by_product((left, right))
     node, candidate = split_keys(PairSet.of(*np.hstack(found), symmetric=False).keys)
-    allowed = ~PairSet.of(*excluded.nonzero(), symmetric=False).contains(
-        node, candidate
-    )
+    allowed = ~Lookup(excluded)(node, candidate)
     return node[allowed], candidate[allowed]
 
 

@@ -143,9 +143,9 @@ class PairFeatures:
             name = "target_feature" if side else "feature"
             main = content.main_directions()
             plain = self._profiles(name, side, main(content.rows))
-            numbers = self.neighborhood.numbers(np.arange(content.rows.shape[0]), side)
-            rows = np.flatnonzero(self.neighborhood.degree[numbers])
-            learn = content.regression(rows, plain.directions[4][numbers[rows]])
+            rows = np.flatnonzero(self.graph.linked[side])
+            around = plain.directions[4][self.neighborhood.numbers(rows, side)]
+            learn = content.regression(rows, around)
             learnt = self._profiles(f"learnt_{name}", side, learn(content.rows))
             found += [(side, main, plain), (side, learn, learnt)]
         return found

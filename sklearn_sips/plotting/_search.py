@@ -84,7 +84,7 @@ class SearchDisplay:
             name if name in (None, "auto") else _full_name(name, searched)
             for name in (y, x)
         )
-        others = iter(key for key in searched if key not in (row, column))
+        others = (key for key in searched if key not in (row, column))
         column = next(others, None) if column == "auto" else column
         row = next(others, None) if row == "auto" else row
         rows, columns = _values(candidates, row), _values(candidates, column)

@@ -1,0 +1,55 @@
+"""What was released keeps working: its names, its signatures, its pair features."""
+
+import json
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from public_api import breaks, public_signatures
+
+STORED = Path(__file__).parent / "stored"
+GOLDEN = sorted(STORED.glob("*/pair_features/*.joblib"))
+RELEASED = json.loads((STORED / "signatures.json").read_text())
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::sklearn.exceptions.InconsistentVersionWarning"
+)
+
+
+def test_every_released_name_still_takes_its_arguments():
+    offered = public_signatures()
+    assert not RELEASED.keys() - offered.keys()
+    assert not [name for name in RELEASED if breaks(RELEASED[name], offered[name])]
+
+
+def test_only_additions_with_a_default_pass_for_compatible():
+    released = ["X", "k=10", "*", "role='source'"]
+    assert not breaks(released, ["X=None", "k=10", "*", "new=1", "role='source'"])
+    for offered in (
+        ["X", "k=10"],
+        ["X", "k=20", "*", "role='source'"],
+        ["X", "*", "k=10", "role='source'"],
+        ["X", "new=1", "k=10", "*", "role='source'"],
+        ["X", "k=10", "*", "new", "role='source'"],
+    ):
+        assert breaks(released, offered)
+
+
+def check_table(golden):
+    table = golden["model"].pair_features(golden["pairs"], **golden["late"])
+    assert list(table) == list(golden["table"])
+    for name, expected in golden["table"].items():
+        atol = 1e-5 * np.abs(expected).max()
+        assert_allclose(table[name], expected, rtol=1e-4, atol=atol, err_msg=name)
+
+
+@pytest.mark.parametrize("path", GOLDEN, ids=lambda p: f"{p.parts[-3]}-{p.stem}")
+def test_stored_predictors_keep_their_pair_features_and_answers(path):
+    golden = joblib.load(path)
+    check_table(golden)
+    model, top = golden["model"], golden["top"]
+    log_odds = model.decision_function(golden["pairs"], **golden["late"])
+    assert_allclose(log_odds, golden["log_odds"], atol=1e-4)
+    assert_allclose(model.recommend(top[::3, 0], k=3), top, atol=1e-4)

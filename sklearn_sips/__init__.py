@@ -1,20 +1,19 @@
 """Graph embedding and link prediction as scikit-learn estimators."""
 
-from .embedding._base import BaseEmbedding
-from .embedding._estimators import (
+from .embedding import (
+    BaseEmbedding,
     CSIPSEmbedding,
     GaussianEmbedding,
     IPDSEmbedding,
     IPSEmbedding,
+    NodeTransformer,
     NSDEmbedding,
     PoincareEmbedding,
     SIPSEmbedding,
     WIPSEmbedding,
 )
-from .embedding._node_transformer import NodeTransformer
 from .exceptions import LeakageWarning, UnknownNodeWarning
-from .link_prediction._predictor import LinkPredictor
-from .link_prediction._transformer import NeighborhoodFeatures
+from .link_prediction import LinkPredictor, NeighborhoodFeatures
 
 __version__ = "0.1.0"
 

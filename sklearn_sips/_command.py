@@ -15,7 +15,7 @@ from sklearn.model_selection import GridSearchCV
 
 from . import IPDSEmbedding, IPSEmbedding, SIPSEmbedding
 from .datasets import load_wordnet, read_edge_list
-from .graph._edge_list import GRAPH_TYPES, check_edge_list
+from .graph import GRAPH_TYPES, check_edge_list
 from .model_selection import EdgeShuffleSplit
 
 _MODELS = IPSEmbedding, SIPSEmbedding, IPDSEmbedding

@@ -1,8 +1,10 @@
-"""Refusing work that cannot fit in memory, before the system has to."""
+"""Working in chunks, and refusing what cannot fit before the system has to."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
+from sklearn.utils import gen_batches
 
 _CONTAINER_LIMITS = (
     "/sys/fs/cgroup/memory.max",
@@ -32,3 +34,8 @@ def check_memory(n_bytes: float, what: str, advice: str) -> None:
             f"{what} needs about {n_bytes / 1e9:,.1f} GB of memory, and there is room "
             f"for {room / 1e9:,.1f} GB. {advice}"
         )
+
+
+def chunks(n: int, size: int = 8192) -> Iterator[slice]:
+    """Slices that cover ``range(n)``; one even if `n` is 0, so results have a shape."""
+    return gen_batches(max(n, 1), size)

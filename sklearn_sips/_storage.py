@@ -13,6 +13,7 @@ from ._tables import dump_table, load_table
 FORMAT_VERSION = 1
 
 _Class = TypeVar("_Class", bound=type)
+_Estimator = TypeVar("_Estimator")
 
 
 def public(module: str) -> Callable[[_Class], _Class]:
@@ -23,6 +24,13 @@ def public(module: str) -> Callable[[_Class], _Class]:
         return cls
 
     return rename
+
+
+def shallow_copy(estimator: _Estimator, **attributes: Any) -> _Estimator:
+    """A copy with some attributes replaced, which shares all the others."""
+    twin = object.__new__(type(estimator))
+    vars(twin).update(vars(estimator), **attributes)
+    return twin
 
 
 class StoredEstimator(BaseEstimator):
@@ -39,12 +47,6 @@ class StoredEstimator(BaseEstimator):
     def _load(self, state: dict[str, Any]) -> None:
         raise NotImplementedError
 
-    def _with(self, **attributes: Any) -> Self:
-        """A shallow copy with some attributes replaced."""
-        twin = object.__new__(type(self))
-        twin.__dict__.update(vars(self), **attributes)
-        return twin
-
     def _forget(self) -> None:
         self.__dict__ = {
             name: value
@@ -53,7 +55,7 @@ class StoredEstimator(BaseEstimator):
         }
 
     def __sklearn_clone__(self) -> Self:
-        light = self._with(**dict.fromkeys(self._shared_parameters))
+        light = shallow_copy(self, **dict.fromkeys(self._shared_parameters))
         twin: Self = super(StoredEstimator, light).__sklearn_clone__()
         for name in self._shared_parameters:
             setattr(twin, name, getattr(self, name))
@@ -87,7 +89,7 @@ class StoredEstimator(BaseEstimator):
         if hasattr(self, "_model"):
             return super().__reduce_ex__(protocol)
         # Unfitted, it keeps its very data, which joblib shares between a search's fits.
-        light = self._with(**dict.fromkeys(self._shared_parameters))
+        light = shallow_copy(self, **dict.fromkeys(self._shared_parameters))
         reduced: Any = object.__reduce_ex__(light, protocol)
         for name in self._shared_parameters:
             reduced[2]["attributes"][name] = ticket_for(getattr(self, name))

@@ -12,6 +12,11 @@ def is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"
 
 
+def resolved(value: Any, auto: Any) -> Any:
+    """`value` in the type of `auto`, or `auto` itself for "auto"."""
+    return auto if is_auto(value) else type(auto)(value)
+
+
 def bad_parameter(name: str, allowed: str, value: Any) -> ValueError:
     return ValueError(f"{name} must be {allowed}; got {value!r}.")
 

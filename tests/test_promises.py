@@ -1,13 +1,19 @@
 """What was released keeps working: its names, its signatures, its pair features."""
 
 import json
+import pickle
+from functools import partial
 from pathlib import Path
 
 import joblib
 import numpy as np
 import pytest
+from graphs import blocks, quick
 from numpy.testing import assert_allclose
 from public_api import breaks, public_signatures
+
+from sklearn_sips import LinkPredictor
+from sklearn_sips.link_prediction import _fitted
 
 STORED = Path(__file__).parent / "stored"
 GOLDEN = sorted(STORED.glob("*/pair_features/*.joblib"))
@@ -53,3 +59,30 @@ def test_stored_predictors_keep_their_pair_features_and_answers(path):
     log_odds = model.decision_function(golden["pairs"], **golden["late"])
     assert_allclose(log_odds, golden["log_odds"], atol=1e-4)
     assert_allclose(model.recommend(top[::3, 0], k=3), top, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"pagerank_tol": 1e-3},
+        {"damping": 0.8},
+        {"rounds": (0, 1, 2, 3)},
+        {"n_averaged": 64},
+        {"n_references": 128},
+        {"n_nearest": 10},
+        {"ridge": 2.0},
+    ],
+    ids=str,
+)
+def test_the_golden_tables_notice_a_changed_constant(change, monkeypatch):
+    monkeypatch.setattr(_fitted, "FeatureSet", partial(_fitted.FeatureSet, **change))
+    with pytest.raises(AssertionError):
+        check_table(joblib.load(STORED / "format_1/pair_features/undirected.joblib"))
+
+
+def test_a_model_keeps_the_feature_set_that_it_was_fitted_with(monkeypatch):
+    model = quick(LinkPredictor).fit(blocks())
+    stored = pickle.dumps(model)
+    monkeypatch.setattr(_fitted, "FeatureSet", partial(_fitted.FeatureSet, damping=0.5))
+    table = pickle.loads(stored).pair_features(blocks())
+    assert table.equals(model.pair_features(blocks()))

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
 
+from ..graph import name_words, named_ends
+
 _NUMBER = re.compile(
     r"[-+−]?(?:\d+(?:[.,'\xa0\u202f]\d+)*[.,]?|[.,]\d+)(?:[eE][-+]?\d+)?"
 )
@@ -14,19 +16,6 @@ _COMPACT_DATE = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d(?:\d{4}|\d{6})?")
 _UNIX_TIME = re.compile(r"(?:[3-9]\d{8}|[12]\d{9})(?:\d{3}){0,3}(?:[.,]\d*)?")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
-_FILLER = r"(?: ?(?:node|vertex))?(?: ?(?:id|name))?"
-_END_NAMES = [
-    (re.compile(rf"(?:{source}){_FILLER}"), re.compile(rf"(?:{target}){_FILLER}"))
-    for source, target in [
-        ("source", "target"),
-        ("source|src|from|origin", "target|tgt|trg|dst|dest|destination|to"),
-        ("sender", "receiver|recipient"),
-        ("start", "end"),
-        ("head", "tail"),
-        ("quelle|von", "ziel|nach"),
-        ("source|origen|origem", "cible|destino"),
-    ]
-]
 # These name two ends, but could be ids too, and give no direction.
 _LOOSE_END_NAMES = [
     {"u", "v"},
@@ -73,7 +62,7 @@ class Column:
         return self.name or self.position
 
     def is_named(self, pattern: re.Pattern[str]) -> bool:
-        return self.name is not None and bool(pattern.fullmatch(_words(self.name)))
+        return self.name is not None and bool(pattern.fullmatch(name_words(self.name)))
 
     def mostly(self, test: Callable[[str], object]) -> bool:
         return 2 * sum(bool(test(cell)) for cell in self.cells) > len(self.cells)
@@ -89,26 +78,14 @@ def is_number(cell: str) -> bool:
 
 def is_attribute_name(cell: str) -> bool:
     """Tell whether the cell is a usual name for a weight or a time."""
-    return any(name.fullmatch(_words(cell)) for name in [*_WEIGHT_NAMES, _TIME_NAME])
-
-
-def named_ends(names: list[str]) -> tuple[int, int] | None:
-    """Find the positions of names such as "source" and "target"."""
-    words = [_words(name) for name in names]
-    for patterns in _END_NAMES:
-        sources, targets = (
-            [i for i, word in enumerate(words) if pattern.fullmatch(word)]
-            for pattern in patterns
-        )
-        # "start" and "end" are as often times; they count only as the first columns.
-        if sources and targets and (words[sources[0]] != "start" or sources[0] == 0):
-            return sources[0], targets[0]
-    return None
+    return any(
+        name.fullmatch(name_words(cell)) for name in [*_WEIGHT_NAMES, _TIME_NAME]
+    )
 
 
 def paired_ends(names: list[str]) -> tuple[int, int] | None:
     """Find the positions of names such as "gene1" and "gene2", or "u" and "v"."""
-    words = [_words(name) for name in names[:50]]
+    words = [name_words(name) for name in names[:50]]
     for (i, first), (j, second) in combinations(enumerate(words), 2):
         if {first, second} in _LOOSE_END_NAMES:
             return i, j
@@ -145,16 +122,12 @@ def choose_columns(columns: list[Column], selection: Selection) -> dict[str, int
     return chosen
 
 
-def _words(name: str) -> str:
-    """Spell a name in lower-case words: "#FromNode_1" becomes "from node 1"."""
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\D)(?=\d)", " ", name)
-    return " ".join(re.findall(r"[^\W_]+", name.lower()))
-
-
 def _look_up(columns: list[Column], role: str, key: str | int) -> int:
     if isinstance(key, str):
         found = [c.position for c in columns if c.name == key.strip()] or [
-            c.position for c in columns if c.name and _words(c.name) == _words(key)
+            c.position
+            for c in columns
+            if c.name and name_words(c.name) == name_words(key)
         ]
     else:
         found = [c.position for c in columns if c.position == key]

@@ -1,3 +1,18 @@
 """The embedding estimators. Import them from :mod:`sklearn_sips`."""
 
+from ._base_embedding import BaseEmbedding, fit_prepared
+from ._estimators import (
+    CSIPSEmbedding,
+    GaussianEmbedding,
+    IPDSEmbedding,
+    IPSEmbedding,
+    NSDEmbedding,
+    PoincareEmbedding,
+    SIPSEmbedding,
+    WIPSEmbedding,
+)
+from ._fitted import FittedEmbedding
+from ._node_transformer import NodeTransformer
+from ._settings import check_parameters
+
 __all__: list[str] = []

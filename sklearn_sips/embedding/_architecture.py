@@ -1,8 +1,9 @@
 """Building the module for a graph, and carrying weights over from an earlier one."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -11,16 +12,25 @@ import torch
 from torch import nn
 
 from .._memory import check_memory
-from ..graph._graph import Graph
+from ..graph import Graph
 from ..nn import LookupEncoder, MLPEncoder, Similarity
-from ._module import EmbeddingModule, NodeEncoder
 from ._settings import Settings
+from .training import EmbeddingModule, FeatureEncoder, NodeEncoder, RowEncoder
 
 _GLOBAL_GENERATOR = threading.RLock()
 
 
+@dataclass(frozen=True)
+class Hooks:
+    """What a model adds to the base class, and the `parameters` that these read."""
+
+    make_similarity: Callable[[str], Similarity]
+    make_encoder: Callable[[int], nn.Module] | None
+    parameters: dict[str, Any]
+
+
 def build_module(
-    estimator: Any,
+    hooks: Hooks,
     settings: Settings,
     graph: Graph,
     n_features: tuple[int | None, ...],
@@ -29,36 +39,17 @@ def build_module(
     """A freshly initialised module, from the estimator's two hooks."""
     roles = range(1 if graph.symmetric else 2)
     _check_size(settings, graph, n_features, roles)
-    if hasattr(estimator, "make_encoder") and not any(n_features):
+    if hooks.make_encoder and not any(n_features):
         raise ValueError(
             "make_encoder encodes features, but there are no node_features."
         )
-    encoders = []
-    for role in roles:
-        n_nodes, n_inputs = graph.shape[role], n_features[role]
-        widths, k = settings.hidden_layer_sizes[role], settings.n_components
-        network = (
-            None if n_inputs is None else _users_network(estimator, n_inputs, generator)
-        )
-        if n_inputs is None and not widths:
-            network = LookupEncoder(n_nodes, k, generator=generator)
-        elif network is None:
-            network = MLPEncoder(
-                n_inputs or n_nodes,
-                widths,
-                k,
-                activation=settings.activation,
-                dropout=settings.dropout,
-                skip=n_inputs is not None,
-                generator=generator,
-            )
-        offsets = None
-        if n_inputs is not None and settings.node_offsets:
-            offsets = LookupEncoder(n_nodes, k, std=0.0, generator=generator)
-        encoders.append(NodeEncoder(network, offsets))
-    is_ours = estimator.make_similarity.__module__.startswith("sklearn_sips.")
+    encoders = [
+        _encoder(hooks, settings, role, graph.shape[role], n_features[role], generator)
+        for role in roles
+    ]
+    is_ours = hooks.make_similarity.__module__.startswith("sklearn_sips.")
     with nullcontext() if is_ours else lent_global_generator(generator.initial_seed()):
-        similarity = estimator.make_similarity(settings.loss)
+        similarity = hooks.make_similarity(settings.loss)
     if not isinstance(similarity, Similarity):
         raise TypeError(
             f"make_similarity must return a Similarity; got {similarity!r}."
@@ -66,13 +57,34 @@ def build_module(
     return EmbeddingModule(encoders, similarity)
 
 
-def _users_network(
-    estimator: Any, n_inputs: int, generator: torch.Generator
-) -> nn.Module | None:
-    if not hasattr(estimator, "make_encoder"):
-        return None
-    with lent_global_generator(int(torch.randint(2**62, (), generator=generator))):
-        return estimator.make_encoder(n_inputs)
+def _encoder(
+    hooks: Hooks,
+    settings: Settings,
+    role: int,
+    n_nodes: int,
+    n_inputs: int | None,
+    generator: torch.Generator,
+) -> NodeEncoder:
+    widths, k = settings.hidden_layer_sizes[role], settings.n_components
+    if n_inputs is None and not widths:
+        return RowEncoder(LookupEncoder(n_nodes, k, generator=generator))
+    if n_inputs is not None and hooks.make_encoder:
+        with lent_global_generator(int(torch.randint(2**62, (), generator=generator))):
+            kind, network = NodeEncoder, hooks.make_encoder(n_inputs)
+    else:
+        kind = RowEncoder if n_inputs is None else FeatureEncoder
+        network = MLPEncoder(
+            n_inputs or n_nodes,
+            widths,
+            k,
+            activation=settings.activation,
+            dropout=settings.dropout,
+            skip=n_inputs is not None,
+            generator=generator,
+        )
+    if n_inputs is None or not settings.node_offsets:
+        return kind(network)
+    return kind(network, LookupEncoder(n_nodes, k, std=0.0, generator=generator))
 
 
 @contextmanager
@@ -111,39 +123,9 @@ def _check_size(
     )
 
 
-def relative_rates(
-    module: EmbeddingModule, n_features: tuple[int | None, ...]
-) -> dict[str, float]:
-    """Each parameter's learning rate, by name, relative to ``learning_rate_init``.
-
-    That rate is the networks' if there are features, and the tables' otherwise. A
-    layer's weight moves every node at once, so it takes smaller steps than a table's.
-    """
-    # A similarity's offset has far to go. Its weights would flip signs at that pace.
-    fast: list[torch.Tensor] = [p for p in module.similarity.parameters() if not p.ndim]
-    for role in range(len(module.encoders)):
-        fast += module.role(role).node_tables(n_features[role] is not None)
-    table, layer = (10.0, 1.0) if any(n_features) else (1.0, 0.1)
-    rates = {}
-    for name, parameter in module.named_parameters():
-        rates[name] = table if any(parameter is p for p in fast) else layer
-        if (
-            rates[name] == layer
-            and parameter.ndim == 2
-            and not name.endswith("weights.0")
-        ):
-            # The steps of a wide layer's many weights add up.
-            rates[name] *= min(1.0, 8 / len(parameter))
-    return rates
-
-
 @torch.no_grad()
 def carry_over(
-    old: EmbeddingModule,
-    old_graph: Graph,
-    new: EmbeddingModule,
-    graph: Graph,
-    n_features: tuple[int | None, ...],
+    old: EmbeddingModule, old_graph: Graph, new: EmbeddingModule, graph: Graph
 ) -> None:
     """Copy the weights of `old` into `new`, matching table rows by node id."""
     state = dict(old.state_dict())
@@ -151,7 +133,7 @@ def carry_over(
     for role in range(len(new.encoders)):
         old_rows = old_graph.nodes[role].find(graph.nodes[role].ids)
         kept = np.flatnonzero((old_rows >= 0) & old_graph.linked[role][old_rows])
-        for table in new.role(role).node_tables(n_features[role] is not None):
+        for table in new.role(role).node_tables():
             table[kept] = state[names[id(table)]][old_rows[kept]]
             state[names[id(table)]] = table
     new.load_state_dict(state)

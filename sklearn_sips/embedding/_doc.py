@@ -1,25 +1,7 @@
 """The documentation that all embedding estimators share, written once."""
 
 from .._doc import documented
-
-GRAPH_PARAMETERS = """\
-graph_type : {"undirected", "directed", "bipartite"}, default="undirected"
-    In a directed graph each node has a source and a target vector. A bipartite
-    graph also keeps the two columns' ids apart: user 1 is not item 1.
-node_features : array-like, sparse matrix, DataFrame or Series, default=None
-    Row i of a matrix is node i; a DataFrame or Series is indexed by node id. Every
-    row becomes a node, linked or not. Features are scaled for you. Without a
-    `feature_transformer`, a Series of strings is read as text and categorical
-    columns are one-hot encoded. In a bipartite graph: the sources' features.
-feature_transformer : transformer, default=None
-    Turns `node_features` into numbers. A clone is fitted on the linked nodes' rows.
-target_features : array-like, sparse matrix, DataFrame or Series, default=None
-    As `node_features`, for the targets of a bipartite graph.
-target_feature_transformer : transformer, default=None
-    As `feature_transformer`, for `target_features`.
-handle_unknown : {"warn", "ignore", "error"}, default="warn"
-    What the methods that take pairs do about an id that the model does not have.
-    Unless they raise, it gets the mean vector of the linked nodes."""
+from ..base import GRAPH_ATTRIBUTES, GRAPH_PARAMETERS
 
 _PARAMETERS = f"""\
 hidden_layer_sizes : "auto", int or tuple of int, default="auto"
@@ -76,19 +58,6 @@ random_state : int, RandomState, Generator or None, default=None
 verbose : int, default=0
     Whether to show a progress bar."""
 
-GRAPH_ATTRIBUTES = """\
-nodes_ : ndarray of shape (n_nodes,)
-    The ids of the source side, sorted; `partial_fit` appends new ones.
-target_nodes_ : ndarray of shape (n_target_nodes,)
-    The ids of the target side: `nodes_` itself unless the graph is bipartite.
-adjacency_ : scipy.sparse.csr_array of shape (n_nodes, n_target_nodes)
-    The weights of the training links.
-graph_type_ : str
-    The `graph_type` that was fitted.
-classes_ : ndarray of shape (2,)
-    Always ``[0, 1]``.
-n_features_in_ : int
-    Always 2, the columns of ids."""
 
 _ATTRIBUTES = f"""\
 embedding_ : ndarray of shape (n_nodes, n_components)
@@ -106,4 +75,6 @@ net_ : skorch.NeuralNet
     The net, on the CPU, for its ``history``. It cannot predict, and the layout of its
     ``module_`` may change."""
 
-embedding_doc = documented(parameters=_PARAMETERS, attributes=_ATTRIBUTES)
+embedding_doc = documented(
+    sections=f"{_PARAMETERS}\n\nAttributes\n----------\n{_ATTRIBUTES}"
+)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .. import nn
 from .._storage import public
 from .._validation import check_choice
-from ._base import BaseEmbedding
+from ._base_embedding import BaseEmbedding
 from ._doc import embedding_doc
 
 # A negative distance is never above 0. The logistic loss needs that only in training,
@@ -34,11 +34,7 @@ class IPSEmbedding(BaseEmbedding):
     ----------
     n_components : int, default=32
         K, the length of y.
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
+    {sections}
 
     Examples
     --------
@@ -66,11 +62,7 @@ class SIPSEmbedding(BaseEmbedding):
     ----------
     n_components : int, default=32
         K: the K − 1 values of y, then u.
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
+    {sections}
 
     Examples
     --------
@@ -102,11 +94,7 @@ class IPDSEmbedding(BaseEmbedding):
         K, the length of y and r together; at least 2.
     negative_components : int or float, default=0.25
         The length of r, or its share of K, strictly between 0 and 1.
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
+    {sections}
 
     Examples
     --------
@@ -147,13 +135,9 @@ class CSIPSEmbedding(BaseEmbedding):
     ----------
     n_components : int, default=32
         K, the length of y.
-    {parameters}
-
-    Attributes
-    ----------
+    {sections}
     gamma_ : float
         The shift γ.
-    {attributes}
 
     Examples
     --------
@@ -184,13 +168,9 @@ class WIPSEmbedding(BaseEmbedding):
     ----------
     n_components : int, default=32
         K, the length of y.
-    {parameters}
-
-    Attributes
-    ----------
+    {sections}
     weights_ : ndarray of shape (n_components,)
         The weights λ.
-    {attributes}
 
     Examples
     --------
@@ -220,11 +200,7 @@ class NSDEmbedding(BaseEmbedding):
     ----------
     n_components : int, default=32
         K, the length of y.
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
+    {sections}
 
     Examples
     --------
@@ -252,11 +228,7 @@ class PoincareEmbedding(BaseEmbedding):
     ----------
     n_components : int, default=32
         K, the length of y.
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
+    {sections}
 
     Examples
     --------
@@ -288,11 +260,7 @@ class GaussianEmbedding(BaseEmbedding):
     divergence : {"auto", "kl", "jeffreys"}, default="auto"
         KL(N_i ‖ N_j), or Jeffrey's KL(N_i ‖ N_j) + KL(N_j ‖ N_i). An undirected
         graph needs the symmetric Jeffrey's; "auto" is KL for the others.
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
+    {sections}
 
     Examples
     --------

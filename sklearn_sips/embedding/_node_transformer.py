@@ -8,9 +8,9 @@ from sklearn.base import TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from .._storage import StoredEstimator, public
-from ..graph._ids import IdColumn, check_ids
-from ._base import BaseEmbedding
-from ._link_estimator import check_role
+from ..base import check_role
+from ..graph import IdColumn, check_ids
+from ._base_embedding import BaseEmbedding
 
 
 @public("sklearn_sips")

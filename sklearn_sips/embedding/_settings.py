@@ -1,12 +1,11 @@
 """Checking an estimator's parameters, and resolving each "auto" for a graph."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from math import ceil
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-import torch
 from scipy.sparse import issparse
 
 from .._validation import (
@@ -15,66 +14,65 @@ from .._validation import (
     check_count,
     check_number,
     is_auto,
+    resolved,
 )
-from ..graph._edge_list import GRAPH_TYPES
-from ..graph._graph import Graph
-from ..nn._encoders import ACTIVATIONS
+from ..features import GraphParameters, check_graph_parameters
+from ..graph import Graph
+from ..nn import ACTIVATIONS
 
 LOSSES = ("softmax", "logistic", "poisson")
 
 
-def check_parameters(estimator: Any) -> None:
-    """Check the parameters that all embeddings share."""
+@dataclass(eq=False, repr=False)
+class EmbeddingParameters(GraphParameters):
+    """The parameters that all embeddings share."""
+
+    n_components: int = 32
+    _: KW_ONLY
+    hidden_layer_sizes: str | int | tuple[int, ...] = "auto"
+    activation: str = "relu"
+    dropout: str | float = "auto"
+    node_offsets: str | bool = "auto"
+    loss: str = "auto"
+    alpha: str | float = "auto"
+    n_negative_samples: str | int = "auto"
+    learning_rate_init: str | float = "auto"
+    batch_size: str | int = "auto"
+    max_iter: str | int = "auto"
+    early_stopping: bool = False
+    validation_fraction: float = 0.1
+    n_iter_no_change: int = 10
+    warm_start: bool = False
+    device: Any = "cpu"
+    n_threads: int = 1
+    skorch_callbacks: Any = None
+    random_state: Any = None
+    verbose: int = 0
+
+
+def check_parameters(given: EmbeddingParameters) -> None:
     for name in ("n_components", "n_iter_no_change", "n_threads"):
-        check_count(name, getattr(estimator, name))
+        check_count(name, getattr(given, name))
     for name in ("batch_size", "max_iter", "n_negative_samples"):
-        check_count(name, getattr(estimator, name), auto=True)
-    check_number("alpha", estimator.alpha, "[0, inf)", auto=True)
-    check_number(
-        "learning_rate_init", estimator.learning_rate_init, "(0, inf)", auto=True
-    )
-    check_number("dropout", estimator.dropout, "[0, 1)", auto=True)
-    check_number("validation_fraction", estimator.validation_fraction, "[0, 1)")
-    check_choice("activation", estimator.activation, ACTIVATIONS)
-    check_choice("loss", estimator.loss, ("auto", *LOSSES))
-    check_choice("node_offsets", estimator.node_offsets, ("auto", True, False))
-    check_choice("early_stopping", estimator.early_stopping, (True, False))
-    check_choice("warm_start", estimator.warm_start, (True, False))
-    if not isinstance(estimator.verbose, bool):
-        check_count("verbose", estimator.verbose, 0)
-    _widths(estimator.hidden_layer_sizes)
-    callbacks = estimator.skorch_callbacks
+        check_count(name, getattr(given, name), auto=True)
+    check_number("alpha", given.alpha, "[0, inf)", auto=True)
+    check_number("learning_rate_init", given.learning_rate_init, "(0, inf)", auto=True)
+    check_number("dropout", given.dropout, "[0, 1)", auto=True)
+    check_number("validation_fraction", given.validation_fraction, "[0, 1)")
+    check_choice("activation", given.activation, ACTIVATIONS)
+    check_choice("loss", given.loss, ("auto", *LOSSES))
+    check_choice("node_offsets", given.node_offsets, ("auto", True, False))
+    check_choice("early_stopping", given.early_stopping, (True, False))
+    check_choice("warm_start", given.warm_start, (True, False))
+    if not isinstance(given.verbose, bool):
+        check_count("verbose", given.verbose, 0)
+    _widths(given.hidden_layer_sizes)
+    callbacks = given.skorch_callbacks
     if callbacks is not None and not isinstance(callbacks, list | tuple):
         raise bad_parameter(
             "skorch_callbacks", "None or a list of skorch callbacks", callbacks
         )
-    check_graph_parameters(estimator)
-
-
-def check_graph_parameters(estimator: Any) -> None:
-    """Check the parameters that describe the graph and its nodes."""
-    check_choice("graph_type", estimator.graph_type, GRAPH_TYPES)
-    check_choice(
-        "handle_unknown", estimator.handle_unknown, ("warn", "ignore", "error")
-    )
-    if estimator.target_features is not None and estimator.graph_type != "bipartite":
-        raise ValueError(
-            "target_features is for graph_type='bipartite'. In other graphs both "
-            "columns hold the same nodes, which node_features describes."
-        )
-    for features, name in (
-        ("node_features", "feature_transformer"),
-        ("target_features", "target_feature_transformer"),
-    ):
-        transformer = getattr(estimator, name)
-        if transformer is None:
-            continue
-        if not hasattr(transformer, "fit_transform"):
-            raise bad_parameter(name, "None or a scikit-learn transformer", transformer)
-        if getattr(estimator, features) is None:
-            raise ValueError(
-                f"{name} is set, but there are no {features} to transform."
-            )
+    check_graph_parameters(given)
 
 
 def _widths(sizes: Any) -> tuple[int, ...] | None:
@@ -88,29 +86,6 @@ def _widths(sizes: Any) -> tuple[int, ...] | None:
         allowed = "'auto', a positive integer or a tuple of them"
         raise bad_parameter("hidden_layer_sizes", allowed, sizes)
     return tuple(map(int, widths))
-
-
-def resolve_device(device: Any, *, or_cpu: bool = False) -> torch.device:
-    """The torch device that `device` names. It must be there, unless `or_cpu`."""
-    if is_auto(device):
-        # Not MPS, on which only recent releases of torch have sparse gradients.
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-    try:
-        resolved = torch.device(device)
-    except (RuntimeError, TypeError):
-        resolved = torch.device("meta")
-    if resolved.type not in ("cpu", "cuda", "mps"):
-        raise bad_parameter(
-            "device", "'cpu', 'cuda', 'cuda:<n>', 'mps' or 'auto'", device
-        )
-    backend = getattr(torch, resolved.type)
-    if (resolved.index or 0) >= backend.device_count():
-        if or_cpu:
-            return torch.device("cpu")
-        raise ValueError(
-            f"device={device!r} is not available here; use 'cpu' or 'auto'."
-        )
-    return resolved
 
 
 @dataclass(frozen=True)
@@ -136,19 +111,21 @@ class Settings:
 
     @classmethod
     def resolve(
-        cls, estimator: Any, graph: Graph, matrices: tuple[Any, ...], *, short: bool
+        cls,
+        given: EmbeddingParameters,
+        graph: Graph,
+        matrices: tuple[Any, ...],
+        *,
+        short: bool,
     ) -> "Settings":
         """The "auto" values were chosen on validation links; the manual lists them."""
-
-        def given(name: str, auto: Any) -> Any:
-            value = getattr(estimator, name)
-            return auto if is_auto(value) else type(auto)(value)
-
         features = [m for m in matrices if m is not None]
-        loss = given("loss", "logistic")
-        widths = _widths(estimator.hidden_layer_sizes)
+        loss = resolved(given.loss, "logistic")
+        widths = _widths(given.hidden_layer_sizes)
         n_pairs = len(graph.links) + len(graph.non_links)
-        batch_size = given("batch_size", int(np.clip(ceil(n_pairs / 4), 256, 4096)))
+        batch_size = resolved(
+            given.batch_size, int(np.clip(ceil(n_pairs / 4), 256, 4096))
+        )
         n_epochs = _auto_epochs(graph, ceil(n_pairs / batch_size), bool(features))
         # The Poisson loss first has to bring the rates of all pairs down from 1.
         n_epochs *= 3 if loss == "poisson" else 1
@@ -157,20 +134,22 @@ class Settings:
             issparse(m) and 10 * m.shape[1] > len(graph.links) for m in features
         )
         return cls(
-            n_components=int(estimator.n_components),
+            n_components=int(given.n_components),
             hidden_layer_sizes=tuple(
                 widths if widths is not None else () if m is None else (128,)
                 for m in matrices
             ),
-            activation=estimator.activation,
-            dropout=given("dropout", 0.4 if overfits else 0.0),
-            node_offsets=given("node_offsets", True),
+            activation=given.activation,
+            dropout=resolved(given.dropout, 0.4 if overfits else 0.0),
+            node_offsets=resolved(given.node_offsets, True),
             loss=loss,
-            alpha=given("alpha", 0.04 if features else 0.15),
-            learning_rate=given("learning_rate_init", 0.02 if features else 0.2),
+            alpha=resolved(given.alpha, 0.04 if features else 0.15),
+            learning_rate=resolved(given.learning_rate_init, 0.02 if features else 0.2),
             batch_size=batch_size,
-            max_iter=given("max_iter", ceil(n_epochs / 4) if short else n_epochs),
-            n_negative_samples=given("n_negative_samples", 32),
+            max_iter=resolved(
+                given.max_iter, ceil(n_epochs / 4) if short else n_epochs
+            ),
+            n_negative_samples=resolved(given.n_negative_samples, 32),
         )
 
 

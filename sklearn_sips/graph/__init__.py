@@ -1,3 +1,21 @@
-"""Edge lists, node ids, adjacency and non-link sampling. Nothing here is public."""
+"""Edge lists, ids, adjacency and non-link sampling. The names here are internal."""
+
+from ._alignment import AlignedLinks, GraphOwner, graph_of
+from ._cover import random_cover, small_cover
+from ._edge_list import (
+    GRAPH_TYPES,
+    EdgeList,
+    check_edge_list,
+    check_labels,
+    check_pairs,
+    index_nodes,
+)
+from ._graph import Graph, Mask, Pairs
+from ._ids import IdColumn, NodeIndex, check_ids, show_ids
+from ._pairs import PairSet, Rows, adjacency_matrix, pair_keys, split_keys
+from ._sampling import NonLinkSampler, walk_ends
+from ._schema import Schema, frame_columns, name_words, named_ends
+from ._scoring import with_scoring_non_links
+from ._storage import dump_graph, load_graph
 
 __all__: list[str] = []

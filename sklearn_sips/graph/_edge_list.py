@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ._ids import IdColumn, NodeIndex, check_ids, show_ids
+from ._schema import frame_columns
 
 GRAPH_TYPES = ("undirected", "directed", "bipartite")
 _CONVERT = "convert it with sklearn_sips.datasets.to_edge_list(X)"
@@ -180,25 +181,3 @@ def _check_shape(X: Any) -> None:
         kind = "a (2, n) edge index" if n_rows == 2 else "an adjacency matrix"
         raise ValueError(f"{expected}. X looks like {kind}: {_CONVERT}.")
     raise ValueError(f"{expected}; got {n_columns} columns. Select them, as X[:, :2].")
-
-
-def frame_columns(X: pd.DataFrame) -> list[pd.Series]:
-    """The source, the target and any weight: by these names, or else in order."""
-    names = list(X.columns)
-    weights = [i for i, name in enumerate(names) if str(name).lower() == "weight"]
-    ids = [i for i in range(len(names)) if i not in weights]
-    if len(ids) < 2 or len(weights) > 1:
-        raise ValueError(
-            f"X needs two columns of node ids and at most one weight; got {names}."
-        )
-    order = {"source": -1, "target": 0}
-    if order.keys() <= {str(name).lower() for name in names}:
-        ids.sort(key=lambda i: order.get(str(names[i]).lower(), 1))
-    wanted = ids[:2] + weights
-    if len(ids) > 2:
-        raise ValueError(
-            f"X has columns beyond its two ids: {show_ids([names[i] for i in ids[2:]])}"
-            f". Select X[{[names[i] for i in wanted]}]; a link's weight goes in a "
-            "column named 'weight'."
-        )
-    return [X.iloc[:, i] for i in wanted]

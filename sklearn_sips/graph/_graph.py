@@ -11,14 +11,7 @@ from scipy import sparse
 
 from ._edge_list import EdgeList
 from ._ids import IdColumn, NodeIndex, show_ids
-from ._pairs import (
-    PairSet,
-    Rows,
-    adjacency_matrix,
-    fingerprint,
-    pair_keys,
-    split_keys,
-)
+from ._pairs import PairSet, Rows, adjacency_matrix, fingerprint, pair_keys, split_keys
 
 Mask = NDArray[np.bool_]
 
@@ -191,14 +184,19 @@ class Graph:
         ends = IdColumn(source, self.sources.ids), IdColumn(target, self.targets.ids)
         return EdgeList.of_pairs(*ends)
 
-    def edge_list(self) -> EdgeList:
-        """An edge list that builds this graph again."""
-        rows = self.links + self.non_links
+    def only_listed(self) -> "Graph":
+        """The links alone, without the nodes that no edge list named."""
+        nodes = [
+            NodeIndex(n.ids[m]) for n, m in zip(self.nodes, self.listed, strict=True)
+        ]
+        rows = [np.cumsum(listed) - 1 for listed in self.listed]
+        source, target = rows[0][self.links.source], rows[1][self.links.target]
         return replace(
-            self.pairs(rows.source, rows.target),
-            is_link=np.arange(len(rows)) < len(self.links),
-            weight=rows.weight,
-            sample_weight=rows.sample_weight.astype(np.float64),
+            self,
+            sources=nodes[0],
+            targets=nodes[self.bipartite],
+            links=replace(self.links, source=source, target=target),
+            non_links=self.non_links[np.arange(0)],
         )
 
     def without(self, links: Mask, non_links: Mask | None = None) -> "Graph":

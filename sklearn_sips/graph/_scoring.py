@@ -1,43 +1,15 @@
-"""The labelled pairs that ``score`` uses, and its check for leaks."""
+"""The non-links that ``score`` compares links with."""
 
-import warnings
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
-from ..exceptions import LeakageWarning, UnknownNodeWarning
+from ._alignment import AlignedLinks
 from ._edge_list import EdgeList
 from ._graph import Graph, Mask
-from ._ids import IdColumn, NodeIndex
-from ._pairs import PairSet, fingerprint
+from ._ids import IdColumn
 from ._sampling import NonLinkSampler
-
-
-def leak_warning(n_leaks: int, n_links: int) -> LeakageWarning:
-    return LeakageWarning(
-        f"{n_leaks} of the {n_links} links being scored were trained on, so the score "
-        "is too high. Split with EdgeKFold or EdgeShuffleSplit, which keep all copies "
-        "of a pair together."
-    )
-
-
-def warn_of_other_type(known: NodeIndex, ids: IdColumn) -> None:
-    """Folds make unknown nodes, but not ids of another type, which would score 0.5."""
-    if mismatch := known.type_mismatch(ids.uniques):
-        warnings.warn(f"X has unknown nodes. {mismatch}", UnknownNodeWarning, 3)
-
-
-def count_leaks(graph: Graph, edges: EdgeList) -> int:
-    """How many links of `edges` were trained on; 0 if it is the training input."""
-    source = graph.sources.rows(edges.source)[edges.is_link]
-    target = graph.targets.rows(edges.target)[edges.is_link]
-    known = (source >= 0) & (target >= 0)
-    proper = known & ((source != target) | graph.bipartite)
-    source, target = source[proper], target[proper]
-    if known.all() and fingerprint(source, target) in graph.inputs:
-        return 0
-    return int(graph.link_set.contains(source, target).sum())
 
 
 def with_scoring_non_links(graph: Graph, edges: EdgeList) -> EdgeList:
@@ -47,35 +19,13 @@ def with_scoring_non_links(graph: Graph, edges: EdgeList) -> EdgeList:
     candidates of a search meet the same non-links.
     """
     # Number the nodes anew, without those that only a feature table brought in.
-    left, right = (
-        NodeIndex(n.ids[m]) for n, m in zip(graph.nodes, graph.listed, strict=True)
-    )
-    if graph.bipartite:
-        left, right = (
-            left.extended(edges.source.uniques),
-            right.extended(edges.target.uniques),
-        )
-    else:
-        left = right = left.extended(edges.source.uniques, edges.target.uniques)
-    source, target = left.rows(edges.source), right.rows(edges.target)
-    proper = (source != target) | graph.bipartite
-    source, target = source[proper], target[proper]
-    trained_source = (np.cumsum(graph.listed[0]) - 1)[graph.links.source]
-    trained_target = (np.cumsum(graph.listed[1]) - 1)[graph.links.target]
-    taken = PairSet.of(
-        np.r_[trained_source, source],
-        np.r_[trained_target, target],
-        symmetric=graph.symmetric,
-    )
+    test = AlignedLinks.of(graph.only_listed(), edges)
+    graph, (left, right), (source, target) = test.graph, test.nodes, test.links
+    taken = graph.link_set.union(source, target)
 
     rng = np.random.default_rng(0)
     sampler = NonLinkSampler(taken, graph.bipartite, rng)
-    seen = [
-        np.r_[linked, False][old.find(new.ids)]
-        for linked, old, new in zip(
-            graph.linked, graph.nodes, (left, right), strict=True
-        )
-    ]
+    seen = [~unseen for unseen in test.unseen]
     links = np.stack([source, target])
     ends_seen = np.stack([seen[0][source], seen[1][target]])
     by_default = (rng.random(len(source)) < 0.5) | (graph.graph_type == "directed")
@@ -113,5 +63,5 @@ def with_scoring_non_links(graph: Graph, edges: EdgeList) -> EdgeList:
     )
     if edges.sample_weight is None:
         return labelled
-    weight = edges.sample_weight[proper]
+    weight = edges.sample_weight[test.is_ranked]
     return replace(labelled, sample_weight=np.r_[weight, weight[found]])

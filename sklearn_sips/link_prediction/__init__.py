@@ -1,3 +1,6 @@
 """``LinkPredictor`` and its pair features. Import them from :mod:`sklearn_sips`."""
 
+from ._predictor import LinkPredictor
+from ._transformer import NeighborhoodFeatures
+
 __all__: list[str] = []

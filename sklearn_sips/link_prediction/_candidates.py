@@ -4,12 +4,10 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from ..embedding._recommend import Request
-from ..embedding._top_k import top_candidates
-from ..graph._pairs import PairSet, Rows, split_keys
+from ..base import Request, top_candidates
+from ..graph import PairSet, Rows, split_keys
 from ..nn import IPS
-from ._pair_features import PairFeatures
-from ._sparse import Lookup
+from .pair_features import Lookup, PairFeatures
 
 
 def shortlist(
@@ -36,10 +34,12 @@ def shortlist(
     if features.embedding is None:
         add_by_product((np.ones((n_nodes, 1)), neighborhood.degree[offered, None]))
     else:
-        found.append(request.top_by_similarity(features.embedding, size, device)[0])
+        found.append(features.embedding.top(request, size, device)[0])
     if (content := features.contents[0]) is not None and not graph.bipartite:
         left, right = (
-            content.main_directions()(features.feature_rows(0, ids, request.late[0]))
+            content.main_directions(features.spec.n_averaged)(
+                features.feature_rows(0, ids, request.new)
+            )
             for ids in (request.nodes, request.candidates.ids)
         )
         add_by_product((left, right))

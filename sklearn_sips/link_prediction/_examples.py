@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import clone
 
-from ..graph._graph import Graph, Mask
-from ..graph._pairs import Rows
-from ..graph._sampling import NonLinkSampler, walk_ends
-from ._pair_features import PairFeatures
+from .._storage import shallow_copy
+from ..embedding import fit_prepared
+from ..features import PreparedGraph
+from ..graph import Graph, Mask, NonLinkSampler, Rows, walk_ends
+from .pair_features import PairFeatures
 
 #: The kinds of example: a hidden link, and a known, uniform or nearby non-link.
 LINK, KNOWN, UNIFORM, NEARBY = range(4)
@@ -92,15 +92,19 @@ def choose_hidden(
 
 
 def make_examples(
-    whole: PairFeatures, embedding: Any, hidden: tuple[Mask, Mask], seed: int
+    whole: PairFeatures,
+    prepared: PreparedGraph,
+    embedding: Any,
+    hidden: tuple[Mask, Mask],
+    seed: int,
 ) -> Examples:
-    """Fit a clone of `embedding` without the `hidden` pairs, and describe those."""
+    """Fit `embedding` without the `hidden` pairs, and describe those."""
     graph, rng = whole.graph, np.random.default_rng(seed)
     rest = graph.without(*hidden)
     model = None
     if embedding is not None:
-        model = clone(embedding).set_params(random_state=seed)
-        model = model._fit(rest.edge_list(), keep_links=False)._model
+        seeded = shallow_copy(embedding, random_state=seed)
+        model = fit_prepared(seeded, replace(prepared, graph=rest))
     features = replace(whole, graph=rest, embedding=model)
 
     links, known = graph.links[hidden[0]], graph.non_links[hidden[1]]

@@ -1,34 +1,33 @@
 """The estimator that joins an embedding with what the neighbourhood says."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from scipy.special import logit
 from sklearn.utils.validation import check_is_fitted
 
 from .._doc import documented
+from .._memory import chunks
 from .._storage import public
 from .._validation import check_count
-from ..embedding._doc import GRAPH_ATTRIBUTES, GRAPH_PARAMETERS
-from ..embedding._estimators import SIPSEmbedding
-from ..embedding._link_estimator import LateFeatures, LinkEstimator
-from ..embedding._settings import resolve_device
-from ..embedding._vectors import chunks
-from ..graph._edge_list import EdgeList, check_edge_list
-from ..graph._ids import IdColumn
+from ..base import (
+    GRAPH_ATTRIBUTES,
+    GRAPH_PARAMETERS,
+    LinkEstimator,
+    Request,
+    resolve_device,
+)
+from ..embedding import SIPSEmbedding
+from ..graph import EdgeList, IdColumn, check_edge_list
 from ._candidates import shortlist
-from ._fitting import fit_predictor
-from ._model import CHUNK, FittedPredictor
+from ._fitted import CHUNK, FittedPredictor
 from ._ranker import default_classifier
+from ._training import PredictorParameters, fit_predictor
 
 
 @public("sklearn_sips")
 @documented(parameters=GRAPH_PARAMETERS, attributes=GRAPH_ATTRIBUTES)
-@dataclass(eq=False, repr=False)
-class LinkPredictor(LinkEstimator):
+class LinkPredictor(PredictorParameters, LinkEstimator):
     """Predict links from an embedding, the neighbourhood and the nodes' features.
 
     ``fit`` hides some links, fits the embedding and the pair features on the rest, and
@@ -56,7 +55,8 @@ class LinkPredictor(LinkEstimator):
         The share of links among the pairs that the probabilities are for. "auto" is
         the share in ``y``, or a half without one.
     n_candidates : int, default=100
-        How many candidates :meth:`recommend` takes from each of its sources.
+        How many candidates (or 2 `k`) :meth:`recommend` takes by each of personalised
+        PageRank, the embedding or else the degree, and the features.
     {parameters}
     n_jobs : int, default=None
         The repeats run at once.
@@ -87,22 +87,6 @@ class LinkPredictor(LinkEstimator):
     >>> model.recommend([0], k=1)["target"].tolist()
     [1]
     """
-
-    embedding: Any = None
-    _: KW_ONLY
-    classifier: Any = None
-    hidden_fraction: float = 0.1
-    n_repeats: str | int = "auto"
-    link_share: str | float = "auto"
-    n_candidates: int = 100
-    graph_type: str = "undirected"
-    node_features: Any = None
-    feature_transformer: Any = None
-    target_features: Any = None
-    target_feature_transformer: Any = None
-    handle_unknown: str = "warn"
-    n_jobs: int | None = None
-    random_state: Any = None
 
     _rebuilt = (*LinkEstimator._rebuilt, "embedding_", "classifier_", "link_share_")
 
@@ -145,27 +129,6 @@ class LinkPredictor(LinkEstimator):
         check_is_fitted(self)
         return self._model.ranker.importances.copy()
 
-    def _similarity(self, pairs: EdgeList, late: LateFeatures) -> NDArray[np.float64]:
-        return self._model.similarity(pairs, late)
-
-    def _log_odds(self, pairs: EdgeList, late: LateFeatures) -> NDArray[np.float64]:
-        return self._similarity(pairs, late) + logit(self.link_share_)
-
-    def _pairwise(
-        self, sources: IdColumn, targets: IdColumn, late: LateFeatures
-    ) -> NDArray[np.float64]:
-        matrix = np.empty((len(sources), len(targets)))
-        for chunk in chunks(len(sources), max(1, CHUNK // max(len(targets), 1))):
-            left, right = np.meshgrid(
-                sources.codes[chunk], targets.codes, indexing="ij"
-            )
-            pairs = EdgeList.of_pairs(
-                IdColumn(left.ravel(), sources.uniques),
-                IdColumn(right.ravel(), targets.uniques),
-            )
-            matrix[chunk] = self._similarity(pairs, late).reshape(left.shape)
-        return matrix
-
     def pair_features(
         self, X: Any, *, node_features: Any = None, target_features: Any = None
     ) -> pd.DataFrame:
@@ -173,27 +136,11 @@ class LinkPredictor(LinkEstimator):
 
         The arguments are those of :meth:`decision_function`.
         """
-        pairs, late = self._check_query(X, node_features, target_features)
-        table = self._model.features(pairs, late)
+        pairs, new = self._check_query(X, node_features, target_features)
+        table = self._model.features(pairs, new)
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 
-    def recommend(
-        self,
-        nodes: Any,
-        k: int = 10,
-        *,
-        role: str = "source",
-        candidates: Any = None,
-        node_features: Any = None,
-    ) -> pd.DataFrame:
-        """The `k` likeliest new links of each node, from a shortlist.
-
-        The shortlist has the best `n_candidates` (or 2 `k`) by each of personalised
-        PageRank, the embedding or else the degree, and the features. Known non-links
-        are left out. The arguments and the result are otherwise those of
-        :meth:`SIPSEmbedding.recommend`.
-        """
-        request = self._check_request(nodes, k, role, candidates, node_features)
+    def _recommend(self, request: Request, k: int) -> pd.DataFrame:
         check_count("n_candidates", self.n_candidates)
         features, size = self._model.features, max(self.n_candidates, 2 * k)
         device = resolve_device(getattr(self.embedding_, "device", "cpu"), or_cpu=True)
@@ -209,8 +156,6 @@ class LinkPredictor(LinkEstimator):
                 IdColumn(found[0], part.nodes),
                 IdColumn(found[1], part.candidates.ids),
             )
-            scores = self._similarity(
-                EdgeList.of_pairs(*part.oriented(ends)), part.late
-            )
+            scores = self._model.h(EdgeList.of_pairs(*part.oriented(ends)), part.new)
             frames.append(part.frame(found, scores, k))
         return pd.concat(frames, ignore_index=True)

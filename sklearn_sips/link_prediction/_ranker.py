@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import logit
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.inspection import permutation_importance
 from sklearn.metrics import roc_auc_score
 from sklearn.utils.validation import has_fit_parameter
 
-from ..embedding._calibration import Calibration
-from ..graph._graph import Mask
+from ..base import Calibration
+from ..graph import Mask
 from ._examples import KNOWN, LINK, NEARBY, UNIFORM, Examples
 
 # The share of the examples that calibrate the classifier instead of training it.
@@ -116,14 +118,17 @@ class Ranker:
     @cached_property
     def importances(self) -> pd.Series:
         """The AUC lost on the held-out examples when a feature is shuffled."""
-        table, rng = self.held_out, np.random.default_rng(0)
-        lost = pd.Series(0.0, index=table.columns)
+        lost = 0.0
         if len(np.unique(self.is_link)) == 2:
-            whole = roc_auc_score(self.is_link, self(table))
-            for name in table:
-                shuffled = table.assign(**{name: rng.permutation(table[name])})
-                lost[name] = whole - roc_auc_score(self.is_link, self(shuffled))
-        return lost
+            lost = permutation_importance(
+                DummyClassifier(),  # Only `scoring` is called.
+                self.held_out,
+                self.is_link,
+                scoring=lambda _, table, y: roc_auc_score(y, self(table)),
+                n_repeats=1,
+                random_state=0,
+            ).importances_mean
+        return pd.Series(lost, index=self.held_out.columns)
 
     def dump(self) -> dict[str, Any]:
         return {

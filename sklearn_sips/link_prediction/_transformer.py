@@ -17,11 +17,17 @@ from .._validation import (
     check_count,
     check_number,
 )
-from ..graph._edge_list import GRAPH_TYPES, EdgeList, check_edge_list, check_pairs
-from ..graph._graph import Graph
-from ..graph._pairs import pair_keys
-from ..graph._storage import dump_graph, load_graph
-from ._neighborhood import PAGERANK_TOL, Neighborhood
+from ..graph import (
+    GRAPH_TYPES,
+    EdgeList,
+    Graph,
+    check_edge_list,
+    check_pairs,
+    dump_graph,
+    load_graph,
+    pair_keys,
+)
+from .pair_features import FeatureSet, Neighborhood
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +39,9 @@ class _Fitted:
 
     @cached_property
     def neighborhood(self) -> Neighborhood:
-        return Neighborhood(self.graph, self.weighted, self.tol)
+        return Neighborhood(
+            self.graph, self.weighted, FeatureSet(pagerank_tol=self.tol)
+        )
 
     def __call__(self, pairs: EdgeList) -> NDArray[np.float64]:
         self.graph.check_columns(pairs)
@@ -89,7 +97,7 @@ class NeighborhoodFeatures(TransformerMixin, StoredEstimator):
     features: Any = None
     _: KW_ONLY
     graph_type: str = "undirected"
-    pagerank_tol: float = PAGERANK_TOL
+    pagerank_tol: float = 1e-4
     cv: int = 10
     random_state: Any = 0
 
@@ -125,7 +133,8 @@ class NeighborhoodFeatures(TransformerMixin, StoredEstimator):
 
     def fit_transform(self, X: Any, y: Any = None) -> NDArray[np.float64]:
         """Fit, and give each pair's features from the links of the other folds."""
-        model, pairs = self.fit(X, y)._model, check_pairs(X)
+        self.fit(X, y)
+        model, pairs = self._model, check_pairs(X)
         graph = model.graph
         rows = graph.sources.rows(pairs.source), graph.targets.rows(pairs.target)
         keys, of_row = np.unique(

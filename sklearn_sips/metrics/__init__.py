@@ -10,7 +10,7 @@ from ._links import (
     precision_at_k,
     recall_at_k,
 )
-from ._scorers import _LinkScorer, link_scorer  # noqa: F401
+from ._scorers import _LinkScorer, link_scorer
 from ._shared import shared_hits_at_k
 
 __all__ = [

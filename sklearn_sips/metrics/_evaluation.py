@@ -1,6 +1,5 @@
 """A fitted estimator and test links, scored through its public methods."""
 
-import warnings
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -12,15 +11,21 @@ from scipy import sparse
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from .._storage import shallow_copy
 from .._validation import check_choice
-from ..graph._edge_list import check_edge_list, check_pairs
-from ..graph._ids import NodeIndex
-from ..graph._pairs import PairSet, Rows, adjacency_matrix, split_keys
-from ..graph._sampling import NonLinkSampler
-from ..graph._scoring import leak_warning, warn_of_other_type
+from ..graph import (
+    AlignedLinks,
+    NonLinkSampler,
+    Rows,
+    adjacency_matrix,
+    check_edge_list,
+    check_pairs,
+    graph_of,
+    split_keys,
+)
 from ._ranks import Ranks
 
-ROLES = ("auto", "source", "target", "both")
+RANKED_ROLES = ("auto", "source", "target", "both")
 # The scores asked for at once: 32 MB.
 _CHUNK = 2**22
 
@@ -43,9 +48,7 @@ def _unwrap(estimator: Any, lists: list[Any]) -> tuple[Any, list[Any]]:
     check_is_fitted(estimator)
     # Folds make unknown nodes, so they are no cause for a warning here.
     if getattr(estimator, "handle_unknown", "ignore") != "ignore":
-        quiet = object.__new__(type(estimator))
-        vars(quiet).update(vars(estimator), handle_unknown="ignore")
-        estimator = quiet
+        estimator = shallow_copy(estimator, handle_unknown="ignore")
     return estimator, lists
 
 
@@ -55,35 +58,19 @@ class Evaluation:
     def __init__(
         self, estimator: Any, X: Any, y: Any, known_links: Any, role: str
     ) -> None:
-        check_choice("role", role, ROLES)
+        check_choice("role", role, RANKED_ROLES)
         model, given = _unwrap(
             estimator, [X] if known_links is None else [X, known_links]
         )
-        self.model = model
-        self.symmetric = model.graph_type_ == "undirected"
-        self.bipartite = model.graph_type_ == "bipartite"
-
+        self.model, graph = model, graph_of(model)
+        self.symmetric, self.bipartite = graph.symmetric, graph.bipartite
         edges = check_edge_list(given[0], y)
-        left, right = NodeIndex(model.nodes_), NodeIndex(model.target_nodes_)
-        warn_of_other_type(left, edges.source)
-        if self.bipartite:
-            left, right = (
-                left.extended(edges.source.uniques),
-                right.extended(edges.target.uniques),
-            )
-        else:
-            left = right = left.extended(edges.source.uniques, edges.target.uniques)
-        self.nodes = left, right
-        source, target = left.rows(edges.source), right.rows(edges.target)
-        self.non_links = source[~edges.is_link], target[~edges.is_link]
-        ranked = edges.is_link & ((source != target) | self.bipartite)
-        self.links = source[ranked], target[ranked]
-        if not ranked.any():
+        test = AlignedLinks.of(graph, edges)
+        test.warn(4, ranking=True)
+        if not test.is_ranked.any():
             raise ValueError("There are no links to rank: X has only self-loops.")
-
-        trained = PairSet.of(*model.adjacency_.nonzero(), symmetric=self.symmetric)
-        self._warn_of_leaks(trained)
-        self.unseen = self._unseen(trained)
+        self.nodes, self.links, self.unseen = test.nodes, test.links, test.unseen
+        self.non_links = test.rows[0][~edges.is_link], test.rows[1][~edges.is_link]
         # A node split holds out only pairs with an unseen end. Others would be unfair
         # rivals: the model has been taught that they are no links.
         self.node_split = bool(
@@ -93,24 +80,13 @@ class Evaluation:
         if role == "auto":
             role = "both" if self.symmetric or self.node_split else "source"
         self.role = role
-        self.known = trained.union(*self.links)
+        self.known = graph.link_set.union(*self.links)
         for pairs in map(check_pairs, given[1:]):
+            graph.check_columns(pairs)
+            left, right = self.nodes
             source, target = left.rows(pairs.source), right.rows(pairs.target)
             inside = (source >= 0) & (target >= 0)
             self.known = self.known.union(source[inside], target[inside])
-
-    def _unseen(self, trained: PairSet) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        left = np.ones(len(self.nodes[0]), dtype=bool)
-        right = np.ones(len(self.nodes[1]), dtype=bool) if self.bipartite else left
-        source, target = split_keys(trained.keys)
-        left[source] = right[target] = False
-        return left, right
-
-    def _warn_of_leaks(self, trained: PairSet) -> None:
-        tested = PairSet.of(*self.links, symmetric=self.symmetric)
-        n_leaks = trained.contains(*split_keys(tested.keys)).sum()
-        if n_leaks and not n_leaks == len(tested) == len(trained):
-            warnings.warn(leak_warning(n_leaks, len(tested)), stacklevel=4)
 
     @cached_property
     def ranks(self) -> Ranks:

@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.metrics import roc_auc_score
 
 from .._validation import bad_parameter, check_choice
-from ._evaluation import ROLES, Evaluation
+from ._evaluation import RANKED_ROLES, Evaluation
 from ._shared import shared_hits_at_k
 
 _PLAIN: dict[str, Callable[[Evaluation], float]] = {
@@ -97,5 +97,5 @@ def link_scorer(
     names = metrics if isinstance(metrics, str) else tuple(metrics)
     for name in [names] if isinstance(names, str) else names or [None]:
         metric_named(name)
-    check_choice("role", role, ROLES)
+    check_choice("role", role, RANKED_ROLES)
     return _LinkScorer(names, role, known_links)

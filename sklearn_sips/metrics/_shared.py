@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils import assert_all_finite, column_or_1d
 
 from .._validation import check_count
-from ..graph._edge_list import check_labels
+from ..graph import check_labels
 from ._ranks import chance_within
 
 

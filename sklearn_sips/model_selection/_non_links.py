@@ -7,9 +7,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._validation import as_generator, check_choice, check_number
-from ..graph._edge_list import GRAPH_TYPES, check_pairs, frame_columns, index_nodes
-from ..graph._pairs import PairSet, Rows, adjacency_matrix, split_keys
-from ..graph._sampling import NonLinkSampler
+from ..graph import (
+    GRAPH_TYPES,
+    NonLinkSampler,
+    PairSet,
+    Rows,
+    adjacency_matrix,
+    check_pairs,
+    frame_columns,
+    index_nodes,
+    split_keys,
+)
 
 
 def with_non_links(

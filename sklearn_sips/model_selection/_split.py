@@ -13,11 +13,20 @@ from sklearn.model_selection import BaseCrossValidator
 
 from .._storage import public
 from .._validation import as_generator, check_choice, check_count, check_number
-from ..graph._cover import random_cover, small_cover
-from ..graph._edge_list import GRAPH_TYPES, check_labels, check_pairs, index_nodes
-from ..graph._pairs import Rows, pair_keys, split_keys
+from ..graph import (
+    GRAPH_TYPES,
+    Mask,
+    Rows,
+    Schema,
+    check_labels,
+    check_pairs,
+    index_nodes,
+    pair_keys,
+    random_cover,
+    small_cover,
+    split_keys,
+)
 
-Mask = NDArray[np.bool_]
 Split = tuple[NDArray[np.intp], NDArray[np.intp]]
 
 
@@ -33,8 +42,8 @@ class _Rows:
     def check(cls, X: Any, y: Any, graph_type: str | None) -> "_Rows":
         check_choice("graph_type", graph_type, (None, *GRAPH_TYPES))
         # A Pipeline's first steps may still have other columns to drop.
-        if isinstance(X, pd.DataFrame) and {"source", "target"} <= set(X.columns):
-            X = X[["source", "target"]]
+        if isinstance(X, pd.DataFrame) and (schema := Schema.of(X.columns)).by_name:
+            X = X.iloc[:, schema.ends]
         edges, bipartite = check_pairs(X), graph_type == "bipartite"
         left, right = index_nodes([edges], bipartite)
         target = right.rows(edges.target) + (len(left) if bipartite else 0)

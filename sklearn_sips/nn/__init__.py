@@ -1,6 +1,6 @@
 """The torch modules behind the estimators: encoders, similarities and losses."""
 
-from ._encoders import LookupEncoder, MLPEncoder
+from ._encoders import ACTIVATIONS, LookupEncoder, MLPEncoder, SparseRows
 from ._losses import (
     LogisticLoss,
     PairScores,
@@ -8,6 +8,7 @@ from ._losses import (
     PoissonLoss,
     SoftmaxLoss,
 )
+from ._optimizer import LazyAdam
 from ._similarities import (
     CSIPS,
     IPDS,

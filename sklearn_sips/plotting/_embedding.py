@@ -13,7 +13,7 @@ from sklearn.base import clone
 from .. import GaussianEmbedding, PoincareEmbedding, SIPSEmbedding
 from .._storage import public
 from .._validation import bad_parameter, check_count
-from ..graph._ids import check_ids, show_ids
+from ..graph import check_ids, show_ids
 from ._drawing import axes, find_embedding, keep_as_text
 
 _MAX_AUTO_LABELS = 40

@@ -1,5 +1,7 @@
 """Direction, named columns and known non-links."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,7 +16,7 @@ from sklearn_sips import (
     SIPSEmbedding,
     UnknownNodeWarning,
 )
-from sklearn_sips.metrics import link_scorer
+from sklearn_sips.metrics import link_report, link_scorer
 from sklearn_sips.model_selection import EdgeKFold, with_non_links
 
 EDGES = blocks()
@@ -43,7 +45,8 @@ def test_source_and_target_are_found_by_name():
 def test_other_columns_in_another_order_are_refused():
     table = pd.DataFrame(EDGES, columns=["user", "item"])
     model = quick(graph_type="bipartite").fit(table)
-    for method in (model.predict, model.score, model.partial_fit):
+    report = partial(link_report, model)
+    for method in (model.predict, model.score, model.partial_fit, report):
         with pytest.raises(ValueError, match=r"fitted on \['user', 'item'\]"):
             method(table[["item", "user"]])
 
@@ -74,8 +77,10 @@ def test_the_unit_of_the_weights_does_not_weigh_them_against_non_links():
 
 
 def test_sample_weight_leaves_the_share_of_links_alone():
-    X, y = with_non_links(EDGES, random_state=0)
-    assert np.isfinite(quick().fit(X, y, sample_weight=y).decision_function(X)).all()
+    X, y = with_non_links(blocks(300), ratio=3, random_state=0)
+    train, test = next(EdgeKFold().split(X, y))
+    model = quick().fit(X[train], y[train], sample_weight=1 + 9 * y[train])
+    assert model.predict_proba(X[test])[:, 1].mean() == pytest.approx(0.25, abs=0.05)
 
 
 @pytest.mark.filterwarnings("ignore:.*sample_weight")

@@ -322,3 +322,14 @@ def test_a_bad_parameter_is_named(cls, name, value):
 def test_a_request_beyond_memory_is_refused_with_the_estimate(params):
     with pytest.raises(MemoryError, match=r"needs about [\d,.]+ GB"):
         SIPSEmbedding(**params).fit(EDGES)
+
+
+@pytest.mark.parametrize("n_threads", [1, 3])
+def test_training_runs_on_n_threads_and_restores_the_count(n_threads):
+    class Threads(Callback):
+        def on_batch_end(self, net, **kwargs):
+            self.count = torch.get_num_threads()
+
+    before, watcher = torch.get_num_threads(), Threads()
+    quick(max_iter=1, n_threads=n_threads, skorch_callbacks=[watcher]).fit(EDGES)
+    assert (watcher.count, torch.get_num_threads()) == (n_threads, before)

@@ -12,7 +12,7 @@ from sklearn.metrics import recall_score
 from sklearn.pipeline import make_pipeline, make_union
 
 from sklearn_sips import NeighborhoodFeatures
-from sklearn_sips.link_prediction import _sparse
+from sklearn_sips.link_prediction.pair_features import _sparse
 from sklearn_sips.model_selection import with_non_links
 
 

@@ -17,7 +17,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 from sklearn_sips import IPSEmbedding, LinkPredictor
-from sklearn_sips.link_prediction import _examples, _pair_features
+from sklearn_sips.link_prediction import _examples
+from sklearn_sips.link_prediction.pair_features import PairFeatures
 from sklearn_sips.metrics import link_scorer
 from sklearn_sips.model_selection import EdgeKFold, with_non_links
 
@@ -31,7 +32,7 @@ def predictor(**params):
 
 @pytest.mark.parametrize("graph_type", ["undirected", "directed", "bipartite"])
 def test_no_example_is_a_link_that_its_inputs_had_seen(graph_type, monkeypatch):
-    describe, seen = _pair_features.PairFeatures.__call__, []
+    describe, seen = PairFeatures.__call__, []
 
     def spy(self, pairs):
         rows = pairs.source.codes, pairs.target.codes
@@ -43,7 +44,7 @@ def test_no_example_is_a_link_that_its_inputs_had_seen(graph_type, monkeypatch):
         )
         return describe(self, pairs)
 
-    monkeypatch.setattr(_pair_features.PairFeatures, "__call__", spy)
+    monkeypatch.setattr(PairFeatures, "__call__", spy)
     model = predictor(graph_type=graph_type, n_repeats=3).fit(TRAIN)
     assert seen == [[0, 0]] * 3
     assert model.embedding_.adjacency_.nnz == model.adjacency_.nnz >= len(TRAIN)
@@ -53,7 +54,7 @@ def test_no_example_is_a_link_that_its_inputs_had_seen(graph_type, monkeypatch):
 def test_nearby_non_links_are_drawn_as_often_as_the_correction_assumes(graph_type):
     model = predictor(embedding="drop", graph_type=graph_type).fit(blocks(150, 75, 0.3))
     hidden = np.arange(len(model._model.graph.links)) % 2 == 0, np.zeros(0, bool)
-    found = _examples.make_examples(model._model.features, None, hidden, 0)
+    found = _examples.make_examples(model._model.features, None, None, hidden, 0)
     name = (
         "three_path_allocation" if graph_type == "bipartite" else "resource_allocation"
     )
@@ -94,6 +95,10 @@ def test_known_non_links_say_what_to_tell_links_from():
     train, test = next(EdgeKFold(5).split(pairs, labels))
     model = predictor(embedding="drop", n_repeats=5).fit(pairs[train], labels[train])
     assert model.predict_proba(pairs[test])[:, 1].mean() == pytest.approx(0.5, abs=0.07)
+    untold = clone(model).fit(pairs[train][labels[train] == 1])
+    with_them, without = (m.score(pairs[test], labels[test]) for m in (model, untold))
+    assert with_them > 0.74
+    assert with_them > without + 0.04
 
 
 @pytest.mark.parametrize("embedding", ["drop", quick(IPSEmbedding)])
@@ -236,3 +241,12 @@ def test_the_embedding_may_have_the_same_features():
     table = pd.DataFrame(block_features(120))
     model = predictor(embedding=quick(node_features=table.copy()), node_features=table)
     assert model.fit(TRAIN).embedding_.node_features is table
+
+
+def test_a_feature_transformer_is_fitted_once(monkeypatch):
+    calls, fit = [], StandardScaler.fit
+    monkeypatch.setattr(StandardScaler, "fit", lambda *a: calls.append(1) or fit(*a))
+    predictor(
+        node_features=block_features(120), feature_transformer=StandardScaler()
+    ).fit(TRAIN)
+    assert len(calls) == 1

@@ -1,0 +1,36 @@
+"""h from node vectors."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from .._memory import chunks
+from ..graph import Rows
+
+Vectors = NDArray[np.float32]
+
+
+def as_double(vectors: NDArray[Any]) -> Tensor:
+    """In double precision a pair's score does not depend on its batch."""
+    return torch.from_numpy(vectors.astype(np.float64))
+
+
+@torch.no_grad()
+def over_pairs(
+    function: Callable[[Tensor, Tensor], Tensor],
+    vectors: tuple[Vectors, Vectors],
+    source: Rows,
+    target: Rows,
+) -> NDArray[np.float64]:
+    """Apply `function` to the vectors of each pair of rows, in chunks."""
+    parts = [
+        function(
+            as_double(vectors[0][source[chunk]]), as_double(vectors[1][target[chunk]])
+        ).numpy()
+        for chunk in chunks(len(source))
+    ]
+    return np.concatenate(parts)

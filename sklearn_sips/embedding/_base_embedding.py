@@ -1,0 +1,244 @@
+"""The base class of the embedding estimators."""
+
+from dataclasses import fields
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .._storage import public, shallow_copy
+from ..base import LinkEstimator, Request, as_double, check_role, resolve_device
+from ..features import NOTHING_NEW, PreparedGraph
+from ..graph import EdgeList, IdColumn, check_edge_list
+from ..nn import InnerProductSimilarity, Similarity
+from ._architecture import Hooks
+from ._doc import embedding_doc
+from ._fitted import FittedEmbedding
+from ._plan import Plan
+from ._settings import EmbeddingParameters
+from .training import without_run
+
+
+@public("sklearn_sips")
+@embedding_doc
+class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
+    """Base class of the embeddings, for a similarity or an encoder of your own.
+
+    A subclass writes :meth:`make_similarity`. It may also write
+    ``make_encoder(self, n_features)``, which returns a torch module from dense
+    feature rows to ``n_components`` numbers and replaces the hidden layers.
+
+    Parameters
+    ----------
+    n_components : int, default=32
+        K, the number of values for each node and role.
+    {sections}
+    """
+
+    _rebuilt = (
+        *LinkEstimator._rebuilt,
+        *("embedding_", "target_embedding_", "net_"),
+        *("loss_curve_", "validation_scores_", "n_iter_"),
+    )
+
+    def make_similarity(self, loss: str) -> Similarity:
+        """Check the model's own parameters, and build its similarity.
+
+        Parameters
+        ----------
+        loss : {"softmax", "logistic", "poisson"}
+            The loss that it will be trained with.
+
+        Returns
+        -------
+        sklearn_sips.nn.Similarity
+            A new module.
+        """
+        raise NotImplementedError(
+            "A subclass of BaseEmbedding must write make_similarity."
+        )
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn a vector for each node.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_pairs, 2) or (n_pairs, 3)
+            Pairs of integer or string ids and, optionally, each link's positive
+            weight, in a column named "weight" if `X` is a DataFrame. Repeated pairs
+            add their weights, and self-loops are not trained on.
+        y : array-like of shape (n_pairs,), default=None
+            1 for a link and 0 for a known non-link. By default, all pairs are links.
+        sample_weight : array-like of shape (n_pairs,), default=None
+            Scales each row's loss.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        return self._fit(check_edge_list(X, y, sample_weight), keep_links=False)
+
+    def partial_fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, classes: Any = None
+    ) -> Self:
+        """Add pairs, and any new nodes, to the graph and train on from where it was.
+
+        Training runs over the old pairs too, so that they are not forgotten: for
+        `max_iter` epochs, or a quarter as many as `fit` if that is "auto". If the
+        model has features, first pass those of all nodes, old and new, to
+        ``set_params``. The arguments are those of :meth:`fit`; `classes` is ignored.
+        """
+        is_first = not self.__sklearn_is_fitted__()
+        edges = check_edge_list(X, y, sample_weight, needs_link=is_first)
+        return self._fit(edges, keep_links=True)
+
+    def _fit(self, edges: EdgeList, *, keep_links: bool) -> Self:
+        self._fetch_shared()
+        goes_on = keep_links or self.warm_start
+        previous = getattr(self, "_model", None) if goes_on else None
+        plan = Plan.for_edges(
+            self, self._hooks(), edges, previous, keep_links=keep_links
+        )
+        if previous is None:
+            self._forget()
+        self._publish(plan.run(self.n_threads))
+        return self
+
+    def _hooks(self) -> Hooks:
+        shared = {f.name for f in fields(BaseEmbedding)} - {
+            "n_components",
+            "graph_type",
+        }
+        own = {k: v for k, v in self.get_params(deep=False).items() if k not in shared}
+        return Hooks(self.make_similarity, getattr(self, "make_encoder", None), own)
+
+    def _publish(self, model: FittedEmbedding) -> None:
+        self.embedding_, self.target_embedding_ = model.vectors
+        self.loss_curve_ = [row["train_loss"] for row in model.history]
+        scores = [row["valid_auc"] for row in model.history if row.get("held_out")]
+        self.validation_scores_ = scores or None
+        self.n_iter_ = len(model.history)
+        self.net_ = model.net()
+        super()._publish(model)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if isinstance(callbacks := self.skorch_callbacks, list | tuple):
+            stored = type(callbacks)(map(without_run, callbacks))
+            state["attributes"]["skorch_callbacks"] = stored
+        return state
+
+    def _dump(self) -> dict[str, Any]:
+        return self._model.dump()
+
+    def _load(self, state: dict[str, Any]) -> None:
+        hooks = shallow_copy(self, **state["hook_parameters"])._hooks()
+        self._publish(FittedEmbedding.load(state, hooks))
+
+    def transform(
+        self, X: Any, *, node_features: Any = None, target_features: Any = None
+    ) -> NDArray[np.float64]:
+        """One row of features for each pair: the terms of its similarity.
+
+        Swapping the ends of an undirected pair leaves its row unchanged. The
+        arguments are those of :meth:`decision_function`.
+        """
+        pairs, new = self._check_query(X, node_features, target_features)
+        return self._model.over_pairs(self._model.similarity.terms, pairs, new)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
+        """The column names of :meth:`transform`; `input_features` is ignored."""
+        check_is_fitted(self)
+        vector = as_double(self.embedding_[:1])
+        n_terms = self._model.similarity.terms(vector, vector).shape[1]
+        prefix = type(self).__name__.lower()
+        return np.array([f"{prefix}{i}" for i in range(n_terms)], dtype=object)
+
+    def embed(
+        self, nodes: Any, *, role: str = "source", node_features: Any = None
+    ) -> NDArray[np.float32]:
+        """The vector of each node.
+
+        Parameters
+        ----------
+        nodes : array-like of shape (n_nodes,)
+            Node ids. An unknown one raises.
+        role : {"source", "target"}, default="source"
+            Which of a node's vectors, or which side of a bipartite graph.
+        node_features : array-like, default=None
+            The features of those of `nodes` that arrived after fitting, indexed by id;
+            row i of a matrix is node i. Nodes in the model keep their vectors.
+
+        Returns
+        -------
+        ndarray of shape (n_nodes, n_components)
+            The vectors.
+        """
+        check_is_fitted(self)
+        side = check_role(role)
+        new = self._new_nodes(node_features, role=side)
+        column = self._check_nodes(nodes, side, new)
+        return self._model.vectors_of(side, column.uniques, new)[column.codes]
+
+    def _vectors_or_fallback(self, role: int, column: IdColumn) -> NDArray[np.float32]:
+        self._handle_unknown({role: column}, NOTHING_NEW)
+        return self._model.vectors_of(role, column.uniques, NOTHING_NEW)[column.codes]
+
+    def query_vectors(
+        self, nodes: Any = None, *, node_features: Any = None
+    ) -> NDArray[np.float64]:
+        """Vectors of sources, to search an inner-product index of :meth:`key_vectors`.
+
+        The inner product ranks pairs as h does. The arguments are those of
+        :meth:`embed`; `nodes` defaults to `nodes_`.
+        """
+        similarity = self._inner_product()
+        vectors = (
+            self.embedding_
+            if nodes is None
+            else self.embed(nodes, node_features=node_features)
+        )
+        return similarity.query(as_double(vectors)).numpy()
+
+    def key_vectors(
+        self, nodes: Any = None, *, node_features: Any = None
+    ) -> NDArray[np.float64]:
+        """Vectors of targets, to be put in an inner-product index.
+
+        The arguments are those of :meth:`embed`; `nodes` defaults to `target_nodes_`.
+        """
+        similarity = self._inner_product()
+        vectors = (
+            self.target_embedding_
+            if nodes is None
+            else self.embed(nodes, role="target", node_features=node_features)
+        )
+        return similarity.key(as_double(vectors)).numpy()
+
+    def _inner_product(self) -> InnerProductSimilarity:
+        check_is_fitted(self)
+        similarity = self._model.similarity
+        if not isinstance(similarity, InnerProductSimilarity):
+            raise TypeError(
+                f"{type(similarity).__name__} is not an InnerProductSimilarity."
+            )
+        return similarity
+
+    def _recommend(self, request: Request, k: int) -> pd.DataFrame:
+        # A model trained on a GPU must still answer where there is none.
+        device = resolve_device(self.device, or_cpu=True)
+        return request.frame(*self._model.top(request, k, device), k)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+
+def fit_prepared(embedding: BaseEmbedding, prepared: PreparedGraph) -> FittedEmbedding:
+    """What `embedding`, which stays as it is, learns from a graph that is ready."""
+    return Plan.make(embedding, embedding._hooks(), prepared).run(embedding.n_threads)

@@ -1,0 +1,241 @@
+"""Node features: from what users have to scaled rows that an encoder can take."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+
+from .._memory import check_memory
+from ..graph import show_ids
+from ._tables import FeatureTable
+
+Matrix: TypeAlias = NDArray[np.float32] | sparse.csr_array
+
+# With a smaller share of non-zero entries than this, features are kept sparse.
+_SPARSE_SHARE = 0.2
+# Dense features are converted this many entries at a time.
+_CHUNK = 2**22
+
+
+@dataclass(frozen=True)
+class FeatureMap:
+    """The fitted steps from raw rows to an encoder's input: (x − center) · scale.
+
+    `columns` are the names of a DataFrame's columns, if it was one.
+    """
+
+    transformer: Any
+    columns: list[Any] | None
+    center: NDArray[np.float64]
+    scale: NDArray[np.float64]
+    is_sparse: bool
+
+    @classmethod
+    def fit(
+        cls, table: FeatureTable, ids: NDArray[Any], transformer: Any
+    ) -> "FeatureMap":
+        """Fit on the rows of `ids` alone."""
+        raw = table.select(ids)
+        transformer = (
+            _default_transformer(raw) if transformer is None else clone(transformer)
+        )
+        _check_texts(raw, transformer, table.name)
+        numbers = raw if transformer is None else transformer.fit_transform(raw)
+        matrix = _as_matrix(numbers, ids, table.name)
+        columns = list(raw.columns) if isinstance(raw, pd.DataFrame) else None
+        return cls(transformer, columns, *_scaling(matrix))
+
+    def __call__(self, table: FeatureTable, ids: NDArray[Any]) -> Matrix:
+        """The encoder's input for `ids`."""
+        raw = table.select(ids)
+        if self.columns is not None and isinstance(raw, pd.DataFrame):
+            raw = self._aligned(raw, table.name)
+        _check_texts(raw, self.transformer, table.name)
+        numbers = raw if self.transformer is None else self.transformer.transform(raw)
+        matrix = _as_matrix(numbers, ids, table.name)
+        if matrix.shape[1] != len(self.scale):
+            raise ValueError(
+                f"{table.name} gives {matrix.shape[1]} features, but the model was "
+                f"fitted with {len(self.scale)}."
+            )
+        step = max(1, _CHUNK // matrix.shape[1])
+        if self.is_sparse and sparse.issparse(matrix):
+            step = len(ids)
+        parts = [self._scaled(matrix[i : i + step]) for i in range(0, len(ids), step)]
+        return (
+            sparse.vstack(parts, format="csr") if self.is_sparse else np.vstack(parts)
+        )
+
+    def _aligned(self, raw: pd.DataFrame, name: str) -> pd.DataFrame:
+        if list(raw.columns) == self.columns:
+            return raw
+        differing = set(raw.columns).symmetric_difference(self.columns or [])
+        if differing:
+            raise ValueError(
+                f"{name} must have the columns that the model was fitted with; these "
+                f"differ: {show_ids(sorted(differing, key=str))}."
+            )
+        return raw[self.columns]
+
+    def _scaled(self, block: Any) -> Matrix:
+        if not self.is_sparse:
+            block = block.toarray() if sparse.issparse(block) else block
+            return ((block - self.center) * self.scale).astype(np.float32)
+        ones = sparse.csr_array(np.ones((block.shape[0], 1)))
+        block = sparse.csr_array(block, dtype=np.float64)
+        block = (block - ones @ sparse.csr_array(self.center[None])).tocsr()
+        block.data *= self.scale[block.indices]
+        block.eliminate_zeros()
+        # Long and short documents should weigh alike. Unlike dividing by the length,
+        # this can be undone, so nothing is lost.
+        shrink = np.sqrt(2 / (1 + (block * block).sum(axis=1)))
+        block.data *= np.repeat(shrink, np.diff(block.indptr))
+        return block.astype(np.float32)
+
+
+def _default_transformer(raw: Any) -> Any:
+    """TF-IDF for a column of text, and one-hot codes for categorical columns."""
+    if isinstance(getattr(raw, "dtype", None), pd.CategoricalDtype):
+        return make_pipeline(
+            FunctionTransformer(np.expand_dims, kw_args={"axis": 1}),
+            OneHotEncoder(handle_unknown="ignore"),
+        )
+    if isinstance(raw, pd.DataFrame):
+        is_category = [isinstance(t, pd.CategoricalDtype) for t in raw.dtypes]
+        if any(is_category):
+            one_hot = OneHotEncoder(handle_unknown="ignore"), is_category
+            return make_column_transformer(one_hot, remainder="passthrough")
+    elif raw.ndim == 1 and pd.api.types.infer_dtype(raw) == "string":
+        return TfidfVectorizer(token_pattern=r"\w+", sublinear_tf=True, use_idf=False)
+    return None
+
+
+def _check_texts(raw: Any, transformer: Any, name: str) -> None:
+    is_text = isinstance(transformer, CountVectorizer) and isinstance(raw, pd.Series)
+    if is_text and raw.hasnans:
+        raise ValueError(
+            f"{name} has no text for the nodes {show_ids(raw.index[raw.isna()])}. "
+            "Fill it in, for example with fillna('')."
+        )
+
+
+def _as_matrix(numbers: Any, ids: NDArray[Any], name: str) -> Any:
+    """A finite two-dimensional array or CSR matrix, copied only if it must be."""
+    if isinstance(numbers, pd.Series):
+        numbers = numbers.to_frame()
+    if isinstance(numbers, pd.DataFrame):
+        numbers = _frame_values(numbers, name)
+    if sparse.issparse(numbers):
+        matrix = sparse.csr_array(numbers, dtype=np.float64, copy=True)
+        matrix.sum_duplicates()
+    else:
+        matrix = np.asarray(numbers).reshape(len(numbers), -1)
+        if matrix.dtype.kind not in "biuf":
+            try:
+                matrix = matrix.astype(np.float64)
+            except (TypeError, ValueError) as error:
+                raise ValueError(
+                    f"{name} must be numbers, or need a feature transformer: {error}."
+                ) from None
+    if matrix.shape[0] != len(ids) or not matrix.shape[1]:
+        raise ValueError(
+            f"{name} must give one row of features for each of {len(ids)} nodes; got "
+            f"shape {matrix.shape}."
+        )
+    if not sparse.issparse(matrix):
+        matrix = _sparse_if_mostly_zero(matrix)
+    with np.errstate(invalid="ignore"):
+        bad = ~np.isfinite(matrix.sum(axis=1, dtype=np.float64))
+    if bad.any():
+        raise ValueError(
+            f"{name} has NaN or infinite values for the nodes {show_ids(ids[bad])}. "
+            "Fill them with fillna, or with a SimpleImputer in the feature transformer."
+        )
+    return matrix
+
+
+def _sparse_if_mostly_zero(matrix: NDArray[Any]) -> Any:
+    """Scaling a dense bag of words would take as long as a short fit."""
+    is_set = matrix != 0
+    if np.count_nonzero(is_set) >= _SPARSE_SHARE / 4 * matrix.size:
+        return matrix
+    at = np.divmod(np.flatnonzero(is_set), matrix.shape[1])
+    return sparse.csr_array((matrix[at].astype(np.float64), at), shape=matrix.shape)
+
+
+def _frame_values(frame: pd.DataFrame, name: str) -> Any:
+    if len(frame.columns) and all(
+        isinstance(t, pd.SparseDtype) and t.fill_value == 0 for t in frame.dtypes
+    ):
+        return frame.sparse.to_coo()
+    other = [c for c, t in frame.dtypes.items() if not pd.api.types.is_numeric_dtype(t)]
+    if other:
+        raise ValueError(
+            f"{name} has columns that are not numbers: {show_ids(other)}. Pass one "
+            "column of text as a Series, give categories the dtype "
+            "'category', or set a feature transformer such as a ColumnTransformer."
+        )
+    advice = "Pass a sparse matrix, or fewer columns."
+    check_memory(16 * frame.size, f"Converting {name} of shape {frame.shape}", advice)
+    return frame.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def _scaling(matrix: Any) -> tuple[NDArray[np.float64], NDArray[np.float64], bool]:
+    """Centres and scales that give rows of about unit length, in any units.
+
+    A column that is mostly non-zero is standardised. One that is mostly zero keeps
+    its zeros, and is weighted by its inverse document frequency, so that rare words
+    count for more but are not blown up as standardising would.
+    """
+    n_rows, n_columns = matrix.shape
+    if sparse.issparse(matrix):
+        count = np.bincount(matrix.indices[matrix.data != 0], minlength=n_columns)
+    else:
+        count = np.count_nonzero(matrix, axis=0)
+    is_full = count > n_rows / 2
+    center = np.where(is_full, matrix.sum(axis=0, dtype=np.float64) / n_rows, 0.0)
+    if sparse.issparse(matrix):
+        squares = np.bincount(
+            matrix.indices, (matrix.data - center[matrix.indices]) ** 2, n_columns
+        )
+        squares += (
+            n_rows - np.bincount(matrix.indices, minlength=n_columns)
+        ) * center**2
+    else:
+        step = max(1, _CHUNK // n_columns)
+        blocks = (matrix[i : i + step] - center for i in range(0, n_rows, step))
+        squares = np.sum([np.square(block).sum(axis=0) for block in blocks], axis=0)
+
+    size = np.sqrt(squares / np.where(is_full, n_rows, count.clip(min=1)))
+    varies = size > 1e-12 * np.abs(center)
+    rarity = np.where(is_full, 1.0, np.log2(n_rows / count.clip(min=1)))
+    scale = np.divide(rarity, size, out=np.zeros(n_columns), where=varies)
+    if varies.any():
+        scale /= np.sqrt((squares * scale**2).sum() / n_rows)
+    return center, scale, bool(count.sum() < _SPARSE_SHARE * n_rows * n_columns)
+
+
+FeatureMaps = tuple[FeatureMap | None, FeatureMap | None]
+
+
+def dump_feature_maps(maps: FeatureMaps) -> list[dict[str, Any] | None]:
+    distinct = maps[:1] if maps[0] is maps[1] else maps
+    return [None if m is None else dict(vars(m)) for m in distinct]
+
+
+def load_feature_maps(state: list[dict[str, Any] | None]) -> FeatureMaps:
+    maps = [None if m is None else FeatureMap(**m) for m in state]
+    return maps[0], maps[-1]
+
+
+def count_features(maps: FeatureMaps) -> tuple[int | None, ...]:
+    """The width of each side's encoder input, or None without features."""
+    return tuple(None if m is None else len(m.scale) for m in maps)

@@ -1,0 +1,95 @@
+"""From an estimator's arguments and parameters to a graph and feature matrices."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from .._validation import bad_parameter, check_choice
+from ..graph import GRAPH_TYPES, EdgeList, Graph
+from ._maps import FeatureMap, FeatureMaps, Matrix
+from ._tables import FeatureTable
+
+_TRANSFORMERS = ("feature_transformer", "target_feature_transformer")
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class GraphParameters:
+    """The parameters that describe an estimator's graph and its nodes."""
+
+    graph_type: str = "undirected"
+    node_features: Any = None
+    feature_transformer: Any = None
+    target_features: Any = None
+    target_feature_transformer: Any = None
+    handle_unknown: str = "warn"
+
+
+def check_graph_parameters(given: GraphParameters) -> None:
+    check_choice("graph_type", given.graph_type, GRAPH_TYPES)
+    check_choice("handle_unknown", given.handle_unknown, ("warn", "ignore", "error"))
+    if given.target_features is not None and given.graph_type != "bipartite":
+        raise ValueError(
+            "target_features is for graph_type='bipartite'. In other graphs both "
+            "columns hold the same nodes, which node_features describes."
+        )
+    for features, name in (
+        ("node_features", "feature_transformer"),
+        ("target_features", "target_feature_transformer"),
+    ):
+        transformer = getattr(given, name)
+        if transformer is None:
+            continue
+        if not hasattr(transformer, "fit_transform"):
+            raise bad_parameter(name, "None or a scikit-learn transformer", transformer)
+        if getattr(given, features) is None:
+            raise ValueError(
+                f"{name} is set, but there are no {features} to transform."
+            )
+
+
+@dataclass(frozen=True)
+class PreparedGraph:
+    """A graph, and for each side its features with one row per node, if it has any."""
+
+    graph: Graph
+    feature_maps: FeatureMaps
+    matrices: tuple[Matrix | None, Matrix | None]
+
+    @classmethod
+    def of(
+        cls,
+        given: GraphParameters,
+        edges: EdgeList,
+        previous: Graph | None = None,
+        fitted_maps: FeatureMaps | None = None,
+    ) -> "PreparedGraph":
+        """Add `edges` to `previous`, and map the features as `fitted_maps` did."""
+        tables = [FeatureTable.check(given.node_features, "node_features")]
+        if given.graph_type == "bipartite":
+            tables.append(FeatureTable.check(given.target_features, "target_features"))
+        ids = [[] if table is None else [table.index.ids] for table in tables]
+        graph = Graph.build(edges, given.graph_type, (ids[0], ids[-1]), previous)
+
+        maps: list[FeatureMap | None] = []
+        matrices: list[Matrix | None] = []
+        for side, table in enumerate(tables):
+            if fitted_maps is not None and (table is None) != (
+                fitted_maps[side] is None
+            ):
+                raise ValueError(
+                    "Features cannot be added to or taken from a model whose training "
+                    "goes on. Call fit, with warm_start=False, to start afresh."
+                )
+            feature_map = matrix = None
+            if table is not None:
+                nodes = graph.nodes[side].ids
+                table.require(nodes)
+                transformer = getattr(given, _TRANSFORMERS[side])
+                feature_map = None if fitted_maps is None else fitted_maps[side]
+                if feature_map is None:
+                    feature_map = FeatureMap.fit(
+                        table, nodes[graph.linked[side]], transformer
+                    )
+                matrix = feature_map(table, nodes)
+            maps.append(feature_map)
+            matrices.append(matrix)
+        return cls(graph, (maps[0], maps[-1]), (matrices[0], matrices[-1]))

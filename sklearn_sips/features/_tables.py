@@ -1,0 +1,85 @@
+"""A user's node features, matched to node ids."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .._memory import check_memory
+from ..graph import NodeIndex, check_ids, show_ids
+
+
+@dataclass(frozen=True)
+class FeatureTable:
+    """A user's features, untouched, with the node id of each row."""
+
+    data: Any
+    index: NodeIndex
+    name: str
+
+    @classmethod
+    def check(cls, data: Any, name: str) -> "FeatureTable | None":
+        if data is None:
+            return None
+        if isinstance(data, pd.DataFrame | pd.Series):
+            ids = check_ids(data.index, f"The index of {name}").values()
+            repeated = pd.unique(ids[data.index.duplicated()])
+            if len(repeated):
+                raise ValueError(f"The index of {name} repeats {show_ids(repeated)}.")
+            _check_ids_are_the_index(data, name)
+            return cls(data, NodeIndex(ids), name)
+        if not sparse.issparse(data):
+            data = np.asarray(data)
+        if data.ndim not in (1, 2):
+            raise ValueError(
+                f"{name} must be an array or sparse matrix with one row per node, or a "
+                f"DataFrame or Series indexed by node id; got shape {data.shape}."
+            )
+        # Before any id is made for its rows: it may be a view of something huge.
+        if not sparse.issparse(data):
+            advice = "Pass a sparse matrix, or fewer columns."
+            check_memory(
+                8 * data.size, f"Converting {name} of shape {data.shape}", advice
+            )
+        return cls(data, NodeIndex(np.arange(data.shape[0])), name)
+
+    def require(self, ids: NDArray[Any]) -> None:
+        """Raise unless every one of `ids` has a row."""
+        missing = ids[self.index.find(ids) < 0]
+        if len(missing):
+            raise ValueError(
+                f"{self.name} has no row for the nodes {show_ids(missing)}. "
+                f"{self.hint()} For partial_fit, add new rows with set_params."
+            )
+
+    def hint(self) -> str:
+        """How rows are matched to nodes."""
+        if hasattr(self.data, "iloc"):
+            return f"Its index is taken for the ids: {show_ids(self.index.ids)}."
+        return "Row i of an array is node i; for other ids, index a DataFrame by them."
+
+    def select(self, ids: NDArray[Any]) -> Any:
+        """The rows of `ids`, in the user's own container."""
+        self.require(ids)
+        rows = self.index.find(ids)
+        data = self.data.tocsr() if sparse.issparse(self.data) else self.data
+        if np.array_equal(rows, np.arange(len(self.index))):
+            return data
+        return data.iloc[rows] if hasattr(data, "iloc") else data[rows]
+
+
+def _check_ids_are_the_index(data: pd.DataFrame | pd.Series, name: str) -> None:
+    """A table read from a file has its ids in a column, and row numbers as index."""
+    if data.ndim == 1 or not isinstance(data.index, pd.RangeIndex):
+        return
+    for at, label in enumerate(data.columns):
+        if str(label).lower() in ("id", "node", "node_id"):
+            column = data.iloc[:, at]
+            if column.is_unique and column.tolist() != data.index.tolist():
+                raise ValueError(
+                    f"{name} is matched to nodes by its index, but its ids seem to be "
+                    f"in a column. Pass {name}.set_index({label!r}), or drop it."
+                )

@@ -1,0 +1,95 @@
+"""Test links among a training graph's nodes, for ``score`` and the metrics alike."""
+
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..exceptions import LeakageWarning, UnknownNodeWarning
+from ._edge_list import EdgeList
+from ._graph import Graph, Mask, Pairs
+from ._ids import NodeIndex
+from ._pairs import PairSet, Rows, fingerprint, split_keys
+
+
+class GraphOwner:
+    """An estimator that can show the graph that it was fitted on."""
+
+    def _graph(self) -> Graph:
+        raise NotImplementedError
+
+
+def graph_of(estimator: Any) -> Graph:
+    """The training graph of one of our estimators, or of one with their attributes."""
+    if isinstance(estimator, GraphOwner):
+        return estimator._graph()
+    source, target = estimator.adjacency_.nonzero()
+    nodes = NodeIndex(estimator.nodes_), NodeIndex(estimator.target_nodes_)
+    graph_type, ones = estimator.graph_type_, np.ones(len(source))
+    links = Pairs(source, target, ones, ones.astype(np.float32))
+    links = links.merged(graph_type == "undirected")
+    listed = np.ones(len(nodes[0]), bool), np.ones(len(nodes[1]), bool)
+    sides = nodes[0], nodes[graph_type == "bipartite"]
+    return Graph(graph_type, *sides, links, links[np.arange(0)], listed, 0.5, (0, 0))
+
+
+@dataclass(frozen=True)
+class AlignedLinks:
+    """An edge list's `rows` among `nodes`, which are the graph's and then its own.
+
+    `is_ranked` marks the rows that are links, and no self-loops.
+    """
+
+    graph: Graph
+    nodes: tuple[NodeIndex, NodeIndex]
+    rows: tuple[Rows, Rows]
+    is_ranked: Mask
+
+    @classmethod
+    def of(cls, graph: Graph, edges: EdgeList) -> "AlignedLinks":
+        graph.check_columns(edges)
+        ids = edges.source.uniques, edges.target.uniques
+        if graph.bipartite:
+            left, right = graph.sources.extended(ids[0]), graph.targets.extended(ids[1])
+        else:
+            left = right = graph.sources.extended(*ids)
+        source, target = left.rows(edges.source), right.rows(edges.target)
+        is_ranked = edges.is_link & ((source != target) | graph.bipartite)
+        return cls(graph, (left, right), (source, target), is_ranked)
+
+    @property
+    def links(self) -> tuple[Rows, Rows]:
+        return self.rows[0][self.is_ranked], self.rows[1][self.is_ranked]
+
+    @cached_property
+    def unseen(self) -> list[Mask]:
+        """For each side, the nodes without a training link."""
+        return [
+            np.r_[~linked, np.ones(len(nodes) - len(linked), dtype=bool)]
+            for linked, nodes in zip(self.graph.linked, self.nodes, strict=True)
+        ]
+
+    def warn(self, stacklevel: int, *, ranking: bool = False) -> None:
+        """Warn of ids of another type, and of links that were trained on.
+
+        The training input is no leak, but reconstruction. For a `ranking`, nor is any
+        other list of all the training links.
+        """
+        # Folds make unknown nodes, but not ids of another type, which would score 0.5.
+        graph, ids = self.graph, self.nodes[0].ids[self.rows[0][:1000]]
+        if mismatch := graph.sources.type_mismatch(ids):
+            message = f"X has unknown nodes. {mismatch}"
+            warnings.warn(message, UnknownNodeWarning, stacklevel)
+        tested = PairSet.of(*self.links, symmetric=graph.symmetric)
+        n_leaks = graph.link_set.contains(*split_keys(tested.keys)).sum()
+        reconstructs = ranking and n_leaks == len(tested) == len(graph.links)
+        if n_leaks and not (reconstructs or fingerprint(*self.links) in graph.inputs):
+            warnings.warn(
+                f"{n_leaks} of the {len(tested)} links being scored were trained on, "
+                "so the score is too high. Split with EdgeKFold or EdgeShuffleSplit, "
+                "which keep all copies of a pair together.",
+                LeakageWarning,
+                stacklevel,
+            )

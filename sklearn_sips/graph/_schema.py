@@ -1,0 +1,84 @@
+"""Which columns of an edge list are its ends and its weight."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from ._ids import show_ids
+
+_FILLER = r"(?: ?(?:node|vertex))?(?: ?(?:id|name))?"
+
+
+_END_NAMES = [
+    (re.compile(rf"(?:{source}){_FILLER}"), re.compile(rf"(?:{target}){_FILLER}"))
+    for source, target in [
+        ("source", "target"),
+        ("source|src|from|origin", "target|tgt|trg|dst|dest|destination|to"),
+        ("sender", "receiver|recipient"),
+        ("start", "end"),
+        ("head", "tail"),
+        ("quelle|von", "ziel|nach"),
+        ("source|origen|origem", "cible|destino"),
+    ]
+]
+
+
+def name_words(name: str) -> str:
+    """Spell a name in lower-case words: "#FromNode_1" becomes "from node 1"."""
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\D)(?=\d)", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", name.lower()))
+
+
+def named_ends(names: list[str]) -> tuple[int, int] | None:
+    """Find the positions of names such as "source" and "target"."""
+    words = [name_words(name) for name in names]
+    for patterns in _END_NAMES:
+        sources, targets = (
+            [i for i, word in enumerate(words) if pattern.fullmatch(word)]
+            for pattern in patterns
+        )
+        # "start" and "end" are as often times; they count only as the first columns.
+        if sources and targets and (words[sources[0]] != "start" or sources[0] == 0):
+            return sources[0], targets[0]
+    return None
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The positions of a table's two `ends`, its `weight`, and all `others`."""
+
+    ends: list[int]
+    weight: list[int]
+    others: list[int]
+    by_name: bool
+
+    @classmethod
+    def of(cls, columns: Iterable[Any]) -> "Schema":
+        """The ends are found by name, or else are the first two columns."""
+        names = [str(name).lower() for name in columns]
+        weight = [i for i, name in enumerate(names) if name == "weight"]
+        rest = [i for i in range(len(names)) if i not in weight]
+        if len(rest) < 2 or len(weight) > 1:
+            raise ValueError(
+                "X needs two columns of node ids and at most one weight; got "
+                f"{list(columns)}."
+            )
+        by_name = {"source", "target"} <= set(names)
+        ends = [names.index("source"), names.index("target")] if by_name else rest[:2]
+        return cls(ends, weight, [i for i in rest if i not in ends], by_name)
+
+
+def frame_columns(X: pd.DataFrame) -> list[pd.Series]:
+    """The source, the target and any weight of a table that has nothing else."""
+    schema = Schema.of(X.columns)
+    wanted = schema.ends + schema.weight
+    if schema.others:
+        raise ValueError(
+            f"X has columns beyond its two ids: {show_ids(X.columns[schema.others])}. "
+            f"Select X[{X.columns[wanted].tolist()}]; a link's weight goes in a "
+            "column named 'weight'."
+        )
+    return [X.iloc[:, i] for i in wanted]

@@ -1,0 +1,96 @@
+"""Everything that a fitted LinkPredictor knows."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import logit
+
+from .._memory import chunks
+from ..base import holding, model_of
+from ..features import FeatureMaps, NewNodes, dump_feature_maps, load_feature_maps
+from ..graph import EdgeList, Graph, IdColumn, dump_graph, load_graph
+from ._ranker import Ranker
+from .pair_features import Content, FeatureSet, PairFeatures
+
+#: The pairs described at once: about 200 MB.
+CHUNK = 2**18
+
+
+@dataclass(frozen=True, eq=False)
+class FittedPredictor:
+    """`embedding` is the fitted estimator whose model `features` holds, or None."""
+
+    features: PairFeatures
+    embedding: Any
+    ranker: Ranker
+    link_share: float
+
+    @property
+    def graph(self) -> Graph:
+        return self.features.graph
+
+    @property
+    def feature_maps(self) -> FeatureMaps:
+        return self.features.feature_maps
+
+    def h(self, pairs: EdgeList, new: NewNodes) -> NDArray[np.float64]:
+        scores = np.empty(len(pairs))
+        for chunk in chunks(len(pairs), CHUNK) if len(pairs) else ():
+            scores[chunk] = self.ranker(self.features(pairs.only_pairs(chunk), new))
+        return scores
+
+    def log_odds(self, pairs: EdgeList, new: NewNodes) -> NDArray[np.float64]:
+        return self.h(pairs, new) + logit(self.link_share)
+
+    def pairwise(
+        self, sources: IdColumn, targets: IdColumn, new: NewNodes
+    ) -> NDArray[np.float64]:
+        matrix = np.empty((len(sources), len(targets)))
+        for chunk in chunks(len(sources), max(1, CHUNK // max(len(targets), 1))):
+            left, right = np.meshgrid(
+                sources.codes[chunk], targets.codes, indexing="ij"
+            )
+            pairs = EdgeList.of_pairs(
+                IdColumn(left.ravel(), sources.uniques),
+                IdColumn(right.ravel(), targets.uniques),
+            )
+            matrix[chunk] = self.h(pairs, new).reshape(left.shape)
+        return matrix
+
+    def dump(self) -> dict[str, Any]:
+        features = self.features
+        contents = features.contents[: 2 if self.graph.bipartite else 1]
+        return {
+            # The embedding has the graph, if there is one.
+            "graph": dump_graph(self.graph) if self.embedding is None else None,
+            "embedding": None
+            if self.embedding is None
+            else holding(self.embedding, features.embedding),
+            "feature_set": asdict(features.spec),
+            "weighted": features.weighted,
+            "labelled": features.labelled,
+            "feature_maps": dump_feature_maps(features.feature_maps),
+            "contents": [None if c is None else c.dump() for c in contents],
+            "ranker": self.ranker.dump(),
+            "link_share": self.link_share,
+        }
+
+    @classmethod
+    def load(cls, state: dict[str, Any]) -> "FittedPredictor":
+        embedding = state["embedding"]
+        model = None if embedding is None else model_of(embedding)
+        contents = [None if c is None else Content.load(c) for c in state["contents"]]
+        features = PairFeatures(
+            FeatureSet(**state.get("feature_set", {})),
+            load_graph(state["graph"]) if model is None else model.graph,
+            state["weighted"],
+            state["labelled"],
+            model,
+            load_feature_maps(state["feature_maps"]),
+            (contents[0], contents[-1]),
+        )
+        return cls(
+            features, embedding, Ranker.load(state["ranker"]), state["link_share"]
+        )

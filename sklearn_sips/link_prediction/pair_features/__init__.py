@@ -1,0 +1,9 @@
+"""The features of a pair of nodes, in versioned sets."""
+
+from ._content import Content
+from ._feature_set import FeatureSet
+from ._neighborhood import Neighborhood
+from ._sparse import Lookup
+from ._table import PairFeatures
+
+__all__: list[str] = []

@@ -1,0 +1,92 @@
+"""One side's node features, reduced to a few directions."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg, sparse
+from sklearn.utils.extmath import randomized_svd
+
+from ..._memory import chunks
+from ...base import Vectors
+from ...features import Matrix
+from ...graph import Mask, Rows
+from ._profiles import unit_rows
+from ._sparse import row_products
+
+# The directions kept for the regression: many, since rare words tell much.
+_N_REGRESSED = 384
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """An affine map from feature rows to short vectors."""
+
+    matrix: NDArray[Any]
+    center: NDArray[Any]
+
+    def __call__(self, rows: Matrix) -> Vectors:
+        # In double precision a row's result does not depend on its batch.
+        product = rows @ self.matrix.astype(np.float64)
+        return (product - self.center).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Content:
+    """Feature rows of unit length, and their main directions."""
+
+    rows: Matrix
+    directions: Vectors
+    center: Vectors
+
+    @classmethod
+    def fit(cls, matrix: Matrix, linked: Mask, n_averaged: int, seed: int) -> "Content":
+        rows = unit_rows(matrix)
+        rows = sparse.csr_array(rows) if sparse.issparse(rows) else rows
+        if rows.shape[1] > n_averaged:
+            size = min(_N_REGRESSED, rows.shape[1])
+            *_, directions = randomized_svd(
+                rows[linked], size, n_iter=2, random_state=seed
+            )
+        else:
+            directions = np.eye(rows.shape[1], dtype=np.float32)
+        return cls(rows, directions.T, rows[linked].mean(axis=0) @ directions.T)
+
+    def main_directions(self, n: int) -> Reduction:
+        return Reduction(self.directions[:, :n], self.center[:n])
+
+    def regression(self, rows: Rows, targets: Vectors, ridge: float) -> Reduction:
+        """The ridge regression of `targets` on the features of these rows."""
+        inputs = Reduction(self.directions, self.center)
+        gram, moments = ridge * np.eye(len(self.center)), np.zeros(1)
+        for chunk in chunks(len(rows), 2**14):
+            x = inputs(self.rows[rows[chunk]]).astype(np.float64)
+            gram, moments = gram + x.T @ x, moments + x.T @ targets[chunk]
+        weights = linalg.solve(gram, moments, assume_a="pos")
+        return Reduction(self.directions @ weights, self.center @ weights)
+
+    def dump(self) -> dict[str, Any]:
+        rows = self.rows
+        parts = (
+            [rows.data, rows.indices, rows.indptr]
+            if isinstance(rows, sparse.csr_array)
+            else rows
+        )
+        return {**vars(self), "rows": parts}
+
+    @classmethod
+    def load(cls, state: dict[str, Any]) -> "Content":
+        rows = state["rows"]
+        if isinstance(rows, list):
+            shape = len(rows[2]) - 1, len(state["directions"])
+            rows = sparse.csr_array(tuple(rows), shape, copy=True)
+        return cls(rows, state["directions"], state["center"])
+
+
+def cosines(left: Matrix, i: Rows, right: Matrix, j: Rows) -> NDArray[np.float64]:
+    """The cosine of ``left[i]`` and ``right[j]``, which have unit length."""
+    if sparse.issparse(left):
+        return row_products(left.astype(np.float64), i, right.astype(np.float64), j)
+    parts = chunks(len(i), 1 + 2**20 // left.shape[1])
+    return np.concatenate([(left[i[c]] * right[j[c]]).sum(axis=1) for c in parts])

@@ -1,0 +1,76 @@
+"""Sparse matrices read for many pairs at once, in chunks of bounded size."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ...graph import Rows, pair_keys
+
+#: The entries handled at once; each costs some 50 bytes of temporary arrays.
+BUDGET = 2**21
+
+
+def by_cost(costs: NDArray[Any]) -> Iterator[slice]:
+    """Consecutive slices that each cost about `BUDGET`, or hold one dearer item."""
+    spent = np.cumsum(costs + 1)
+    starts = np.flatnonzero(np.diff(spent // BUDGET, prepend=-1))
+    return (slice(a, b) for a, b in pairwise([*starts, len(costs)]))
+
+
+def row_sizes(matrix: sparse.csr_array, rows: Rows) -> Rows:
+    return matrix.indptr[rows + 1] - matrix.indptr[rows]
+
+
+def entries(matrix: sparse.csr_array, rows: Rows) -> tuple[Rows, Rows]:
+    """For each entry of these rows: its row's position in `rows`, and its column."""
+    sizes = row_sizes(matrix, rows)
+    owner = np.repeat(np.arange(len(rows)), sizes)
+    shift = matrix.indptr[rows] - (np.cumsum(sizes) - sizes)
+    return owner, matrix.indices[np.arange(len(owner)) + shift[owner]]
+
+
+class Lookup:
+    """A matrix's values at given positions, at a cost that no long row raises."""
+
+    def __init__(self, matrix: sparse.csr_array) -> None:
+        self.matrix = matrix
+
+    @cached_property
+    def _dense(self) -> NDArray[Any]:
+        return self.matrix.toarray()
+
+    @cached_property
+    def _sorted(self) -> tuple[NDArray[np.int64], NDArray[Any]]:
+        coo = self.matrix.sorted_indices().tocoo()
+        keys = pair_keys(coo.row, coo.col, symmetric=False)
+        # A last key past all others, so that every search lands on one.
+        return np.append(keys, 2**63 - 1), np.append(coo.data, np.zeros(1, coo.dtype))
+
+    def __call__(self, rows: Rows, columns: Rows) -> NDArray[Any]:
+        n_rows, n_columns = self.matrix.shape
+        if n_rows * n_columns <= min(2 * BUDGET, 16 * self.matrix.nnz):
+            return self._dense[rows, columns]
+        # For few short rows, scanning them is cheaper than sorting all rows.
+        if 0 < row_sizes(self.matrix, rows).sum() <= 16 * self.matrix.nnz:
+            return self.matrix[rows, columns]
+        keys, values = self._sorted
+        wanted = pair_keys(rows, columns, symmetric=False)
+        at = keys.searchsorted(wanted)
+        return values[at] * (keys[at] == wanted)
+
+
+def row_products(
+    left: sparse.csr_array, i: Rows, right: sparse.csr_array, j: Rows
+) -> NDArray[np.float64]:
+    """The inner product of ``left[i]`` and ``right[j]``, pair by pair."""
+    if 8 * len(i) > left.shape[0] * right.shape[0]:
+        return (left @ right.T).toarray()[i, j]
+    products = np.empty(len(i))
+    for at in by_cost(row_sizes(left, i) + row_sizes(right, j)):
+        products[at] = left[i[at]].multiply(right[j[at]]).sum(axis=1)
+    return products

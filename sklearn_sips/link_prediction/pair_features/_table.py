@@ -1,0 +1,189 @@
+"""All that the classifier is told about a pair: neighbourhood, embedding, features."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ...base import Vectors
+from ...embedding import FittedEmbedding
+from ...features import NOTHING_NEW, FeatureMaps, Matrix, NewNodes
+from ...graph import EdgeList, Graph, Rows
+from ._content import Content, Reduction, cosines
+from ._feature_set import FeatureSet
+from ._neighborhood import Columns, Neighborhood, as_table
+from ._profiles import ContrastedProfiles, Profiles, unit_rows
+
+Contents = tuple[Content | None, Content | None]
+
+
+@dataclass(frozen=True, eq=False)
+class PairFeatures:
+    """The inputs of one graph. `embedding` has the same node rows as `graph`.
+
+    `weighted` and `labelled` say if the whole graph has weights and known non-links.
+    """
+
+    spec: FeatureSet
+    graph: Graph
+    weighted: bool
+    labelled: bool
+    embedding: FittedEmbedding | None
+    feature_maps: FeatureMaps
+    contents: Contents
+
+    def __sizeof__(self) -> int:
+        # This tells joblib's Dask backend that the object is worth sending only once.
+        return 20 * len(self.graph.links) + sum(
+            4 * c.rows.size for c in self.contents if c
+        )
+
+    @cached_property
+    def neighborhood(self) -> Neighborhood:
+        return Neighborhood(self.graph, self.weighted, self.spec)
+
+    def __call__(self, pairs: EdgeList, new: NewNodes = NOTHING_NEW) -> pd.DataFrame:
+        ends = pairs.source, pairs.target
+        rows = [
+            nodes.rows(end) for nodes, end in zip(self.graph.nodes, ends, strict=True)
+        ]
+        columns = self.neighborhood(*rows)
+        if self.labelled:
+            columns |= self._known_non_links(*rows)
+        # The ids outside the graph are numbered -1, -2, ..., for each end.
+        outside, numbers = [], []
+        for role, (nodes, end) in enumerate(zip(self.graph.nodes, ends, strict=True)):
+            is_new = nodes.find(end.uniques) < 0
+            outside.append(end.uniques[is_new])
+            inside = self.neighborhood.numbers(rows[role], role)
+            numbers.append(
+                np.where(rows[role] < 0, -is_new.cumsum()[end.codes], inside)
+            )
+
+        at = numbers[0], numbers[1]
+        if (model := self.embedding) is not None:
+            columns["embedding_similarity"] = model.h(pairs, new)
+            left, right = (self._embedded(r, outside[r], new) for r in (0, 1))
+            columns |= self._embedding_profiles(at, (left, right))
+        for side, reduction, profiles in self._content_profiles:
+            left, right = (
+                self._described(side, r, outside[r], new, reduction) for r in (0, 1)
+            )
+            columns |= profiles(at, (left, right))
+        if self.contents[0] is not None and not self.graph.bipartite:
+            columns |= self._feature_cosine(pairs, new)
+        return as_table({name: columns[name] for name in self.spec.names or columns})
+
+    def _known_non_links(self, source: Rows, target: Rows) -> Columns:
+        """How often each end is in a known non-link, in number and in proportion."""
+        counts = np.stack(
+            [self._end_counts[0][:, source], self._end_counts[1][:, target]]
+        )
+        number, share = counts[:, 0], counts[:, 0] / (1 + counts.sum(axis=1))
+        ends = "source", "target"
+        if self.graph.symmetric:
+            number, share, ends = np.sort(number, 0), np.sort(share, 0), ("min", "max")
+        return {
+            f"non_link_{name}_{end}": values[i]
+            for name, values in (("count", number), ("share", share))
+            for i, end in enumerate(ends)
+        }
+
+    @cached_property
+    def _end_counts(self) -> list[NDArray[Any]]:
+        """For each role, the nodes' non-links and links; the last node is unknown."""
+        groups = self.graph.non_links, self.graph.links
+        counts = [
+            np.stack([np.bincount(getattr(p, end), minlength=n + 1) for p in groups])
+            for end, n in zip(("source", "target"), self.graph.shape, strict=True)
+        ]
+        return [counts[0] + counts[1]] * 2 if self.graph.symmetric else counts
+
+    def _embedded(self, side: int, ids: Any, new: NewNodes) -> Vectors:
+        """Centred vectors of `ids`; in a directed graph, both roles' side by side."""
+        assert self.embedding is not None
+        roles = (0, 1) if self.graph.graph_type == "directed" else (side,)
+        model = self.embedding
+        return np.hstack(
+            [model.vectors_of(r, ids, new) - model.fallbacks[r] for r in roles]
+        )
+
+    @cached_property
+    def _embedding_profiles(self) -> Profiles:
+        sides = [
+            self._embedded(s, self.graph.nodes[s].ids, NOTHING_NEW) for s in self._sides
+        ]
+        vectors = np.vstack([*sides, 0 * sides[0][:1]])
+        return Profiles("embedding", vectors, self.neighborhood, self.spec)
+
+    @property
+    def _sides(self) -> range:
+        return range(2 if self.graph.bipartite else 1)
+
+    @cached_property
+    def _content_profiles(self) -> list[tuple[int, Reduction, Profiles]]:
+        """For each side, its features as they are, and what they predict of a node's
+        surroundings. The second also places nodes that have few links or none."""
+        found = []
+        for side in self._sides:
+            if (content := self.contents[side]) is None:
+                continue
+            name = "target_feature" if side else "feature"
+            main = content.main_directions(self.spec.n_averaged)
+            own = self._numbered(side, main(content.rows))
+            plain = Profiles(name, own, self.neighborhood, self.spec)
+            rows = np.flatnonzero(self.graph.linked[side])
+            around = plain.directions[max(self.spec.rounds)][
+                self.neighborhood.numbers(rows, side)
+            ]
+            learn = content.regression(rows, around, self.spec.ridge)
+            own = self._numbered(side, learn(content.rows))
+            learnt = ContrastedProfiles(
+                f"learnt_{name}", own, self.neighborhood, self.spec
+            )
+            found += [(side, main, plain), (side, learn, learnt)]
+        return found
+
+    def _numbered(self, side: int, own: Vectors) -> Vectors:
+        vectors = np.zeros((self.neighborhood.size, own.shape[1]), np.float32)
+        vectors[self.neighborhood.numbers(np.arange(len(own)), side)] = own
+        return vectors
+
+    def _described(
+        self, side: int, role: int, ids: Any, new: NewNodes, by: Reduction
+    ) -> Vectors:
+        """The reduced features of `side` for new nodes in `role`, or zeros."""
+        vectors = np.zeros((len(ids), len(by.center)), np.float32)
+        if (role == side or not self.graph.bipartite) and (
+            given := new.described(side, ids)
+        ).any():
+            vectors[given] = by(self.feature_rows(side, ids[given], new))
+        return vectors
+
+    def feature_rows(self, side: int, ids: Any, new: NewNodes) -> Matrix:
+        """The unit feature rows of `ids`: stored, from `new`, or zeros."""
+        content = self.contents[side]
+        assert content is not None
+        rows = self.graph.nodes[side].find(ids)
+        parts = [(rows >= 0, content.rows[rows[rows >= 0]])]
+        if (given := (rows < 0) & new.described(side, ids)).any():
+            scaled = new.rows(side, ids[given], self.feature_maps)
+            parts.append((given, unit_rows(scaled)))
+        place = sparse.eye_array(len(ids), format="csc", dtype=np.float32)
+        placed = [place[:, np.flatnonzero(mask)].tocsr() @ part for mask, part in parts]
+        return sum(placed[1:], placed[0])
+
+    def _feature_cosine(self, pairs: EdgeList, new: NewNodes) -> Columns:
+        left, right = (
+            self.feature_rows(0, end.uniques, new)
+            for end in (pairs.source, pairs.target)
+        )
+        return {
+            "feature_cosine": cosines(
+                left, pairs.source.codes, right, pairs.target.codes
+            )
+        }

@@ -13,18 +13,6 @@ from ._gaussian import Array
 from ._machines import LocalMachines
 
 
-def inverse_scale(X: Array) -> Array:
-    """One over each column's range, and 0 for a constant column.
-
-    Standard deviations would blow up rare categories and blur common ones. So that
-    outliers cannot flatten a column, it counts at most five times its inner range.
-    """
-    sample = X[:: 1 + len(X) // 10**5]
-    inner = np.ptp(np.quantile(sample, [0.01, 0.99], axis=0, method="nearest"), axis=0)
-    size = np.minimum(np.ptp(X, axis=0), np.where(inner > 0, 5 * inner, np.inf))
-    return np.divide(1, size, out=np.zeros(len(size)), where=size > 0)
-
-
 class KernelMachine(StoredEstimator):
     """A subclass writes ``_train``, which may also set fitted attributes."""
 

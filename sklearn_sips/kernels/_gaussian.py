@@ -65,11 +65,16 @@ class HierarchicalGaussianKernel(nn.Module):
         """−log k: a squared distance between each row of `X` and each of `Y`."""
         first, *above = (level.to(X.dtype) for level in self.weights())
         # ‖x - y‖² is one product of longer vectors, which cancels least near 0.
-        center = X.detach().mean(0)
+        center = X.detach().median(0).values if len(X) else 0
         x, y = ((Z - center) * first[:, None] for Z in (X, Y))
         x2, y2 = (z.square().sum(-1, keepdim=True) for z in (x, y))
-        x = torch.cat([2 * x, -x2, torch.ones_like(x2)], -1)
-        log_k = x @ torch.cat([y, torch.ones_like(y2), -y2], -1).mT
+        if any((z2 > torch.finfo(X.dtype).eps ** -0.5).any() for z2 in (x2, y2)):
+            # Rows this far out would lose half the digits, so they are subtracted.
+            mode = "donot_use_mm_for_euclid_dist"
+            log_k = -torch.cdist(x, y, compute_mode=mode).square()
+        else:
+            x = torch.cat([2 * x, -x2, torch.ones_like(x2)], -1)
+            log_k = x @ torch.cat([y, torch.ones_like(y2), -y2], -1).mT
         for level in above:
             scale = 2 * (level / self.gamma).square()[:, None]
             k = log_k.clamp(-MAX_EXPONENT, 0).exp().view(*level.shape, -1)

@@ -11,10 +11,11 @@ from .._doc import documented
 from .._memory import check_memory
 from .._storage import public
 from .._validation import as_generator, bad_parameter, check_count, check_number
-from ._base import KernelClassifier, KernelMachine, KernelRegressor, inverse_scale
+from ._base import KernelClassifier, KernelMachine, KernelRegressor
 from ._gaussian import Array, KernelFunction
 from ._learning import Recipe, learn_kernel
 from ._machines import Grid, LocalMachines, check_cell_memory
+from ._rows import Counts, inverse_scale, merge_copies
 from ._solvers import SquaredLoss
 
 _SECTIONS = """\
@@ -36,7 +37,7 @@ learning_rate_init : float, default=0.15
     The learning rate of the weights' logarithms, which falls to 0.
 max_cell_size : int, default=10000
     The most rows in one exact solve, which takes 16 bytes times their square. More
-    rows are split into cells.
+    rows are split into cells. A row and its copies count as one.
 n_jobs : int, default=None
     The cells solved at once.
 random_state : int, RandomState, Generator or None, default=None
@@ -79,10 +80,12 @@ class HierarchicalMachine(KernelMachine):
         check_count("max_cell_size", self.max_cell_size, 2)
         check_cell_memory(min(len(X), self.max_cell_size), 2)
         rng = as_generator(self.random_state)
-        kernel = self._learn(X, targets, rng)
+        X, targets, counts = merge_copies(X, targets)
+        kernel = self._learn(X, targets, counts, rng)
         return LocalMachines.fit(
             X,
             targets,
+            counts,
             kernel,
             SquaredLoss(),
             Grid(np.array([self.alpha_]), np.ones(1), relative=False),
@@ -92,7 +95,7 @@ class HierarchicalMachine(KernelMachine):
         )
 
     def _learn(
-        self, X: Array, targets: Array, rng: np.random.Generator
+        self, X: Array, targets: Array, counts: Counts, rng: np.random.Generator
     ) -> KernelFunction:
         for name in ("depth", "n_branches", "max_iter"):
             check_count(name, getattr(self, name))
@@ -116,9 +119,9 @@ class HierarchicalMachine(KernelMachine):
             self.learning_rate_init,
         )
         scale = inverse_scale(X)
-        standard = (X - X.mean(axis=0)) * scale
+        standard = (X - np.median(X, axis=0)) * scale
         weights, self.alpha_, self.loss_curve_ = learn_kernel(
-            standard, targets, recipe, rng
+            standard, targets, counts, recipe, rng
         )
         self.n_iter_ = self.max_iter
         return KernelFunction([weights[0] * scale, *weights[1:]])

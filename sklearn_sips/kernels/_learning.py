@@ -9,11 +9,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ._gaussian import Array, HierarchicalGaussianKernel, KernelFunction
+from ._rows import Counts, tame_bounds
 
 # The least ridge that single-precision kernel values are accurate enough for.
 _MIN_RIDGE = 1e-4
 # The spread of the log-weights among the copies that start a new level.
 _NOISE = 0.5
+# Wild values are brought in to here, where single precision can still square them.
+_FAR = 1e6
 
 
 @dataclass(frozen=True)
@@ -29,28 +32,34 @@ class Recipe:
 
 
 def learn_kernel(
-    X: Array, targets: Array, recipe: Recipe, rng: np.random.Generator
+    X: Array, targets: Array, counts: Counts, recipe: Recipe, rng: np.random.Generator
 ) -> tuple[list[Array], float, list[float]]:
     """The weights for centred and scaled `X`, the ridge, and the loss of each step.
 
     An ARD kernel is learnt first. Noisy copies of it then start the deep one.
     """
     used = recipe.seen.any(axis=0) & X.any(axis=0)
+    X = X.clip(-_FAR, _FAR)
+    variances = X.clip(*tame_bounds(X)).var(axis=0)
     weights, ridge = (
-        [np.atleast_2d(used) / np.sqrt(X.var(axis=0)[used].sum() or 1)],
-        0.1,
+        [np.atleast_2d(used) / np.sqrt(variances[used].sum() or 1)],
+        0.1 * float(np.median(counts)),
     )
-    targets = targets - targets.mean(axis=0)
+    targets = targets - np.average(targets, axis=0, weights=counts)
     targets /= np.sqrt(np.mean(targets**2)) or 1.0
     n_first = recipe.max_iter if recipe.depth == 1 else 2 * recipe.max_iter // 5
-    weights, ridge, curve = _descend(X, targets, weights, ridge, n_first, recipe, rng)
+    weights, ridge, curve = _descend(
+        X, targets, counts, weights, ridge, n_first, recipe, rng
+    )
     if recipe.depth > 1:
         copies = weights[0] * recipe.seen * rng.lognormal(0, _NOISE, recipe.seen.shape)
         m = recipe.n_branches
         above = [np.full((m**k, m), m**-0.5) for k in reversed(range(recipe.depth - 1))]
         weights = [copies / 2 ** (len(above) / 2), *above]
         n_rest = recipe.max_iter - n_first
-        weights, ridge, more = _descend(X, targets, weights, ridge, n_rest, recipe, rng)
+        weights, ridge, more = _descend(
+            X, targets, counts, weights, ridge, n_rest, recipe, rng
+        )
         curve += more
     return weights, ridge, curve
 
@@ -59,6 +68,7 @@ def learn_kernel(
 def _descend(
     X: Array,
     targets: Array,
+    counts: Counts,
     weights: list[Array],
     ridge: float,
     n_steps: int,
@@ -73,20 +83,20 @@ def _descend(
         rows = _neighbors(X, weights, recipe.batch_size, rng)
         x = torch.tensor(X[rows], dtype=torch.float32)
         K = kernel(x, x)
+        # A row that stands for several has that much less ridge.
+        ridges = log_ridge.detach().exp() / torch.tensor(counts[rows])
         with torch.no_grad():
-            loss, gradient = _leave_one_out(
-                K, log_ridge.exp(), torch.tensor(targets[rows])
-            )
+            loss, gradient = _leave_one_out(K, ridges, torch.tensor(targets[rows]))
         optimizer.zero_grad()
         if gradient is None:  # Rounding made K indefinite, which more ridge mends.
             log_ridge.data += 1
             continue
         K.backward(gradient.float())
-        log_ridge.grad = (gradient.trace() * log_ridge.detach().exp()).float()
+        log_ridge.grad = (gradient.diagonal() * ridges).sum().float()
         rate = recipe.learning_rate * (1 + np.cos(np.pi * step / n_steps)) / 2
         optimizer.param_groups[0]["lr"] = rate
         optimizer.step()
-        log_ridge.data.clamp_(min=log(_MIN_RIDGE))
+        log_ridge.data.clamp_(min=log(_MIN_RIDGE * np.median(counts)))
         weights = [level.detach().numpy() for level in kernel.weights()]
         curve.append(loss)
     return weights, float(log_ridge.detach().exp()), curve

@@ -18,10 +18,11 @@ from .._validation import (
     check_number,
     is_auto,
 )
-from ._base import KernelClassifier, KernelMachine, KernelRegressor, inverse_scale
+from ._base import KernelClassifier, KernelMachine, KernelRegressor
 from ._gaussian import Array, KernelFunction
 from ._hierarchical import HierarchicalMachine
 from ._machines import Grid, LocalMachines, check_cell_memory
+from ._rows import Counts, inverse_scale, merge_copies
 from ._solvers import HingeLoss, Loss, QuantileLoss, SquaredLoss
 
 _ALPHAS = np.logspace(-4, 1.5, 12)
@@ -30,6 +31,7 @@ _WIDTHS = np.logspace(-4, 3, 8, base=2)
 _SECTIONS = """\
 max_cell_size : int, default=1000
     The most rows in a cell, unless all are identical. The time grows with its square.
+    A row and its copies count as one.
 kernel : KernelFunction or hierarchical kernel estimator, default=None
     By default, the Gaussian kernel on features scaled to one range. It may be a fitted
     ``kernel_``, or a :class:`HierarchicalKernelRegressor` or
@@ -37,7 +39,7 @@ kernel : KernelFunction or hierarchical kernel estimator, default=None
 alphas : "auto" or array-like, default="auto"
     The ridges to choose from, as ``KernelRidge`` means them. The hinge loss's is 1 / C,
     and the quantile loss's is for targets of mean absolute deviation 1. "auto" is
-    twelve, from 1e-4 to 30.
+    twelve, from 1e-4 to 30, times how often the median row is listed.
 widths : "auto" or array-like, default="auto"
     The widths to choose from, in units of the median distance within a cell. The
     search starts in the middle and goes on while the error falls. "auto" is the powers
@@ -90,12 +92,14 @@ class LocalizedMachine(KernelMachine):
         loss, rng = self._make_loss(), as_generator(self.random_state)
         check_count("max_cell_size", self.max_cell_size, 2)
         check_cell_memory(min(len(X), self.max_cell_size), 6)
-        alphas = _check_grid("alphas", self.alphas, _ALPHAS)
+        X, targets, counts = merge_copies(X, targets)
+        alphas = _check_grid("alphas", self.alphas, _ALPHAS * np.median(counts))
         widths = _check_grid("widths", self.widths, _WIDTHS)
         model = LocalMachines.fit(
             X,
             targets,
-            self._make_kernel(X, targets, rng),
+            counts,
+            self._make_kernel(X, targets, counts, rng),
             loss,
             Grid(alphas, widths, relative=True),
             max_cell_size=self.max_cell_size,
@@ -108,7 +112,7 @@ class LocalizedMachine(KernelMachine):
         return model
 
     def _make_kernel(
-        self, X: Array, targets: Array, rng: np.random.Generator
+        self, X: Array, targets: Array, counts: Counts, rng: np.random.Generator
     ) -> KernelFunction:
         kernel = self.kernel
         if kernel is None:
@@ -116,7 +120,10 @@ class LocalizedMachine(KernelMachine):
         if isinstance(kernel, HierarchicalMachine):
             learner, seed = clone(kernel), kernel.random_state
             return learner._learn(
-                X, targets, rng if seed is None else as_generator(learner.random_state)
+                X,
+                targets,
+                counts,
+                rng if seed is None else as_generator(learner.random_state),
             )
         if not isinstance(kernel, KernelFunction):
             allowed = "None, a KernelFunction or a hierarchical kernel estimator"
@@ -149,7 +156,8 @@ class LocalizedKernelRegressor(KernelRegressor, LocalizedMachine):
     loss : {"squared_error", "quantile"}, default="squared_error"
         The first is validated by leaving one out, and the second by three folds.
     quantile : float, default=0.5
-        The quantile that the quantile loss estimates.
+        The quantile that the quantile loss estimates. Each cell is shifted so that
+        this share of its held-out targets lies below the prediction.
     {sections}
 
     Examples

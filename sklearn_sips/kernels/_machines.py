@@ -11,7 +11,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from .._memory import check_memory
 from ._cells import Cells
 from ._gaussian import Array, KernelFunction, gaussian
-from ._solvers import Loss
+from ._rows import Counts
+from ._solvers import Loss, QuantileLoss
 
 # Kernel values held at once when predicting.
 _CHUNK = 2**22
@@ -47,20 +48,24 @@ def _exponent(kernel: KernelFunction, X: Array, Y: Array) -> Array:
 
 
 def _fit_cell(
-    X: Array, y: Array, kernel: KernelFunction, loss: Loss, grid: Grid
+    X: Array, y: Array, counts: Counts, kernel: KernelFunction, loss: Loss, grid: Grid
 ) -> Machine:
+    constant = loss.constant(y.repeat(counts, axis=0))
     if (
         not np.ptp(y, axis=0).any()
         or not (np.ptp(X, axis=0) * kernel.feature_weights).any()
     ):
-        return Machine(X[:0], y[:0], loss.constant(y), np.nan, np.nan)
+        return Machine(X[:0], y[:0], constant, np.nan, np.nan)
     exponent = _exponent(kernel, X, X)
     width, alpha = grid.widths[0], grid.alphas[0]
     if grid.relative:
         widths = grid.widths * _spread(exponent)
-        width, alpha = _search(exponent, y, loss, widths, grid.alphas)
-    dual = loss.solve(gaussian(exponent, width**-2), y, alpha)
-    return Machine(X, dual, loss.constant(y), float(width), float(alpha))
+        width, alpha = _search(exponent, y, counts, loss, widths, grid.alphas)
+    K = gaussian(exponent, width**-2)
+    if isinstance(loss, QuantileLoss):
+        constant += loss.shift(K, y, counts, alpha)
+    dual = loss.solve(K, y, counts, alpha)
+    return Machine(X, dual, constant, float(width), float(alpha))
 
 
 def _spread(exponent: Array) -> float:
@@ -70,12 +75,12 @@ def _spread(exponent: Array) -> float:
 
 
 def _search(
-    exponent: Array, y: Array, loss: Loss, widths: Array, alphas: Array
+    exponent: Array, y: Array, counts: Counts, loss: Loss, widths: Array, alphas: Array
 ) -> tuple[float, float]:
     """Walk from the middle width, each way, for as long as the error falls."""
 
     def errors(i: int) -> Array:
-        return loss.validate(gaussian(exponent, widths[i] ** -2), y, alphas)
+        return loss.validate(gaussian(exponent, widths[i] ** -2), y, counts, alphas)
 
     best = middle = (len(widths) - 1) // 2
     least = errors(best)
@@ -103,6 +108,7 @@ class LocalMachines:
         cls,
         X: Array,
         y: Array,
+        counts: Counts,
         kernel: KernelFunction,
         loss: Loss,
         grid: Grid,
@@ -111,11 +117,13 @@ class LocalMachines:
         n_jobs: int | None,
         rng: np.random.Generator,
     ) -> "LocalMachines":
-        center = X.mean(axis=0)
+        center = np.median(X, axis=0)
         placed = (X - center) * kernel.feature_weights
         cells = Cells.fit(placed, max_cell_size, rng)
         machines = Parallel(n_jobs)(
-            delayed(_fit_cell)(X[rows] - center, y[rows], kernel, loss, grid)
+            delayed(_fit_cell)(
+                X[rows] - center, y[rows], counts[rows], kernel, loss, grid
+            )
             for rows in cells.members(placed)
         )
         return cls(kernel, center, cells, machines)

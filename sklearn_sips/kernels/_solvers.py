@@ -2,6 +2,7 @@
 
 Each minimises Σ loss(y_i, b + f(x_i)) + alpha · ‖f‖² / 2, where b is the best constant.
 The squared loss is halved, so that `alpha` is that of scikit-learn's ``KernelRidge``.
+Row i is in the sum `counts[i]` times, and is held out whole.
 """
 
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import numpy as np
 from scipy import linalg
 
 from ._gaussian import Array
+from ._rows import Counts
 
 _N_FOLDS = 3
 # ADMM's steps when comparing settings, and for the final solution.
@@ -31,20 +33,27 @@ class SquaredLoss:
     def constant(self, y: Array) -> Array:
         return y.mean(axis=0)
 
-    def solve(self, K: Array, y: Array, alpha: float) -> Array:
+    def solve(self, K: Array, y: Array, counts: Counts, alpha: float) -> Array:
         """The dual coefficients. `K` is overwritten."""
-        K.flat[:: len(K) + 1] += alpha
+        K.flat[:: len(K) + 1] += alpha / counts
         factor = linalg.cho_factor(K.T, overwrite_a=True, check_finite=False)
-        return linalg.cho_solve(factor, y - self.constant(y), check_finite=False)
+        residual = y - self.constant(y.repeat(counts, axis=0))
+        return linalg.cho_solve(factor, residual, check_finite=False)
 
-    def validate(self, K: Array, y: Array, alphas: Array) -> Array:
+    def validate(self, K: Array, y: Array, counts: Counts, alphas: Array) -> Array:
         """The held-out error of each ridge."""
+        root = np.sqrt(counts)[:, None]
+        K = K * root
+        K *= root.T
+        residual = root * (y - self.constant(y.repeat(counts, axis=0)))
         # Single precision halves the time, and only a choice hangs on it.
-        values, vectors = _eigh(K.astype(np.float32) if alphas.min() > 5e-5 else K)
+        single = alphas.min() > 5e-5 * counts.max()
+        values, vectors = _eigh(K.astype(np.float32) if single else K)
         vectors = vectors.astype(np.float64)
         inverse = 1 / (values[:, None] + alphas)
-        rotated = inverse[..., None] * (vectors.T @ (y - self.constant(y)))[:, None]
+        rotated = inverse[..., None] * (vectors.T @ residual)[:, None]
         errors = np.tensordot(vectors, rotated, 1) / (vectors**2 @ inverse)[..., None]
+        errors /= root[..., None]
         if self.clipped:
             errors = y[:, None] - (y[:, None] - errors).clip(-1, 1)
         return np.square(errors).mean(axis=(0, 2))
@@ -64,27 +73,39 @@ class _BoxLoss:
         """What the targets are divided by, so that one grid of ridges suits any."""
         return 1.0
 
-    def solve(self, K: Array, y: Array, alpha: float) -> Array:
-        return self._path(K, y, np.array([alpha]), _FINAL_STEPS)[:, 0]
+    def solve(self, K: Array, y: Array, counts: Counts, alpha: float) -> Array:
+        return self._path(K, y, counts, np.array([alpha]), _FINAL_STEPS)[:, 0]
 
-    def validate(self, K: Array, y: Array, alphas: Array) -> Array:
-        total = np.zeros(len(alphas))
+    def validate(self, K: Array, y: Array, counts: Counts, alphas: Array) -> Array:
+        f = self._held_out(K, y, counts, alphas, _ROUGH_STEPS)
+        residual = y[:, None] - f.clip(y.min(axis=0), y.max(axis=0))
+        low, high = self.slopes(y[:, None])
+        return np.maximum(low * residual, high * residual).mean(axis=(0, 2))
+
+    def _held_out(
+        self, K: Array, y: Array, counts: Counts, alphas: Array, n_steps: int
+    ) -> Array:
+        """Each row's prediction from the other folds, for each ridge."""
+        f = np.empty((len(y), len(alphas), y.shape[1]))
         fold = np.argsort(np.lexsort(y.T)) % min(_N_FOLDS, len(y))
         for held in fold == np.unique(fold)[:, None]:
-            dual = self._path(K[~held][:, ~held], y[~held], alphas, _ROUGH_STEPS)
-            f = np.tensordot(K[held][:, ~held], dual, 1) + self.constant(y[~held])
-            residual = y[held, None] - f.clip(y.min(axis=0), y.max(axis=0))
-            low, high = self.slopes(y[held, None])
-            total += np.maximum(low * residual, high * residual).sum(axis=(0, 2))
-        return total / y.size
+            rest = y[~held], counts[~held]
+            dual = self._path(K[~held][:, ~held], *rest, alphas, n_steps)
+            constant = self.constant(np.repeat(*rest, axis=0))
+            f[held] = np.tensordot(K[held][:, ~held], dual, 1) + constant
+        return f
 
-    def _path(self, K: Array, y: Array, alphas: Array, n_steps: int) -> Array:
+    def _path(
+        self, K: Array, y: Array, counts: Counts, alphas: Array, n_steps: int
+    ) -> Array:
         """By ADMM, whose linear step is a ridge regression; all ridges at once."""
         values, vectors = _eigh(K)
-        residual = (y - self.constant(y))[:, None]
-        low, high = self.slopes(y[:, None])
+        listed = y.repeat(counts, axis=0)
+        residual = (y - self.constant(listed))[:, None]
+        weights = (counts / np.median(counts))[:, None, None]
+        low, high = (weights * slope for slope in self.slopes(y[:, None]))
         # The variables are alpha times the coefficients, which the slopes bound.
-        alphas = alphas / self.unit(y)
+        alphas = alphas / (self.unit(listed) * np.median(counts))
         rho = np.abs(residual).mean() or 1.0
         shrink = 1 / (values[:, None, None] / alphas[:, None] + rho)
         inside = excess = np.zeros((len(y), len(alphas), y.shape[1]))
@@ -122,6 +143,15 @@ class QuantileLoss(_BoxLoss):
 
     def slopes(self, y: Array) -> tuple[Array, Array]:
         return np.full(y.shape, self.quantile - 1), np.full(y.shape, self.quantile)
+
+    def shift(self, K: Array, y: Array, counts: Counts, alpha: float) -> Array:
+        """What to add so that the quantile holds for new rows.
+
+        The fit bends towards its own rows, so more of the new ones fall beyond it.
+        """
+        f = self._held_out(K, y, counts, np.array([alpha]), _FINAL_STEPS)[:, 0]
+        # A new row falls below the k-th of n with probability k / (n + 1).
+        return np.quantile(y - f, self.quantile, axis=0, method="weibull")
 
 
 Loss = SquaredLoss | HingeLoss | QuantileLoss

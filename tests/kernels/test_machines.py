@@ -163,7 +163,11 @@ def test_the_box_solver_agrees_with_a_general_optimiser(loss, alpha):
         bounds=box,
         options={"ftol": 1e-15, "gtol": 1e-9},
     ).x
-    assert_allclose(K @ loss.solve(K.copy(), y, alpha)[:, 0], K @ expected, atol=0.01)
+    assert_allclose(
+        K @ loss.solve(K.copy(), y, np.ones(50, int), alpha)[:, 0],
+        K @ expected,
+        atol=0.01,
+    )
 
 
 def test_least_squares_validation_is_leaving_one_out():
@@ -180,7 +184,9 @@ def test_least_squares_validation_is_leaving_one_out():
         )
         for a in alphas
     ]
-    assert_allclose(SquaredLoss().validate(K, y, alphas), expected, rtol=1e-3)
+    assert_allclose(
+        SquaredLoss().validate(K, y, np.ones(30, int), alphas), expected, rtol=1e-3
+    )
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ model pickled by its user always holds its data.
 from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
-from weakref import WeakKeyDictionary, finalize
+from weakref import WeakKeyDictionary, WeakValueDictionary, finalize
 
 import joblib
 from joblib.parallel import get_active_backend
@@ -17,9 +17,31 @@ from joblib.parallel import get_active_backend
 
 @dataclass(frozen=True)
 class Ticket:
-    """The name of the worker plugin that holds a value."""
+    """The name of a value that the workers hold. On arrival, it becomes that value."""
 
     name: str
+
+    def __reduce__(self) -> Any:
+        return _redeem, (self.name,)
+
+
+class _Held:
+    """A value inside a worker's plugin."""
+
+    def __init__(self, name: str, value: Any) -> None:
+        self.name, self.value = name, value
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        _HELD[self.name] = self
+
+
+_HELD: WeakValueDictionary[str, _Held] = WeakValueDictionary()
+
+
+def _redeem(name: str) -> Any:
+    """The scheduler, which holds no values, passes the ticket on."""
+    return _HELD[name].value if name in _HELD else Ticket(name)
 
 
 @dataclass(frozen=True)
@@ -36,7 +58,7 @@ _SENT: WeakKeyDictionary[Any, dict[int, _Sent]] = WeakKeyDictionary()
 
 def send_ahead(value: Any) -> None:
     """If joblib is set to use Dask, put `value` on the workers unless it is there."""
-    if value is None or isinstance(value, Ticket):
+    if value is None:
         return
     backend = get_active_backend()[0]
     if type(backend).__name__ != "DaskDistributedBackend" or _worker() is not None:
@@ -49,7 +71,7 @@ def send_ahead(value: Any) -> None:
 
     # Unlike scattered data, a plugin is never evicted, and reaches late workers too.
     holder, ticket = WorkerPlugin(), Ticket(f"sklearn-sips-{uuid4().hex}")
-    vars(holder)["value"] = value
+    vars(holder)["held"] = _Held(ticket.name, value)
     client.register_plugin(holder, name=ticket.name)
     finalize(backend, _take_back, client, ticket).atexit = False
     for others in _SENT.values():
@@ -70,11 +92,6 @@ def ticket_for(value: Any) -> Any:
         if known and known.client.status == "running" and known.client.asynchronous:
             return known.ticket
     return value
-
-
-def redeem(value: Any) -> Any:
-    """The value behind a ticket; anything else as it is."""
-    return _worker().plugins[value.name].value if isinstance(value, Ticket) else value
 
 
 def _worker() -> Any:

@@ -1,26 +1,36 @@
 """Working in chunks, and refusing what cannot fit before the system has to."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 from sklearn.utils import gen_batches
 
-_CONTAINER_LIMITS = (
-    "/sys/fs/cgroup/memory.max",
-    "/sys/fs/cgroup/memory/memory.limit_in_bytes",
-)
 # Requests below this are not worth the look at the system.
 _TRIVIAL_BYTES = 2**26
 
 
+_OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+
+
+def _limit_files() -> Iterator[Path]:
+    """Of our control group and those above: a container's, Slurm's, systemd's."""
+    lines = _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else []
+    for _, controllers, group in (line.split(":", 2) for line in lines):
+        own = Path(group.lstrip("/"))
+        for folder in (own, *own.parents):
+            if not controllers:
+                yield _GROUPS / folder / "memory.max"
+            elif "memory" in controllers.split(","):
+                yield _GROUPS / "memory" / folder / "memory.limit_in_bytes"
+
+
 def _memory_limit() -> int:
     limit = int(psutil.virtual_memory().total)
-    for path in map(Path, _CONTAINER_LIMITS):
-        try:
+    for path in _limit_files():
+        with suppress(OSError, ValueError):  # no such file, or "max"
             limit = min(limit, int(path.read_text()))
-        except (OSError, ValueError):  # no container, or no limit
-            continue
     return limit
 
 

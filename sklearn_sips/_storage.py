@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self, SupportsIndex, TypeVar
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from ._dask import redeem, send_ahead, ticket_for
+from ._dask import send_ahead, ticket_for
 from ._tables import dump_table, load_table
 
 #: Raise this when the stored state changes, and migrate older states on loading.
@@ -61,11 +61,6 @@ class StoredEstimator(BaseEstimator):
             setattr(twin, name, getattr(self, name))
             send_ahead(getattr(self, name))
         return twin
-
-    def _fetch_shared(self) -> None:
-        """On a Dask worker, swap tickets for the data that they stand for."""
-        for name in self._shared_parameters:
-            setattr(self, name, redeem(getattr(self, name)))
 
     def __getstate__(self) -> dict[str, Any]:
         attributes = {

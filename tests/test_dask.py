@@ -9,7 +9,7 @@ from graphs import block_features, blocks, quick
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
 from sklearn.datasets import make_moons
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 
 from sklearn_sips import LinkPredictor
@@ -97,3 +97,16 @@ def test_cells_run_on_the_cluster(client):
     with joblib.parallel_config(backend="dask", n_jobs=-1):
         remote = clone(model).fit(X, y)
     assert_array_equal(remote.predict(X), model.fit(X, y).predict(X))
+
+
+def test_estimators_come_back_with_their_features_and_can_be_refitted(client):
+    table = block_features()
+    inner = quick(node_features=table)
+    for outer, name in (
+        (GridSearchCV(inner, {"alpha": [0.1]}, cv=EdgeKFold(2)), "estimator"),
+        (quick(LinkPredictor, embedding=inner, node_features=table), "embedding"),
+    ):
+        with joblib.parallel_config(backend="dask", n_jobs=-1):
+            found = cross_validate(outer, EDGES, cv=EdgeKFold(2), return_estimator=True)
+        assert_array_equal(getattr(found["estimator"][0], name).node_features, table)
+        assert found["estimator"][0].fit(EDGES).score(EDGES) > 0.5

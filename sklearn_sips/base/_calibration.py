@@ -21,25 +21,40 @@ class Calibration:
     def log_odds(self, h: NDArray[Any], link_share: float = 0.5) -> NDArray[np.float64]:
         return self.slope * h + self.intercept + logit(link_share)
 
-    def towards(self, other: "Calibration", share: float) -> "Calibration":
-        return Calibration(
-            (1 - share) * self.slope + share * other.slope,
-            (1 - share) * self.intercept + share * other.intercept,
-        )
-
     def log_loss(self, h: NDArray[Any], is_link: Mask) -> float:
         margin = np.where(is_link, 1, -1) * self.log_odds(h)
         return float(np.logaddexp(0, -margin) @ _balanced(is_link))
+
+    def carried(self, old: NDArray[Any], new: NDArray[Any]) -> "Calibration":
+        """The same log-odds, after training has taken some pairs' h from old to new."""
+        slope = self.slope * (old.std() / new.std() if old.std() and new.std() else 1)
+        intercept = self.intercept + self.slope * old.mean() - slope * new.mean()
+        return Calibration(float(slope), float(intercept))
+
+    def updated(
+        self, usual: NDArray[Any], h: NDArray[Any], is_link: Mask, share: float
+    ) -> "Calibration":
+        """Fit to new pairs by `share`, and else to what it says of the `usual` h."""
+        weights = np.r_[
+            share * _balanced(is_link), np.full(len(usual), (1 - share) / len(usual))
+        ]
+        labels = np.r_[is_link, expit(self.log_odds(usual))]
+        return self._fit(np.r_[h, usual], labels, weights)
 
     @classmethod
     def fit(cls, h: NDArray[Any], is_link: Mask) -> "Calibration":
         """Platt's scaling, held to a positive slope so that it never reverses h."""
         n_links, n_others = is_link.sum(), (~is_link).sum()
-        mean, spread = h.mean(), h.std() or 1.0
-        inputs = np.column_stack([(h - mean) / spread, np.ones(len(h))])
         # Soft labels keep the slope finite when h separates the classes.
         labels = np.where(is_link, 1 - 1 / (n_links + 2), 1 / (n_others + 2))
-        weights = _balanced(is_link)
+        return cls._fit(h, labels, _balanced(is_link))
+
+    @classmethod
+    def _fit(
+        cls, h: NDArray[Any], labels: NDArray[Any], weights: NDArray[Any]
+    ) -> "Calibration":
+        mean, spread = h.mean(), h.std() or 1.0
+        inputs = np.column_stack([(h - mean) / spread, np.ones(len(h))])
 
         def loss(params: NDArray[Any]) -> tuple[float, NDArray[Any]]:
             z = inputs @ params

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
@@ -24,7 +24,7 @@ def resolve_device(device: Any, *, or_cpu: bool = False) -> torch.device:
             "device", "'cpu', 'cuda', 'cuda:<n>', 'mps' or 'auto'", device
         )
     backend = getattr(torch, found.type)
-    if (found.index or 0) >= backend.device_count():
+    if not backend.is_available() or (found.index or 0) >= backend.device_count():
         if or_cpu:
             return torch.device("cpu")
         raise ValueError(
@@ -58,3 +58,34 @@ class _ThreadLimit:
 
 
 torch_threads = _ThreadLimit()
+
+
+def check_sparse_gradients(device: torch.device) -> None:
+    """Older releases of torch have no sparse tensors on MPS."""
+    if device.type != "mps":
+        return
+    try:
+        torch.ones(2, 1, device=device).to_sparse(1).coalesce()
+    except (NotImplementedError, RuntimeError) as error:
+        raise ValueError(
+            f"Training needs sparse gradients, which torch {torch.__version__} lacks "
+            "on device='mps'. Upgrade to torch 2.10 or later, or use 'cpu'."
+        ) from error
+
+
+_GLOBAL_GENERATOR = threading.RLock()
+
+
+@contextmanager
+def lent_global_generator(
+    seed: int, device: torch.device | None = None
+) -> Iterator[None]:
+    """For users' modules: torch's own layers draw from the global generator alone."""
+    with _GLOBAL_GENERATOR, torch.random.fork_rng(devices=[]), ExitStack() as stack:
+        torch.default_generator.manual_seed(seed)
+        if device is not None and device.type != "cpu":
+            backend = getattr(torch, device.type)
+            stack.callback(backend.set_rng_state, backend.get_rng_state(device), device)
+            seeded = torch.Generator(device).manual_seed(seed)
+            backend.set_rng_state(seeded.get_state(), device)
+        yield

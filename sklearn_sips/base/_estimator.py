@@ -26,6 +26,7 @@ from ..graph import (
     check_edge_list,
     check_ids,
     check_pairs,
+    relative,
     show_ids,
     with_scoring_non_links,
 )
@@ -180,14 +181,13 @@ class LinkEstimator(GraphOwner, ClassifierMixin, StoredEstimator):
             If some of the links were trained on, unless `X` is the training input.
         """
         graph = self._graph()
-        edges = check_edge_list(X, y, sample_weight)
+        edges = graph.oriented(check_edge_list(X, y, sample_weight))
         AlignedLinks.of(graph, edges).warn(3)
         if edges.is_link.all():
             edges = with_scoring_non_links(graph, edges)
         scores = self._model.log_odds(edges, NOTHING_NEW)
-        return float(
-            roc_auc_score(edges.is_link, scores, sample_weight=edges.sample_weight)
-        )
+        weight = None if edges.sample_weight is None else relative(edges.sample_weight)
+        return float(roc_auc_score(edges.is_link, scores, sample_weight=weight))
 
     def recommend(
         self,
@@ -269,8 +269,7 @@ class LinkEstimator(GraphOwner, ClassifierMixin, StoredEstimator):
         self, X: Any, node_features: Any, target_features: Any
     ) -> tuple[EdgeList, NewNodes]:
         new = self._new_nodes(node_features, target_features)
-        pairs = check_pairs(X)
-        self._graph().check_columns(pairs)
+        pairs = self._graph().oriented(check_pairs(X))
         self._handle_unknown({0: pairs.source, 1: pairs.target}, new)
         return pairs, new
 

@@ -1,6 +1,7 @@
 """h from node vectors."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from torch import Tensor
 
 from .._memory import chunks
 from ..graph import Rows
+from ..nn import Similarity
 
 Vectors = NDArray[np.float32]
 
@@ -34,3 +36,8 @@ def over_pairs(
         for chunk in chunks(len(source))
     ]
     return np.concatenate(parts)
+
+
+def in_double(similarity: Similarity) -> Similarity:
+    """A copy that scores in double precision, on the CPU."""
+    return deepcopy(similarity).cpu().double().eval().requires_grad_(False)

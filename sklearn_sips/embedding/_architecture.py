@@ -1,8 +1,8 @@
 """Building the module for a graph, and carrying weights over from an earlier one."""
 
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import nullcontext
+from copy import deepcopy
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -12,12 +12,11 @@ import torch
 from torch import nn
 
 from .._memory import check_memory
+from ..base import lent_global_generator
 from ..graph import Graph
 from ..nn import LookupEncoder, MLPEncoder, Similarity
 from ._settings import Settings
 from .training import EmbeddingModule, FeatureEncoder, NodeEncoder, RowEncoder
-
-_GLOBAL_GENERATOR = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ def build_module(
     n_features: tuple[int | None, ...],
     generator: torch.Generator,
 ) -> EmbeddingModule:
-    """A freshly initialised module, from the estimator's two hooks."""
+    """A fresh module. What the hooks return is copied: they may return it again."""
     roles = range(1 if graph.symmetric else 2)
     _check_size(settings, graph, n_features, roles)
     if hooks.make_encoder and not any(n_features):
@@ -49,7 +48,7 @@ def build_module(
     ]
     is_ours = hooks.make_similarity.__module__.startswith("sklearn_sips.")
     with nullcontext() if is_ours else lent_global_generator(generator.initial_seed()):
-        similarity = hooks.make_similarity(settings.loss)
+        similarity = deepcopy(hooks.make_similarity(settings.loss))
     if not isinstance(similarity, Similarity):
         raise TypeError(
             f"make_similarity must return a Similarity; got {similarity!r}."
@@ -70,7 +69,7 @@ def _encoder(
         return RowEncoder(LookupEncoder(n_nodes, k, generator=generator))
     if n_inputs is not None and hooks.make_encoder:
         with lent_global_generator(int(torch.randint(2**62, (), generator=generator))):
-            kind, network = NodeEncoder, hooks.make_encoder(n_inputs)
+            kind, network = NodeEncoder, deepcopy(hooks.make_encoder(n_inputs))
     else:
         kind = RowEncoder if n_inputs is None else FeatureEncoder
         network = MLPEncoder(
@@ -85,20 +84,6 @@ def _encoder(
     if n_inputs is None or not settings.node_offsets:
         return kind(network)
     return kind(network, LookupEncoder(n_nodes, k, std=0.0, generator=generator))
-
-
-@contextmanager
-def lent_global_generator(
-    seed: int, device: torch.device | None = None
-) -> Iterator[None]:
-    """For users' modules: torch's own layers draw from the global generator alone."""
-    gpus = [device] if device is not None and device.type == "cuda" else []
-    with _GLOBAL_GENERATOR, torch.random.fork_rng(devices=gpus):
-        torch.default_generator.manual_seed(seed)
-        for gpu in gpus:
-            with torch.cuda.device(gpu):
-                torch.cuda.manual_seed(seed)
-        yield
 
 
 def _check_size(

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._storage import public, shallow_copy
 from ..base import LinkEstimator, Request, as_double, check_role, resolve_device
 from ..features import NOTHING_NEW, PreparedGraph
-from ..graph import EdgeList, IdColumn, check_edge_list
+from ..graph import EdgeList, IdColumn, check_training_input
 from ..nn import InnerProductSimilarity, Similarity
 from ._architecture import Hooks
 from ._doc import embedding_doc
@@ -80,24 +80,24 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         self
             The fitted estimator.
         """
-        return self._fit(check_edge_list(X, y, sample_weight), keep_links=False)
+        return self._fit(check_training_input(X, y, sample_weight), keep_links=False)
 
     def partial_fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, classes: Any = None
     ) -> Self:
         """Add pairs, and any new nodes, to the graph and train on from where it was.
 
-        Training runs over the old pairs too, so that they are not forgotten: for
-        `max_iter` epochs, or a quarter as many as `fit` if that is "auto". If the
+        If they are under a quarter of the graph, only their own nodes move, and the
+        training takes time in proportion to their number. Otherwise it runs over all
+        pairs, for a quarter as many epochs as `fit` if `max_iter` is "auto". If the
         model has features, first pass those of all nodes, old and new, to
         ``set_params``. The arguments are those of :meth:`fit`; `classes` is ignored.
         """
         is_first = not self.__sklearn_is_fitted__()
-        edges = check_edge_list(X, y, sample_weight, needs_link=is_first)
+        edges = check_training_input(X, y, sample_weight, needs_link=is_first)
         return self._fit(edges, keep_links=True)
 
     def _fit(self, edges: EdgeList, *, keep_links: bool) -> Self:
-        self._fetch_shared()
         goes_on = keep_links or self.warm_start
         previous = getattr(self, "_model", None) if goes_on else None
         plan = Plan.for_edges(
@@ -231,7 +231,8 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
     def _recommend(self, request: Request, k: int) -> pd.DataFrame:
         # A model trained on a GPU must still answer where there is none.
         device = resolve_device(self.device, or_cpu=True)
-        return request.frame(*self._model.top(request, k, device), k)
+        pairs, h = self._model.top(request, k, device)
+        return request.frame(pairs, h, k)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,6 +1,5 @@
 """Everything that a fitted embedding knows."""
 
-import copy
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -11,7 +10,15 @@ from numpy.typing import NDArray
 from skorch.history import History
 
 from .._memory import chunks
-from ..base import Calibration, Request, Vectors, as_double, over_pairs, top_candidates
+from ..base import (
+    Calibration,
+    Request,
+    Vectors,
+    as_double,
+    in_double,
+    over_pairs,
+    top_candidates,
+)
 from ..features import (
     FeatureMaps,
     NewNodes,
@@ -51,10 +58,7 @@ class FittedEmbedding:
 
     @cached_property
     def similarity(self) -> Similarity:
-        """The similarity in double precision."""
-        return (
-            copy.deepcopy(self.module.similarity).double().eval().requires_grad_(False)
-        )
+        return in_double(self.module.similarity)
 
     @cached_property
     def fallbacks(self) -> tuple[Vectors, ...]:

@@ -61,7 +61,6 @@ class NodeTransformer(TransformerMixin, StoredEstimator):
         check_role(self.role)
         _id_column(X)
         self._forget()
-        self._fetch_shared()
         self._load({"estimator": clone(self.estimator).fit(self.edges)})
         return self
 

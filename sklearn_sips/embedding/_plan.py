@@ -8,14 +8,26 @@ import numpy as np
 import torch
 
 from .._validation import as_generator
-from ..base import resolve_device, torch_threads
+from ..base import (
+    check_sparse_gradients,
+    lent_global_generator,
+    resolve_device,
+    torch_threads,
+)
 from ..features import PreparedGraph, count_features
 from ..graph import EdgeList
 from ..nn import NegativePoincare
-from ._architecture import Hooks, build_module, carry_over, lent_global_generator
+from ._architecture import Hooks, build_module, carry_over
 from ._fitted import FittedEmbedding
 from ._settings import EmbeddingParameters, Settings, check_parameters
-from .training import Control, EmbeddingModule, diverged, train
+from .training import (
+    Control,
+    Earlier,
+    EmbeddingModule,
+    Focus,
+    train,
+    warn_unless_counts,
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +41,7 @@ class Plan:
     module: EmbeddingModule
     rng: np.random.Generator
     previous: FittedEmbedding | None
+    focus: Focus | None
 
     @classmethod
     def for_edges(
@@ -47,7 +60,13 @@ class Plan:
         _check_unchanged(previous.hook_parameters, hooks.parameters)
         earlier = previous.graph if keep_links else None
         prepared = PreparedGraph.of(given, edges, earlier, previous.feature_maps)
-        return cls.make(given, hooks, prepared, previous, short=keep_links)
+        return cls.make(
+            given,
+            hooks,
+            prepared,
+            previous,
+            earlier.oriented(edges) if earlier else None,
+        )
 
     @classmethod
     def make(
@@ -56,9 +75,9 @@ class Plan:
         hooks: Hooks,
         prepared: PreparedGraph,
         previous: FittedEmbedding | None = None,
-        *,
-        short: bool = False,
+        added: EdgeList | None = None,
     ) -> "Plan":
+        """`added` are the rows that `prepared` has beyond the graph of `previous`."""
         control = Control(
             given.validation_fraction,
             given.n_iter_no_change if given.early_stopping else None,
@@ -66,6 +85,7 @@ class Plan:
             bool(given.verbose),
             resolve_device(given.device),
         )
+        check_sparse_gradients(control.device)
         rng = as_generator(given.random_state)
         if previous is not None:
             # A new stream for each call, or every call would repeat the same draws.
@@ -74,8 +94,16 @@ class Plan:
             )
 
         settings = Settings.resolve(
-            given, prepared.graph, prepared.matrices, short=short
+            given, prepared, previous.settings if previous else None
         )
+        focus = None
+        if previous and added and settings.loss == previous.settings.loss:
+            # Under a new penalty, all nodes have to move.
+            if settings.alpha == previous.settings.alpha:
+                focus = Focus.on(prepared.graph, added, rng)
+            settings = settings.for_added_pairs(given, focused=focus is not None)
+        if settings.loss == "poisson":
+            warn_unless_counts(prepared.graph.links.weight)
         n_features = count_features(prepared.feature_maps)
         generator = torch.Generator().manual_seed(int(rng.integers(2**62)))
         module = build_module(hooks, settings, prepared.graph, n_features, generator)
@@ -89,11 +117,17 @@ class Plan:
         if previous is not None:
             _check_unchanged(previous.settings.architecture(), settings.architecture())
             carry_over(previous.module, previous.graph, module, prepared.graph)
-        return cls(prepared, settings, hooks.parameters, control, module, rng, previous)
+        return cls(
+            prepared, settings, hooks.parameters, control, module, rng, previous, focus
+        )
 
     def run(self, n_threads: int) -> FittedEmbedding:
         prepared, previous = self.prepared, self.previous
-        before = None if previous is None else (previous.graph, previous.calibration)
+        earlier = None
+        if previous is not None:
+            earlier = Earlier(
+                previous.graph, previous.calibration, previous.h, self.focus
+            )
         # A user's encoder may have dropout. Such fits take turns between threads.
         seeded = (
             lent_global_generator(int(self.rng.integers(2**62)), self.control.device)
@@ -102,16 +136,8 @@ class Plan:
         )
         with torch_threads(n_threads), seeded:
             outcome = train(
-                self.module,
-                prepared.graph,
-                prepared.matrices,
-                self.settings,
-                self.control,
-                self.rng,
-                before,
+                self.module, prepared, self.settings, self.control, self.rng, earlier
             )
-        if not all(np.isfinite(vectors).all() for vectors in outcome.vectors):
-            raise diverged()
         history = [*(() if previous is None else previous.history), *outcome.history]
         return FittedEmbedding(
             prepared.graph,

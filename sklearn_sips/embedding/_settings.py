@@ -1,6 +1,6 @@
 """Checking an estimator's parameters, and resolving each "auto" for a graph."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from math import ceil
 from numbers import Integral
 from typing import Any
@@ -16,7 +16,7 @@ from .._validation import (
     is_auto,
     resolved,
 )
-from ..features import GraphParameters, check_graph_parameters
+from ..features import GraphParameters, PreparedGraph, check_graph_parameters
 from ..graph import Graph
 from ..nn import ACTIVATIONS
 
@@ -113,14 +113,13 @@ class Settings:
     def resolve(
         cls,
         given: EmbeddingParameters,
-        graph: Graph,
-        matrices: tuple[Any, ...],
-        *,
-        short: bool,
+        prepared: PreparedGraph,
+        before: "Settings | None" = None,
     ) -> "Settings":
         """The "auto" values were chosen on validation links; the manual lists them."""
+        graph, matrices = prepared.graph, prepared.matrices
         features = [m for m in matrices if m is not None]
-        loss = resolved(given.loss, "logistic")
+        loss = resolved(given.loss, before.loss if before else "logistic")
         widths = _widths(given.hidden_layer_sizes)
         n_pairs = len(graph.links) + len(graph.non_links)
         batch_size = resolved(
@@ -133,6 +132,9 @@ class Settings:
         overfits = any(
             issparse(m) and 10 * m.shape[1] > len(graph.links) for m in features
         )
+        alpha, rate, n_negatives = (0.04, 0.02, 32) if features else (0.15, 0.2, 32)
+        if before is not None and before.loss == loss:  # The objective stays the same.
+            alpha, n_negatives = before.alpha, before.n_negative_samples
         return cls(
             n_components=int(given.n_components),
             hidden_layer_sizes=tuple(
@@ -143,13 +145,24 @@ class Settings:
             dropout=resolved(given.dropout, 0.4 if overfits else 0.0),
             node_offsets=resolved(given.node_offsets, True),
             loss=loss,
-            alpha=resolved(given.alpha, 0.04 if features else 0.15),
-            learning_rate=resolved(given.learning_rate_init, 0.02 if features else 0.2),
+            alpha=resolved(given.alpha, alpha),
+            learning_rate=resolved(given.learning_rate_init, rate),
             batch_size=batch_size,
-            max_iter=resolved(
-                given.max_iter, ceil(n_epochs / 4) if short else n_epochs
-            ),
-            n_negative_samples=resolved(given.n_negative_samples, 32),
+            max_iter=resolved(given.max_iter, n_epochs),
+            n_negative_samples=resolved(given.n_negative_samples, n_negatives),
+        )
+
+    def for_added_pairs(
+        self, given: EmbeddingParameters, *, focused: bool
+    ) -> "Settings":
+        """A short run over the whole graph, or many steps on a small part of it."""
+        epochs, size = (
+            (40, 4096) if focused else (ceil(self.max_iter / 4), self.batch_size)
+        )
+        return replace(
+            self,
+            max_iter=resolved(given.max_iter, epochs),
+            batch_size=resolved(given.batch_size, size),
         )
 
 

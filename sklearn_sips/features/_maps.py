@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
-from .._memory import check_memory
+from .._memory import check_memory, chunks
 from ..graph import show_ids
 from ._tables import FeatureTable
 
@@ -21,6 +22,8 @@ Matrix: TypeAlias = NDArray[np.float32] | sparse.csr_array
 
 # With a smaller share of non-zero entries than this, features are kept sparse.
 _SPARSE_SHARE = 0.2
+# Beyond this, a network in single precision could overflow.
+_MAX_SCALED = 1e9
 # Dense features are converted this many entries at a time.
 _CHUNK = 2**22
 
@@ -29,7 +32,8 @@ _CHUNK = 2**22
 class FeatureMap:
     """The fitted steps from raw rows to an encoder's input: (x − center) · scale.
 
-    `columns` are the names of a DataFrame's columns, if it was one.
+    `columns` are the names of a DataFrame's columns, if it was one. `output` is
+    the ``transform_output`` setting that the transformer was fitted under.
     """
 
     transformer: Any
@@ -37,6 +41,7 @@ class FeatureMap:
     center: NDArray[np.float64]
     scale: NDArray[np.float64]
     is_sparse: bool
+    output: str = "default"
 
     @classmethod
     def fit(
@@ -44,14 +49,20 @@ class FeatureMap:
     ) -> "FeatureMap":
         """Fit on the rows of `ids` alone."""
         raw = table.select(ids)
+        output = "default" if transformer is None else get_config()["transform_output"]
         transformer = (
             _default_transformer(raw) if transformer is None else clone(transformer)
         )
         _check_texts(raw, transformer, table.name)
-        numbers = raw if transformer is None else transformer.fit_transform(raw)
+        numbers = raw
+        with config_context(transform_output=output):
+            if hasattr(transformer, "fit_transform"):
+                numbers = transformer.fit_transform(raw)
+            elif transformer is not None:
+                numbers = transformer.fit(raw, None).transform(raw)
         matrix = _as_matrix(numbers, ids, table.name)
         columns = list(raw.columns) if isinstance(raw, pd.DataFrame) else None
-        return cls(transformer, columns, *_scaling(matrix))
+        return cls(transformer, columns, *_scaling(matrix), output)
 
     def __call__(self, table: FeatureTable, ids: NDArray[Any]) -> Matrix:
         """The encoder's input for `ids`."""
@@ -59,13 +70,17 @@ class FeatureMap:
         if self.columns is not None and isinstance(raw, pd.DataFrame):
             raw = self._aligned(raw, table.name)
         _check_texts(raw, self.transformer, table.name)
-        numbers = raw if self.transformer is None else self.transformer.transform(raw)
+        with config_context(transform_output=self.output):
+            numbers = (
+                self.transformer.transform(raw) if self.transformer is not None else raw
+            )
         matrix = _as_matrix(numbers, ids, table.name)
         if matrix.shape[1] != len(self.scale):
             raise ValueError(
                 f"{table.name} gives {matrix.shape[1]} features, but the model was "
                 f"fitted with {len(self.scale)}."
             )
+        self._check_range(matrix, ids, table.name)
         step = max(1, _CHUNK // matrix.shape[1])
         if self.is_sparse and sparse.issparse(matrix):
             step = len(ids)
@@ -73,6 +88,17 @@ class FeatureMap:
         return (
             sparse.vstack(parts, format="csr") if self.is_sparse else np.vstack(parts)
         )
+
+    def _check_range(self, matrix: Any, ids: NDArray[Any], name: str) -> None:
+        size = np.empty(len(ids))
+        for chunk in chunks(len(ids)):
+            with np.errstate(over="ignore"):
+                size[chunk] = abs(matrix[chunk].astype(np.float64)) @ self.scale
+        if (far := size > _MAX_SCALED * (1 + np.abs(self.center) @ self.scale)).any():
+            raise ValueError(
+                f"{name} has values over a billion times those of the linked nodes, "
+                f"for the nodes {show_ids(ids[far])}. Check their unit, or clip them."
+            )
 
     def _aligned(self, raw: pd.DataFrame, name: str) -> pd.DataFrame:
         if list(raw.columns) == self.columns:

@@ -38,7 +38,7 @@ def check_graph_parameters(given: GraphParameters) -> None:
         transformer = getattr(given, name)
         if transformer is None:
             continue
-        if not hasattr(transformer, "fit_transform"):
+        if not (hasattr(transformer, "fit") and hasattr(transformer, "transform")):
             raise bad_parameter(name, "None or a scikit-learn transformer", transformer)
         if getattr(given, features) is None:
             raise ValueError(

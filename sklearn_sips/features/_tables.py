@@ -31,6 +31,7 @@ class FeatureTable:
                 raise ValueError(f"The index of {name} repeats {show_ids(repeated)}.")
             _check_ids_are_the_index(data, name)
             return cls(data, NodeIndex(ids), name)
+        _check_ids_are_the_index(data, name)
         if not sparse.issparse(data):
             data = np.asarray(data)
         if data.ndim not in (1, 2):
@@ -71,15 +72,21 @@ class FeatureTable:
         return data.iloc[rows] if hasattr(data, "iloc") else data[rows]
 
 
-def _check_ids_are_the_index(data: pd.DataFrame | pd.Series, name: str) -> None:
+def _check_ids_are_the_index(data: Any, name: str) -> None:
     """A table read from a file has its ids in a column, and row numbers as index."""
-    if data.ndim == 1 or not isinstance(data.index, pd.RangeIndex):
+    is_pandas = isinstance(data, pd.DataFrame)
+    if is_pandas and not isinstance(data.index, pd.RangeIndex):
         return
-    for at, label in enumerate(data.columns):
+    labels = getattr(data, "column_names", getattr(data, "columns", ()))
+    for at, label in enumerate(() if isinstance(data, pd.Series) else labels):
         if str(label).lower() in ("id", "node", "node_id"):
-            column = data.iloc[:, at]
-            if column.is_unique and column.tolist() != data.index.tolist():
+            column = pd.Index(
+                data.iloc[:, at] if is_pandas else np.asarray(data[label])
+            )
+            rows = data.index if is_pandas else range(len(column))
+            if column.is_unique and column.tolist() != list(rows):
+                table = name if is_pandas else f"{name}.to_pandas()"
                 raise ValueError(
                     f"{name} is matched to nodes by its index, but its ids seem to be "
-                    f"in a column. Pass {name}.set_index({label!r}), or drop it."
+                    f"in a column. Pass {table}.set_index({label!r}), or drop it."
                 )

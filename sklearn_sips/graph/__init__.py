@@ -8,6 +8,7 @@ from ._edge_list import (
     check_edge_list,
     check_labels,
     check_pairs,
+    check_training_input,
     index_nodes,
 )
 from ._graph import Graph, Mask, Pairs
@@ -17,5 +18,6 @@ from ._sampling import NonLinkSampler, walk_ends
 from ._schema import Schema, frame_columns, name_words, named_ends
 from ._scoring import with_scoring_non_links
 from ._storage import dump_graph, load_graph
+from ._weights import relative
 
 __all__: list[str] = []

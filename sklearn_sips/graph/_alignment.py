@@ -49,7 +49,7 @@ class AlignedLinks:
 
     @classmethod
     def of(cls, graph: Graph, edges: EdgeList) -> "AlignedLinks":
-        graph.check_columns(edges)
+        edges = graph.oriented(edges)
         ids = edges.source.uniques, edges.target.uniques
         if graph.bipartite:
             left, right = graph.sources.extended(ids[0]), graph.targets.extended(ids[1])

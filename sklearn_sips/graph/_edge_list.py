@@ -1,5 +1,6 @@
 """The one checker for edge lists, their labels and their weights."""
 
+import warnings
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
@@ -11,6 +12,7 @@ from scipy import sparse
 
 from ._ids import IdColumn, NodeIndex, check_ids, show_ids
 from ._schema import frame_columns
+from ._weights import relative
 
 GRAPH_TYPES = ("undirected", "directed", "bipartite")
 _CONVERT = "convert it with sklearn_sips.datasets.to_edge_list(X)"
@@ -21,6 +23,7 @@ class EdgeList:
     """A checked edge list. Every array has one entry per row.
 
     `columns` are the names of the two id columns, if they were a table's.
+    `labelled` says whether `is_link` was given.
     """
 
     source: IdColumn
@@ -29,6 +32,7 @@ class EdgeList:
     weight: NDArray[np.float64] | None = None
     sample_weight: NDArray[np.float64] | None = None
     columns: tuple[str, ...] = ()
+    labelled: bool = False
 
     @classmethod
     def of_pairs(cls, source: IdColumn, target: IdColumn) -> "EdgeList":
@@ -77,7 +81,13 @@ def check_edge_list(
             )
     if sample_weight is not None:
         sample_weight = _check_sample_weight(sample_weight, is_link)
-    return replace(pairs, is_link=is_link, weight=weight, sample_weight=sample_weight)
+    return replace(
+        pairs,
+        is_link=is_link,
+        weight=weight,
+        sample_weight=sample_weight,
+        labelled=y is not None,
+    )
 
 
 def check_labels(y: Any, n_rows: int) -> NDArray[np.bool_]:
@@ -181,3 +191,21 @@ def _check_shape(X: Any) -> None:
         kind = "a (2, n) edge index" if n_rows == 2 else "an adjacency matrix"
         raise ValueError(f"{expected}. X looks like {kind}: {_CONVERT}.")
     raise ValueError(f"{expected}; got {n_columns} columns. Select them, as X[:, :2].")
+
+
+def check_training_input(
+    X: Any, y: Any, sample_weight: Any, *, needs_link: bool = True
+) -> EdgeList:
+    """Check an edge list, and warn if its sample weights leave little to learn from."""
+    edges = check_edge_list(X, y, sample_weight, needs_link=needs_link)
+    if edges.sample_weight is not None and edges.is_link.any():
+        weight = relative(edges.sample_weight[edges.is_link])
+        n_effective = len(weight) / np.square(weight).mean()
+        if n_effective < 0.1 * np.count_nonzero(weight):
+            warnings.warn(
+                f"sample_weight is so uneven that the {len(weight):,} links count for "
+                f"about {n_effective:,.0f}. Amounts and counts belong in a 'weight' "
+                "column of X, which may have any spread.",
+                stacklevel=3,
+            )
+    return edges

@@ -12,6 +12,8 @@ from scipy import sparse
 from ._edge_list import EdgeList
 from ._ids import IdColumn, NodeIndex, show_ids
 from ._pairs import PairSet, Rows, adjacency_matrix, fingerprint, pair_keys, split_keys
+from ._schema import named_ends, warn_of_two_kinds
+from ._weights import tempered
 
 Mask = NDArray[np.bool_]
 
@@ -23,7 +25,7 @@ class Pairs:
     source: Rows
     target: Rows
     weight: NDArray[np.float64]
-    sample_weight: NDArray[np.float32]
+    sample_weight: NDArray[np.floating[Any]]
 
     def __len__(self) -> int:
         return len(self.source)
@@ -42,9 +44,15 @@ class Pairs:
         keys = keys[order]
         starts = np.flatnonzero(np.diff(keys, prepend=-1))
         weight = self.weight[order]
-        total = np.add.reduceat(weight, starts)
-        weight *= self.sample_weight[order]
-        scale = (np.add.reduceat(weight, starts) / total).astype(np.float32)
+        with np.errstate(over="ignore"):
+            total = np.add.reduceat(weight, starts)
+        if not np.isfinite(total).all():
+            raise ValueError(
+                "The weights of a repeated pair add up to infinity. Divide them all by "
+                "one large number."
+            )
+        weight /= np.repeat(total, np.diff(starts, append=len(keys)))
+        scale = np.add.reduceat(weight * self.sample_weight[order], starts)
         return Pairs(*split_keys(keys[starts]), total, scale)
 
 
@@ -78,7 +86,9 @@ class Graph:
     ) -> "Graph":
         """Build the graph of `edges`, on top of `previous` if there is one."""
         if previous is not None:
-            previous.check_columns(edges)
+            edges = previous.oriented(edges)
+        elif graph_type != "bipartite":
+            warn_of_two_kinds(edges.columns)
         index = NodeIndex.of if previous is None else previous.sources.extended
         if graph_type == "bipartite":
             sources = index(edges.source.uniques, *other_ids[0])
@@ -93,20 +103,15 @@ class Graph:
             sources.rows(edges.source).astype(np.int32),
             targets.rows(edges.target).astype(np.int32),
             np.where(edges.is_link, 1.0 if edges.weight is None else edges.weight, 1.0),
-            _or_ones(edges.sample_weight, len(edges)),
+            np.ones(len(edges), np.float32)
+            if edges.sample_weight is None
+            else edges.sample_weight,
         )
         listed = _touched(rows, sources, targets)
         proper = (rows.source != rows.target) | (graph_type == "bipartite")
         links, non_links = rows[proper & edges.is_link], rows[proper & ~edges.is_link]
         last = total = fingerprint(links.source, links.target)
-        share = 0.5 if previous is None else previous.link_share
-        if not edges.is_link.all():
-            n_links, n_pairs = float(edges.is_link.sum()), len(edges)
-            if previous is not None:
-                n_earlier = len(previous.links) + len(previous.non_links)
-                n_links += n_earlier * (share if len(previous.non_links) else 1)
-                n_pairs += n_earlier
-            share = n_links / n_pairs
+        share = _link_share(edges, previous)
         if previous is not None:
             links, non_links = previous.links + links, previous.non_links + non_links
             total = (total + previous.inputs[1]) % 2**64
@@ -132,14 +137,20 @@ class Graph:
             columns,
         )
 
-    def check_columns(self, edges: EdgeList) -> None:
+    def oriented(self, edges: EdgeList) -> EdgeList:
         """Refuse a table that has the training table's columns the other way round."""
-        if not self.symmetric and self.columns != edges.columns == self.columns[::-1]:
-            raise ValueError(
-                f"X has the columns {list(edges.columns)}, but the model was fitted on "
-                f"{list(self.columns)}. Put them in that order or, to ask about the "
-                "reversed pairs, pass X.to_numpy()."
+        if self.symmetric or not self.columns != edges.columns == self.columns[::-1]:
+            return edges
+        if named_ends(list(self.columns)):
+            # A model of format 1 took such names as "To" and "From" by position.
+            return replace(
+                edges, source=edges.target, target=edges.source, columns=self.columns
             )
+        raise ValueError(
+            f"X has the columns {list(edges.columns)}, but the model was fitted on "
+            f"{list(self.columns)}. Put them in that order or, to ask about the "
+            "reversed pairs, pass X.to_numpy()."
+        )
 
     @property
     def symmetric(self) -> bool:
@@ -170,9 +181,20 @@ class Graph:
         )
 
     @cached_property
+    def strengths(self) -> NDArray[np.float64]:
+        """How much each link counts: its weight, without the unit or the extremes."""
+        return tempered(self.links.weight)
+
+    @cached_property
     def linked(self) -> tuple[Mask, Mask]:
         """For each side, the nodes that have a link, in either direction."""
         return _touched(self.links, self.sources, self.targets)
+
+    def degrees(self, source: Rows, target: Rows) -> tuple[Rows, Rows]:
+        """For each side, how many of these pairs each node is in, at either end."""
+        left = np.bincount(source, minlength=self.shape[0])
+        right = np.bincount(target, minlength=self.shape[1])
+        return (left, right) if self.bipartite else (left + right,) * 2
 
     @property
     def link_set(self) -> PairSet:
@@ -205,10 +227,16 @@ class Graph:
         return replace(self, links=self.links[~links], non_links=rest)
 
 
-def _or_ones(sample_weight: NDArray[Any] | None, n_rows: int) -> NDArray[np.float32]:
-    if sample_weight is None:
-        return np.ones(n_rows, dtype=np.float32)
-    return sample_weight.astype(np.float32)
+def _link_share(edges: EdgeList, previous: Graph | None) -> float:
+    """The share of links among the rows so far; a half for rows without labels."""
+    share, n_earlier, counts = 0.5, 0, not edges.is_link.all()
+    if previous is not None:
+        share = previous.link_share
+        n_earlier = len(previous.links) + len(previous.non_links)
+        counts |= edges.labelled and len(previous.non_links) > 0
+    if not counts:
+        return share
+    return float(n_earlier * share + edges.is_link.sum()) / (n_earlier + len(edges))
 
 
 def _touched(pairs: Pairs, sources: NodeIndex, targets: NodeIndex) -> tuple[Mask, Mask]:

@@ -1,6 +1,7 @@
 """Which columns of an edge list are its ends and its weight."""
 
 import re
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -24,6 +25,15 @@ _END_NAMES = [
         ("source|origen|origem", "cible|destino"),
     ]
 ]
+
+
+_PEOPLE = re.compile(
+    r"(?:user|customer|client|member|buyer|visitor|viewer|reader|listener)s?(?: ?id)?"
+)
+_THINGS = re.compile(
+    r"(?:item|product|sku|movie|film|video|book|article|song|track|artist|game|venue)s?"
+    r"(?: ?id)?"
+)
 
 
 def name_words(name: str) -> str:
@@ -66,9 +76,11 @@ class Schema:
                 "X needs two columns of node ids and at most one weight; got "
                 f"{list(columns)}."
             )
-        by_name = {"source", "target"} <= set(names)
-        ends = [names.index("source"), names.index("target")] if by_name else rest[:2]
-        return cls(ends, weight, [i for i in rest if i not in ends], by_name)
+        named = named_ends([str(name) for name in columns])
+        if {"source", "target"} <= set(names):
+            named = names.index("source"), names.index("target")
+        ends = list(named or rest[:2])
+        return cls(ends, weight, [i for i in rest if i not in ends], bool(named))
 
 
 def frame_columns(X: pd.DataFrame) -> list[pd.Series]:
@@ -82,3 +94,15 @@ def frame_columns(X: pd.DataFrame) -> list[pd.Series]:
             "column named 'weight'."
         )
     return [X.iloc[:, i] for i in wanted]
+
+
+def warn_of_two_kinds(columns: tuple[str, ...]) -> None:
+    """For a graph that is not bipartite: warn of names such as "user" and "item"."""
+    words = [name_words(name) for name in columns]
+    if all(any(map(kind.fullmatch, words)) for kind in (_PEOPLE, _THINGS)):
+        warnings.warn(
+            f"The columns {columns[0]!r} and {columns[1]!r} seem to hold two kinds of "
+            "node, but are read as one: equal ids are merged, and either kind is "
+            "recommended. Set graph_type='bipartite'.",
+            stacklevel=2,
+        )

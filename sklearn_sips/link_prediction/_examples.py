@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .._storage import shallow_copy
 from ..embedding import fit_prepared
 from ..features import PreparedGraph
-from ..graph import Graph, Mask, NonLinkSampler, Rows, walk_ends
+from ..graph import Graph, Mask, NonLinkSampler, Rows, relative, walk_ends
 from .pair_features import PairFeatures
 
 #: The kinds of example: a hidden link, and a known, uniform or nearby non-link.
@@ -122,7 +122,7 @@ def make_examples(
     source, target = np.hstack(ends)
     kind = np.repeat(np.arange(4, dtype=np.int8), [len(pair[0]) for pair in ends])
     weight = np.ones(len(kind))
-    weight[kind <= KNOWN] = np.r_[links.sample_weight, known.sample_weight]
+    weight[kind <= KNOWN] = relative(np.r_[links.sample_weight, known.sample_weight])
     table = features(graph.pairs(source, target))
     return Examples(table, kind, weight, per_allocation / per_pair if per_pair else 0.0)
 

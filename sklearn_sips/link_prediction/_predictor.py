@@ -18,7 +18,7 @@ from ..base import (
     resolve_device,
 )
 from ..embedding import SIPSEmbedding
-from ..graph import EdgeList, IdColumn, check_edge_list
+from ..graph import EdgeList, IdColumn, check_training_input
 from ._candidates import shortlist
 from ._fitted import CHUNK, FittedPredictor
 from ._ranker import default_classifier
@@ -106,9 +106,8 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
 
         The arguments are those of :meth:`SIPSEmbedding.fit`.
         """
-        edges = check_edge_list(X, y, sample_weight)
+        edges = check_training_input(X, y, sample_weight)
         self._forget()
-        self._fetch_shared()
         self._publish(fit_predictor(self, edges))
         return self
 

@@ -8,14 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import logit
+from sklearn import get_config
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.inspection import permutation_importance
 from sklearn.metrics import roc_auc_score
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from ..base import Calibration
-from ..graph import Mask
+from ..graph import Mask, relative
 from ._examples import KNOWN, LINK, NEARBY, UNIFORM, Examples
 
 # The share of the examples that calibrate the classifier instead of training it.
@@ -38,6 +40,15 @@ def default_classifier() -> HistGradientBoostingClassifier:
         max_bins=127,
         early_stopping=False,
     )
+
+
+def takes_weights(classifier: Any) -> bool:
+    """Whether its ``fit`` takes `sample_weight`, itself or by metadata routing."""
+    if has_fit_parameter(classifier, "sample_weight"):
+        return True
+    if not get_config()["enable_metadata_routing"]:
+        return False
+    return bool(get_routing_for_object(classifier).consumes("fit", ["sample_weight"]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,14 +79,14 @@ class Ranker:
             held[rows[: round(_CALIBRATION_SHARE * n)]] = True
         # Known non-links are the kind that users ask about, if there are enough.
         use_known = n_each[KNOWN] >= max(_MIN_EXAMPLES, n_each[LINK] / 50)
-        if use_known and has_fit_parameter(classifier, "sample_weight"):
+        if use_known and takes_weights(classifier):
             # They must not drown among the sampled ones.
             boost = np.clip(n_each[UNIFORM:].sum() / n_each[KNOWN] / 2, 1, _MAX_BOOST)
             weight = np.where(kind == KNOWN, boost * weight, weight)
         if min(n_each[LINK], n_each[KNOWN] + n_each[UNIFORM]) < _MIN_EXAMPLES:
             classifier, held = None, kind != NEARBY
         else:
-            weighted = {"sample_weight": weight[~held] / weight.mean()}
+            weighted = {"sample_weight": relative(weight)[~held]}
             options = weighted if np.ptp(weight) else {}
             classifier.fit(table[~held], is_link[~held].astype(int), **options)
 

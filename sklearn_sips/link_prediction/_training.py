@@ -7,9 +7,7 @@ import joblib
 import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import has_fit_parameter
 
-from .._dask import redeem
 from .._storage import shallow_copy
 from .._validation import (
     as_generator,
@@ -24,7 +22,7 @@ from ..features import GraphParameters, PreparedGraph, check_graph_parameters
 from ..graph import EdgeList
 from ._examples import Examples, auto_repeats, choose_hidden, make_examples
 from ._fitted import FittedPredictor
-from ._ranker import Ranker, default_classifier
+from ._ranker import Ranker, default_classifier, takes_weights
 from .pair_features import Content, FeatureSet, PairFeatures
 
 _OWNED = [f.name for f in fields(GraphParameters) if f.name != "handle_unknown"]
@@ -92,7 +90,7 @@ def _seed(rng: np.random.Generator) -> int:
 def _pair_features(
     prepared: PreparedGraph, weighted: bool, rng: np.random.Generator
 ) -> PairFeatures:
-    graph, spec = prepared.graph, FeatureSet()
+    graph, spec = prepared.graph, FeatureSet(tempered=True)
     contents = [
         None
         if matrix is None
@@ -119,7 +117,7 @@ def _embedding(
         raise bad_parameter("embedding", "None, 'drop' or an embedding", given)
     owned = {name: getattr(predictor, name) for name in _OWNED}
     for name, ours in owned.items():
-        theirs = redeem(getattr(given, name))
+        theirs = getattr(given, name)
         is_default = theirs is None or (
             isinstance(theirs, str) and theirs == "undirected"
         )
@@ -148,10 +146,11 @@ def _classifier(given: Any, edges: EdgeList, rng: np.random.Generator) -> Any:
     if isinstance(given, type) or not (scores and is_classifier(given)):
         allowed = "None or a classifier with predict_proba or decision_function"
         raise bad_parameter("classifier", allowed, given)
-    if edges.sample_weight is not None and not has_fit_parameter(
-        given, "sample_weight"
-    ):
-        raise ValueError(f"{type(given).__name__}.fit takes no sample_weight.")
+    if edges.sample_weight is not None and not takes_weights(given):
+        raise ValueError(
+            f"{type(given).__name__}.fit takes no sample_weight. A Pipeline does once "
+            "metadata routing is on, and a step requests it."
+        )
     classifier = clone(given)
     unseeded = [
         name

@@ -44,7 +44,7 @@ class _Fitted:
         )
 
     def __call__(self, pairs: EdgeList) -> NDArray[np.float64]:
-        self.graph.check_columns(pairs)
+        pairs = self.graph.oriented(pairs)
         rows = (
             self.graph.sources.rows(pairs.source),
             self.graph.targets.rows(pairs.target),

@@ -81,8 +81,7 @@ class Evaluation:
             role = "both" if self.symmetric or self.node_split else "source"
         self.role = role
         self.known = graph.link_set.union(*self.links)
-        for pairs in map(check_pairs, given[1:]):
-            graph.check_columns(pairs)
+        for pairs in (graph.oriented(check_pairs(X)) for X in given[1:]):
             left, right = self.nodes
             source, target = left.rows(pairs.source), right.rows(pairs.target)
             inside = (source >= 0) & (target >= 0)

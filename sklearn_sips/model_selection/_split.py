@@ -74,16 +74,18 @@ class _Splitter(BaseCrossValidator):
         Yields
         ------
         train, test : ndarray
-            The rows of one split.
+            The rows of one split. The training rows are in random order.
         """
         rows = _Rows.check(X, y, self.graph_type)
+        # learning_curve trains on the first rows, so these must be a fair sample.
+        shuffle = np.random.default_rng(0).permutation
         for test in self._test_masks(rows, as_generator(self.random_state)):
             if not rows.is_link[~test].any():
                 raise ValueError(
                     "A split leaves no link to train on: all of them touch its test "
                     "nodes or pairs. Hold out less, or split by edges."
                 )
-            yield np.flatnonzero(~test), np.flatnonzero(test)
+            yield shuffle(np.flatnonzero(~test)), np.flatnonzero(test)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """The number of splits; the arguments are ignored."""

@@ -25,11 +25,14 @@ class PairScores:
     ends : Tensor of shape (2, n_pairs)
         Where each pair's source and target are among those nodes, counted through
         all roles and groups.
+    shares : tuple of Tensor of shape (n_groups, n_negatives, 1), default=None
+        For each role, what each negative counts for, if they were not drawn uniformly.
     """
 
     pairs: Tensor
     negatives: tuple[Tensor, ...]
     ends: Tensor
+    shares: tuple[Tensor, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -56,13 +59,21 @@ class LinkLoss(nn.Module):
 
     def forward(self, scores: PairScores, targets: PairTargets) -> Tensor:
         """The loss of a batch."""
-        pooled = torch.cat([self.pool(role).flatten() for role in scores.negatives])
+        roles = (
+            map(self.pool, scores.negatives)
+            if scores.shares is None
+            else map(self._weighted_pool, scores.negatives, scores.shares)
+        )
+        pooled = torch.cat([role.flatten() for role in roles])
         ends = pooled.index_select(0, scores.ends.flatten()).view(2, -1)
         return (self.each(scores, ends, targets) * targets.weight).mean()
 
     def pool(self, negatives: Tensor) -> Tensor:
         """Summarise each node's negatives, along axis -2, in one number."""
         raise NotImplementedError
+
+    def _weighted_pool(self, negatives: Tensor, shares: Tensor) -> Tensor:
+        return self.pool(negatives + shares.log())
 
     def each(self, scores: PairScores, pooled: Tensor, targets: PairTargets) -> Tensor:
         """The loss of each pair, given the pooled negatives of both its ends."""
@@ -91,6 +102,9 @@ class LogisticLoss(LinkLoss):
 
     def pool(self, negatives: Tensor) -> Tensor:
         return softplus(negatives).mean(-2)
+
+    def _weighted_pool(self, negatives: Tensor, shares: Tensor) -> Tensor:
+        return (softplus(negatives) * shares).mean(-2)
 
     def each(self, scores: PairScores, pooled: Tensor, targets: PairTargets) -> Tensor:
         h, is_link = scores.pairs, targets.count > 0

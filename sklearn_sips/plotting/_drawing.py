@@ -1,5 +1,6 @@
 """What the displays share: finding the model, making axes, and drawing plain text."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -35,11 +36,19 @@ def axes(ax: Any, **options: Any) -> Any:
     return plt.subplots(layout="compressed", **options)[1]
 
 
+def printable(text: object) -> str:
+    """`text`, with escapes for the characters that XML, and so SVG, cannot hold."""
+    illegal = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]"
+    return re.sub(illegal, lambda found: ascii(found[0])[1:-1], str(text))
+
+
 def keep_as_text(artists: Iterable[Any]) -> None:
     """Have users' words drawn as they are, in whatever installed fonts have them."""
     from matplotlib import font_manager, rcParams
 
     artists = list(artists)
+    for text in artists:
+        text.set_text(printable(text.get_text()))
     missing = {ord(c) for text in artists for c in text.get_text() if c.isprintable()}
     families = list(rcParams["font.family"])
     usual = font_manager.findfont(font_manager.FontProperties())

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._storage import public
 from .._validation import check_choice
-from ._drawing import axes, keep_as_text
+from ._drawing import axes, keep_as_text, printable
 
 
 @public("sklearn_sips.plotting")
@@ -111,7 +111,7 @@ class SearchDisplay:
                 weight="bold" if values[i, j] == np.nanmax(values) else "normal",
             )
         for axis, index in ((ax.xaxis, table.columns), (ax.yaxis, table.index)):
-            axis.set_ticks(range(len(index)), map(str, index))
+            axis.set_ticks(range(len(index)), map(printable, index))
             axis.set_label_text(index.name)
             keep_as_text([*axis.get_ticklabels(), axis.label])
         bar = self.figure_.colorbar(self.im_, ax=ax)

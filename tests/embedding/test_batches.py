@@ -6,6 +6,8 @@ import torch
 from graphs import blocks, quick
 from skorch.callbacks import Callback
 
+from sklearn_sips.embedding.training import _batches
+
 
 class Audit(Callback):
     """Collects each sampled (source, target, was it masked), checking its score."""
@@ -42,7 +44,11 @@ class Audit(Callback):
 
 
 @pytest.mark.parametrize("graph_type", ["undirected", "directed", "bipartite"])
-def test_exactly_the_links_and_self_pairs_are_masked(graph_type):
+@pytest.mark.parametrize("hub_degree", [5, 1000])
+def test_exactly_the_links_and_self_pairs_are_masked(
+    graph_type, hub_degree, monkeypatch
+):
+    monkeypatch.setattr(_batches, "_HUB_DEGREE", hub_degree)
     edges, audit = blocks(300, 30, inside=0.3), Audit()
     with_isolated = (
         np.vstack([edges, [(300, 300)]]) if graph_type != "bipartite" else edges
@@ -68,3 +74,26 @@ def test_links_held_out_for_validation_may_be_drawn_as_negatives():
     )
     source, target, masked = torch.cat(audit.draws, 1).numpy()
     assert (model.adjacency_.toarray()[source, target] > 0)[masked == 0].any()
+
+
+def test_a_step_does_not_walk_the_links_of_hubs(monkeypatch):
+    walked, row_entries = [], _batches.row_entries
+
+    def counting(indptr, rows):
+        found = row_entries(indptr, rows)
+        walked.append(len(found[1]))
+        return found
+
+    monkeypatch.setattr(_batches, "row_entries", counting)
+    edges = np.c_[np.arange(12_000), np.arange(12_000) % 5]
+    quick(graph_type="bipartite", max_iter=1).fit(edges)
+    assert 0 < max(walked) < 1000
+
+
+def test_n_negative_samples_are_drawn():
+    audits = Audit(), Audit()
+    for n, audit in zip((3, 6), audits, strict=True):
+        quick(n_negative_samples=n, max_iter=1, skorch_callbacks=[audit]).fit(blocks())
+    assert 2 * audits[0].draws[0].shape[1] == pytest.approx(
+        audits[1].draws[0].shape[1], rel=0.1
+    )

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from graphs import block_features, blocks, held_out, quick
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from skorch.callbacks import Callback
 
 from sklearn_sips import SIPSEmbedding
 from sklearn_sips.model_selection import with_non_links
@@ -100,3 +102,65 @@ def test_a_warm_start_never_validates_on_links_that_it_has_seen():
     # The new node is numbered first, so every other one moves down a row.
     with pytest.raises(ValueError, match="of the 1 that have not been trained on"):
         model.fit(np.vstack([EDGES, [[-1, 0]]]))
+
+
+def test_one_known_non_link_leaves_the_probabilities_alone():
+    train, X, _ = held_out(blocks(300, 30, 0.3, 0.005))
+    model = SIPSEmbedding(8, random_state=0).fit(train)
+    before = model.predict_proba(X)
+    assert (
+        np.abs(model.partial_fit([(0, 299)], [0]).predict_proba(X) - before).mean()
+        < 0.005
+    )
+
+
+def test_rows_that_come_one_label_at_a_time_keep_their_share_of_links():
+    X, y = with_non_links(EDGES, random_state=0)
+    model, half = quick(max_iter=2).fit(X[::2], y[::2]), slice(1, None, 2)
+    for label in (1, 0):
+        model.partial_fit(X[half][y[half] == label], y[half][y[half] == label])
+    assert model._model.graph.link_share == pytest.approx(0.5, abs=0.01)
+
+
+def test_many_small_batches_predict_about_as_well_as_one_fit():
+    train, X, y = held_out(blocks(150, 15, 0.6, 0.005))
+    model = SIPSEmbedding(8, handle_unknown="ignore", random_state=0)
+    for batch in np.array_split(np.random.default_rng(0).permutation(train), 16):
+        model.partial_fit(batch)
+    once = clone(model).fit(train)
+    assert model.score(X, y) > once.score(X, y) - 0.03
+    for label in (0, 1):
+        recall, expected = (
+            (m.predict(X[y == label]) == label).mean() for m in (model, once)
+        )
+        assert recall > expected - 0.08
+
+
+def test_a_new_loss_gets_a_new_calibration():
+    train, X, y = held_out(blocks(150))
+    model = SIPSEmbedding(8, random_state=0).fit(train)
+    model.set_params(loss="poisson").partial_fit(train[:5])
+    assert (model.predict(X) == y).mean() > 0.8
+
+
+@pytest.mark.parametrize("loss", ["logistic", "softmax", "poisson"])
+@pytest.mark.parametrize("graph_type", ["undirected", "directed", "bipartite"])
+def test_a_few_links_move_only_their_own_nodes(loss, graph_type):
+    class Pairs(Callback):
+        def on_epoch_end(self, net, dataset_train, **kwargs):
+            self.count = len(dataset_train)
+
+    edges = blocks(400, 40, 0.5, 0.002)
+    edges = np.vstack([edges, edges[:, ::-1]])
+    model = quick(loss=loss, graph_type=graph_type, max_iter=40, n_components=12).fit(
+        edges
+    )
+    others, watcher = np.arange(3, 400), Pairs()
+    before = model.embed(others), model.embed(others, role="target")
+    model.set_params(max_iter="auto", skorch_callbacks=[watcher])
+    model.partial_fit([(999, 0), (999, 1), (999, 2)])
+    assert_array_equal(
+        (model.embed(others), model.embed(others, role="target")), before
+    )
+    assert watcher.count < len(edges) / 10
+    assert (model.recommend([999], k=5).target < 40).all()

@@ -4,6 +4,8 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from graphs import block_features, blocks, held_out, named, pair_set, quick
 from numpy.testing import assert_allclose, assert_array_equal
@@ -33,9 +35,27 @@ def test_links_from_sinks_to_pure_sources_are_not_predicted(cls, loss):
     assert model.predict(X[:, ::-1]).mean() < 0.05
 
 
-def test_source_and_target_are_found_by_name():
-    table, model = named(EDGES), quick(graph_type="directed")
-    swapped = table[["target", "source"]]
+@pytest.mark.parametrize("cls", [SIPSEmbedding, LinkPredictor])
+def test_users_and_items_in_a_graph_of_one_kind_warn(cls):
+    with pytest.warns(UserWarning, match="graph_type='bipartite'"):
+        quick(cls).fit(pd.DataFrame(EDGES, columns=["user_id", "item_id"]))
+
+
+def test_a_model_that_took_to_and_from_by_position_keeps_its_scores():
+    model = quick(graph_type="directed").fit(EDGES)
+    expected = model.similarity(EDGES)
+    state = model.__getstate__()
+    state["model"]["graph"]["columns"] = ["To", "From"]
+    model.__setstate__(state)
+    assert_array_equal(
+        model.similarity(pd.DataFrame(EDGES, columns=["To", "From"])), expected
+    )
+
+
+@pytest.mark.parametrize("names", [["source", "target"], ["From", "To"]])
+def test_the_ends_are_found_by_name(names):
+    table, model = named(EDGES).set_axis(names, axis=1), quick(graph_type="directed")
+    swapped = table[names[::-1]]
     assert_array_equal(
         model.fit(swapped).similarity(table), model.fit(table).similarity(swapped)
     )
@@ -60,8 +80,9 @@ def test_ids_of_another_type_are_not_scored_in_silence():
 
 def test_a_feature_table_with_its_ids_in_a_column_is_refused():
     table = pd.DataFrame({"id": np.arange(60)[::-1], "x": block_features()[:, 0]})
-    with pytest.raises(ValueError, match=r"set_index\('id'\)"):
-        quick(node_features=table).fit(EDGES)
+    for given in (table, pl.from_pandas(table), pa.Table.from_pandas(table)):
+        with pytest.raises(ValueError, match=r"set_index\('id'\)"):
+            quick(node_features=given).fit(EDGES)
 
 
 def test_missing_text_is_named():

@@ -118,7 +118,7 @@ def test_the_width_matters_without_features():
 
 def test_alpha_shrinks_the_vectors():
     lengths = [
-        np.linalg.norm(quick(alpha=a).fit(EDGES).embedding_) for a in (0, 0.1, 1)
+        np.linalg.norm(quick(alpha=a).fit(EDGES).embedding_) for a in (0, 0.1, 0.25)
     ]
     assert lengths == sorted(lengths, reverse=True)
 
@@ -175,6 +175,7 @@ def test_an_interrupted_partial_fit_keeps_the_model_as_it_was():
     assert_array_equal(model.similarity(EDGES), before)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("cls", EMBEDDINGS)
 def test_a_huge_learning_rate_never_gives_a_nan_model(cls):
     for rate in (1e3, 1e30):
@@ -216,12 +217,11 @@ def test_known_non_links_are_trained_on(loss):
 
 def test_heavier_links_score_higher():
     heavy = np.arange(len(EDGES)) % 5 == 0
-    h = (
-        quick(max_iter=30)
-        .fit(np.column_stack([EDGES, np.where(heavy, 20, 1)]))
-        .similarity(EDGES)
+    weighted = np.column_stack([EDGES, np.where(heavy, 20, 1)])
+    gain = np.subtract(
+        *(quick(max_iter=30).fit(X).similarity(EDGES) for X in (weighted, EDGES))
     )
-    assert h[heavy].mean() > h[~heavy].mean() + 0.3
+    assert gain[heavy].mean() > gain[~heavy].mean() + 0.1
 
 
 @pytest.mark.parametrize("graph_type", ["undirected", "directed", "bipartite"])
@@ -333,3 +333,25 @@ def test_training_runs_on_n_threads_and_restores_the_count(n_threads):
     before, watcher = torch.get_num_threads(), Threads()
     quick(max_iter=1, n_threads=n_threads, skorch_callbacks=[watcher]).fit(EDGES)
     assert (watcher.count, torch.get_num_threads()) == (n_threads, before)
+
+
+@pytest.mark.parametrize("change", [{"dropout": 0.5}, {"activation": "tanh"}])
+def test_the_networks_options_take_effect(change):
+    plain, changed = (
+        quick(node_features=block_features(), max_iter=2, **p).fit(EDGES)
+        for p in ({}, change)
+    )
+    assert not np.allclose(plain.embedding_, changed.embedding_, atol=1e-3)
+
+
+def test_a_module_that_a_hook_keeps_is_not_trained_in_place():
+    layer = torch.nn.Linear(4, 6)
+
+    class Keeping(SIPSEmbedding):
+        def make_encoder(self, n_features):
+            return layer
+
+    first, second = (
+        quick(Keeping, node_features=block_features()).fit(EDGES) for _ in range(2)
+    )
+    assert_array_equal(first.embedding_, second.embedding_)

@@ -250,3 +250,30 @@ def test_a_feature_transformer_is_fitted_once(monkeypatch):
         node_features=block_features(120), feature_transformer=StandardScaler()
     ).fit(TRAIN)
     assert len(calls) == 1
+
+
+def test_hidden_fraction_sets_how_much_the_classifier_learns_from():
+    sizes = [
+        predictor(
+            embedding="drop",
+            classifier=make_pipeline(StandardScaler(), LinearSVC()),
+            hidden_fraction=fraction,
+        )
+        .fit(EDGES)
+        .classifier_[0]
+        .n_samples_seen_
+        for fraction in (0.1, 0.3)
+    ]
+    assert sizes[1] > 1.5 * sizes[0]
+
+
+def test_a_few_known_non_links_are_not_drowned_by_the_sampled_ones():
+    class Scales(LogisticRegression):
+        def fit(self, X, y, sample_weight=None):
+            self.weights_ = sample_weight[y == 0]
+            return super().fit(X, y, sample_weight)
+
+    pairs, labels = with_non_links(blocks(300), ratio=0.1, random_state=0)
+    model = predictor(embedding="drop", classifier=Scales(solver="liblinear"))
+    weights = model.fit(pairs, labels).classifier_.weights_
+    assert weights.max() > 5 * np.median(weights)

@@ -1,6 +1,7 @@
 import io
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import matplotlib
 import matplotlib.pyplot as plt
@@ -165,3 +166,15 @@ plotting.TrainingCurveDisplay.from_estimator(SIPSEmbedding().fit([(0, 1), (2, 3)
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True)
     assert b"ImportError: Plots need matplotlib" in done.stderr
+
+
+def test_control_characters_in_names_leave_a_valid_svg():
+    names = {0: "a\x1bb", 1: "c\x00d"}
+    edges = [[names.get(i, str(i)) for i in pair] for pair in blocks().tolist()]
+    display = EmbeddingDisplay.from_estimator(
+        quick().fit(edges), nodes=[*names.values(), "2"]
+    )
+    svg = io.StringIO()
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        display.figure_.savefig(svg, format="svg")
+    assert "a\\x1bb" in "".join(ElementTree.fromstring(svg.getvalue()).itertext())

@@ -50,16 +50,20 @@ class EmbeddingModule(nn.Module):
         for role in (0, 1):
             self.role(role).draw_from(generator)
 
-    def relative_rates(self, has_features: bool) -> dict[str, float]:
+    def relative_rates(
+        self, has_features: bool, shared: float = 1.0
+    ) -> dict[str, float]:
         """Each parameter's learning rate, by name, relative to ``learning_rate_init``.
 
         That rate is the networks' if there are features, and the tables' otherwise. A
         layer's weight moves every node at once, so takes smaller steps than a table's.
+        All but the tables' rates are multiplied by `shared`.
         """
         table, layer = (10.0, 1.0) if has_features else (1.0, 0.1)
+        layer *= shared
         # A similarity's offset has far to go. Its weights would flip signs that fast.
         rates = layer_rates(self.similarity, layer)
-        rates |= {p: table for p in self.similarity.parameters() if not p.ndim}
+        rates |= {p: table * shared for p in self.similarity.parameters() if not p.ndim}
         for role in (0, 1):
             rates |= self.role(role).relative_rates(table, layer)
         return {name: rates[p] for name, p in self.named_parameters()}
@@ -100,13 +104,19 @@ class EmbeddingModule(nn.Module):
         idle_loss: Tensor | float = 0.0
         idle_penalty: Tensor | float = 0.0
         for i, role in enumerate(batch.roles):
-            if (at := role.idle) is not None and len(at):
+            if role.idle is not None and role.idle.any():
                 # Each counts as much as a node with the average number of links.
-                weight = 0.5 / batch.roles[1 - i].negatives.numel()
+                other = batch.roles[1 - i]
+                at, weight = other.negatives.flatten()[role.idle], 0.5 / len(role.idle)
+                share = 1 if other.shares is None else other.shares.flatten()[role.idle]
                 against = negatives[i][at // role.group_size, :, at % role.group_size]
-                idle_loss = idle_loss + weight * softplus(against).mean(1).sum()
-                idle_penalty = idle_penalty + weight * encoded[i][1][at].sum()
-        found = PairScores(pairs.float(), tuple(negatives), ends)
+                pushed = softplus(against)
+                if role.shares is not None:
+                    pushed = pushed * role.shares[at // role.group_size, :, 0]
+                idle_loss = idle_loss + weight * (share * pushed.mean(1)).sum()
+                idle_penalty = idle_penalty + weight * (share * encoded[i][1][at]).sum()
+        shares = tuple(role.shares for role in batch.roles if role.shares is not None)
+        found = PairScores(pairs.float(), tuple(negatives), ends, shares or None)
         return Output(found, penalty / 2, idle_loss, idle_penalty)
 
     def _encode(

@@ -6,7 +6,7 @@ of nodes, in one batched matrix product. Nothing in it depends on the graph's si
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from math import ceil, prod
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,17 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from ...graph import Graph, adjacency_matrix
+from ...graph import Graph, PairSet, adjacency_matrix
 from ...nn import PairTargets
 from .._settings import Settings
+from ._focus import Focus
+from ._targets import exposures, pair_targets
 
 # The nodes of a batch that share a set of negatives. Larger groups are a little faster,
 # but give each negative a rare, large gradient: 1,024 cost 0.015 of held-out AUC.
 _GROUP_SIZE = 128
+# A look-up costs about as much as walking eight neighbours.
+_HUB_DEGREE = 8 * _GROUP_SIZE
 
 
 def row_entries(indptr: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
@@ -42,7 +46,8 @@ class RoleBatch:
     `rows` are the distinct nodes, in groups of `group_size`. `negatives`, of shape
     (n_groups, n_negatives), are positions among the other role's `rows`. `masked` are
     the flat positions in (n_groups, n_negatives, group_size) that are no non-links.
-    `idle` are the positions of the drawn nodes that have no link in this role.
+    `idle` marks which of the other role's negatives have no link in this role.
+    `shares` weigh the negatives, if they were not drawn uniformly.
     """
 
     rows: Tensor
@@ -50,6 +55,7 @@ class RoleBatch:
     negatives: Tensor
     masked: Tensor
     idle: Tensor | None = None
+    shares: Tensor | None = None
 
 
 @dataclass(frozen=True)
@@ -68,6 +74,18 @@ class _Role:
     """Finds a batch's distinct nodes, and which of them a negative is linked to."""
 
     def __init__(self, linked_to: sparse.csr_array, device: torch.device) -> None:
+        # Walking a hub's neighbours would make a step's cost grow with the graph. So
+        # the nodes of its group are looked up among its sorted links instead.
+        is_hub = np.diff(linked_to.indptr) > _HUB_DEGREE
+        self.is_hub = torch.as_tensor(is_hub, device=device) if is_hub.any() else None
+        if is_hub.any():
+            hub, neighbor = linked_to[is_hub].nonzero()
+            keys = PairSet.of(
+                np.flatnonzero(is_hub)[hub], neighbor, symmetric=False
+            ).keys
+            self.hub_keys = torch.as_tensor(np.append(keys, 2**63 - 1), device=device)
+            linked_to = sparse.csr_array(linked_to * ~is_hub[:, None])
+            linked_to.eliminate_zeros()
         self.indptr = torch.as_tensor(linked_to.indptr, device=device).long()
         self.indices = torch.as_tensor(linked_to.indices, device=device)
         # Each node's position in the current batch, and -1 between batches.
@@ -92,6 +110,13 @@ class _Role:
         hits = _where(within == within.clamp(0, size - 1))
         negative = torch.searchsorted(indptr[1:], hits, right=True)
         masked = within.index_select(0, hits).add_(negative, alpha=size)
+        if self.is_hub is not None:
+            hubs = _where(self.is_hub[drawn.flatten()])[:, None]
+            members = torch.arange(size, device=rows.device)
+            at = (hubs // n_negatives * size + members).clamp_(max=len(rows) - 1)
+            keys = drawn.flatten()[hubs] << 32 | rows[at]
+            linked = self.hub_keys[torch.searchsorted(self.hub_keys, keys)] == keys
+            masked = torch.cat([masked, (hubs * size + members)[linked]])
         self.slot.index_fill_(0, rows, -1)
         return RoleBatch(rows, size, positions.view(drawn.shape), masked)
 
@@ -110,8 +135,13 @@ class LinkBatches(torch.utils.data.IterableDataset[tuple[Batch, PairTargets]]):
     """One shuffled pass over a graph's links and known non-links per iteration."""
 
     def __init__(
-        self, graph: Graph, settings: Settings, generator: torch.Generator
+        self,
+        graph: Graph,
+        settings: Settings,
+        generator: torch.Generator,
+        focus: Focus | None = None,
     ) -> None:
+        self.focus = focus
         self.settings = settings
         self.generator = generator
         self.step = 0
@@ -127,17 +157,21 @@ class LinkBatches(torch.utils.data.IterableDataset[tuple[Batch, PairTargets]]):
         def tensor(array: Any, dtype: torch.dtype) -> Tensor:
             return torch.tensor(array, dtype=dtype, device=device)
 
-        self.ends = tensor(np.column_stack([pairs.source, pairs.target]), torch.int32)
-        count = pairs.weight / (1 if poisson else links.weight.max())
-        count[len(links) :] = 0
-        weight = pairs.sample_weight.astype(np.float64)
-        if not poisson:
-            # Relative to their mean, or their unit would weigh them against non-links.
-            weight[: len(links)] *= links.weight / links.weight.mean()
-            weight[len(links) :] *= graph.non_links.weight
-        weight /= weight.mean() or 1
-        self.targets = tensor(np.stack([count, weight], 1, dtype="f4"), torch.float32)
+        ends = np.column_stack([pairs.source, pairs.target])
+        targets = pair_targets(graph, pairs, self.settings.loss)
+        chosen: Any = slice(None)
         self.pools = [tensor(np.flatnonzero(m), torch.int64) for m in graph.linked]
+        if self.focus is not None:
+            chosen, stands_for = self.focus.sample(pairs)
+            targets[chosen, 1] *= stands_for
+            self.movable = [tensor(m, torch.bool) for m in self.focus.movable]
+            self.movable_pools = [
+                pool[m[pool]] for pool, m in zip(self.pools, self.movable, strict=True)
+            ]
+        targets = targets[chosen]
+        targets[:, 1] /= targets[:, 1].mean() or 1
+        self.ends = tensor(ends[chosen], torch.int32)
+        self.targets = tensor(targets, torch.float32)
 
         # The Poisson likelihood must count a known non-link once, so is not sampled.
         given = pairs if poisson else links
@@ -156,8 +190,8 @@ class LinkBatches(torch.utils.data.IterableDataset[tuple[Batch, PairTargets]]):
             ]
         self.exposures = None
         if poisson:
-            exposures = _exposures(graph, pairs.source, pairs.target)
-            self.exposures = [tensor(side, torch.float32) for side in exposures]
+            sides = exposures(graph, pairs.source, pairs.target)
+            self.exposures = [tensor(side, torch.float32) for side in sides]
 
     def __len__(self) -> int:
         return len(self.ends)
@@ -181,59 +215,51 @@ class LinkBatches(torch.utils.data.IterableDataset[tuple[Batch, PairTargets]]):
             yield self._batch(source, target), PairTargets(count, weight, exposure)
             self.step += 1
 
-    def _draw(self, pool: Tensor, n_anchors: int) -> Tensor:
+    def _draw(self, side: int, n_anchors: int) -> tuple[Tensor, Tensor | None]:
+        """Negatives from one side for each group, and any weights that they need."""
         shape = ceil(n_anchors / _GROUP_SIZE), self.settings.n_negative_samples
-        at = torch.randint(
-            len(pool), (prod(shape),), generator=self.generator, device=pool.device
+
+        def uniform(pool: Tensor) -> Tensor:
+            at = torch.randint(
+                len(pool), shape, generator=self.generator, device=pool.device
+            )
+            return pool.take(at)
+
+        pool = self.pools[side]
+        drawn = uniform(pool)
+        if self.focus is None:
+            return drawn, None
+        few, odds = (
+            self.movable_pools[side],
+            torch.ones_like(drawn, dtype=torch.float32),
         )
-        return pool.index_select(0, at).view(shape)
+        if len(few):
+            # Half of the draws go to the nodes that move, or they would never be drawn.
+            heads = uniform(torch.arange(2, device=pool.device)).bool()
+            drawn = torch.where(heads, uniform(few), drawn)
+            odds = (1 + self.movable[side][drawn] * (len(pool) / len(few))) / 2
+        return drawn, 1 / odds[..., None]
 
     def _batch(self, source: Tensor, target: Tensor) -> Batch:
         n = len(source)
         if self.graph.symmetric:
-            (role,), pool = self.roles, self.pools[0]
-            drawn = self._draw(pool, min(2 * n, len(pool)))
+            (role,) = self.roles
+            drawn, shares = self._draw(0, min(2 * n, len(self.pools[0])))
             rows, at = role.place(torch.cat([source, target, drawn.flatten()]))
-            return Batch(
-                (role.finish(rows, drawn, at[2 * n :]),),
-                at[: 2 * n].view(2, n),
-                self.step,
-            )
+            found = replace(role.finish(rows, drawn, at[2 * n :]), shares=shares)
+            return Batch((found,), at[: 2 * n].view(2, n), self.step)
 
-        (sources, targets), (left, right) = self.roles, self.pools
-        drawn_targets = self._draw(right, min(n, len(left)))
-        drawn_sources = self._draw(left, min(n, len(right)))
-        source_rows, source_at = sources.place(
-            torch.cat([source, drawn_sources.flatten()])
-        )
-        target_rows, target_at = targets.place(
-            torch.cat([target, drawn_targets.flatten()])
-        )
-        roles = [
-            sources.finish(source_rows, drawn_targets, target_at[n:]),
-            targets.finish(target_rows, drawn_sources, source_at[n:]),
+        # Each role's negatives come from the other side.
+        draws = [self._draw(1 - i, min(n, len(self.pools[i]))) for i in (0, 1)]
+        placed = [
+            self.roles[i].place(torch.cat([ends, draws[1 - i][0].flatten()]))
+            for i, ends in enumerate((source, target))
         ]
-        if self.is_idle is not None:
-            for i, at in enumerate((source_at[n:], target_at[n:])):
-                roles[i] = replace(
-                    roles[i], idle=at[self.is_idle[i][roles[i].rows[at]]]
-                )
-        return Batch(
-            tuple(roles), torch.stack([source_at[:n], target_at[:n]]), self.step
-        )
-
-
-def _exposures(graph: Graph, source: Any, target: Any) -> list[Any]:
-    """For each role, how many candidate pairs a node stands for each time it occurs.
-
-    Over one pass a node must stand for all its candidates, halved because every pair
-    is also counted from its other end.
-    """
-    counts = [
-        np.bincount(e, minlength=n)
-        for e, n in zip((source, target), graph.shape, strict=True)
-    ]
-    if graph.symmetric:
-        counts = [counts[0] + counts[1]] * 2
-    candidates = [linked.sum() for linked in reversed(graph.linked)]
-    return [n / (2 * c.clip(min=1)) for n, c in zip(candidates, counts, strict=True)]
+        roles = []
+        for i, ((rows, at), (drawn, shares)) in enumerate(
+            zip(placed, draws, strict=True)
+        ):
+            found = self.roles[i].finish(rows, drawn, placed[1 - i][1][n:])
+            idle = None if self.is_idle is None else self.is_idle[i][rows[at[n:]]]
+            roles.append(replace(found, idle=idle, shares=shares))
+        return Batch(tuple(roles), torch.stack([at[:n] for _, at in placed]), self.step)

@@ -1,7 +1,6 @@
 """skorch callbacks: the learning-rate schedule, validation, and progress."""
 
 from collections.abc import Callable
-from copy import copy
 from typing import Any
 
 import numpy as np
@@ -9,23 +8,34 @@ import torch
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 from skorch.callbacks import Callback
+from skorch.history import History
+from torch import Tensor
 from tqdm import tqdm
 
 from ...base import Calibration
 from ...graph import Graph
 from ._batches import LinkBatches
-from ._skorch_net import StopTraining
 from ._validation import Validation
 
 
-class LinearDecay(Callback):
+class RunCallback(Callback):
+    """A callback of ours. It serves one run, and is left out of a pickled net."""
+
+
+class StopTraining(Exception):
+    """Raised by a callback to end training in good order."""
+
+
+class LinearDecay(RunCallback):
     """Scales the learning rate down to zero, leaving ``lr`` to users' schedulers."""
 
     def __init__(self, batches: LinkBatches) -> None:
         self.batches = batches
+        # Not the history's length: LoadInitState brings an earlier run's history.
+        self.n_epochs = 0
 
     def on_epoch_begin(self, net: Any, **kwargs: Any) -> None:
-        self.done_ = len(net.history) - 1.0
+        self.done_, self.n_epochs = float(self.n_epochs), self.n_epochs + 1
 
     def on_batch_begin(self, net: Any, **kwargs: Any) -> None:
         left = 1 - self.done_ / net.max_epochs
@@ -34,29 +44,27 @@ class LinearDecay(Callback):
         self.done_ += 1 / self.batches.n_batches
 
 
-class DenseGradients(Callback):
+class HoldStill(RunCallback):
+    """Drops the gradients of all table rows but the `movable` ones of each role."""
+
+    def __init__(self, movable: list[Tensor]) -> None:
+        self.movable = movable
+
+    def on_grad_computed(self, net: Any, **kwargs: Any) -> None:
+        for encoder, movable in zip(net.module_.encoders, self.movable, strict=False):
+            for table in encoder.node_tables():
+                if table.grad is not None:
+                    table.grad = grad = table.grad.coalesce()
+                    grad.values().mul_(movable[grad.indices()[0], None])
+
+
+class DenseGradients(RunCallback):
     """For users' callbacks that handle gradients: torch cannot clip sparse ones."""
 
     def on_grad_computed(self, net: Any, named_parameters: Any, **kwargs: Any) -> None:
         for _, parameter in named_parameters:
             if parameter.grad is not None:
                 parameter.grad = parameter.grad.to_dense()
-
-    @staticmethod
-    def needed_by(callback: Any) -> bool:
-        callback = callback[1] if isinstance(callback, tuple) else callback
-        cls = callback if isinstance(callback, type) else type(callback)
-        return getattr(cls, "on_grad_computed", None) is not Callback.on_grad_computed
-
-
-def without_run(callback: Any) -> Any:
-    """A user's callback without what a run left on it, such as the optimiser."""
-    if isinstance(callback, tuple):
-        return tuple(map(without_run, callback))
-    if isinstance(callback, Callback):
-        callback = copy(callback)
-        callback.__dict__ = {k: v for k, v in vars(callback).items() if k[-1] != "_"}
-    return callback
 
 
 def diverged() -> ValueError:
@@ -67,7 +75,7 @@ def diverged() -> ValueError:
     )
 
 
-class StopOnNaN(Callback):
+class StopOnNaN(RunCallback):
     """Raises where skorch would train on."""
 
     def on_batch_end(self, net: Any, **kwargs: Any) -> None:
@@ -75,11 +83,11 @@ class StopOnNaN(Callback):
             raise diverged()
 
 
-class Validate(Callback):
-    """Calibrates on held-out pairs, which join the training after epoch `join`.
+class Validate(RunCallback):
+    """Scores held-out pairs, which join the training after epoch `join`, if ever.
 
     With `record`, every epoch's history has ``valid_auc`` and ``valid_loss``. Once the
-    pairs have joined they can say no more, and the last figures are repeated.
+    pairs have joined they can say no more, and these are NaN.
     """
 
     def __init__(
@@ -95,42 +103,39 @@ class Validate(Callback):
         self.graph = graph
         self.join = join
         self.record = record
-
-    def on_train_begin(self, net: Any, **kwargs: Any) -> None:
-        self.joined_ = False
-        self.figures_: dict[str, float] = {}
+        self.n_epochs, self.h_at_joining = 0, None
 
     def on_epoch_end(self, net: Any, dataset_train: Any = None, **kwargs: Any) -> None:
-        joins = len(net.history) == self.join
-        if not self.joined_ and (joins or self.record):
-            self._measure()
-        for name, value in self.figures_.items():
-            net.history.record(name, value)
-        if self.join is None:
-            net.history.record("held_out", True)
-        if joins:
-            dataset_train.load(self.graph)
-            self.joined_ = True
-
-    def calibration(self) -> Calibration:
-        """The calibration, once training has ended."""
-        if not self.joined_:
-            self._measure()
-        return self.calibration_
-
-    def _measure(self) -> None:
-        h, is_link = self.score(self.validation), self.validation.is_link
-        if not np.isfinite(h).all():
-            raise diverged()
-        self.calibration_ = Calibration.fit(h, is_link)
+        self.n_epochs += 1
         if self.record:
-            self.figures_ = {
-                "valid_auc": 0.5 if is_link.all() else float(roc_auc_score(is_link, h)),
-                "valid_loss": self.calibration_.log_loss(h, is_link),
-            }
+            self._record(net.history)
+        if self.n_epochs == self.join:
+            self.h_at_joining = self.h()
+            dataset_train.load(self.graph)
+
+    def h(self) -> Any:
+        """The pairs' scores, from before any training on them."""
+        if self.h_at_joining is not None:
+            return self.h_at_joining
+        if not np.isfinite(h := self.score(self.validation)).all():
+            raise diverged()
+        return h
+
+    def _record(self, history: History) -> None:
+        auc = loss = np.nan
+        if self.h_at_joining is None:
+            h, is_link = self.h(), self.validation.is_link
+            auc = 0.5 if is_link.all() else float(roc_auc_score(is_link, h))
+            loss = Calibration.fit(h, is_link).log_loss(h, is_link)
+        for name, value, sign in (("valid_auc", auc, 1), ("valid_loss", loss, -1)):
+            beaten = any(
+                sign * row.get(name, np.nan) >= sign * value for row in history
+            )
+            history.record(name, value)
+            history.record(f"{name}_best", not (beaten or np.isnan(value)))
 
 
-class RestoreBest(Callback):
+class RestoreBest(RunCallback):
     """Stops when ``valid_auc`` stalls, and goes back to the best epoch's weights."""
 
     def __init__(self, patience: int) -> None:
@@ -141,6 +146,7 @@ class RestoreBest(Callback):
         self.best_weights_: dict[str, torch.Tensor] = {}
 
     def on_epoch_end(self, net: Any, **kwargs: Any) -> None:
+        net.history.record("held_out", True)
         epoch, score = len(net.history), net.history[-1, "valid_auc"]
         if score > self.best_score_:
             self.best_score_, self.best_epoch_ = score, epoch
@@ -155,7 +161,7 @@ class RestoreBest(Callback):
             net.module_.load_state_dict(self.best_weights_)
 
 
-class Progress(Callback):
+class Progress(RunCallback):
     """Advances a progress bar by one for each epoch."""
 
     def __init__(self, bar: tqdm) -> None:
@@ -164,7 +170,9 @@ class Progress(Callback):
     def on_epoch_end(self, net: Any, **kwargs: Any) -> None:
         last = net.history[-1]
         figures = {
-            k: f"{last[k]:.4f}" for k in ("train_loss", "valid_auc") if k in last
+            k: f"{last[k]:.4f}"
+            for k in ("train_loss", "valid_auc")
+            if np.isfinite(last.get(k, np.nan))
         }
         self.bar.set_postfix(figures, refresh=False)
         self.bar.update()

@@ -1,7 +1,6 @@
 """One run of training: hold out, train, calibrate."""
 
-import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,28 +9,36 @@ import torch
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from ...base import Calibration, Vectors, over_pairs
-from ...features import Matrix
-from ...graph import Graph, Mask
+from ...base import Calibration, Vectors, in_double, over_pairs
+from ...features import NOTHING_NEW, NewNodes, PreparedGraph
+from ...graph import EdgeList, Graph, Mask
 from .._settings import Settings
 from ._batch_scorer import EmbeddingModule
 from ._batches import LinkBatches
 from ._callbacks import (
     DenseGradients,
+    HoldStill,
     LinearDecay,
     Progress,
     RestoreBest,
     StopOnNaN,
     Validate,
+    diverged,
 )
+from ._diagnosis import warn_if_collapsed, warn_if_diverged
+from ._focus import Focus
 from ._node_encoders import DeviceFeatures
 from ._node_vectors import node_vectors
 from ._skorch_net import make_net
+from ._users_callbacks import handles_gradients, may_watch_validation
 from ._validation import Validation, untrained
 
 # The share of the epochs after which held-out links join the training. Later would
 # calibrate a more final model, but leave too little learning rate for those links.
 _JOIN_AFTER = 0.7
+# A new link says this much more about the calibration than an old one: the scores
+# drift as a graph grows.
+_RECENCY = 3
 
 
 @dataclass(frozen=True)
@@ -44,6 +51,13 @@ class Control:
     verbose: bool
     device: torch.device
 
+    @property
+    def watches(self) -> bool:
+        """Whether validation figures may steer the run, and so must stay honest."""
+        return self.patience is not None or any(
+            map(may_watch_validation, self.callbacks)
+        )
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -54,42 +68,54 @@ class Outcome:
     history: list[dict[str, Any]]
 
 
+@dataclass(frozen=True)
+class Earlier:
+    """The model that training goes on from: its graph, its calibration and its h."""
+
+    graph: Graph
+    calibration: Calibration
+    h: Callable[[EdgeList, NewNodes], NDArray[Any]]
+    focus: Focus | None
+
+
 def train(
     module: EmbeddingModule,
-    graph: Graph,
-    matrices: Sequence[Matrix | None],
+    prepared: PreparedGraph,
     settings: Settings,
     control: Control,
     rng: np.random.Generator,
-    before: tuple[Graph, Calibration] | None = None,
+    earlier: Earlier | None = None,
 ) -> Outcome:
-    """Train `module` in place. `before` is what it has been trained on already."""
-    fresh = untrained(graph, None if before is None else before[0])
-    validation = _hold_out(graph, settings, control, rng, fresh)
+    """Train `module` in place."""
+    graph, focus = prepared.graph, earlier.focus if earlier else None
+    fresh = untrained(graph, earlier.graph if earlier else None)
+    validation = _hold_out(graph, settings, control, rng, fresh, grows=bool(earlier))
     generator = torch.Generator(control.device).manual_seed(int(rng.integers(2**62)))
     rest = graph if validation is None else validation.rest
-    batches = LinkBatches(rest, settings, generator)
+    batches = LinkBatches(rest, settings, generator, focus)
     features = tuple(
-        None if m is None else DeviceFeatures(m, control.device) for m in matrices
+        None if m is None else DeviceFeatures(m, control.device)
+        for m in prepared.matrices
     )
-    module.to(control.device)
-    module.draw_from(generator)
+    module.to(control.device).draw_from(generator)
 
     def score(pairs: Validation) -> NDArray[Any]:
         vectors = node_vectors(module, pairs.rest, features)
-        similarity = copy.deepcopy(module.similarity).cpu().double().eval()
-        return over_pairs(similarity, vectors, pairs.source, pairs.target)
+        return over_pairs(
+            in_double(module.similarity), vectors, pairs.source, pairs.target
+        )
 
-    rates = module.relative_rates(any(m is not None for m in matrices))
-    callbacks = [LinearDecay(batches), StopOnNaN()]
-    if any(map(DenseGradients.needed_by, control.callbacks)):
+    callbacks: list[Any] = [LinearDecay(batches), StopOnNaN()]
+    if focus is not None:
+        callbacks.append(HoldStill(batches.movable))
+    if any(map(handles_gradients, control.callbacks)):
         callbacks.append(DenseGradients())
+    validate = None
     if validation is not None:
-        stops = control.patience is not None
-        join = None if stops else max(1, int(_JOIN_AFTER * settings.max_iter))
-        record = stops or control.verbose or bool(control.callbacks)
-        validate = Validate(validation, score, graph, join, record)
-        callbacks.append(validate)
+        join = None if control.watches else max(1, int(_JOIN_AFTER * settings.max_iter))
+        record = control.watches or control.verbose or bool(control.callbacks)
+        callbacks.append(validate := Validate(validation, score, graph, join, record))
+    rates = module.relative_rates(any(features), focus.share if focus else 1.0)
     with tqdm(
         total=settings.max_iter, unit="epoch", disable=not control.verbose
     ) as bar:
@@ -103,18 +129,38 @@ def train(
 
     # A user's callback may have stopped the run before the held-out links joined it.
     vectors = node_vectors(module, batches.graph, features)
-    if validation is not None:
-        calibration = validate.calibration()
-        if before is not None:
-            # It was measured on the new links, and speaks only for their share.
-            calibration = before[1].towards(calibration, float(fresh[0].mean()))
-    elif before is not None:
-        calibration = before[1]
-    else:
-        pairs = Validation.on_training_links(graph, rng)
-        calibration = Calibration.fit(np.nan_to_num(score(pairs)), pairs.is_link)
+    if not all(np.isfinite(side).all() for side in vectors):
+        raise diverged()
+    if control.patience is None:
+        warn_if_diverged(net.history, settings.learning_rate, afresh=not earlier)
+    warn_if_collapsed(in_double(module.similarity), vectors, graph, settings.alpha)
+    calibration = _calibrate(graph, score, validate, earlier, int(fresh[0].sum()), rng)
     module.cpu().draw_from(None)
     return Outcome(vectors, calibration, [_numbers(row) for row in net.history])
+
+
+def _calibrate(
+    graph: Graph,
+    score: Callable[[Validation], NDArray[Any]],
+    validate: Validate | None,
+    earlier: Earlier | None,
+    n_fresh: int,
+    rng: np.random.Generator,
+) -> Calibration:
+    if earlier is not None and n_fresh < len(graph.links):
+        usual = Validation.on_old_pairs(graph, earlier.graph, rng)
+        old = earlier.h(graph.pairs(usual.source, usual.target), NOTHING_NEW)
+        carried = earlier.calibration.carried(old, h := score(usual))
+        if validate is None:
+            return carried
+        is_link = validate.validation.is_link
+        weight = _RECENCY * n_fresh
+        share = weight / (weight + len(graph.links) - n_fresh)
+        return carried.updated(h, validate.h(), is_link, share)
+    if validate is not None:
+        return Calibration.fit(validate.h(), validate.validation.is_link)
+    pairs = Validation.on_training_links(graph, rng)
+    return Calibration.fit(score(pairs), pairs.is_link)
 
 
 def _hold_out(
@@ -123,12 +169,19 @@ def _hold_out(
     control: Control,
     rng: np.random.Generator,
     fresh: tuple[Mask, Mask],
+    *,
+    grows: bool,
 ) -> Validation | None:
     stops = control.patience is not None
     if settings.max_iter == 1 and not stops:
         return None
     validation = Validation.hold_out(
-        graph, control.validation_fraction, rng, for_good=stops, allowed=fresh
+        graph,
+        control.validation_fraction,
+        rng,
+        for_good=stops,
+        allowed=fresh,
+        few_will_do=grows and not (control.watches or fresh[0].all()),
     )
     if validation is None and stops:
         raise ValueError(

@@ -11,13 +11,11 @@ from ...nn import LazyAdam, LogisticLoss, PoissonLoss, SoftmaxLoss
 from .._settings import Settings
 from ._batch_scorer import EmbeddingModule
 from ._batches import LinkBatches
+from ._callbacks import RunCallback, StopTraining
 from ._node_encoders import Features
+from ._users_callbacks import prints_log
 
 _LOSSES = {"softmax": SoftmaxLoss, "logistic": LogisticLoss, "poisson": PoissonLoss}
-
-
-class StopTraining(Exception):
-    """Raised by a callback to end training in good order."""
 
 
 class EmbeddingNet(NeuralNet):
@@ -26,6 +24,22 @@ class EmbeddingNet(NeuralNet):
     def __init__(self, *args: Any, alpha: float = 0.0, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.alpha = alpha
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For ``Checkpoint(f_pickle=...)``: the net, without the run's data."""
+        state = super().__getstate__()
+        state.pop("_features", None)
+        state["callbacks"] = [
+            c for c in self.callbacks or () if not isinstance(c, RunCallback)
+        ]
+        state["callbacks_"] = [
+            c for c in self.callbacks_ if not isinstance(c[1], RunCallback)
+        ]
+        return state
+
+    def get_default_callbacks(self) -> list[Any]:
+        # The log would lay out its table even when silent.
+        return [c for c in super().get_default_callbacks() if not prints_log(c)]
 
     def get_iterator(self, dataset: Any, training: bool = False) -> Any:
         return dataset
@@ -36,7 +50,8 @@ class EmbeddingNet(NeuralNet):
             self.module_.train()
         output = self.module_(inputs, self._features)
         loss = self.get_loss(output, targets, X=inputs, training=True)
-        loss.backward()
+        if loss.requires_grad:  # A Freezer may have left this step nothing to train.
+            loss.backward()
         return {"loss": loss.detach(), "y_pred": output}
 
     def get_loss(
@@ -92,8 +107,7 @@ def make_net(
         # Scoring callbacks would cache batches, which are no arrays.
         use_caching=False,
         callbacks=callbacks,
-        callbacks__print_log=None,  # It would lay out its table even when silent.
-        verbose=0,
+        verbose=any(map(prints_log, callbacks or ())),
         device=device,
     )
     return net.initialize()

@@ -1,6 +1,6 @@
 """The pairs that are held out of training, to calibrate and to stop on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,14 +32,18 @@ class Validation:
         *,
         for_good: bool,
         allowed: tuple[Mask, Mask],
+        few_will_do: bool = False,
     ) -> "Validation | None":
         """Hold out some `allowed` links and non-links; or None, if there are too few.
 
-        If they are held out `for_good`, each node keeps a link where possible.
+        If they are held out `for_good`, each node keeps a link where possible. To
+        nudge an earlier calibration, `few_will_do`.
         """
         limit = _MAX_FOR_STOPPING if for_good else _MAX_FOR_CALIBRATION
         fresh = allowed[0]
-        size = min(int(fraction * fresh.sum()), limit)
+        # Rounding at random lets a stream of small batches give up its share too.
+        rounding = rng.random() if few_will_do else 0
+        size = min(int(fraction * fresh.sum() + rounding), limit)
         if for_good and size:
             shift = len(graph.sources) if graph.bipartite else 0
             spare = fresh & ~random_cover(
@@ -47,7 +51,7 @@ class Validation:
             )
             fresh = spare if spare.sum() >= _MIN_HELD_OUT else fresh
         links = _choose(fresh, size, rng)
-        if links.sum() < _MIN_HELD_OUT:
+        if links.sum() < (1 if few_will_do else _MIN_HELD_OUT):
             return None
 
         fresh = allowed[1]
@@ -64,8 +68,17 @@ class Validation:
     @classmethod
     def on_training_links(cls, graph: Graph, rng: np.random.Generator) -> "Validation":
         """The last resort, for graphs too small to hold anything out."""
-        chosen = rng.permutation(len(graph.links))[:_MAX_FOR_CALIBRATION]
+        size = min(len(graph.links), _MAX_FOR_CALIBRATION)
+        chosen = rng.choice(len(graph.links), size, replace=False)
         return cls._against_sampled(graph.links[chosen], graph, graph, rng)
+
+    @classmethod
+    def on_old_pairs(
+        cls, graph: Graph, old: Graph, rng: np.random.Generator
+    ) -> "Validation":
+        """Links that both graphs have, and non-links among the nodes of such links."""
+        kept = graph.without(untrained(graph, old)[0])
+        return replace(cls.on_training_links(kept, rng), rest=graph)
 
     @classmethod
     def _against_sampled(

@@ -13,6 +13,8 @@ class FeatureSet:
 
     #: The columns, in order. None is all that format 1 gives the graph.
     names: tuple[str, ...] | None = None
+    #: Whether links count by their tempered weights, and not by those given.
+    tempered: bool = False
     damping: float = 0.85
     #: Ten times finer took five times as long, and gave no better predictions.
     pagerank_tol: float = 1e-4

@@ -37,7 +37,10 @@ class Neighborhood:
             (self.size,) * 2,
         )
         weights = adjacency_matrix(
-            *ends, shape, symmetric=True, weight=graph.links.weight
+            *ends,
+            shape,
+            symmetric=True,
+            weight=graph.strengths if spec.tempered else graph.links.weight,
         )
         links = weights.astype(bool)
         self.links = Lookup(links)

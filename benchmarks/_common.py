@@ -1,6 +1,7 @@
 """What the benchmark scripts share: the data folder, the protocols and the tables."""
 
 import argparse
+import re
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 from scipy import sparse
 
+import sklearn_sips
 from sklearn_sips.model_selection import (
     EdgeShuffleSplit,
     NodeShuffleSplit,
@@ -21,7 +23,10 @@ from sklearn_sips.model_selection import (
 )
 
 SMALL_GRAPHS = ("usair", "ns", "pb", "yeast", "celegans", "power", "router", "ecoli")
-
+TEN_GRAPHS = (*SMALL_GRAPHS, "cora", "ca_grqc")
+GRAPH_TYPES = {"wiki_vote": "directed"} | dict.fromkeys(
+    ("lastfm", "citeulike", "gowalla"), "bipartite"
+)
 
 Row = dict[str, Any]
 
@@ -33,6 +38,10 @@ class Run:
     data: Path
     splits: int | None
     jobs: int
+    only: str = ""
+
+    def labels(self, *labels: str) -> list[str]:
+        return [label for label in labels if re.search(self.only, label)]
 
     def rows(
         self, measure: Callable[..., Any], n_splits: int, *cases: Iterable[Any]
@@ -54,22 +63,56 @@ def main(doc: str | None, *tasks: Callable[[Run], None]) -> None:
     parser.add_argument("tasks", nargs="*", help=f"any of: {', '.join(by_name)}")
     parser.add_argument("--splits", type=int, help="use the seeds 0 to SPLITS - 1")
     parser.add_argument("--jobs", type=int, default=2, help="fits run side by side")
+    parser.add_argument("--only", default="", help="a pattern for the models' labels")
     options = parser.parse_args()
     if unknown := set(options.tasks) - set(by_name):
         parser.error(f"there is no task {unknown.pop()!r}")
     for name in options.tasks or by_name:
-        by_name[name](Run(options.data, options.splits, options.jobs))
+        by_name[name](Run(options.data, options.splits, options.jobs, options.only))
 
 
-def load_edges(data: Path, name: str) -> pd.DataFrame:
+def load_edges(data: Path, name: str, part: str = "edges") -> pd.DataFrame:
     return pd.read_csv(
-        data / "graphs" / name / "edges.tsv.gz", sep="\t", keep_default_na=False
+        data / "graphs" / name / f"{part}.tsv.gz", sep="\t", keep_default_na=False
     )
 
 
 def load_features(data: Path, name: str) -> sparse.csr_array | None:
     path = data / "graphs" / name / "features.npz"
     return sparse.csr_array(sparse.load_npz(path)) if path.exists() else None
+
+
+def ranking_split(
+    data: Path, name: str, seed: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The published split if there is one, and else a tenth of the links at random."""
+    if (data / "graphs" / name / "train.tsv.gz").exists():
+        train, test = (load_edges(data, name, part) for part in ("train", "test"))
+        return train[["source", "target"]], test[["source", "target"]]
+    edges = load_edges(data, name)
+    split = EdgeShuffleSplit(graph_type=GRAPH_TYPES.get(name), random_state=seed)
+    train, test = next(split.split(edges))
+    return edges.iloc[train], edges.iloc[test]
+
+
+def make_model(label: str, name: str, seed: int, **params: Any) -> Any:
+    """The model that a table's label stands for, such as "IPDS, spectral, K=128"."""
+    common = {
+        "graph_type": GRAPH_TYPES.get(name, "undirected"),
+        "handle_unknown": "ignore",
+    }
+    kind, *options = label.split(", ")
+    if kind.islower():
+        return sklearn_sips.BaselinePredictor(kind, **common, **params)
+    if kind == "LinkPredictor":
+        return sklearn_sips.LinkPredictor(
+            *options, random_state=seed, **common, **params
+        )
+    if options:
+        params |= {"encoder": options[0], "n_components": int(options[1][2:])}
+    return getattr(sklearn_sips, f"{kind}Embedding")(
+        random_state=seed, **common, **params
+    )
 
 
 def held_out_links(

@@ -13,12 +13,13 @@ from .embedding import (
     WIPSEmbedding,
 )
 from .exceptions import LeakageWarning, UnknownNodeWarning
-from .link_prediction import LinkPredictor, NeighborhoodFeatures
+from .link_prediction import BaselinePredictor, LinkPredictor, NeighborhoodFeatures
 
 __version__ = "0.1.0"
 
 __all__ = [
     "BaseEmbedding",
+    "BaselinePredictor",
     "CSIPSEmbedding",
     "GaussianEmbedding",
     "IPDSEmbedding",

@@ -1,5 +1,7 @@
 """Small graphs with known structure, and the list of estimators, for all tests."""
 
+from dataclasses import KW_ONLY, dataclass
+
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -16,14 +18,31 @@ EMBEDDINGS = [
 ]
 
 
+@dataclass(eq=False, repr=False)
+class SpectralIPDS(sklearn_sips.IPDSEmbedding):
+    # So that the common tests take this encoder like any other model.
+    _: KW_ONLY
+    encoder: str = "spectral"
+
+    __doc__ = sklearn_sips.IPDSEmbedding.__doc__
+
+
 def quick(cls=sklearn_sips.SIPSEmbedding, **params):
     """An estimator that fits a small graph in a few hundredths of a second."""
     defaults = {"n_components": 6, "max_iter": 12}
+    if cls is SpectralIPDS:
+        defaults = {"n_components": 6, "max_iter": 2}
     if cls is LinkPredictor:
         own = {name: params.pop(name) for name in list(defaults) if name in params}
         classifier = HistGradientBoostingClassifier(max_iter=15, min_samples_leaf=5)
         defaults = {"embedding": quick(**own), "classifier": classifier, "n_repeats": 2}
     return cls(**{**defaults, "handle_unknown": "ignore", "random_state": 0, **params})
+
+
+def spectral(cls=sklearn_sips.SIPSEmbedding, **params):
+    return quick(
+        cls, **{"encoder": "spectral", "n_components": 12, "max_iter": 2, **params}
+    )
 
 
 def blocks(n=60, size=15, inside=0.6, between=0.01, seed=0):

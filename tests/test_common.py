@@ -13,7 +13,15 @@ import pandas as pd
 import pytest
 import sklearn
 import skops.io
-from graphs import EMBEDDINGS, block_features, blocks, held_out, named, quick
+from graphs import (
+    EMBEDDINGS,
+    SpectralIPDS,
+    block_features,
+    blocks,
+    held_out,
+    named,
+    quick,
+)
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from sklearn.base import clone
@@ -27,7 +35,7 @@ from sklearn_sips.model_selection import with_non_links
 
 EDGES = blocks()
 X, Y = with_non_links(EDGES, graph_type="undirected", random_state=0)
-ESTIMATORS = [*EMBEDDINGS, LinkPredictor]
+ESTIMATORS = [*EMBEDDINGS, SpectralIPDS, LinkPredictor]
 METHODS = ("decision_function", "predict", "predict_proba", "similarity", "transform")
 
 WIDTH = "X is no edge list: it has other widths, fractions as ids, or zero weights"
@@ -120,7 +128,7 @@ if sklearn.__version__.startswith("1.6."):  # It gave these three classes.
     }
 
 every = pytest.mark.parametrize("cls", ESTIMATORS)
-every_embedding = pytest.mark.parametrize("cls", EMBEDDINGS)
+every_embedding = pytest.mark.parametrize("cls", [*EMBEDDINGS, SpectralIPDS])
 
 
 @pytest.fixture(scope="module", params=ESTIMATORS)
@@ -301,7 +309,7 @@ def test_held_out_links_are_predicted(cls):
     assert (model.predict(pairs) == labels).mean() > 0.75
 
 
-@every_embedding
+@pytest.mark.parametrize("cls", EMBEDDINGS)
 @pytest.mark.parametrize("loss", ["softmax", "logistic", "poisson"])
 @pytest.mark.parametrize("graph_type", ["undirected", "directed", "bipartite"])
 def test_every_loss_learns_every_kind_of_graph(cls, loss, graph_type):

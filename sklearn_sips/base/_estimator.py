@@ -60,7 +60,7 @@ class LinkEstimator(GraphOwner, ClassifierMixin, StoredEstimator):
     ``feature_maps``, and the methods ``h``, ``log_odds`` and ``pairwise``.
     """
 
-    _shared_parameters = ("node_features", "target_features")
+    _shared_parameters: ClassVar[tuple[str, ...]] = ("node_features", "target_features")
     _rebuilt: ClassVar[tuple[str, ...]] = (
         *("nodes_", "target_nodes_", "adjacency_", "graph_type_"),
         *("classes_", "n_features_in_"),

@@ -17,8 +17,10 @@ from ..nn import InnerProductSimilarity, Similarity
 from ._architecture import Hooks
 from ._doc import embedding_doc
 from ._fitted import FittedEmbedding
-from ._plan import Plan
+from ._fitted_network import FittedNetwork
+from ._plan import make_plan, plan_for_edges
 from ._settings import EmbeddingParameters
+from .spectral import FittedSpectral
 from .training import without_run
 
 
@@ -100,7 +102,7 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
     def _fit(self, edges: EdgeList, *, keep_links: bool) -> Self:
         goes_on = keep_links or self.warm_start
         previous = getattr(self, "_model", None) if goes_on else None
-        plan = Plan.for_edges(
+        plan = plan_for_edges(
             self, self._hooks(), edges, previous, keep_links=keep_links
         )
         if previous is None:
@@ -125,6 +127,13 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         self.net_ = model.net()
         super()._publish(model)
 
+    @property
+    def filter_(self) -> pd.Series:
+        check_is_fitted(self)
+        if not isinstance(self._model, FittedSpectral):
+            raise AttributeError("Only encoder='spectral' has a filter_.")
+        return self._model.filter
+
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
         if isinstance(callbacks := self.skorch_callbacks, list | tuple):
@@ -137,7 +146,8 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
 
     def _load(self, state: dict[str, Any]) -> None:
         hooks = shallow_copy(self, **state["hook_parameters"])._hooks()
-        self._publish(FittedEmbedding.load(state, hooks))
+        kind = FittedSpectral if "spectral" in state else FittedNetwork
+        self._publish(kind.load(state, hooks))
 
     def transform(
         self, X: Any, *, node_features: Any = None, target_features: Any = None
@@ -242,4 +252,4 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
 
 def fit_prepared(embedding: BaseEmbedding, prepared: PreparedGraph) -> FittedEmbedding:
     """What `embedding`, which stays as it is, learns from a graph that is ready."""
-    return Plan.make(embedding, embedding._hooks(), prepared).run(embedding.n_threads)
+    return make_plan(embedding, embedding._hooks(), prepared).run(embedding.n_threads)

@@ -4,10 +4,16 @@ from .._doc import documented
 from ..base import GRAPH_ATTRIBUTES, GRAPH_PARAMETERS
 
 _PARAMETERS = f"""\
+encoder : {{"auto", "spectral"}}, default="auto"
+    "auto" learns a table of vectors, or a network on the features. "spectral" computes
+    the vectors from the graph's eigenvectors, and learns a filter and a small network.
+    It is the better one for suggestions, from about K=128 on. It serves IPS, SIPS,
+    IPDS, C-SIPS and WIPS. See :ref:`encoders`.
 hidden_layer_sizes : "auto", int or tuple of int, default="auto"
     The width of each hidden layer. "auto" is a look-up table without features, and
     one layer of 128 units with them, beside a linear map. A width without features
-    puts the nodes' one-hot codes through that layer.
+    puts the nodes' one-hot codes through that layer. For the spectral encoder, "auto"
+    is 16.
 activation : {{"relu", "tanh", "logistic", "identity"}}, default="relu"
     The hidden layers' activation.
 dropout : "auto" or float, default="auto"
@@ -19,9 +25,9 @@ node_offsets : "auto" or bool, default="auto"
     makes of its features, so that weak features do no harm. "auto" adds them for
     every side with features; False is the paper's model.
 loss : {{"auto", "softmax", "logistic", "poisson"}}, default="auto"
-    "logistic", which "auto" means, classifies pairs. "softmax" ranks each link above
-    the sampled non-links of its two ends. "poisson" reads weights as counts,
-    w ~ Po(exp h).
+    "softmax" ranks each link above the sampled non-links of its two ends. "logistic"
+    classifies pairs. "poisson" reads weights as counts, w ~ Po(exp h). See
+    :ref:`auto_values`.
 alpha : "auto" or float, default="auto"
     Each link (i, j) adds alpha · (‖y_i‖² + ‖y_j‖²) / 2 to its loss. "auto" suits
     held-out links; use 0 to reconstruct the training graph. Node offsets pay 2.5
@@ -39,7 +45,8 @@ early_stopping : bool, default=False
     epoch's weights. Those links are then never trained on.
 validation_fraction : float, default=0.1
     The share of links held out: at most 20,000 with `early_stopping`. Without it, at
-    most 2,000, which calibrate the probabilities and then join the training.
+    most 2,000, which calibrate the probabilities and then join the training. The
+    spectral encoder learns from this share, up to 20,000, and then uses all links.
 n_iter_no_change : int, default=10
     The epochs without a better AUC after which `early_stopping` stops.
 warm_start : bool, default=False
@@ -65,6 +72,8 @@ embedding_ : ndarray of shape (n_nodes, n_components)
 target_embedding_ : ndarray of shape (n_target_nodes, n_components)
     The target vectors: `embedding_` itself if the graph is undirected.
 {GRAPH_ATTRIBUTES}
+filter_ : Series
+    With the spectral encoder: the weight of each eigenvector, by its eigenvalue.
 loss_curve_ : list of float
     The training loss of each epoch.
 validation_scores_ : list of float or None

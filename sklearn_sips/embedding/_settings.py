@@ -1,7 +1,7 @@
 """Checking an estimator's parameters, and resolving each "auto" for a graph."""
 
 from dataclasses import KW_ONLY, dataclass, replace
-from math import ceil
+from math import ceil, sqrt
 from numbers import Integral
 from typing import Any
 
@@ -29,6 +29,7 @@ class EmbeddingParameters(GraphParameters):
 
     n_components: int = 32
     _: KW_ONLY
+    encoder: str = "auto"
     hidden_layer_sizes: str | int | tuple[int, ...] = "auto"
     activation: str = "relu"
     dropout: str | float = "auto"
@@ -59,6 +60,7 @@ def check_parameters(given: EmbeddingParameters) -> None:
     check_number("learning_rate_init", given.learning_rate_init, "(0, inf)", auto=True)
     check_number("dropout", given.dropout, "[0, 1)", auto=True)
     check_number("validation_fraction", given.validation_fraction, "[0, 1)")
+    check_choice("encoder", given.encoder, ("auto", "spectral"))
     check_choice("activation", given.activation, ACTIVATIONS)
     check_choice("loss", given.loss, ("auto", *LOSSES))
     check_choice("node_offsets", given.node_offsets, ("auto", True, False))
@@ -103,10 +105,11 @@ class Settings:
     batch_size: int
     max_iter: int
     n_negative_samples: int
+    encoder: str = "auto"
 
     def architecture(self) -> dict[str, Any]:
         """The settings that must stay the same for training to go on."""
-        names = "hidden_layer_sizes", "activation", "node_offsets"
+        names = "encoder", "hidden_layer_sizes", "activation", "node_offsets"
         return {name: getattr(self, name) for name in names}
 
     @classmethod
@@ -117,9 +120,13 @@ class Settings:
         before: "Settings | None" = None,
     ) -> "Settings":
         """The "auto" values were chosen on validation links; the manual lists them."""
+        if given.encoder == "spectral":
+            return cls._spectral(given)
         graph, matrices = prepared.graph, prepared.matrices
         features = [m for m in matrices if m is not None]
-        loss = resolved(given.loss, before.loss if before else "logistic")
+        loss = resolved(
+            given.loss, before.loss if before else "logistic" if features else "softmax"
+        )
         widths = _widths(given.hidden_layer_sizes)
         n_pairs = len(graph.links) + len(graph.non_links)
         batch_size = resolved(
@@ -133,6 +140,15 @@ class Settings:
             issparse(m) and 10 * m.shape[1] > len(graph.links) for m in features
         )
         alpha, rate, n_negatives = (0.04, 0.02, 32) if features else (0.15, 0.2, 32)
+        if loss == "softmax" and not features:
+            # The penalty should remove what is noise, whose eigenvalues go as
+            # 1 / √degree. More would collapse a dense graph's vectors.
+            alpha, rate = (
+                min(0.3, 1.05 * sqrt(_count_nodes(graph) / (2 * len(graph.links)))),
+                0.15,
+            )
+            # More negatives rank better, but a huge graph cannot wait for them.
+            n_negatives = 128 if n_pairs <= 10**6 else 32
         if before is not None and before.loss == loss:  # The objective stays the same.
             alpha, n_negatives = before.alpha, before.n_negative_samples
         return cls(
@@ -152,6 +168,24 @@ class Settings:
             n_negative_samples=resolved(given.n_negative_samples, n_negatives),
         )
 
+    @classmethod
+    def _spectral(cls, given: EmbeddingParameters) -> "Settings":
+        widths = _widths(given.hidden_layer_sizes)
+        return cls(
+            n_components=int(given.n_components),
+            hidden_layer_sizes=((16,) if widths is None else widths,) * 2,
+            activation=given.activation,
+            dropout=0.0,
+            node_offsets=False,
+            loss="softmax",
+            alpha=0.0,
+            learning_rate=resolved(given.learning_rate_init, 0.04),
+            batch_size=resolved(given.batch_size, 512),
+            max_iter=resolved(given.max_iter, 9),
+            n_negative_samples=resolved(given.n_negative_samples, 512),
+            encoder="spectral",
+        )
+
     def for_added_pairs(
         self, given: EmbeddingParameters, *, focused: bool
     ) -> "Settings":
@@ -166,10 +200,13 @@ class Settings:
         )
 
 
+def _count_nodes(graph: Graph) -> int:
+    """The linked nodes; in a directed graph, once for each role."""
+    return int(sum(linked.sum() for linked in graph.linked[: 2 - graph.symmetric]))
+
+
 def _auto_epochs(graph: Graph, n_batches: int, has_features: bool) -> int:
     """Enough for 150 steps in all, and for 100 visits to the average node."""
-    n_nodes = (
-        graph.linked[0].sum() if graph.symmetric else sum(m.sum() for m in graph.linked)
-    )
+    n_nodes = _count_nodes(graph)
     for_nodes = np.clip(50 * n_nodes / len(graph.links), 10 if has_features else 5, 30)
     return min(100, ceil(max(150 / n_batches, for_nodes)))

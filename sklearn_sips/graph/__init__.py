@@ -12,8 +12,9 @@ from ._edge_list import (
     index_nodes,
 )
 from ._graph import Graph, Mask, Pairs
+from ._hiding import choose_hidden
 from ._ids import IdColumn, NodeIndex, check_ids, show_ids
-from ._pairs import PairSet, Rows, adjacency_matrix, pair_keys, split_keys
+from ._pairs import PairSet, Rows, adjacency_matrix, pair_keys, scaled, split_keys
 from ._sampling import NonLinkSampler, walk_ends
 from ._schema import Schema, frame_columns, name_words, named_ends
 from ._scoring import with_scoring_non_links

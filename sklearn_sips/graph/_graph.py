@@ -186,6 +186,18 @@ class Graph:
         return tempered(self.links.weight)
 
     @cached_property
+    def neighbors(self) -> tuple[sparse.csr_array, sparse.csr_array]:
+        """For each role, a row for each node with the strengths of its links."""
+        ends, strengths = (
+            (self.links.source, self.links.target),
+            self.strengths.astype(np.float32),
+        )
+        matrix = adjacency_matrix(
+            *ends, self.shape, symmetric=self.symmetric, weight=strengths
+        )
+        return matrix, matrix if self.symmetric else matrix.T.tocsr()
+
+    @cached_property
     def linked(self) -> tuple[Mask, Mask]:
         """For each side, the nodes that have a link, in either direction."""
         return _touched(self.links, self.sources, self.targets)
@@ -196,10 +208,20 @@ class Graph:
         right = np.bincount(target, minlength=self.shape[1])
         return (left, right) if self.bipartite else (left + right,) * 2
 
-    @property
+    @cached_property
     def link_set(self) -> PairSet:
         keys = pair_keys(self.links.source, self.links.target, symmetric=False)
         return PairSet(keys, self.symmetric)
+
+    def barred(self, *, non_links: bool = False) -> sparse.csr_array:
+        """Which pairs are links or a node with itself, or else known `non_links`."""
+        pairs = self.links + self.non_links if non_links else self.links
+        matrix = adjacency_matrix(
+            pairs.source, pairs.target, self.shape, symmetric=self.symmetric
+        )
+        if self.bipartite:
+            return matrix
+        return matrix + sparse.eye_array(self.shape[0], dtype=bool, format="csr")
 
     def pairs(self, source: Rows, target: Rows) -> EdgeList:
         """Pairs of rows as an edge list that names every node."""

@@ -69,9 +69,21 @@ class PairSet:
         return self.keys[at] == keys
 
     def union(self, source: Rows, target: Rows) -> "PairSet":
-        old_source, old_target = split_keys(self.keys)
-        return PairSet.of(
-            np.concatenate([old_source, source]),
-            np.concatenate([old_target, target]),
-            symmetric=self.symmetric,
+        return self.merged(PairSet.of(source, target, symmetric=self.symmetric))
+
+    def merged(self, other: "PairSet") -> "PairSet":
+        """Both sets' pairs, without sorting this one again."""
+        new = other.keys[~self.contains(*split_keys(other.keys))]
+        return PairSet(
+            np.insert(self.keys, self.keys.searchsorted(new), new), self.symmetric
         )
+
+
+def scaled(
+    matrix: sparse.csr_array, left: NDArray[Any] | None, right: NDArray[Any] | None
+) -> sparse.csr_array:
+    """diag(left) · matrix · diag(right), which shares the matrix's indices."""
+    data = matrix.data if right is None else matrix.data * right[matrix.indices]
+    if left is not None:
+        data = data * np.repeat(left, np.diff(matrix.indptr))
+    return sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)

@@ -1,5 +1,6 @@
 """``LinkPredictor`` and its pair features. Import them from :mod:`sklearn_sips`."""
 
+from ._baseline import BaselinePredictor
 from ._predictor import LinkPredictor
 from ._transformer import NeighborhoodFeatures
 

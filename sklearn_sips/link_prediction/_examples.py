@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .._storage import shallow_copy
 from ..embedding import fit_prepared
 from ..features import PreparedGraph
-from ..graph import Graph, Mask, NonLinkSampler, Rows, relative, walk_ends
+from ..graph import Mask, NonLinkSampler, Rows, relative, walk_ends
 from .pair_features import PairFeatures
 
 #: The kinds of example: a hidden link, and a known, uniform or nearby non-link.
@@ -21,9 +21,6 @@ LINK, KNOWN, UNIFORM, NEARBY = range(4)
 ENOUGH_LINKS = 30_000
 # Non-links for each hidden link, besides one nearby; four were no better.
 _NON_LINKS = 2
-# With features, whole nodes are hidden too, at this multiple of the links' share, so
-# that the classifier meets nodes without links.
-_NODE_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -54,41 +51,6 @@ class Examples:
 def auto_repeats(n_links: int, fraction: float) -> int:
     """Five; more where links are scarce, and fewer on large graphs."""
     return 10 if n_links < 1000 else min(5, ceil(ENOUGH_LINKS / (fraction * n_links)))
-
-
-def choose_hidden(
-    graph: Graph,
-    fraction: float,
-    n_repeats: int,
-    with_nodes: tuple[bool, bool],
-    rng: np.random.Generator,
-) -> list[tuple[Mask, Mask]]:
-    """For each repeat, the links and known non-links to hide; each in turn."""
-    fraction = min(fraction, ENOUGH_LINKS / len(graph.links))
-    groups = graph.links, graph.non_links
-    orders = [rng.permutation(len(pairs)) for pairs in groups]
-    hidden = []
-    for repeat in range(n_repeats):
-        masks = [
-            (order - repeat * ceil(fraction * len(order))) % max(len(order), 1)
-            < fraction * len(order)
-            for order in orders
-        ]
-        left, right = (
-            has & (rng.random(n) < _NODE_SHARE * fraction)
-            for has, n in zip(with_nodes, graph.shape, strict=True)
-        )
-        right = right if graph.bipartite else left
-        wider = [
-            m | left[p.source] | right[p.target]
-            for m, p in zip(masks, groups, strict=True)
-        ]
-        # A hub's links would drown the others.
-        masks = wider if wider[0].sum() <= 2 * masks[0].sum() else masks
-        if masks[0].all():
-            masks[0][rng.integers(len(masks[0]))] = False
-        hidden.append((masks[0], masks[1]))
-    return hidden
 
 
 def make_examples(

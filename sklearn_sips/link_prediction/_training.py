@@ -19,8 +19,8 @@ from .._validation import (
 from ..base import holding, model_of
 from ..embedding import BaseEmbedding, SIPSEmbedding, check_parameters, fit_prepared
 from ..features import GraphParameters, PreparedGraph, check_graph_parameters
-from ..graph import EdgeList
-from ._examples import Examples, auto_repeats, choose_hidden, make_examples
+from ..graph import EdgeList, choose_hidden
+from ._examples import ENOUGH_LINKS, Examples, auto_repeats, make_examples
 from ._fitted import FittedPredictor
 from ._ranker import Ranker, default_classifier, takes_weights
 from .pair_features import Content, FeatureSet, PairFeatures
@@ -63,7 +63,13 @@ def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> FittedPred
         light = shallow_copy(bare, validation_fraction=0.0)
     tasks = [
         delayed(make_examples)(whole, prepared, light, hidden, _seed(rng))
-        for hidden in choose_hidden(graph, fraction, n_repeats, with_nodes, rng)
+        for hidden in choose_hidden(
+            graph,
+            min(fraction, ENOUGH_LINKS / len(graph.links)),
+            n_repeats,
+            with_nodes,
+            rng,
+        )
     ]
     if bare is not None:
         tasks.append(delayed(_refit)(bare, prepared))

@@ -7,6 +7,7 @@ from ._links import (
     mean_node_auc,
     mean_rank,
     mean_reciprocal_rank,
+    ndcg_at_k,
     precision_at_k,
     recall_at_k,
 )
@@ -21,6 +22,7 @@ __all__ = [
     "mean_node_auc",
     "mean_rank",
     "mean_reciprocal_rank",
+    "ndcg_at_k",
     "precision_at_k",
     "recall_at_k",
     "shared_hits_at_k",

@@ -1,6 +1,5 @@
 """A fitted estimator and test links, scored through its public methods."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +15,7 @@ from .._validation import check_choice
 from ..graph import (
     AlignedLinks,
     NonLinkSampler,
+    PairSet,
     Rows,
     adjacency_matrix,
     check_edge_list,
@@ -23,11 +23,10 @@ from ..graph import (
     graph_of,
     split_keys,
 )
+from ._ranking import Ranking
 from ._ranks import Ranks
 
 RANKED_ROLES = ("auto", "source", "target", "both")
-# The scores asked for at once: 32 MB.
-_CHUNK = 2**22
 
 
 def _unwrap(estimator: Any, lists: list[Any]) -> tuple[Any, list[Any]]:
@@ -80,60 +79,81 @@ class Evaluation:
         if role == "auto":
             role = "both" if self.symmetric or self.node_split else "source"
         self.role = role
-        self.known = graph.link_set.union(*self.links)
+        self.graph, self.untrained = (
+            graph,
+            PairSet.of(*self.links, symmetric=self.symmetric),
+        )
         for pairs in (graph.oriented(check_pairs(X)) for X in given[1:]):
             left, right = self.nodes
             source, target = left.rows(pairs.source), right.rows(pairs.target)
             inside = (source >= 0) & (target >= 0)
-            self.known = self.known.union(source[inside], target[inside])
+            self.untrained = self.untrained.union(source[inside], target[inside])
+        self._tops: dict[int, Ranks] = {}
 
     @cached_property
     def ranks(self) -> Ranks:
         """Rank each link among the non-links of its source, its target, or both."""
-        shape = len(self.nodes[0]), len(self.nodes[1])
-        merged = self.symmetric and self.role == "both"
-        tested = adjacency_matrix(*self.links, shape, symmetric=merged)
-        barred = adjacency_matrix(
-            *split_keys(self.known.keys), shape, symmetric=self.symmetric
-        )
-        if not self.bipartite:
-            barred = barred + sparse.eye_array(shape[0], dtype=bool, format="csr")
-        queries: list[NDArray[Any]] = []
-        if self.role != "target":
-            queries += self._rank(0, tested, barred)
-        if self.role != "source" and not merged:
-            queries += self._rank(1, tested.T.tocsr(), barred.T.tocsr())
-        if not queries:
-            raise ValueError(
-                "There is nothing to rank against: the nodes have no non-links."
-            )
-        query = np.repeat(np.arange(len(queries)), [q.shape[1] for q in queries])
-        return Ranks(query, *np.concatenate(queries, axis=1))
+        return Ranks.join([r.full(np.arange(len(r.own))) for r in self._rankings])
 
-    def _rank(
-        self, role: int, tested: sparse.csr_array, barred: sparse.csr_array
-    ) -> Iterator[NDArray[Any]]:
-        own, other = self.nodes[role].ids, self.nodes[1 - role].ids
-        n_non_links = len(other) - np.diff(barred.indptr)
-        asks = (np.diff(tested.indptr) > 0) & (n_non_links > 0)
-        nodes = np.flatnonzero(asks & self.unseen[role] if self.only_unseen else asks)
-        step = max(1, _CHUNK // len(other))
-        for start in range(0, len(nodes), step):
-            chunk = nodes[start : start + step]
-            if role:
-                matrix = self.model.pairwise_similarity(other, own[chunk]).T
-            else:
-                matrix = self.model.pairwise_similarity(own[chunk], other)
-            for node, scores in zip(chunk, matrix, strict=True):
-                links = scores[
-                    tested.indices[tested.indptr[node] : tested.indptr[node + 1]]
-                ]
-                scores[
-                    barred.indices[barred.indptr[node] : barred.indptr[node + 1]]
-                ] = -np.inf
-                yield np.vstack(
-                    [np.full(len(links), n_non_links[node]), Ranks.count(links, scores)]
-                )
+    def top(self, k: int) -> Ranks:
+        """Ranks that are exact in the top `k`, from suggestions if that will do."""
+        if "ranks" in vars(self) or not hasattr(self.model, "recommend"):
+            return self.ranks
+        if k not in self._tops:
+            found = []
+            for ranking in self._rankings:
+                own, other = self.graph.nodes[:: 1 - 2 * ranking.role]
+                known = np.flatnonzero(own.find(ranking.own) >= 0)
+                near = {}
+                # The model does not suggest a link that it was trained on.
+                if not self.graph.link_set.contains(*self.links).any():
+                    near = ranking.near_top(known, k, ranking.other.ids[len(other) :])
+                rest = np.setdiff1d(np.arange(len(ranking.own)), list(near))
+                found.append(near | ranking.full(rest))
+            self._tops[k] = Ranks.join(found)
+        return self._tops[k]
+
+    @cached_property
+    def _rankings(self) -> list[Ranking]:
+        merged = self.symmetric and self.role == "both"
+        roles = {"source": [0], "target": [1], "both": [0] if merged else [0, 1]}
+        return [self._ranking(role, merged) for role in roles[self.role]]
+
+    def _ranking(self, role: int, merged: bool) -> Ranking:
+        own, other = self.nodes[:: 1 - 2 * role]
+        ends = self.links[:: 1 - 2 * role]
+        asks = np.unique(np.concatenate(ends) if merged else ends[0])
+        asks = asks[self.unseen[role][asks]] if self.only_unseen else asks
+
+        def rows_of(pairs: tuple[Rows, ...], symmetric: bool) -> sparse.csr_array:
+            shape = len(own), len(other)
+            return adjacency_matrix(pairs[0], pairs[1], shape, symmetric=symmetric)[
+                asks
+            ]
+
+        untrained = rows_of(
+            split_keys(self.untrained.keys)[:: 1 - 2 * role], self.symmetric
+        )
+        trained = self.graph.neighbors[role]
+        trained = trained[asks[asks < trained.shape[0]]].astype(bool)
+        trained.resize(untrained.shape)
+        barred = trained + untrained
+        if not self.bipartite:
+            barred = barred + adjacency_matrix(
+                np.arange(len(asks)), asks, barred.shape, symmetric=False
+            )
+        at = np.diff(barred.indptr) < len(other)
+        tested, n_untrained = rows_of(ends, merged)[at], np.diff(untrained.indptr)[at]
+        return Ranking(
+            self.model,
+            role,
+            own.ids[asks[at]],
+            other,
+            tested,
+            barred[at],
+            np.diff(trained.indptr)[at],
+            n_untrained,
+        )
 
     @cached_property
     def labelled_scores(self) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
@@ -151,7 +171,8 @@ class Evaluation:
         return np.arange(len(pairs)) < len(self.links[0]), self.model.similarity(pairs)
 
     def _sample_non_links(self) -> tuple[Rows, Rows]:
-        sampler = NonLinkSampler(self.known, self.bipartite, np.random.default_rng(0))
+        known = self.graph.link_set.merged(self.untrained)
+        sampler = NonLinkSampler(known, self.bipartite, np.random.default_rng(0))
         # Nodes that only a feature table has would make the task depend on the model.
         left, right = self.unseen
         named = [~left, ~right] if self.bipartite else [~left] * 2

@@ -44,10 +44,10 @@ def link_report(
     Returns
     -------
     dict of str to float
-        "node_auc", "mrr", "map", "mean_rank", "hits@<k>", "precision@<k>" and
-        "recall@<k>"; and "roc_auc" and "shared_hits@<k>", against the non-links in `y`
-        or as many uniform ones as there are links; in a node split, these have as many
-        unseen ends as the links.
+        "node_auc", "mrr", "map", "mean_rank", "hits@<k>", "precision@<k>",
+        "recall@<k>" and "ndcg@<k>"; and "roc_auc" and "shared_hits@<k>", against the
+        non-links in `y` or as many uniform ones as there are links; in a node split,
+        these have as many unseen ends as the links.
 
     Warns
     -----
@@ -69,7 +69,8 @@ def link_report(
     names = ["roc_auc", "node_auc", "mrr", "map"]
     names += [f"{name}@{k}" for name in ("hits", "precision", "recall", "shared_hits")]
     report = {name: metric_named(name)(evaluation) for name in names}
-    return {**report, "mean_rank": evaluation.ranks.mean_rank()}
+    ranks = evaluation.ranks
+    return {**report, "mean_rank": ranks.mean_rank(), f"ndcg@{k}": ranks.ndcg(k)}
 
 
 def mean_node_auc(
@@ -146,7 +147,7 @@ def hits_at_k(
     :func:`link_report` explains the arguments.
     """
     check_count("k", k)
-    return Evaluation(estimator, X, y, known_links, role).ranks.hits(k)
+    return Evaluation(estimator, X, y, known_links, role).top(k).hits(k)
 
 
 def precision_at_k(
@@ -163,7 +164,7 @@ def precision_at_k(
     :func:`link_report` explains the arguments.
     """
     check_count("k", k)
-    return Evaluation(estimator, X, y, known_links, role).ranks.precision(k)
+    return Evaluation(estimator, X, y, known_links, role).top(k).precision(k)
 
 
 def recall_at_k(
@@ -180,4 +181,25 @@ def recall_at_k(
     :func:`link_report` explains the arguments.
     """
     check_count("k", k)
-    return Evaluation(estimator, X, y, known_links, role).ranks.recall(k)
+    return Evaluation(estimator, X, y, known_links, role).top(k).recall(k)
+
+
+def ndcg_at_k(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    k: int = 10,
+    role: str = "auto",
+    known_links: Any = None,
+) -> float:
+    """The normalised discounted cumulative gain of a node's top `k`, averaged.
+
+    A link of `X` in place i gains 1 / log2(i + 1). The sum is divided by that of the
+    ideal list, which starts with all the node's links in `X`. The mean is over the
+    nodes that have a training link, if there are any.
+
+    :func:`link_report` explains the arguments.
+    """
+    check_count("k", k)
+    return Evaluation(estimator, X, y, known_links, role).top(k).ndcg(k)

@@ -29,16 +29,28 @@ def chance_within(
 class Ranks:
     """One entry for each link being ranked; `query` numbers the node that it is for.
 
-    The counts are of the query's non-links, and of its other links being ranked, that
-    score above the link or level with it.
+    `n_trained` is its training links. The other counts are of the query's non-links,
+    and of its other links being ranked, that score above the link or level with it.
     """
 
     query: Counts
+    n_trained: Counts
     n_non_links: Counts
     non_links_above: Counts
     non_links_tied: Counts
     links_above: Counts
     links_tied: Counts
+
+    @classmethod
+    def join(cls, found: list[dict[int, NDArray[Any]]]) -> "Ranks":
+        """From the other fields of each query, by role and node."""
+        queries = [role[i] for role in found for i in sorted(role)]
+        if not queries:
+            raise ValueError(
+                "There is nothing to rank against: the nodes have no non-links."
+            )
+        query = np.repeat(np.arange(len(queries)), [q.shape[1] for q in queries])
+        return cls(query, *np.concatenate(queries, axis=1))
 
     @staticmethod
     def count(links: NDArray[Any], others: NDArray[Any]) -> NDArray[np.int64]:
@@ -90,3 +102,18 @@ class Ranks:
 
     def recall(self, k: int) -> float:
         return float(self._per_query(self._in_top(k)).mean())
+
+    def ndcg(self, k: int) -> float:
+        # gains[i] is the DCG of hits in the first i places.
+        ahead = self.non_links_above + self.links_above
+        places = self.non_links_tied + self.links_tied + 1
+        deepest = min(k, int((ahead + places).max()))
+        gains = np.r_[0, np.cumsum(1 / np.log2(np.arange(deepest) + 2))]
+        gain = (
+            gains[np.minimum(ahead + places, deepest)]
+            - gains[np.minimum(ahead, deepest)]
+        )
+        ideal = gains[np.minimum(np.bincount(self.query), deepest)]
+        is_seen = np.bincount(self.query, self.n_trained) > 0
+        ndcg = np.bincount(self.query, gain / places) / ideal
+        return float(ndcg[is_seen].mean() if is_seen.any() else ndcg.mean())

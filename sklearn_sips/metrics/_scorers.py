@@ -18,9 +18,10 @@ _PLAIN: dict[str, Callable[[Evaluation], float]] = {
     "neg_mean_rank": lambda e: -e.ranks.mean_rank(),
 }
 _AT_K: dict[str, Callable[[Evaluation, int], float]] = {
-    "hits": lambda e, k: e.ranks.hits(k),
-    "precision": lambda e, k: e.ranks.precision(k),
-    "recall": lambda e, k: e.ranks.recall(k),
+    "hits": lambda e, k: e.top(k).hits(k),
+    "precision": lambda e, k: e.top(k).precision(k),
+    "recall": lambda e, k: e.top(k).recall(k),
+    "ndcg": lambda e, k: e.top(k).ndcg(k),
     "shared_hits": lambda e, k: shared_hits_at_k(*e.labelled_scores, k=k),
 }
 
@@ -67,10 +68,10 @@ def link_scorer(
     ----------
     metrics : str or list of str
         Any of "node_auc", "mrr", "map", "neg_mean_rank", "hits@<k>",
-        "precision@<k>" and "recall@<k>", which rank each link among all non-links of
-        its node; and "roc_auc" and "shared_hits@<k>", which compare the links with the
-        non-links in `y` or, if it has none, with as many uniform ones. Several
-        metrics share one ranking.
+        "precision@<k>", "recall@<k>" and "ndcg@<k>", which rank each link among the
+        non-links of its node; and "roc_auc" and "shared_hits@<k>", which compare the
+        links with the non-links in `y` or, if it has none, with as many uniform ones.
+        Several metrics share one ranking.
     role : {"auto", "source", "target", "both"}, default="auto"
         As in :func:`link_report`.
     known_links : array-like of shape (n_links, 2), default=None

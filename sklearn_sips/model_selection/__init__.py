@@ -1,11 +1,13 @@
 """Splitting edge lists without leaks, and adding non-links to them."""
 
+from ._by_edge import EdgeKFold, EdgeShuffleSplit, LeaveLinksOut
+from ._by_node import NodeKFold, NodeShuffleSplit
 from ._non_links import with_non_links
-from ._split import EdgeKFold, EdgeShuffleSplit, NodeKFold, NodeShuffleSplit
 
 __all__ = [
     "EdgeKFold",
     "EdgeShuffleSplit",
+    "LeaveLinksOut",
     "NodeKFold",
     "NodeShuffleSplit",
     "with_non_links",

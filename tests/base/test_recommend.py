@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from graphs import EMBEDDINGS, blocks, named, quick
+from graphs import EMBEDDINGS, SpectralIPDS, blocks, named, quick
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_sips.base import _top_k
@@ -26,7 +26,7 @@ def brute_force(model, nodes, k, role, candidates=None):
     return np.array(rows)
 
 
-@pytest.mark.parametrize("cls", EMBEDDINGS)
+@pytest.mark.parametrize("cls", [*EMBEDDINGS, SpectralIPDS])
 @pytest.mark.parametrize("graph_type", ["undirected", "directed", "bipartite"])
 def test_recommendations_are_the_best_unlinked_candidates(cls, graph_type, monkeypatch):
     monkeypatch.setattr(_top_k, "_TILE", 200)
@@ -49,7 +49,7 @@ def test_recommendations_are_the_best_unlinked_candidates(cls, graph_type, monke
         )
 
 
-@pytest.mark.parametrize("cls", EMBEDDINGS)
+@pytest.mark.parametrize("cls", [*EMBEDDINGS, SpectralIPDS])
 def test_query_and_key_vectors_rank_as_the_similarity_does(cls):
     model = quick(cls, graph_type="directed", max_iter=3).fit(EDGES)
     products = model.query_vectors([7, 8]) @ model.key_vectors().T

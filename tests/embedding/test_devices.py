@@ -3,7 +3,7 @@ import pickle
 import pandas as pd
 import pytest
 import torch
-from graphs import EMBEDDINGS, block_features, blocks, held_out, quick
+from graphs import EMBEDDINGS, block_features, blocks, held_out, quick, spectral
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from skorch.callbacks import Callback
@@ -66,3 +66,9 @@ def test_a_missing_device_stops_training_but_not_a_stored_model():
     expected = model.recommend([0])
     twin = pickle.loads(pickle.dumps(model.set_params(device="cuda")))
     pd.testing.assert_frame_equal(twin.recommend([0]), expected)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_spectral_encoder_gives_the_cpus_scores_on_a_device(device):
+    there, here = (spectral(device=d).fit(TRAIN).similarity(X) for d in (device, "cpu"))
+    assert_allclose(there, here, atol=0.2)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from graphs import blocks, held_out, quick
+from graphs import blocks, held_out, quick, spectral
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -36,9 +36,10 @@ def test_tempering_keeps_the_order_and_loses_the_unit(weights, unit):
     "model",
     [
         *(quick(loss=loss, max_iter=30) for loss in ("logistic", "softmax", "poisson")),
+        spectral(),
         LinkPredictor(quick(), random_state=0),
     ],
-    ids=["logistic", "softmax", "poisson", "LinkPredictor"],
+    ids=["logistic", "softmax", "poisson", "spectral", "LinkPredictor"],
 )
 def test_any_weights_give_about_the_accuracy_of_equal_ones(model, name):
     plain = model.fit(TRAIN).score(X, Y)

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import ndcg_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from sklearn_sips import metrics
+from sklearn_sips import BaselinePredictor, metrics
 from sklearn_sips.model_selection import EdgeKFold, NodeKFold
 
 
@@ -200,3 +200,42 @@ def test_a_random_graph_gives_chance(splitter, graph_type):
         report = metrics.link_report(model.fit(edges[train]), edges[test])
         aucs.append([model.score(edges[test]), report["roc_auc"], report["node_auc"]])
     assert np.mean(aucs, axis=0) == pytest.approx([0.5] * 3, abs=0.02)
+
+
+@given(st.integers(0, 9999), st.integers(1, 9))
+def test_ndcg_is_scikit_learns(seed, k):
+    rng = np.random.default_rng(seed)
+    kind, scores = rng.choice(3, (6, 8)), rng.integers(4, size=(6, 8)) * 1.0
+    kind[:, :3], kind[5, 1] = [0, 1, 2], 0
+    kind[5][kind[5] == 1] = 0  # This node has no training link, so does not count.
+    model = Table().fit(scores, kind == 1, "bipartite")
+    model.target_nodes_ = np.arange(8)
+    expected = [
+        ndcg_score([a[a != 1] / 2], [s[a != 1]], k=k)
+        for a, s in zip(kind[:5], scores, strict=False)
+    ]
+    found = metrics.ndcg_at_k(model, np.argwhere(kind == 2), k=k, role="source")
+    assert found == pytest.approx(np.mean(expected))
+
+
+@pytest.mark.parametrize("graph_type", ["undirected", "directed", "bipartite"])
+@pytest.mark.parametrize("model", [quick(), BaselinePredictor("common_neighbors")])
+def test_top_k_metrics_from_suggestions_equal_those_of_a_full_ranking(
+    model, graph_type
+):
+    edges = np.random.default_rng(0).permutation(blocks(150, 10, 0.4))
+    test = np.vstack([edges[:80], [(3, 900), (901, 4), (5, 902)]])
+    model.set_params(graph_type=graph_type).fit(edges[100:])
+    options = {"role": "both", "known_links": edges[80:100]}
+    for k in (3, 60):
+        names = [f"{name}@{k}" for name in ("ndcg", "recall", "precision", "hits")]
+        report = metrics.link_report(model, test, k=k, **options)
+        found = metrics.link_scorer(names, **options)(model, test)
+        assert found == pytest.approx({name: report[name] for name in names})
+
+
+def test_top_k_metrics_need_no_full_ranking(monkeypatch):
+    train, X, y = held_out(blocks())
+    model = quick().fit(train)
+    monkeypatch.setattr(type(model), "pairwise_similarity", None)
+    assert metrics.ndcg_at_k(model, X[y == 1], k=5) > 0.3

@@ -11,6 +11,7 @@ from sklearn_sips.metrics import link_scorer
 from sklearn_sips.model_selection import (
     EdgeKFold,
     EdgeShuffleSplit,
+    LeaveLinksOut,
     NodeKFold,
     NodeShuffleSplit,
     with_non_links,
@@ -179,3 +180,21 @@ def test_a_plain_shuffled_split_of_it_is_inflated_and_warns(scoring):
             scoring=scoring,
         )
     assert scores.mean() > 0.7
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 5), st.integers(0, 9)), min_size=1),
+    st.integers(1, 3),
+)
+def test_leave_links_out_takes_that_many_of_each_source_that_has_more(edges, n_links):
+    edges = np.array([*edges, *((0, item) for item in range(5))])
+    train, test = next(LeaveLinksOut(n_links, graph_type="bipartite").split(edges))
+    assert not pair_set(edges[train], False) & pair_set(edges[test], False)
+    for user in set(edges[:, 0]):
+        own, tested = (set(e[e[:, 0] == user, 1]) for e in (edges, edges[test]))
+        assert len(tested) == (n_links if len(own) > n_links else 0)
+
+
+def test_leave_links_out_says_when_there_is_nothing_to_test():
+    with pytest.raises(ValueError, match="No source has more"):
+        next(LeaveLinksOut().split([(0, 1), (2, 3)]))

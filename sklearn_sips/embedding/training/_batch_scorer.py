@@ -11,7 +11,7 @@ from ._batches import Batch, RoleBatch
 from ._node_encoders import DeviceFeatures, Features, NodeEncoder, layer_rates
 
 # What a sampled pair scores if it is a link: finite, so that no loss meets inf - inf.
-_MASKED = -1e4
+MASKED = -1e4
 # An offset's extra penalty, relative to alpha. With useless features the total is then
 # that of a plain table; more would make them hurt, and less would let offsets overfit.
 _OFFSET_PENALTY = 2.5
@@ -153,5 +153,5 @@ def _grouped(vectors: Tensor, role: RoleBatch) -> Tensor:
 
 def _mask(scores: Tensor, role: RoleBatch) -> Tensor:
     return (
-        scores.float().flatten().index_fill(0, role.masked, _MASKED).view(scores.shape)
+        scores.float().flatten().index_fill(0, role.masked, MASKED).view(scores.shape)
     )

@@ -14,7 +14,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from ...graph import Graph, PairSet, adjacency_matrix
+from ...graph import Graph, PairSet
 from ...nn import PairTargets
 from .._settings import Settings
 from ._focus import Focus
@@ -174,12 +174,7 @@ class LinkBatches(torch.utils.data.IterableDataset[tuple[Batch, PairTargets]]):
         self.targets = tensor(targets, torch.float32)
 
         # The Poisson likelihood must count a known non-link once, so is not sampled.
-        given = pairs if poisson else links
-        barred = adjacency_matrix(
-            given.source, given.target, graph.shape, symmetric=graph.symmetric
-        )
-        if not graph.bipartite:
-            barred = barred + sparse.eye_array(graph.shape[0], dtype=bool, format="csr")
+        barred = graph.barred(non_links=poisson)
         by_role = [barred] if graph.symmetric else [barred.T.tocsr(), barred]
         self.roles = [_Role(matrix, device) for matrix in by_role]
         self.is_idle = None

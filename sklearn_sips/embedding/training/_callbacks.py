@@ -12,10 +12,8 @@ from skorch.history import History
 from torch import Tensor
 from tqdm import tqdm
 
-from ...base import Calibration
+from ...base import Calibration, Validation
 from ...graph import Graph
-from ._batches import LinkBatches
-from ._validation import Validation
 
 
 class RunCallback(Callback):
@@ -29,7 +27,7 @@ class StopTraining(Exception):
 class LinearDecay(RunCallback):
     """Scales the learning rate down to zero, leaving ``lr`` to users' schedulers."""
 
-    def __init__(self, batches: LinkBatches) -> None:
+    def __init__(self, batches: Any) -> None:
         self.batches = batches
         # Not the history's length: LoadInitState brings an earlier run's history.
         self.n_epochs = 0

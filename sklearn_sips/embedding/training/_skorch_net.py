@@ -9,7 +9,6 @@ from skorch.callbacks import EarlyStopping
 
 from ...nn import LazyAdam, LogisticLoss, PoissonLoss, SoftmaxLoss
 from .._settings import Settings
-from ._batch_scorer import EmbeddingModule
 from ._batches import LinkBatches
 from ._callbacks import RunCallback, StopTraining
 from ._node_encoders import Features
@@ -85,7 +84,7 @@ class EmbeddingNet(NeuralNet):
 
 
 def make_net(
-    module: EmbeddingModule,
+    module: torch.nn.Module,
     settings: Settings,
     device: torch.device | str = "cpu",
     callbacks: list[Any] | None = None,

@@ -3,6 +3,7 @@
 from ._content import Content
 from ._feature_set import FeatureSet
 from ._neighborhood import Neighborhood
+from ._node_rows import NodeRows, WholeGraph
 from ._sparse import Lookup
 from ._table import PairFeatures
 

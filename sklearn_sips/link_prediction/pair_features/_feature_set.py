@@ -27,3 +27,5 @@ class FeatureSet:
     n_nearest: int = 12
     #: The penalty of the regression from a node's features to those around it.
     ridge: float = 1.0
+    #: The entries that a node keeps of its similar nodes, and of its walk.
+    n_peers: int = 100

@@ -1,37 +1,25 @@
-"""One run of training: hold out, train, calibrate."""
+"""Training a table or a network: hold out, train, calibrate."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from tqdm import tqdm
 
-from ...base import Calibration, Vectors, in_double, over_pairs
+from ...base import Calibration, Validation, Vectors, in_double, over_pairs, untrained
 from ...features import NOTHING_NEW, NewNodes, PreparedGraph
 from ...graph import EdgeList, Graph, Mask
 from .._settings import Settings
 from ._batch_scorer import EmbeddingModule
 from ._batches import LinkBatches
-from ._callbacks import (
-    DenseGradients,
-    HoldStill,
-    LinearDecay,
-    Progress,
-    RestoreBest,
-    StopOnNaN,
-    Validate,
-    diverged,
-)
-from ._diagnosis import warn_if_collapsed, warn_if_diverged
+from ._callbacks import HoldStill, Validate, diverged
+from ._diagnosis import warn_if_collapsed
 from ._focus import Focus
+from ._loop import Control, run_net
 from ._node_encoders import DeviceFeatures
 from ._node_vectors import node_vectors
-from ._skorch_net import make_net
-from ._users_callbacks import handles_gradients, may_watch_validation
-from ._validation import Validation, untrained
 
 # The share of the epochs after which held-out links join the training. Later would
 # calibrate a more final model, but leave too little learning rate for those links.
@@ -39,24 +27,6 @@ _JOIN_AFTER = 0.7
 # A new link says this much more about the calibration than an old one: the scores
 # drift as a graph grows.
 _RECENCY = 3
-
-
-@dataclass(frozen=True)
-class Control:
-    """How a run is steered and watched. `patience` is None without early stopping."""
-
-    validation_fraction: float
-    patience: int | None
-    callbacks: Sequence[Any]
-    verbose: bool
-    device: torch.device
-
-    @property
-    def watches(self) -> bool:
-        """Whether validation figures may steer the run, and so must stay honest."""
-        return self.patience is not None or any(
-            map(may_watch_validation, self.callbacks)
-        )
 
 
 @dataclass(frozen=True)
@@ -105,38 +75,33 @@ def train(
             in_double(module.similarity), vectors, pairs.source, pairs.target
         )
 
-    callbacks: list[Any] = [LinearDecay(batches), StopOnNaN()]
-    if focus is not None:
-        callbacks.append(HoldStill(batches.movable))
-    if any(map(handles_gradients, control.callbacks)):
-        callbacks.append(DenseGradients())
+    callbacks: list[Any] = [] if focus is None else [HoldStill(batches.movable)]
     validate = None
     if validation is not None:
         join = None if control.watches else max(1, int(_JOIN_AFTER * settings.max_iter))
-        record = control.watches or control.verbose or bool(control.callbacks)
-        callbacks.append(validate := Validate(validation, score, graph, join, record))
+        callbacks.append(
+            validate := Validate(validation, score, graph, join, control.records)
+        )
     rates = module.relative_rates(any(features), focus.share if focus else 1.0)
-    with tqdm(
-        total=settings.max_iter, unit="epoch", disable=not control.verbose
-    ) as bar:
-        callbacks += [Progress(bar), *control.callbacks]
-        if control.patience is not None:
-            callbacks.append(RestoreBest(control.patience))
-        net = make_net(module, settings, control.device, callbacks, rates)
-        net.train_on(batches, features)
-    net.optimizer_.zero_grad()
-    net.optimizer_.state.clear()
+    history = run_net(
+        module,
+        batches,
+        features,
+        settings,
+        control,
+        callbacks,
+        rates,
+        afresh=not earlier,
+    )
 
     # A user's callback may have stopped the run before the held-out links joined it.
     vectors = node_vectors(module, batches.graph, features)
     if not all(np.isfinite(side).all() for side in vectors):
         raise diverged()
-    if control.patience is None:
-        warn_if_diverged(net.history, settings.learning_rate, afresh=not earlier)
     warn_if_collapsed(in_double(module.similarity), vectors, graph, settings.alpha)
     calibration = _calibrate(graph, score, validate, earlier, int(fresh[0].sum()), rng)
     module.cpu().draw_from(None)
-    return Outcome(vectors, calibration, [_numbers(row) for row in net.history])
+    return Outcome(vectors, calibration, history)
 
 
 def _calibrate(
@@ -190,11 +155,3 @@ def _hold_out(
             "trained on before. Set early_stopping=False, or give it more."
         )
     return validation
-
-
-def _numbers(row: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: value.item() if isinstance(value, np.generic) else value
-        for name, value in row.items()
-        if isinstance(value, int | float | np.number)
-    }

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...graph import Graph, Mask, NonLinkSampler, Pairs, PairSet, Rows, random_cover
+from ..graph import Graph, Mask, NonLinkSampler, Pairs, PairSet, Rows, random_cover
 
 # Two numbers are fitted on these links, so more would only be missed in training.
 _MAX_FOR_CALIBRATION = 2_000
@@ -56,21 +56,36 @@ class Validation:
 
         fresh = allowed[1]
         non_links = _choose(fresh, min(int(fraction * fresh.sum()), limit), rng)
-        # Known non-links are the kind that users ask about, if there are enough.
-        if non_links.sum() < max(_MIN_HELD_OUT, links.sum() / 10):
-            return cls._against_sampled(
-                graph.links[links], graph, graph.without(links), rng
-            )
-        known = graph.non_links[non_links]
-        rest = graph.without(links, non_links)
-        return cls._of(graph.links[links], known.source, known.target, rest)
+        pairs = graph.links[links] + graph.non_links[non_links]
+        found = cls.of_hidden(
+            pairs, np.arange(len(pairs)) < links.sum(), graph, rng, limit
+        )
+        uses_known = _enough_known(links.sum(), non_links.sum())
+        return replace(
+            found, rest=graph.without(links, non_links if uses_known else None)
+        )
+
+    @classmethod
+    def of_hidden(
+        cls,
+        pairs: Pairs,
+        is_link: Mask,
+        graph: Graph,
+        rng: np.random.Generator,
+        limit: int = _MAX_FOR_CALIBRATION,
+    ) -> "Validation":
+        """Up to `limit` of the links, against the known non-links or sampled ones."""
+        links, known = (pairs[_choose(m, limit, rng)] for m in (is_link, ~is_link))
+        if _enough_known(len(links), len(known)):
+            return cls._of(links, known.source, known.target, graph)
+        return cls._against_sampled(links, graph, rng)
 
     @classmethod
     def on_training_links(cls, graph: Graph, rng: np.random.Generator) -> "Validation":
         """The last resort, for graphs too small to hold anything out."""
         size = min(len(graph.links), _MAX_FOR_CALIBRATION)
         chosen = rng.choice(len(graph.links), size, replace=False)
-        return cls._against_sampled(graph.links[chosen], graph, graph, rng)
+        return cls._against_sampled(graph.links[chosen], graph, rng)
 
     @classmethod
     def on_old_pairs(
@@ -82,18 +97,23 @@ class Validation:
 
     @classmethod
     def _against_sampled(
-        cls, links: Pairs, graph: Graph, rest: Graph, rng: np.random.Generator
+        cls, links: Pairs, graph: Graph, rng: np.random.Generator
     ) -> "Validation":
         sampler = NonLinkSampler(graph.link_set, graph.bipartite, rng)
         sources, targets = map(np.flatnonzero, graph.linked)
         size = max(len(links), _MAX_FOR_CALIBRATION // 2)
-        return cls._of(links, *sampler.independent(size, sources, targets), rest)
+        return cls._of(links, *sampler.independent(size, sources, targets), graph)
 
     @classmethod
     def _of(cls, links: Pairs, source: Rows, target: Rows, rest: Graph) -> "Validation":
         is_link = np.arange(len(links) + len(source)) < len(links)
         source, target = np.r_[links.source, source], np.r_[links.target, target]
         return cls(source, target, is_link, rest)
+
+
+def _enough_known(n_links: int, n_known: int) -> bool:
+    """Known non-links are the kind that users ask about, if there are enough."""
+    return n_known >= max(_MIN_HELD_OUT, n_links / 10)
 
 
 def untrained(graph: Graph, trained: Graph | None) -> tuple[Mask, Mask]:

@@ -1,0 +1,113 @@
+"""Ranking test links among their nodes' non-links: fully, or only near the top."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .._memory import chunks
+from ..graph import NodeIndex, Rows
+from ._ranks import Ranks
+
+# The scores asked for at once: 32 MB.
+_CHUNK = 2**22
+# Suggestions beyond the k-th, which show whether that one is tied with others.
+_MARGIN = 8
+
+
+def _row(matrix: sparse.csr_array, i: int) -> Rows:
+    return matrix.indices[matrix.indptr[i] : matrix.indptr[i + 1]]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The nodes `own`, in `role`, rank the candidates `other`.
+
+    Row i of `tested` has the links of ``own[i]`` to rank. That of `barred` has all that
+    are no non-links, of which the model has seen `n_trained` and not `n_untrained`.
+    """
+
+    model: Any
+    role: int
+    own: NDArray[Any]
+    other: NodeIndex
+    tested: sparse.csr_array
+    barred: sparse.csr_array
+    n_trained: Rows
+    n_untrained: Rows
+
+    def _counts(
+        self, i: int, links: NDArray[Any], rivals: NDArray[Any]
+    ) -> NDArray[Any]:
+        n_non_links = len(self.other) - len(_row(self.barred, i))
+        return np.vstack(
+            [
+                np.tile([[self.n_trained[i]], [n_non_links]], len(links)),
+                Ranks.count(links, rivals),
+            ]
+        )
+
+    def full(self, which: Rows) -> dict[int, NDArray[Any]]:
+        """The fields of `Ranks` for these nodes, from all their scores."""
+        found = {}
+        for chunk in (
+            chunks(len(which), max(1, _CHUNK // len(self.other))) if len(which) else ()
+        ):
+            nodes = self.own[which[chunk]]
+            if self.role:
+                matrix = self.model.pairwise_similarity(self.other.ids, nodes).T
+            else:
+                matrix = self.model.pairwise_similarity(nodes, self.other.ids)
+            for i, scores in zip(which[chunk], matrix, strict=True):
+                links = scores[_row(self.tested, i)]
+                scores[_row(self.barred, i)] = -np.inf
+                found[i] = self._counts(i, links, scores)
+        return found
+
+    def near_top(
+        self, which: Rows, k: int, strangers: NDArray[Any]
+    ) -> dict[int, NDArray[Any]]:
+        """The same from the model's suggestions, and exact only in the top `k`.
+
+        `strangers` are the candidates that the model lacks, and so scores alike. A
+        node whose ties reach past its suggestions is left out.
+        """
+        depths = k + _MARGIN + self.n_untrained[which]
+        bands, found = np.log2(depths).astype(int), {}
+        for band in np.unique(bands):
+            nodes, depth = which[bands == band], int(depths[bands == band].max())
+            table = self.model.recommend(
+                self.own[nodes], depth, role=("source", "target")[self.role]
+            )
+            asker, offered = (
+                table[end].to_numpy()
+                for end in ("source", "target")[:: 1 - 2 * self.role]
+            )
+            bounds = (
+                NodeIndex(self.own[nodes])
+                .find(asker)
+                .searchsorted(np.arange(len(nodes) + 1))
+            )
+            offered, score = self.other.find(offered), table["score"].to_numpy()
+            blank = self._blank_scores(nodes, strangers)
+            for at, i in enumerate(nodes):
+                part = slice(bounds[at], bounds[at + 1])
+                floor = score[part][-1] if part.stop - part.start == depth else -np.inf
+                rows, scores = offered[part], score[part]
+                if len(strangers) and blank[at] >= floor:
+                    rows = np.r_[rows, self.other.find(strangers)]
+                    scores = np.r_[scores, np.full(len(strangers), blank[at])]
+                rivals = scores[~np.isin(rows, _row(self.barred, i))]
+                if (rivals > floor).sum() >= k:
+                    links = scores[np.isin(rows, _row(self.tested, i))]
+                    missed = np.full(len(_row(self.tested, i)) - len(links), floor)
+                    found[i] = self._counts(i, np.r_[links, missed], rivals)
+        return found
+
+    def _blank_scores(self, nodes: Rows, strangers: NDArray[Any]) -> NDArray[Any]:
+        if not len(strangers):
+            return strangers
+        ends = (self.own[nodes], strangers[:1])[:: 1 - 2 * self.role]
+        return self.model.pairwise_similarity(*ends).ravel()

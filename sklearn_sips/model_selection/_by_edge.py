@@ -1,0 +1,208 @@
+"""Cross-validators that hold out whole pairs."""
+
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from math import ceil
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._storage import public
+from .._validation import check_count
+from ..graph import Mask, Rows, pair_keys, random_cover, small_cover, split_keys
+from ._splitter import EdgeRows, Splitter, check_enough, check_test_size, count_to_test
+
+
+class _DistinctPairs:
+    """The distinct pairs of an edge list. A pair is a link if any copy is."""
+
+    def __init__(self, rows: EdgeRows, graph_type: str | None) -> None:
+        keys = pair_keys(rows.source, rows.target, symmetric=graph_type != "directed")
+        self.of_row, keys = pd.factorize(keys)
+        self.source, self.target = split_keys(keys)
+        self.is_link = np.bincount(self.of_row, rows.is_link) > 0
+
+    def shuffled(
+        self, n_links: int, keep_nodes: bool, rng: np.random.Generator
+    ) -> tuple[Rows, Rows]:
+        """The links that may be tested, at least `n_links`, and the non-links."""
+        links: Rows = np.flatnonzero(self.is_link)
+        if keep_nodes:
+            links = self._spare(
+                links[self.source[links] != self.target[links]], n_links, rng
+            )
+        return rng.permutation(links), rng.permutation(np.flatnonzero(~self.is_link))
+
+    def _spare(self, links: Rows, n_wanted: int, rng: np.random.Generator) -> Rows:
+        spare = links
+        for cover in (random_cover, small_cover) if len(links) else ():
+            spare = links[~cover(self.source[links], self.target[links], rng)]
+            if len(spare) >= n_wanted:
+                return spare
+        raise ValueError(
+            f"keep_nodes=True cannot hold out {n_wanted} links: "
+            f"{len(links) - len(spare)} of the {len(links)} must stay for every node "
+            f"to keep one. The largest test size that keeps every node is {len(spare)}."
+        )
+
+    def rows(self, *chosen: Rows) -> Mask:
+        mask = np.zeros(len(self.is_link), dtype=bool)
+        mask[np.concatenate(chosen)] = True
+        return mask[self.of_row]
+
+
+@public("sklearn_sips.model_selection")
+@dataclass(eq=False, repr=False)
+class EdgeKFold(Splitter):
+    """Shuffled K-fold over pairs, so that all copies of a pair fall in one fold.
+
+    With labels, the folds are stratified.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+        The number of folds; at least 2.
+    keep_nodes : bool, default=False
+        Whether one link of each node stays in every training set. Those links are
+        never tested, and the same share of non-links is not either. If the sides of a
+        bipartite graph share ids, this needs `graph_type`.
+    graph_type : {"undirected", "directed", "bipartite"}, default=None
+        None, which is safe for any graph, keeps (u, v) with (v, u). "directed" lets
+        them part, and "bipartite" keeps the columns' ids apart.
+    random_state : int, RandomState, Generator or None, default=0
+        Seeds the shuffle. By default, every call gives the same folds.
+
+    Examples
+    --------
+    >>> from sklearn_sips.model_selection import EdgeKFold
+    >>> edges = [(0, 1), (1, 0), (1, 2), (2, 1)]
+    >>> sorted(test.tolist() for _, test in EdgeKFold(2).split(edges))
+    [[0, 1], [2, 3]]
+    """
+
+    n_splits: int = 5
+    _: KW_ONLY
+    keep_nodes: bool = False
+    graph_type: str | None = None
+    random_state: Any = 0
+
+    def __post_init__(self) -> None:
+        check_count("n_splits", self.n_splits, 2)
+
+    def _test_masks(self, rows: EdgeRows, rng: np.random.Generator) -> Iterator[Mask]:
+        pairs, k = _DistinctPairs(rows, self.graph_type), self.n_splits
+        n_links = int(pairs.is_link.sum())
+        check_enough(k, n_links, "distinct links")
+        links, non_links = pairs.shuffled(k, self.keep_nodes, rng)
+        non_links = non_links[: ceil(len(non_links) * len(links) / n_links)]
+        for fold in range(k):
+            yield pairs.rows(links[fold::k], non_links[fold::k])
+
+
+@public("sklearn_sips.model_selection")
+@dataclass(eq=False, repr=False)
+class EdgeShuffleSplit(Splitter):
+    """Random splits of the pairs, in which all copies of a pair stay together.
+
+    With labels, the splits are stratified.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+        The number of splits.
+    test_size : float or int, default=0.1
+        The share, or the number, of distinct links to test. The same share of
+        non-links goes with them.
+    keep_nodes : bool, default=False
+        Whether every node keeps a link in training. If the sides of a bipartite graph
+        share ids, this needs `graph_type`.
+    graph_type : {"undirected", "directed", "bipartite"}, default=None
+        None, which is safe for any graph, keeps (u, v) with (v, u). "directed" lets
+        them part, and "bipartite" keeps the columns' ids apart.
+    random_state : int, RandomState, Generator or None, default=0
+        Seeds the splits. By default, every call gives the same ones.
+
+    Examples
+    --------
+    >>> from sklearn_sips.model_selection import EdgeShuffleSplit
+    >>> edges = [(i, i + 1) for i in range(10)]
+    >>> train, test = next(EdgeShuffleSplit(test_size=0.2).split(edges))
+    >>> len(train), len(test)
+    (8, 2)
+    """
+
+    n_splits: int = 5
+    _: KW_ONLY
+    test_size: float = 0.1
+    keep_nodes: bool = False
+    graph_type: str | None = None
+    random_state: Any = 0
+
+    def __post_init__(self) -> None:
+        check_count("n_splits", self.n_splits)
+        check_test_size(self.test_size)
+
+    def _test_masks(self, rows: EdgeRows, rng: np.random.Generator) -> Iterator[Mask]:
+        pairs = _DistinctPairs(rows, self.graph_type)
+        n_links = int(pairs.is_link.sum())
+        n_test = count_to_test(self.test_size, n_links, "distinct links")
+        for _ in range(self.n_splits):
+            links, non_links = pairs.shuffled(n_test, self.keep_nodes, rng)
+            yield pairs.rows(
+                links[:n_test], non_links[: ceil(len(non_links) * n_test / n_links)]
+            )
+
+
+@public("sklearn_sips.model_selection")
+@dataclass(eq=False, repr=False)
+class LeaveLinksOut(Splitter):
+    """Hold out `n_links` random links of each source that has more.
+
+    Every such source is tested alike, however many links it has, and keeps some to be
+    trained on. All copies of a pair stay together. Known non-links are never tested.
+
+    Parameters
+    ----------
+    n_links : int, default=1
+        The distinct links to test for each source.
+    n_splits : int, default=1
+        The number of independent splits.
+    graph_type : {"undirected", "directed", "bipartite"}, default=None
+        None, which is safe for any graph, keeps (u, v) with (v, u), as a link of the
+        source that it is first listed with. "directed" lets them part, and "bipartite"
+        keeps the columns' ids apart.
+    random_state : int, RandomState, Generator or None, default=0
+        Seeds the splits. By default, every call gives the same ones.
+
+    Examples
+    --------
+    >>> from sklearn_sips.model_selection import LeaveLinksOut
+    >>> edges = [("ann", "tea"), ("ann", "jam"), ("ann", "pie"), ("bob", "tea")]
+    >>> train, test = next(LeaveLinksOut().split(edges))
+    >>> [edges[row][0] for row in test]
+    ['ann']
+    """
+
+    n_links: int = 1
+    _: KW_ONLY
+    n_splits: int = 1
+    graph_type: str | None = None
+    random_state: Any = 0
+
+    def __post_init__(self) -> None:
+        check_count("n_links", self.n_links)
+        check_count("n_splits", self.n_splits)
+
+    def _test_masks(self, rows: EdgeRows, rng: np.random.Generator) -> Iterator[Mask]:
+        pairs = _DistinctPairs(rows, self.graph_type)
+        owner = rows.source[np.unique(pairs.of_row, return_index=True)[1]]
+        links = np.flatnonzero(pairs.is_link & (pairs.source != pairs.target))
+        links = links[np.bincount(owner[links])[owner[links]] > self.n_links]
+        if not len(links):
+            raise ValueError(f"No source has more than n_links={self.n_links} links.")
+        for _ in range(self.n_splits):
+            shuffled = pd.Series(rng.permutation(links))
+            yield pairs.rows(
+                shuffled.groupby(owner[shuffled]).head(self.n_links).to_numpy()
+            )

@@ -60,3 +60,8 @@ def as_generator(random_state: Any) -> np.random.Generator:
             "random_state must be None, a non-negative integer, a RandomState or a "
             f"Generator; got {random_state!r}."
         ) from None
+
+
+def check_verbose(verbose: Any) -> None:
+    if not isinstance(verbose, bool):
+        check_count("verbose", verbose, 0)

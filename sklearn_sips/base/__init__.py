@@ -9,7 +9,7 @@ from ._devices import (
 )
 from ._doc import GRAPH_ATTRIBUTES, GRAPH_PARAMETERS
 from ._estimator import LinkEstimator, check_role, holding, model_of
-from ._request import Request
+from ._request import Request, places
 from ._top_k import top_candidates
 from ._validation_pairs import Validation, untrained
 from ._vectors import Vectors, as_double, in_double, over_pairs

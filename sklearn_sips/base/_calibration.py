@@ -42,12 +42,12 @@ class Calibration:
         return self._fit(np.r_[h, usual], labels, weights)
 
     @classmethod
-    def fit(cls, h: NDArray[Any], is_link: Mask) -> "Calibration":
+    def fit(cls, h: NDArray[Any], is_link: Mask, weight: Any = 1.0) -> "Calibration":
         """Platt's scaling, held to a positive slope so that it never reverses h."""
         n_links, n_others = is_link.sum(), (~is_link).sum()
         # Soft labels keep the slope finite when h separates the classes.
         labels = np.where(is_link, 1 - 1 / (n_links + 2), 1 / (n_others + 2))
-        return cls._fit(h, labels, _balanced(is_link))
+        return cls._fit(h, labels, _balanced(is_link, weight))
 
     @classmethod
     def _fit(
@@ -66,5 +66,7 @@ class Calibration:
         return cls(float(slope / spread), float(intercept - slope * mean / spread))
 
 
-def _balanced(is_link: Mask) -> NDArray[np.float64]:
-    return 0.5 / np.where(is_link, is_link.sum(), (~is_link).sum())
+def _balanced(is_link: Mask, weight: Any = 1.0) -> NDArray[np.float64]:
+    """Weights under which each class counts for a half."""
+    totals = (weight * is_link).sum(), (weight * ~is_link).sum()
+    return 0.5 * weight / np.where(is_link, *totals).clip(min=1e-30)

@@ -116,6 +116,10 @@ class FittedEmbedding:
             vectors[encoded] = self.encode(role, features)
         return vectors
 
+    def directions(self, role: int, ids: NDArray[Any], new: NewNodes) -> Vectors:
+        """The vectors without what all nodes share, so that their cosines say most."""
+        return self.vectors_of(role, ids, new) - self.fallbacks[role]
+
     def over_pairs(self, function: Any, pairs: EdgeList, new: NewNodes) -> NDArray[Any]:
         """Apply `function` to the two vectors of each pair."""
         vectors = (

@@ -16,6 +16,9 @@ from ._settings import EmbeddingParameters, Settings, check_parameters
 from .spectral import Projection, SpectralPlan
 from .training import Control, Focus
 
+#: Besides the loss, what only a table or a network has a use for.
+NOT_SPECTRAL = "alpha", "dropout", "node_offsets"
+
 Plan = NetworkPlan | SpectralPlan | Projection
 
 
@@ -83,11 +86,7 @@ def make_plan(
 
 def warn_of_unused(given: EmbeddingParameters, hooks: Hooks) -> None:
     """Name each parameter that is set, but has no meaning for the spectral encoder."""
-    unused = [
-        n
-        for n in ("alpha", "dropout", "node_offsets")
-        if not is_auto(getattr(given, n))
-    ]
+    unused = [n for n in NOT_SPECTRAL if not is_auto(getattr(given, n))]
     unused += ["loss"] * (given.loss not in ("auto", "softmax"))
     unused += ["negative_components"] * (
         hooks.parameters.get("negative_components", 0.25) != 0.25

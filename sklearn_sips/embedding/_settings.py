@@ -13,6 +13,7 @@ from .._validation import (
     check_choice,
     check_count,
     check_number,
+    check_verbose,
     is_auto,
     resolved,
 )
@@ -66,8 +67,7 @@ def check_parameters(given: EmbeddingParameters) -> None:
     check_choice("node_offsets", given.node_offsets, ("auto", True, False))
     check_choice("early_stopping", given.early_stopping, (True, False))
     check_choice("warm_start", given.warm_start, (True, False))
-    if not isinstance(given.verbose, bool):
-        check_count("verbose", given.verbose, 0)
+    check_verbose(given.verbose)
     _widths(given.hidden_layer_sizes)
     callbacks = given.skorch_callbacks
     if callbacks is not None and not isinstance(callbacks, list | tuple):

@@ -15,7 +15,7 @@ from ._graph import Graph, Mask, Pairs
 from ._hiding import choose_hidden
 from ._ids import IdColumn, NodeIndex, check_ids, show_ids
 from ._pairs import PairSet, Rows, adjacency_matrix, pair_keys, scaled, split_keys
-from ._sampling import NonLinkSampler, walk_ends
+from ._sampling import NonLinkSampler
 from ._schema import Schema, frame_columns, name_words, named_ends
 from ._scoring import with_scoring_non_links
 from ._storage import dump_graph, load_graph

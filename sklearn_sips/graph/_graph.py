@@ -198,6 +198,13 @@ class Graph:
         return matrix, matrix if self.symmetric else matrix.T.tocsr()
 
     @cached_property
+    def refused(self) -> tuple[sparse.csr_array, sparse.csr_array]:
+        """The same for the known non-links, as booleans."""
+        ends = self.non_links.source, self.non_links.target
+        matrix = adjacency_matrix(*ends, self.shape, symmetric=self.symmetric)
+        return matrix, matrix.T.tocsr()
+
+    @cached_property
     def linked(self) -> tuple[Mask, Mask]:
         """For each side, the nodes that have a link, in either direction."""
         return _touched(self.links, self.sources, self.targets)

@@ -75,7 +75,10 @@ class FittedBaseline:
     ) -> Iterator[tuple[slice, NDArray[np.float64]]]:
         """The scores of `ids` with `others`, a few rows at a time."""
         whole = self.whole
-        rows, columns = whole.numbers(role, ids), whole.numbers(1 - role, others)
+        rows, columns = (
+            whole.numbers(self.graph.nodes[r].find(i), r)
+            for r, i in ((role, ids), (1 - role, others))
+        )
         for chunk in chunks(len(ids), max(1, _CELLS // whole.size)):
             scores = HEURISTICS[self.strategy](whole, rows[chunk], role)
             scores = (

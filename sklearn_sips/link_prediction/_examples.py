@@ -1,42 +1,47 @@
 """Training examples: hidden links and non-links, described by the rest of the graph."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import ceil
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 from numpy.typing import NDArray
+from scipy import sparse
 
-from .._storage import shallow_copy
-from ..embedding import fit_prepared
-from ..features import PreparedGraph
-from ..graph import Mask, NonLinkSampler, Rows, relative, walk_ends
-from .pair_features import PairFeatures
+from ..base import Request
+from ..embedding import FittedEmbedding
+from ..features import NOTHING_NEW
+from ..graph import Graph, Mask, NonLinkSampler, Rows, relative
+from ._shortlist import shortlist
+from .pair_features import Lookup, PairFeatures
 
-#: The kinds of example: a hidden link, and a known, uniform or nearby non-link.
-LINK, KNOWN, UNIFORM, NEARBY = range(4)
+#: The kinds of example: a hidden link, and a known, uniform or shortlisted non-link.
+LINK, KNOWN, UNIFORM, SHORTLISTED = range(4)
 
 # More hidden links than this in all no longer improve the classifier.
 ENOUGH_LINKS = 30_000
-# Non-links for each hidden link, besides one nearby; four were no better.
-_NON_LINKS = 2
+# The uniform and the shortlisted non-links for each hidden link.
+_N_UNIFORM, _N_SHORTLISTED = 1.5, 5.0
+# One node's shortlist is drawn from for this many hidden links.
+_LINKS_PER_LIST = 6
+_MIN_LISTS = 300
 
 
 @dataclass(frozen=True)
 class Examples:
     """Pair features, with each row's kind and sample weight.
 
-    Uniform non-links are seldom close, so the classifier would learn nothing about the
-    pairs that matter for recommending. Nearby ones fill that in. They are drawn by
-    random walks, so a pair's chance to be one is known: `nearness` times its resource
-    allocation index, relative to its chance to be one of the others.
+    Non-links are drawn far more often from the top of the shortlists than from all
+    pairs. `stands_for` undoes that: it is the number of pairs that each row represents.
     """
 
     table: pd.DataFrame
     kind: NDArray[np.int8]
     sample_weight: NDArray[Any]
-    nearness: float
+    stands_for: NDArray[Any]
 
     @classmethod
     def join(cls, parts: list["Examples"]) -> "Examples":
@@ -44,7 +49,7 @@ class Examples:
             pd.concat([part.table for part in parts], ignore_index=True),
             np.concatenate([part.kind for part in parts]),
             np.concatenate([part.sample_weight for part in parts]),
-            float(np.mean([part.nearness for part in parts])),
+            np.concatenate([part.stands_for for part in parts]),
         )
 
 
@@ -55,54 +60,68 @@ def auto_repeats(n_links: int, fraction: float) -> int:
 
 def make_examples(
     whole: PairFeatures,
-    prepared: PreparedGraph,
-    embedding: Any,
+    embed: Callable[[Graph, int], FittedEmbedding] | None,
     hidden: tuple[Mask, Mask],
+    size: int,
     seed: int,
 ) -> Examples:
-    """Fit `embedding` without the `hidden` pairs, and describe those."""
+    """Describe the `hidden` pairs, and sampled non-links, by the graph without them.
+
+    `embed` fits the embedding on that graph, and `size` is that of a shortlist.
+    """
     graph, rng = whole.graph, np.random.default_rng(seed)
     rest = graph.without(*hidden)
-    model = None
-    if embedding is not None:
-        seeded = shallow_copy(embedding, random_state=seed)
-        model = fit_prepared(seeded, replace(prepared, graph=rest))
-    features = replace(whole, graph=rest, embedding=model)
-
-    links, known = graph.links[hidden[0]], graph.non_links[hidden[1]]
-    sampler = NonLinkSampler(graph.link_set, graph.bipartite, rng)
-    sources, targets = map(np.flatnonzero, graph.linked)
-    n_uniform = max(_NON_LINKS * len(links) - len(known), 0)
-    uniform = sampler.independent(n_uniform, sources, targets)
-    nearby, per_allocation = _nearby(features, len(links), sampler)
-    n_pairs = (
-        len(sources) * (len(targets) - (not graph.bipartite)) / (1 + graph.symmetric)
+    features = replace(
+        whole, graph=rest, embedding=embed(rest, seed) if embed else None
     )
-    per_pair = (len(known) + len(uniform[0])) / max(n_pairs - len(graph.links), 1)
+    links, known = graph.links[hidden[0]], graph.non_links[hidden[1]]
+    uniform, listed, stands_for = _non_links(graph, features, len(links), size, rng)
 
-    ends = [(links.source, links.target), (known.source, known.target), uniform, nearby]
+    ends = [(links.source, links.target), (known.source, known.target), uniform, listed]
     source, target = np.hstack(ends)
     kind = np.repeat(np.arange(4, dtype=np.int8), [len(pair[0]) for pair in ends])
     weight = np.ones(len(kind))
     weight[kind <= KNOWN] = relative(np.r_[links.sample_weight, known.sample_weight])
     table = features(graph.pairs(source, target))
-    return Examples(table, kind, weight, per_allocation / per_pair if per_pair else 0.0)
+    return Examples(
+        table, kind, weight, np.r_[np.ones(len(links) + len(known)), stands_for]
+    )
 
 
-def _nearby(
-    features: PairFeatures, n_draws: int, sampler: NonLinkSampler
-) -> tuple[tuple[Rows, Rows], float]:
-    """Non-links that join a walk's ends, and the draws for each unit of allocation."""
-    graph, neighborhood = features.graph, features.neighborhood
-    step = neighborhood.links.matrix
-    if graph.bipartite:
-        first, steps = (
-            (graph.links.source, graph.links.target + neighborhood.shift),
-            [step, step],
-        )
-    else:
-        first, steps = step.nonzero(), [step]
-    source, target = walk_ends(first, steps, n_draws, sampler.rng)
-    target = target - neighborhood.shift
-    free = sampler.free(source, target)
-    return (source[free], target[free]), n_draws * (1 + graph.symmetric) / len(first[0])
+def _non_links(
+    graph: Graph,
+    features: PairFeatures,
+    n_links: int,
+    size: int,
+    rng: np.random.Generator,
+) -> tuple[tuple[Rows, Rows], tuple[Rows, Rows], NDArray[np.float64]]:
+    """Uniform and shortlisted non-links of random sources, and what each stands for."""
+    sources, targets = map(np.flatnonzero, graph.linked)
+    n_lists = min(len(sources), max(_MIN_LISTS, n_links // _LINKS_PER_LIST))
+    askers = np.sort(rng.choice(sources, n_lists, replace=False))
+    request = Request(0, graph.sources.ids[askers], graph.targets, NOTHING_NEW)
+    node, candidate, place = shortlist(features, request, size, torch.device("cpu"))
+    sampler = NonLinkSampler(graph.link_set, graph.bipartite, rng)
+    is_free = sampler.free(askers[node], candidate) & graph.linked[1][candidate]
+    source, target, odds = (
+        askers[node[is_free]],
+        candidate[is_free],
+        1 / (place[is_free] + 10),
+    )
+    chance = np.minimum(1, odds * _N_SHORTLISTED * n_links / max(odds.sum(), 1e-9))
+    taken = rng.random(len(chance)) < chance
+
+    n_draws = ceil(_N_UNIFORM * n_links)
+    drawn = rng.choice(askers, n_draws), rng.choice(targets, n_draws)
+    is_free = sampler.free(*drawn)
+    uniform, listed = (
+        (drawn[0][is_free], drawn[1][is_free]),
+        (source[taken], target[taken]),
+    )
+    # A pair may come by either way, so both chances count for it.
+    rate = Lookup(sparse.csr_array((chance, (source, target)), graph.shape))(
+        *np.hstack([uniform, listed])
+    )
+    rate = rate + n_draws / (n_lists * len(targets))
+    # An undirected pair is there once for each of its ends.
+    return uniform, listed, len(sources) / n_lists / rate / (1 + graph.symmetric)

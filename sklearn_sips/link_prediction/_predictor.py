@@ -1,6 +1,7 @@
 """The estimator that joins an embedding with what the neighbourhood says."""
 
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, Self
 
 import pandas as pd
@@ -17,12 +18,13 @@ from ..base import (
     Request,
     resolve_device,
 )
-from ..embedding import SIPSEmbedding
+from ..embedding import NOT_SPECTRAL, SIPSEmbedding
 from ..graph import EdgeList, IdColumn, check_training_input
-from ._candidates import shortlist
 from ._fitted import CHUNK, FittedPredictor
 from ._ranker import default_classifier
-from ._training import PredictorParameters, fit_predictor
+from ._shortlist import shortlist
+from ._training import PredictorParameters, default_embedding, fit_predictor
+from .pair_features import Neighborhood
 
 
 @public("sklearn_sips")
@@ -39,8 +41,10 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
     Parameters
     ----------
     embedding : BaseEmbedding, "drop" or None, default=None
-        The embedding, of which clones are fitted. None is ``SIPSEmbedding()``, and can
-        be tuned as one; "drop" is no embedding. It gets this estimator's graph type,
+        The embedding, of which clones are fitted. None is a spectral
+        ``IPDSEmbedding``, with K from 64 to 256 by the graph's size; "drop" is none.
+        None can be tuned as that embedding, or as ``SIPSEmbedding()`` by parameters
+        that only a table has, or by a K under 5. It gets this estimator's graph type,
         features and transformers, and must not have others.
     classifier : classifier, default=None
         Learns from a DataFrame of the pair features. None is a
@@ -55,13 +59,15 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
         The share of links among the pairs that the probabilities are for. "auto" is
         the share in ``y``, or a half without one.
     n_candidates : int, default=100
-        How many candidates (or 2 `k`) :meth:`recommend` takes by each of personalised
-        PageRank, the embedding or else the degree, and the features.
+        How many candidates :meth:`recommend` scores for each node, or 2 `k` if that is
+        more. ``fit`` learns from such shortlists.
     {parameters}
     n_jobs : int, default=None
         The repeats run at once.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the hiding and sampling, and an embedding or classifier without a seed.
+    verbose : int, default=0
+        Whether to show a progress bar.
 
     Attributes
     ----------
@@ -93,7 +99,10 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
     def set_params(self, **params: Any) -> Self:
         """Set parameters, also those of an embedding or classifier that is None."""
         for name, default in (
-            ("embedding", SIPSEmbedding),
+            (
+                "embedding",
+                default_embedding if _suits_spectral(params) else SIPSEmbedding,
+            ),
             ("classifier", default_classifier),
         ):
             nested = any(key.startswith(f"{name}__") for key in params)
@@ -143,14 +152,13 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
         check_count("n_candidates", self.n_candidates)
         features, size = self._model.features, max(self.n_candidates, 2 * k)
         device = resolve_device(getattr(self.embedding_, "device", "cpu"), or_cpu=True)
-        offered = min(3 * size, len(request.candidates))
-        n_at_once = min(
-            features.neighborhood.pagerank.n_at_once, 1 + CHUNK // max(offered, 1)
-        )
+        n_at_once = 1 + CHUNK // (3 * size)
+        if isinstance(features.neighborhood, Neighborhood):
+            n_at_once = min(n_at_once, features.neighborhood.pagerank.n_at_once)
         frames = []
         for chunk in chunks(len(request.nodes), n_at_once):
             part = replace(request, nodes=request.nodes[chunk])
-            found = shortlist(features, part, size, device)
+            found = shortlist(features, part, size, device)[:2]
             ends = (
                 IdColumn(found[0], part.nodes),
                 IdColumn(found[1], part.candidates.ids),
@@ -158,3 +166,13 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
             scores = self._model.h(EdgeList.of_pairs(*part.oriented(ends)), part.new)
             frames.append(part.frame(found, scores, k))
         return pd.concat(frames, ignore_index=True)
+
+
+def _suits_spectral(params: dict[str, Any]) -> bool:
+    """Whether these parameters make sense for the default embedding."""
+    nested = {key[11:]: v for key, v in params.items() if key.startswith("embedding__")}
+    k = nested.get("n_components", 128)
+    return not (
+        nested.keys() & {*NOT_SPECTRAL, "loss"}
+        or (isinstance(k, Integral) and int(k) < 5)
+    )

@@ -17,23 +17,23 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from ..base import Calibration
-from ..graph import Mask, relative
-from ._examples import KNOWN, LINK, NEARBY, UNIFORM, Examples
+from ..graph import Mask
+from ._examples import KNOWN, LINK, SHORTLISTED, UNIFORM, Examples
+from ._linear import LinearScore
+from ._weighting import fit_offset, weigh
 
 # The share of the examples that calibrate the classifier instead of training it.
 _CALIBRATION_SHARE = 0.15
 # With fewer links or non-links to learn from, a classifier is worse than none.
 _MIN_EXAMPLES = 20
 _MAX_FOR_IMPORTANCE = 4000
-# The most that a known non-link counts for; more would let a few of them rule.
-_MAX_BOOST = 10
 
 
 def default_classifier() -> HistGradientBoostingClassifier:
-    """Small, slow-learning trees, chosen on validation links of ten graphs."""
+    """A few small trees, chosen on validation links of ten graphs."""
     return HistGradientBoostingClassifier(
-        max_iter=150,
-        learning_rate=0.06,
+        max_iter=60,
+        learning_rate=0.15,
         max_leaf_nodes=16,
         l2_regularization=5.0,
         max_features=0.3,
@@ -55,9 +55,10 @@ def takes_weights(classifier: Any) -> bool:
 class Ranker:
     """Log-odds from pair features, with links as frequent as non-links.
 
-    `mixed` calibrates the classifier against all its non-links. Adding back how much
-    the nearby ones were over-drawn, and then `final`, calibrates against the others.
-    `held_out` and `is_link` are some of the examples that it was not trained on.
+    `mixed` calibrates the classifier on the examples as they were weighted. It is averaged
+    with the `linear` model of the same examples. Adding the `offset` undoes the
+    weighting; format 1 had `nearness` for that. `final` then calibrates against uniform
+    or known non-links. `held_out` and `is_link` are some examples that it never saw.
     """
 
     classifier: Any
@@ -66,56 +67,81 @@ class Ranker:
     final: Calibration
     held_out: pd.DataFrame
     is_link: Mask
+    linear: LinearScore | None = None
+    offset: LinearScore | None = None
 
     @classmethod
     def fit(
         cls, classifier: Any, examples: Examples, rng: np.random.Generator
     ) -> "Ranker":
-        table, kind, weight = examples.table, examples.kind, examples.sample_weight
+        table, kind = examples.table, examples.kind
         is_link, n_each = kind == LINK, np.bincount(kind, minlength=4)
-        held = np.zeros(len(kind), dtype=bool)
-        for k, n in enumerate(n_each):
-            rows = rng.permutation(np.flatnonzero(kind == k))
-            held[rows[: round(_CALIBRATION_SHARE * n)]] = True
         # Known non-links are the kind that users ask about, if there are enough.
         use_known = n_each[KNOWN] >= max(_MIN_EXAMPLES, n_each[LINK] / 50)
-        if use_known and takes_weights(classifier):
-            # They must not drown among the sampled ones.
-            boost = np.clip(n_each[UNIFORM:].sum() / n_each[KNOWN] / 2, 1, _MAX_BOOST)
-            weight = np.where(kind == KNOWN, boost * weight, weight)
-        if min(n_each[LINK], n_each[KNOWN] + n_each[UNIFORM]) < _MIN_EXAMPLES:
-            classifier, held = None, kind != NEARBY
-        else:
-            weighted = {"sample_weight": relative(weight)[~held]}
-            options = weighted if np.ptp(weight) else {}
-            classifier.fit(table[~held], is_link[~held].astype(int), **options)
-
         plain = Calibration(1.0, 0.0)
-        ranker = cls(classifier, plain, 0.0, plain, table[:0], is_link[:0])
-        if classifier is not None:
-            ranker = replace(
-                ranker, mixed=Calibration.fit(ranker(table[held]), is_link[held])
-            )
-        held &= (kind <= KNOWN) if use_known else (kind != NEARBY)
+        ranker, held = cls(None, plain, 0.0, plain, table[:0], is_link[:0]), kind >= 0
+        if min(n_each[LINK], n_each[KNOWN] + n_each[UNIFORM]) >= _MIN_EXAMPLES:
+            held = np.zeros(len(kind), dtype=bool)
+            for k, n in enumerate(n_each):
+                rows = rng.permutation(np.flatnonzero(kind == k))
+                held[rows[: round(_CALIBRATION_SHARE * n)]] = True
+            ranker = ranker._trained(classifier, examples, held, use_known, rng)
+
+        held &= (kind <= KNOWN) if use_known else (kind != SHORTLISTED)
         table, is_link = table[held], is_link[held]
         if is_link.all() or not is_link.any():
             return ranker
-        nearness = 0.0 if classifier is None else examples.nearness
-        # Known non-links may be close themselves, which the correction works against.
+        # Known non-links may be close themselves, which the offset works against.
         tried = []
-        for value in (nearness, 0.0) if use_known else (nearness,):
-            z = replace(ranker, nearness=value)(table)
-            final = Calibration.fit(z, is_link)
-            tried.append((final.log_loss(z, is_link), value, final))
-        _, nearness, final = min(tried, key=lambda option: option[0])
+        for option in (ranker, replace(ranker, offset=None))[: 1 + use_known]:
+            final = Calibration.fit(z := option(table), is_link)
+            tried.append((final.log_loss(z, is_link), replace(option, final=final)))
         kept = rng.permutation(len(table))[:_MAX_FOR_IMPORTANCE]
         table = table.iloc[kept].reset_index(drop=True)
-        return cls(classifier, ranker.mixed, nearness, final, table, is_link[kept])
+        return replace(
+            min(tried, key=lambda option: option[0])[1],
+            held_out=table,
+            is_link=is_link[kept],
+        )
+
+    def _trained(
+        self,
+        classifier: Any,
+        examples: Examples,
+        held: Mask,
+        use_known: bool,
+        rng: np.random.Generator,
+    ) -> "Ranker":
+        table, is_link = examples.table, examples.kind == LINK
+        offset = fit_offset(examples, ~held)
+        weight = weigh(examples, offset(table), use_known)
+        # Rows are repeated by their weight: not every classifier takes weights, and
+        # scikit-learn's trees take far longer with them.
+        copies = (weight + rng.random(len(weight))).astype(int) * ~held
+        rows, given = np.repeat(np.arange(len(weight)), copies), examples.sample_weight
+        options = {"sample_weight": given[rows]} if np.ptp(given) else {}
+        classifier.fit(table.iloc[rows], is_link[rows].astype(int), **options)
+
+        ranker, rows = replace(self, classifier=classifier), np.flatnonzero(copies)
+        linear = LinearScore.fit(
+            table.iloc[rows], is_link[rows], (copies * given)[rows]
+        )
+        mixed = Calibration.fit(ranker(table[held]), is_link[held], weight[held])
+        return replace(ranker, mixed=mixed, linear=linear, offset=offset)
 
     def __call__(self, table: pd.DataFrame) -> NDArray[np.float64]:
-        allocation = table.get("resource_allocation", table["three_path_allocation"])
-        over_drawn = np.log1p(self.nearness * allocation.to_numpy())
-        return self.final.log_odds(self.mixed.log_odds(self._raw(table)) + over_drawn)
+        z = self.mixed.log_odds(self._raw(table))
+        if self.linear is not None:
+            # Trees order the very top coarsely, and a linear model misses interactions.
+            z = (z + self.linear(table)) / 2
+        if self.offset is not None:
+            z += self.offset(table)
+        if self.nearness:
+            allocation = table.get(
+                "resource_allocation", table["three_path_allocation"]
+            )
+            z += np.log1p(self.nearness * allocation.to_numpy())
+        return self.final.log_odds(z)
 
     def _raw(self, table: pd.DataFrame) -> NDArray[np.float64]:
         if self.classifier is None:
@@ -151,9 +177,15 @@ class Ranker:
                 name: column.to_numpy() for name, column in self.held_out.items()
             },
             "is_link": self.is_link,
+            "linear": self.linear and asdict(self.linear),
+            "offset": self.offset and asdict(self.offset),
         }
 
     @classmethod
     def load(cls, state: dict[str, Any]) -> "Ranker":
         maps = {name: Calibration(**state[name]) for name in ("mixed", "final")}
-        return cls(**{**state, **maps, "held_out": pd.DataFrame(state["held_out"])})
+        scores = {
+            n: LinearScore(**state[n]) for n in ("linear", "offset") if state.get(n)
+        }
+        table = pd.DataFrame(state["held_out"])
+        return cls(**{**state, **maps, **scores, "held_out": table})

@@ -6,24 +6,33 @@ from typing import Any
 import joblib
 import numpy as np
 from sklearn.base import clone, is_classifier
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.parallel import delayed
+from tqdm import tqdm
 
+from .._parallel import run_tasks
 from .._storage import shallow_copy
 from .._validation import (
     as_generator,
     bad_parameter,
     check_count,
     check_number,
+    check_verbose,
     resolved,
 )
-from ..base import holding, model_of
-from ..embedding import BaseEmbedding, SIPSEmbedding, check_parameters, fit_prepared
+from ..base import holding
+from ..embedding import (
+    BaseEmbedding,
+    IPDSEmbedding,
+    Refit,
+    check_parameters,
+    fit_prepared,
+)
 from ..features import GraphParameters, PreparedGraph, check_graph_parameters
 from ..graph import EdgeList, choose_hidden
 from ._examples import ENOUGH_LINKS, Examples, auto_repeats, make_examples
 from ._fitted import FittedPredictor
 from ._ranker import Ranker, default_classifier, takes_weights
-from .pair_features import Content, FeatureSet, PairFeatures
+from .pair_features import Content, PairFeatures, feature_set_for
 
 _OWNED = [f.name for f in fields(GraphParameters) if f.name != "handle_unknown"]
 
@@ -39,6 +48,7 @@ class PredictorParameters(GraphParameters):
     n_candidates: int = 100
     n_jobs: int | None = None
     random_state: Any = None
+    verbose: int = 0
 
 
 def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> FittedPredictor:
@@ -47,46 +57,38 @@ def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> FittedPred
     check_count("n_candidates", predictor.n_candidates)
     check_number("hidden_fraction", predictor.hidden_fraction, "(0, 1)")
     check_number("link_share", predictor.link_share, "(0, 1)", auto=True)
+    check_verbose(predictor.verbose)
     rng = as_generator(predictor.random_state)
-    embedding = _embedding(predictor, rng)
+    embedding = _embedding(predictor, len(edges), rng)
     classifier = _classifier(predictor.classifier, edges, rng)
     prepared = PreparedGraph.of(predictor, edges)
     whole = _pair_features(prepared, edges.weight is not None, rng)
 
     graph, fraction = whole.graph, predictor.hidden_fraction
     n_repeats = resolved(predictor.n_repeats, auto_repeats(len(graph.links), fraction))
+    fraction = min(fraction, ENOUGH_LINKS / len(graph.links))
     with_nodes = whole.contents[0] is not None, whole.contents[1] is not None
-    # The prepared graph has the features, so workers need not be sent the raw ones.
-    bare = light = embedding and shallow_copy(embedding, **dict.fromkeys(_OWNED[1:]))
-    if bare is not None and not bare.early_stopping:
-        # The classifier uses h alone, so no links need be set aside to calibrate it.
-        light = shallow_copy(bare, validation_fraction=0.0)
-    tasks = [
-        delayed(make_examples)(whole, prepared, light, hidden, _seed(rng))
-        for hidden in choose_hidden(
-            graph,
-            min(fraction, ENOUGH_LINKS / len(graph.links)),
-            n_repeats,
-            with_nodes,
-            rng,
-        )
-    ]
-    if bare is not None:
-        tasks.append(delayed(_refit)(bare, prepared))
-    parts = Parallel(predictor.n_jobs)(tasks)
-    if embedding is not None:
-        model = model_of(parts.pop())
-        embedding = holding(embedding, model)
-        whole = replace(whole, graph=model.graph, embedding=model)
-    ranker = Ranker.fit(classifier, Examples.join(parts), rng)
+    with tqdm(total=n_repeats + 2, unit="step", disable=not predictor.verbose) as bar:
+        model = embed = None
+        if embedding is not None:
+            model = fit_prepared(embedding, prepared)
+            embedding = holding(embedding, model)
+            embed = Refit.of(embedding, prepared)
+        bar.update()
+        tasks = [
+            delayed(make_examples)(
+                whole, embed, hidden, predictor.n_candidates, _seed(rng)
+            )
+            for hidden in choose_hidden(graph, fraction, n_repeats, with_nodes, rng)
+        ]
+        parts = run_tasks(tasks, predictor.n_jobs, bar)
+        ranker = Ranker.fit(classifier, Examples.join(parts), rng)
+        bar.update()
     spec = replace(whole.spec, names=tuple(ranker.held_out))
     share = resolved(predictor.link_share, graph.link_share)
-    return FittedPredictor(replace(whole, spec=spec), embedding, ranker, share)
-
-
-def _refit(embedding: BaseEmbedding, prepared: PreparedGraph) -> BaseEmbedding:
-    """As an estimator, since a worker process can send that back."""
-    return holding(embedding, fit_prepared(embedding, prepared))
+    return FittedPredictor(
+        replace(whole, spec=spec, embedding=model), embedding, ranker, share
+    )
 
 
 def _seed(rng: np.random.Generator) -> int:
@@ -96,7 +98,7 @@ def _seed(rng: np.random.Generator) -> int:
 def _pair_features(
     prepared: PreparedGraph, weighted: bool, rng: np.random.Generator
 ) -> PairFeatures:
-    graph, spec = prepared.graph, FeatureSet(tempered=True)
+    graph, spec = prepared.graph, feature_set_for(prepared.graph)
     contents = [
         None
         if matrix is None
@@ -112,11 +114,20 @@ def _pair_features(
     )
 
 
+def default_embedding(n_components: int = 128) -> BaseEmbedding:
+    """The classifier refines its scores, so a short training will do."""
+    return IPDSEmbedding(n_components, encoder="spectral", max_iter=3)
+
+
 def _embedding(
-    predictor: PredictorParameters, rng: np.random.Generator
+    predictor: PredictorParameters, n_rows: int, rng: np.random.Generator
 ) -> BaseEmbedding | None:
     """An unfitted embedding that has the predictor's view of the graph."""
-    given = SIPSEmbedding() if predictor.embedding is None else predictor.embedding
+    given = predictor.embedding
+    if given is None:
+        given = default_embedding(
+            64 if n_rows < 50_000 else 128 if n_rows < 500_000 else 256
+        )
     if isinstance(given, str) and given == "drop":
         return None
     if not isinstance(given, BaseEmbedding):

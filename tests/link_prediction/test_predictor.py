@@ -16,9 +16,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
-from sklearn_sips import IPSEmbedding, LinkPredictor
+from sklearn_sips import IPSEmbedding, LinkPredictor, NeighborhoodFeatures
 from sklearn_sips.link_prediction import _examples
-from sklearn_sips.link_prediction.pair_features import PairFeatures
+from sklearn_sips.link_prediction._weighting import weigh
+from sklearn_sips.link_prediction.pair_features import PairFeatures, _node_rows
 from sklearn_sips.metrics import link_scorer
 from sklearn_sips.model_selection import EdgeKFold, with_non_links
 
@@ -51,15 +52,19 @@ def test_no_example_is_a_link_that_its_inputs_had_seen(graph_type, monkeypatch):
 
 
 @pytest.mark.parametrize("graph_type", ["undirected", "directed", "bipartite"])
-def test_nearby_non_links_are_drawn_as_often_as_the_correction_assumes(graph_type):
-    model = predictor(embedding="drop", graph_type=graph_type).fit(blocks(150, 75, 0.3))
-    hidden = np.arange(len(model._model.graph.links)) % 2 == 0, np.zeros(0, bool)
-    found = _examples.make_examples(model._model.features, None, None, hidden, 0)
-    name = (
-        "three_path_allocation" if graph_type == "bipartite" else "resource_allocation"
+def test_the_sampled_non_links_stand_for_all_of_them(graph_type):
+    model = predictor(embedding="drop", graph_type=graph_type).fit(blocks(450, 30, 0.5))
+    graph = model._model.graph
+    hidden = np.arange(len(graph.links)) % 3 == 0, np.zeros(0, bool)
+    found = _examples.make_examples(model._model.features, None, hidden, 20, 0)
+    n_pairs = np.prod(graph.shape) / (1 + graph.symmetric) - len(graph.links)
+    sampled = found.kind >= _examples.UNIFORM
+    assert found.stands_for[sampled].sum() == pytest.approx(n_pairs, rel=0.05)
+    close = found.table["three_path_allocation"]
+    assert (
+        close[found.kind == _examples.SHORTLISTED].mean()
+        > 3 * close[found.kind == _examples.UNIFORM].mean()
     )
-    expected = found.nearness * found.table[name][found.kind == _examples.UNIFORM].sum()
-    assert (found.kind == _examples.NEARBY).sum() == pytest.approx(expected, rel=0.15)
 
 
 def test_probabilities_hold_at_the_stated_share_of_links():
@@ -143,7 +148,9 @@ def test_direction_and_weights_are_used():
     mutual = np.vstack([arcs, arcs[100:, ::-1]])
     model = predictor(embedding="drop", graph_type="directed").fit(mutual)
     assert model.predict(arcs[:100, ::-1]).mean() > 0.9
-    assert model.feature_importances_.idxmax().startswith(("reverse_link", "pagerank"))
+    assert model.feature_importances_.idxmax().startswith(
+        ("reverse_link", "pagerank", "walk")
+    )
     weighted = predictor(embedding="drop").fit(
         [(0, 1, 9.0), (0, 2, 1.0), (1, 3, 1.0), (2, 4, 1.0)]
     )
@@ -268,12 +275,55 @@ def test_hidden_fraction_sets_how_much_the_classifier_learns_from():
 
 
 def test_a_few_known_non_links_are_not_drowned_by_the_sampled_ones():
-    class Scales(LogisticRegression):
-        def fit(self, X, y, sample_weight=None):
-            self.weights_ = sample_weight[y == 0]
-            return super().fit(X, y, sample_weight)
+    kind = np.repeat(
+        [_examples.LINK, _examples.KNOWN, _examples.UNIFORM], [100, 10, 150]
+    )
+    examples = _examples.Examples(None, kind, np.ones(260), np.ones(260))
+    weight = weigh(examples, np.zeros(260), use_known=True)
+    assert weight[kind == _examples.KNOWN].sum() == weight[kind == _examples.LINK].sum()
 
-    pairs, labels = with_non_links(blocks(300), ratio=0.1, random_state=0)
-    model = predictor(embedding="drop", classifier=Scales(solver="liblinear"))
-    weights = model.fit(pairs, labels).classifier_.weights_
-    assert weights.max() > 5 * np.median(weights)
+
+def test_the_default_embedding_is_spectral_unless_tuned_as_a_table():
+    assert LinkPredictor(n_repeats=1).fit(EDGES).embedding_.encoder == "spectral"
+    assert (
+        LinkPredictor().set_params(embedding__n_components=16).embedding.encoder
+        == "spectral"
+    )
+    assert LinkPredictor().set_params(embedding__alpha=0.1).embedding.encoder == "auto"
+
+
+def test_verbose_shows_the_steps(capsys):
+    predictor(embedding="drop", verbose=1).fit(EDGES)
+    assert "4/4" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("graph_type", ["undirected", "directed", "bipartite"])
+def test_the_columns_of_the_transformer_have_its_values(graph_type):
+    pairs = np.vstack([X, TRAIN[:20]])
+    table = (
+        predictor(embedding="drop", graph_type=graph_type)
+        .fit(TRAIN)
+        .pair_features(pairs)
+    )
+    exact = NeighborhoodFeatures(graph_type=graph_type, pagerank_tol=1e-7)
+    exact = exact.set_output(transform="pandas").fit(TRAIN).transform(pairs)
+    for name in exact:
+        if name.startswith("pagerank"):
+            assert np.corrcoef(table[name], exact[name])[0, 1] > 0.98
+        elif name.endswith(("_low", "_high")):  # Ties may be settled another way.
+            both = [name.rpartition("_")[0] + end for end in ("_low", "_high")]
+            assert_allclose(table[both].sum(axis=1), exact[both].sum(axis=1), rtol=1e-5)
+        else:
+            assert_allclose(
+                table[name], exact[name], rtol=1e-5, atol=1e-9, err_msg=name
+            )
+
+
+def test_a_hub_is_not_stepped_through(monkeypatch):
+    monkeypatch.setattr(_node_rows, "_FREE_STEPS", 0)
+    star = [(0, leaf) for leaf in range(1, 3000)]
+    model = predictor(embedding="drop").fit(
+        [*star, *((i, i + 1) for i in range(1, 2999))]
+    )
+    assert model._model.features.neighborhood.peers.nnz < 10 * 3000
+    assert model.pair_features([(5, 7), (5, 900)]).common_neighbors.tolist() == [2, 1]

@@ -128,7 +128,7 @@ class Links:
             role,
             some(self.own[role]),
             reverse,
-            some(self.refusals[role]),
+            np.diff(some(self.graph.refused[role]).indptr),
             features,
         )
 
@@ -160,17 +160,6 @@ class Links:
             torch.from_numpy(np.log1p(counts, dtype=np.float32)),
             tuple(contents),
         )
-
-    @cached_property
-    def refusals(self) -> list[Rows]:
-        """For each role, the known non-links of each node."""
-        ends = self.graph.non_links.source, self.graph.non_links.target
-        if self.graph.symmetric:
-            return list(self.graph.degrees(*ends))
-        return [
-            np.bincount(e, minlength=n)
-            for e, n in zip(ends, self.graph.shape, strict=True)
-        ]
 
     def _averaged(
         self, role: int, rows: sparse.csr_array, own: Vectors, others: Vectors

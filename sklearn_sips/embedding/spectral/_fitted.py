@@ -1,6 +1,6 @@
 """A fitted spectral embedding, and how its vectors are laid out for a similarity."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import sqrt
 from typing import Any
@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
+from numpy.typing import NDArray
 
 from ..._memory import chunks
 from ...base import Vectors, in_double
-from ...features import FeatureMaps, Matrix
+from ...features import FeatureMaps, Matrix, NewNodes
 from ...graph import Graph
 from ...nn import IPDS, WIPS, Similarity
 from .._architecture import Hooks
 from .._fitted import FittedEmbedding
 from .._settings import Settings
-from ._coordinates import N_COUNTS, N_ROUNDS, Basis, Content, Coordinates
+from ._coordinates import N_COUNTS, N_ROUNDS, Basis, Content, Coordinates, Links
 from ._filter import FORMS, NodeNetwork, SpectralModule
 
 
@@ -109,6 +110,22 @@ class FittedSpectral(FittedEmbedding):
         return pd.Series(
             gains * values**2, pd.Index(values, name="eigenvalue"), name="weight"
         ).sort_index()
+
+    def directions(self, role: int, ids: NDArray[Any], new: NewNodes) -> Vectors:
+        shifts = [slice(None), slice(-1), slice(1, -1)][
+            self.module.form.n_shift_columns
+        ]
+        return self.vectors_of(role, ids, new)[:, shifts]
+
+    def recomputed(self, graph: Graph, seed: int) -> "FittedSpectral":
+        """The same filter and networks on other links among the same nodes."""
+        links = Links(graph, self.contents)
+        basis = links.decompose(len(self.basis.values), seed, torch.device("cpu"))
+        sides = [
+            lay_out(self.module, basis.values, role, links.coordinates(basis, role))
+            for role in links.roles
+        ]
+        return replace(self, graph=graph, basis=basis, vectors=(sides[0], sides[-1]))
 
     def encode(self, role: int, features: Matrix) -> Vectors:
         return self._unlinked(role, features.shape[0], features)

@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from ...graph import Graph
+
 
 @dataclass(frozen=True)
 class FeatureSet:
@@ -13,8 +17,8 @@ class FeatureSet:
 
     #: The columns, in order. None is all that format 1 gives the graph.
     names: tuple[str, ...] | None = None
-    #: Whether links count by their tempered weights, and not by those given.
-    tempered: bool = False
+    #: 1 describes the links pair by pair, and 2 from a sparse row for each node.
+    version: int = 1
     damping: float = 0.85
     #: Ten times finer took five times as long, and gave no better predictions.
     pagerank_tol: float = 1e-4
@@ -29,3 +33,14 @@ class FeatureSet:
     ridge: float = 1.0
     #: The entries that a node keeps of its similar nodes, and of its walk.
     n_peers: int = 100
+
+    #: The leading columns of an embedding that its cosines are taken from; None is all.
+    n_embedded: int | None = None
+
+
+def feature_set_for(graph: Graph) -> FeatureSet:
+    """What a new model is fitted with."""
+    n_nodes = graph.shape[0] + graph.bipartite * graph.shape[1]
+    # Long walks are cheap in a small, sparse graph, and say most there.
+    tol = np.clip(max(6e-5 * len(graph.links) / n_nodes, n_nodes / 3e7), 5e-5, 3e-3)
+    return FeatureSet(version=2, pagerank_tol=float(tol), n_embedded=48)

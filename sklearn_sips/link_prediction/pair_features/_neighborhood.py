@@ -21,8 +21,9 @@ Columns = dict[str, NDArray[Any]]
 
 def as_table(columns: Columns) -> pd.DataFrame:
     """Rounded to single precision, so that the order of a sum cannot tip a tree."""
-    table = pd.DataFrame(columns, dtype=np.float64)
-    return table.clip(-1e38, 1e38).astype(np.float32).astype(np.float64)
+    values = np.array(list(columns.values()), dtype=np.float64).clip(-1e38, 1e38)
+    values[:] = values.astype(np.float32)
+    return pd.DataFrame(values.T, columns=list(columns), copy=False)
 
 
 class Neighborhood:
@@ -40,7 +41,7 @@ class Neighborhood:
             *ends,
             shape,
             symmetric=True,
-            weight=graph.strengths if spec.tempered else graph.links.weight,
+            weight=graph.links.weight,
         )
         links = weights.astype(bool)
         self.links = Lookup(links)
@@ -87,12 +88,6 @@ class Neighborhood:
                     zip(names, np.array(values, dtype=np.float64), strict=True)
                 )
         return columns
-
-    def averaged(self, vectors: NDArray[np.float32]) -> NDArray[np.float32]:
-        """Each node's vector plus its neighbours', hubs counting for less."""
-        scale = ((1 + self.degree) ** -0.5).astype(np.float32)[:, None]
-        vectors = vectors * scale
-        return (self.links.matrix @ vectors + vectors) * scale
 
     @property
     def strength(self) -> NDArray[Any]:
@@ -156,9 +151,8 @@ class Neighborhood:
         return per_link, per_link * self.strength[v], per_link * self.strength[u]
 
 
-def _groups(graph_type: str, weighted: bool) -> dict[str, list[str]]:
-    """The column names that each attribute of a Neighborhood gives."""
-    ends = ("low", "high") if graph_type == "undirected" else ("source", "target")
+def node_columns(graph_type: str, weighted: bool) -> list[str]:
+    """The features of single nodes that such a graph has."""
     has = {
         "degree": True,
         "strength": weighted,
@@ -169,7 +163,16 @@ def _groups(graph_type: str, weighted: bool) -> dict[str, list[str]]:
         "clustering": graph_type != "bipartite",
         "component_size": True,
     }
-    groups = {name: [f"{name}_{end}" for end in ends] for name in has if has[name]}
+    return [name for name in has if has[name]]
+
+
+def _groups(graph_type: str, weighted: bool) -> dict[str, list[str]]:
+    """The column names that each attribute of a Neighborhood gives."""
+    ends = ("low", "high") if graph_type == "undirected" else ("source", "target")
+    groups = {
+        name: [f"{name}_{end}" for end in ends]
+        for name in node_columns(graph_type, weighted)
+    }
     groups |= {name: [name] for name in ("degree_product", "connected")}
     if graph_type != "bipartite":
         groups["two_paths"] = [

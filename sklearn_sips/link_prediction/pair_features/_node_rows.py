@@ -105,6 +105,10 @@ class NodeRows:
         return with_values(cosines, cosines.data**2)
 
     @cached_property
+    def sharp_peers(self) -> sparse.csr_array:
+        return with_values(self.peers, self.peers.data**2)
+
+    @cached_property
     def peer_mass(self) -> NDArray[Any]:
         return self.peers.sum(axis=1, dtype=np.float64)
 
@@ -141,8 +145,8 @@ class WholeGraph(NodeRows):
         )
         super().__init__(self, np.arange(self.size), out, out.T.tocsr())
 
-    def numbers(self, role: int, ids: NDArray[Any]) -> Rows:
-        rows = self.graph.nodes[role].find(ids)
+    def numbers(self, rows: Rows, role: int) -> Rows:
+        """The numbers of one side's rows; -1 is an unknown node."""
         return np.where(rows < 0, self.size - 1, rows + role * self.shift)
 
     @cached_property

@@ -79,13 +79,14 @@ def dense_products(
     )
 
 
-def largest(matrix: sparse.csr_array, k: int) -> sparse.csr_array:
+def largest(matrix: sparse.csr_array, k: int | Rows) -> sparse.csr_array:
     """The positive entries of each row that are above its (k + 1)-th largest."""
     sizes = np.diff(matrix.indptr)
     floor = np.zeros(len(sizes), matrix.dtype)
+    last = -1 - np.broadcast_to(k, len(sizes))
     for row in np.flatnonzero(sizes > k):
         values = matrix.data[matrix.indptr[row] : matrix.indptr[row + 1]]
-        floor[row] = np.partition(values, -k - 1)[-k - 1]
+        floor[row] = np.partition(values, last[row])[last[row]]
     kept = np.flatnonzero(matrix.data > np.repeat(floor, sizes))
     indptr = kept.searchsorted(matrix.indptr).astype(matrix.indices.dtype)
     return sparse.csr_array(

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from ..._memory import chunks
 from ...base import Vectors
 from ...graph import Rows
 from ._feature_set import FeatureSet
-from ._neighborhood import Columns, Neighborhood
+from ._neighborhood import Columns
 
 
 def unit_rows(matrix: Any) -> Any:
@@ -26,13 +27,17 @@ class Profiles:
     """
 
     def __init__(
-        self, name: str, vectors: Vectors, neighborhood: Neighborhood, spec: FeatureSet
+        self, name: str, vectors: Vectors, links: sparse.csr_array, spec: FeatureSet
     ) -> None:
         self.spec = spec
-        self.name, self.linked = name, np.flatnonzero(neighborhood.degree)
+        degree = np.diff(links.indptr)
+        self.name, self.linked = name, np.flatnonzero(degree)
+        scale = ((1 + degree) ** -0.5).astype(np.float32)[:, None]
         self.directions = {0: unit_rows(vectors)}
         for n_rounds in range(1, max(spec.rounds) + 1):
-            vectors = neighborhood.averaged(vectors)
+            # Each node's vector plus its neighbours', hubs counting for less.
+            vectors = vectors * scale
+            vectors = (links @ vectors + vectors) * scale
             if n_rounds in spec.rounds:
                 self.directions[n_rounds] = unit_rows(vectors)
 
@@ -43,7 +48,7 @@ class Profiles:
         columns = {}
         for n_rounds, directions in self.directions.items():
             cosines = np.empty(len(ends[0]))
-            for chunk in chunks(len(cosines)):
+            for chunk in chunks(len(cosines), 1024):
                 left, right = (
                     _take(directions, others, numbers[chunk])
                     for numbers, others in zip(ends, outside, strict=True)

@@ -16,7 +16,10 @@ from ...graph import EdgeList, Graph, Rows
 from ._content import Content, Reduction, cosines
 from ._feature_set import FeatureSet
 from ._neighborhood import Columns, Neighborhood, as_table
+from ._node_rows import WholeGraph
 from ._profiles import ContrastedProfiles, Profiles, unit_rows
+from ._sparse import Lookup
+from ._structure import End, structure
 
 Contents = tuple[Content | None, Content | None]
 
@@ -43,15 +46,32 @@ class PairFeatures:
         )
 
     @cached_property
-    def neighborhood(self) -> Neighborhood:
-        return Neighborhood(self.graph, self.weighted, self.spec)
+    def neighborhood(self) -> Neighborhood | WholeGraph:
+        if self.spec.version == 1:
+            return Neighborhood(self.graph, self.weighted, self.spec)
+        return WholeGraph(self.graph, self.spec)
+
+    @property
+    def _links(self) -> sparse.csr_array:
+        links = self.neighborhood.links
+        return links.matrix if isinstance(links, Lookup) else links
+
+    def _structure(self, source: Rows, target: Rows) -> Columns:
+        nodes = self.neighborhood
+        if isinstance(nodes, Neighborhood):
+            return nodes(source, target)
+        ends = (
+            End(nodes, nodes.numbers(source, 0)),
+            End(nodes, nodes.numbers(target, 1)),
+        )
+        return structure(*ends, self.weighted)
 
     def __call__(self, pairs: EdgeList, new: NewNodes = NOTHING_NEW) -> pd.DataFrame:
         ends = pairs.source, pairs.target
         rows = [
             nodes.rows(end) for nodes, end in zip(self.graph.nodes, ends, strict=True)
         ]
-        columns = self.neighborhood(*rows)
+        columns = self._structure(*rows)
         if self.labelled:
             columns |= self._known_non_links(*rows)
         # The ids outside the graph are numbered -1, -2, ..., for each end.
@@ -109,7 +129,7 @@ class PairFeatures:
         roles = (0, 1) if self.graph.graph_type == "directed" else (side,)
         model = self.embedding
         return np.hstack(
-            [model.vectors_of(r, ids, new) - model.fallbacks[r] for r in roles]
+            [model.directions(r, ids, new)[:, : self.spec.n_embedded] for r in roles]
         )
 
     @cached_property
@@ -118,7 +138,7 @@ class PairFeatures:
             self._embedded(s, self.graph.nodes[s].ids, NOTHING_NEW) for s in self._sides
         ]
         vectors = np.vstack([*sides, 0 * sides[0][:1]])
-        return Profiles("embedding", vectors, self.neighborhood, self.spec)
+        return Profiles("embedding", vectors, self._links, self.spec)
 
     @property
     def _sides(self) -> range:
@@ -135,16 +155,14 @@ class PairFeatures:
             name = "target_feature" if side else "feature"
             main = content.main_directions(self.spec.n_averaged)
             own = self._numbered(side, main(content.rows))
-            plain = Profiles(name, own, self.neighborhood, self.spec)
+            plain = Profiles(name, own, self._links, self.spec)
             rows = np.flatnonzero(self.graph.linked[side])
             around = plain.directions[max(self.spec.rounds)][
                 self.neighborhood.numbers(rows, side)
             ]
             learn = content.regression(rows, around, self.spec.ridge)
             own = self._numbered(side, learn(content.rows))
-            learnt = ContrastedProfiles(
-                f"learnt_{name}", own, self.neighborhood, self.spec
-            )
+            learnt = ContrastedProfiles(f"learnt_{name}", own, self._links, self.spec)
             found += [(side, main, plain), (side, learn, learnt)]
         return found
 

@@ -1,0 +1,38 @@
+"""Fitting an embedding again, on a graph from which links are hidden."""
+
+from dataclasses import dataclass, replace
+
+from .._storage import shallow_copy
+from ..base import torch_threads
+from ..features import PreparedGraph
+from ..graph import Graph
+from ._base_embedding import BaseEmbedding, fit_prepared
+from ._fitted import FittedEmbedding
+
+
+@dataclass(frozen=True)
+class Refit:
+    """A function of such a graph and a seed. It can be sent to other processes."""
+
+    embedding: BaseEmbedding
+    prepared: PreparedGraph | None
+
+    @classmethod
+    def of(cls, fitted: BaseEmbedding, prepared: PreparedGraph) -> "Refit":
+        # The prepared graph has the features, so workers need not be sent the raw ones.
+        bare = shallow_copy(fitted, node_features=None, target_features=None, verbose=0)
+        if fitted.encoder == "spectral":
+            return cls(bare, None)
+        bare._forget()
+        if not bare.early_stopping:
+            # Only h is used, so no links need be set aside to calibrate it.
+            bare.validation_fraction = 0.0
+        return cls(bare, prepared)
+
+    def __call__(self, graph: Graph, seed: int) -> FittedEmbedding:
+        if self.prepared is None:
+            # A filter of a few dozen numbers cannot give the hidden links away.
+            with torch_threads(self.embedding.n_threads):
+                return self.embedding._model.recomputed(graph, seed)
+        seeded = shallow_copy(self.embedding, random_state=seed)
+        return fit_prepared(seeded, replace(self.prepared, graph=graph))

@@ -1,36 +1,58 @@
 """
-Recommending links
-==================
+Recommending links, from start to finish
+========================================
 
-Half of the links from WordNet's animals to their ancestors are hidden. An embedding and
-a ``LinkPredictor``, which also looks at the neighbourhood, try to find them again.
+WordNet's animals link to their ancestors, and a tenth of those links are missing. We
+compare models, store the best, and serve it: suggestions with their chances and
+reasons, the best links overall, and a noun that arrives later.
 """
 
-import matplotlib.pyplot as plt
+import tempfile
+from pathlib import Path
 
-from sklearn_sips import LinkPredictor, SIPSEmbedding
+import matplotlib.pyplot as plt
+import pandas as pd
+
+from sklearn_sips import BaselinePredictor, IPDSEmbedding, LinkPredictor, load, save
 from sklearn_sips.datasets import load_wordnet
+from sklearn_sips.metrics import ndcg_at_k
 from sklearn_sips.model_selection import EdgeShuffleSplit
 
 edges = load_wordnet().edges
-split = EdgeShuffleSplit(test_size=0.5, keep_nodes=True)
-train, test = (edges.iloc[rows] for rows in next(split.split(edges)))
-nouns = test["source"].drop_duplicates().sample(300, random_state=0)
+train, test = (edges.iloc[rows] for rows in next(EdgeShuffleSplit().split(edges)))
 
-for cls in (SIPSEmbedding, LinkPredictor):
-    model = cls(graph_type="directed", random_state=0).fit(train)
-    top = model.recommend(nouns, k=5)
-    print(
-        f"{cls.__name__}: {len(top.merge(test)) / len(top):.1%} of the top 5 are true"
-    )
-
-# %%
-# Links that the model was trained on are left out.
-print(model.recommend(["dog.n.01", "salmon.n.01"], k=4))
+models = {
+    "Resource allocation": BaselinePredictor(),
+    "Spectral IPDS": IPDSEmbedding(128, encoder="spectral", random_state=0),
+    "LinkPredictor": LinkPredictor(n_repeats=2, random_state=0),
+}
+for name, model in models.items():
+    model.set_params(graph_type="directed").fit(train)
+    print(f"{name}: NDCG@10 {ndcg_at_k(model, test):.3f}")
 
 # %%
-# Which of the pair features mattered?
-importances = model.feature_importances_.nlargest(8)[::-1]
-importances.plot.barh(xlabel="AUC lost when the feature is shuffled")
-plt.tight_layout()
+# Store the model, and open it where it is served.
+with tempfile.TemporaryDirectory() as folder:
+    save(models["LinkPredictor"], Path(folder, "model.skops"))
+    model = load(Path(folder, "model.skops"))
+
+best = model.top_links(5, probability=True)
+print(best)
+print(model.explain(best, k=1))
+
+# %%
+# A new noun needs no refit.
+links = [("labradoodle", "poodle.n.01"), ("labradoodle", "dog.n.01")]
+print(model.recommend(["labradoodle"], k=4, links=links))
+print(model.most_similar(["labradoodle"], k=3, links=links))
+
+# %%
+# Do the suggestions come true as often as their ``probability`` says?
+top = model.recommend(model.nodes_[::3], k=3, probability=True)
+top["came true"] = pd.MultiIndex.from_frame(top[["source", "target"]]).isin(
+    pd.MultiIndex.from_frame(test)
+)
+bands = top.groupby(top["probability"] // 0.2)[["probability", "came true"]].mean()
+ax = bands.plot("probability", "came true", style="o-")
+ax.axline((0, 0), slope=1, color="grey", linestyle=":")
 plt.show()

@@ -1,5 +1,6 @@
 """Graph embedding and link prediction as scikit-learn estimators."""
 
+from ._saving import load, save
 from .embedding import (
     BaseEmbedding,
     CSIPSEmbedding,
@@ -13,7 +14,12 @@ from .embedding import (
     WIPSEmbedding,
 )
 from .exceptions import LeakageWarning, UnknownNodeWarning
-from .link_prediction import BaselinePredictor, LinkPredictor, NeighborhoodFeatures
+from .link_prediction import (
+    BaselinePredictor,
+    EdgeTransformer,
+    LinkPredictor,
+    NeighborhoodFeatures,
+)
 
 __version__ = "0.1.0"
 
@@ -21,6 +27,7 @@ __all__ = [
     "BaseEmbedding",
     "BaselinePredictor",
     "CSIPSEmbedding",
+    "EdgeTransformer",
     "GaussianEmbedding",
     "IPDSEmbedding",
     "IPSEmbedding",
@@ -33,4 +40,6 @@ __all__ = [
     "SIPSEmbedding",
     "UnknownNodeWarning",
     "WIPSEmbedding",
+    "load",
+    "save",
 ]

@@ -94,6 +94,21 @@ def ticket_for(value: Any) -> Any:
     return value
 
 
+@dataclass(frozen=True)
+class Parcel:
+    """An argument of many tasks, which goes to each Dask worker once."""
+
+    value: Any
+
+    @classmethod
+    def of(cls, value: Any) -> "Parcel":
+        send_ahead(value)
+        return cls(value)
+
+    def __reduce__(self) -> Any:
+        return Parcel, (ticket_for(self.value),)
+
+
 def _worker() -> Any:
     from distributed import get_worker
 

@@ -10,7 +10,7 @@ from ._dask import send_ahead, ticket_for
 from ._tables import dump_table, load_table
 
 #: Raise this when the stored state changes, and migrate older states on loading.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _Class = TypeVar("_Class", bound=type)
 _Estimator = TypeVar("_Estimator")

@@ -14,7 +14,9 @@ from sklearn_sips.model_selection import EdgeShuffleSplit, with_non_links
 EMBEDDINGS = [
     cls
     for cls in map(vars(sklearn_sips).get, sklearn_sips.__all__)
-    if issubclass(cls, BaseEmbedding) and cls is not BaseEmbedding
+    if isinstance(cls, type)
+    and issubclass(cls, BaseEmbedding)
+    and cls is not BaseEmbedding
 ]
 
 

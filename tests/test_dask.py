@@ -1,4 +1,6 @@
+import os
 import pickle
+import signal
 import traceback
 
 import joblib
@@ -13,6 +15,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score, cross_validat
 from sklearn.pipeline import make_pipeline
 
 from sklearn_sips import LinkPredictor
+from sklearn_sips.base import _serving
 from sklearn_sips.kernels import LocalizedKernelClassifier
 from sklearn_sips.model_selection import EdgeKFold
 
@@ -110,3 +113,29 @@ def test_estimators_come_back_with_their_features_and_can_be_refitted(client):
             found = cross_validate(outer, EDGES, cv=EdgeKFold(2), return_estimator=True)
         assert_array_equal(getattr(found["estimator"][0], name).node_features, table)
         assert found["estimator"][0].fit(EDGES).score(EDGES) > 0.5
+
+
+def test_suggestions_survive_a_killed_worker_and_the_model_is_sent_once(
+    client, monkeypatch
+):
+    model, dumps = quick().fit(blocks(300)), []
+    monkeypatch.setattr(_serving, "_ROWS_PER_TASK", 100)
+    local, dump = model.recommend(k=3), type(model)._dump
+    monkeypatch.setattr(type(model), "_dump", lambda m: dumps.append(1) or dump(m))
+
+    class KillsAWorker(_serving.tqdm):
+        def update(self):
+            self.calls = getattr(self, "calls", 0) + 1
+            if self.calls == 3:
+                os.kill(next(iter(client.run(os.getpid).values())), signal.SIGKILL)
+
+    monkeypatch.setattr(_serving, "tqdm", KillsAWorker)
+    pids = set(client.run(os.getpid).values())
+    with (
+        joblib.parallel_config(backend="dask"),
+        distributed.get_task_stream() as stream,
+    ):
+        pd.testing.assert_frame_equal(model.recommend(k=3, n_jobs=-1), local)
+    assert len(stream.data) > 3
+    assert len(dumps) == 2  # To be hashed, and to be sent.
+    assert set(client.run(os.getpid).values()) != pids

@@ -10,9 +10,18 @@ from graphs import block_features, blocks, named, quick
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.model_selection import GridSearchCV
+from sklearn.preprocessing import FunctionTransformer
 from skorch.callbacks import LRScheduler
 
-from sklearn_sips import NeighborhoodFeatures, NodeTransformer, _storage
+from sklearn_sips import (
+    EdgeTransformer,
+    LinkPredictor,
+    NeighborhoodFeatures,
+    NodeTransformer,
+    _storage,
+    load,
+    save,
+)
 from sklearn_sips.metrics import link_scorer
 from sklearn_sips.model_selection import EdgeKFold
 
@@ -115,3 +124,66 @@ def test_a_fitted_search_names_no_private_module():
     assert b"._split" not in stored
     assert b"._scorers" not in stored
     assert pickle.loads(stored).score(EDGES) == search.score(EDGES)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        LinkPredictor(
+            n_repeats=1, node_features=pd.Series(GROUP, IDS, dtype="category")
+        ),
+        quick(node_features=pd.Series(GROUP.astype(str), IDS)),
+        quick(
+            node_features=pd.DataFrame({"kind": pd.Categorical(GROUP), "x": 1.0}, IDS)
+        ),
+        GridSearchCV(
+            quick(), {"alpha": [0]}, cv=EdgeKFold(2), scoring=link_scorer("mrr")
+        ),
+        EdgeTransformer(),
+    ],
+)
+def test_load_needs_no_trust_for_what_the_package_makes(model, tmp_path):
+    save(model.fit(EDGES), tmp_path / "model")
+    method = "transform" if isinstance(model, EdgeTransformer) else "predict_proba"
+    assert_array_equal(
+        *(getattr(m, method)(EDGES) for m in (model, load(tmp_path / "model")))
+    )
+
+
+def test_load_runs_neither_a_pickle_nor_a_foreign_function(tmp_path):
+    path = tmp_path / "model"
+    joblib.dump(quick(), path)
+    with pytest.raises(ValueError, match="not written by sklearn_sips.save"):
+        load(path)
+    save(quick(feature_transformer=FunctionTransformer(print)), path)
+    with pytest.raises(ValueError, match=r"trusted=\['builtins.print'\]"):
+        load(path)
+    assert load(path, trusted=["builtins.print"]).feature_transformer.func is print
+
+
+def test_an_interrupted_save_keeps_the_earlier_file(tmp_path, monkeypatch):
+    def interrupted(model, path, **options):
+        path.write_text("half")
+        raise KeyboardInterrupt
+
+    (path := tmp_path / "model").write_text("earlier")
+    monkeypatch.setattr(skops.io, "dump", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        save(quick(), path)
+    assert [p.read_text() for p in tmp_path.iterdir()] == ["earlier"]
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_a_model_of_format_1_says_what_needs_a_refit():
+    table, predictor = (
+        joblib.load(STORED / f"format_1/{name}.joblib")[0]
+        for name in ("SIPSEmbedding", "LinkPredictor_drop")
+    )
+    assert (
+        len(table.recommend([99], k=2, links=[(99, 0)]))
+        == len(predictor.top_links(2))
+        == 2
+    )
+    for ask in ({"probability": True}, {"links": [(0, 99)]}):
+        with pytest.raises(ValueError, match="Refit"):
+            predictor.recommend([0], **ask)

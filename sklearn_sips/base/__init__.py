@@ -1,6 +1,7 @@
 """What every link estimator shares. The names here are internal."""
 
 from ._calibration import Calibration
+from ._chances import DEPTH, Chances, describe, levels
 from ._devices import (
     check_sparse_gradients,
     lent_global_generator,
@@ -8,10 +9,13 @@ from ._devices import (
     torch_threads,
 )
 from ._doc import GRAPH_ATTRIBUTES, GRAPH_PARAMETERS
-from ._estimator import LinkEstimator, check_role, holding, model_of
-from ._request import Request, places
-from ._top_k import top_candidates
+from ._estimator import LinkEstimator
+from ._evidence import similar_by_links
+from ._fitted import holding, model_of
+from ._queries import check_role
+from ._request import Request, Scored, places
+from ._top_k import lifted, top_candidates
 from ._validation_pairs import Validation, untrained
-from ._vectors import Vectors, as_double, in_double, over_pairs
+from ._vectors import Vectors, as_double, in_double, over_pairs, unit_rows
 
 __all__: list[str] = []

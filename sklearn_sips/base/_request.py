@@ -1,15 +1,28 @@
-"""A request for recommendations: who asks, what may be offered, and the answer."""
+"""A request for recommendations: who asks, and what may be offered."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
+import torch
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..features import NewNodes
-from ..graph import Graph, NodeIndex, Rows, adjacency_matrix
+from ..features import NOTHING_NEW, NewNodes
+from ..graph import (
+    EdgeList,
+    Graph,
+    IdColumn,
+    NodeIndex,
+    Rows,
+    adjacency_matrix,
+    take_rows,
+)
+
+#: Positions of nodes, and of their candidates, with a score for each such pair.
+Scored = tuple[Rows, Rows, NDArray[Any]]
+
+_CPU = torch.device("cpu")
 
 
 @dataclass(frozen=True)
@@ -22,47 +35,48 @@ class Request:
     role: int
     nodes: NDArray[Any]
     candidates: NodeIndex
-    new: NewNodes
+    new: NewNodes = NOTHING_NEW
+    include_known: bool = False
+    device: torch.device = _CPU
+    #: For a model that scores a shortlist.
+    n_candidates: int = 100
 
     def excluded(self, graph: Graph, *, non_links: bool = False) -> sparse.csr_array:
         """Which candidates each node is linked to, or is itself; with `non_links`, also
         those that it is known not to link to."""
-        role, own = self.role, graph.nodes[self.role].find(self.nodes)
-        known = graph.neighbors[role][own[own >= 0]].astype(bool)
+        role, n = self.role, len(self.nodes)
+        node, other = self.new.neighbors(
+            graph, role, self.nodes, strangers=True
+        ).nonzero()
         if non_links and len(graph.non_links):
-            known = known + graph.refused[role][own[own >= 0]]
-        node, other = known.nonzero()
-        node = np.flatnonzero(own >= 0)[node]
+            refused = take_rows(graph.refused[role], graph.nodes[role].find(self.nodes))
+            node, other = np.hstack([(node, other), refused.nonzero()])
+        if self.include_known:
+            node, other = node[:0], other[:0]
         if self.candidates is not graph.nodes[1 - role]:
-            other = self.candidates.find(graph.nodes[1 - role].ids[other])
+            other = self.candidates.find(self.new.column_ids(graph, 1 - role, other))
         if not graph.bipartite:
-            node = np.r_[node, np.arange(len(own))]
-            other = np.r_[other, self.candidates.find(self.nodes)]
-        offered, shape = other >= 0, (len(own), len(self.candidates))
+            node, other = (
+                np.r_[node, np.arange(n)],
+                np.r_[other, self.candidates.find(self.nodes)],
+            )
+        offered, shape = (
+            (other >= 0) & (other < len(self.candidates)),
+            (n, len(self.candidates)),
+        )
         return adjacency_matrix(node[offered], other[offered], shape, symmetric=False)
+
+    def pairs(self, node: Rows, candidate: Rows) -> EdgeList:
+        """These positions as an edge list."""
+        ends = (
+            IdColumn(node, self.nodes)[:],
+            IdColumn(candidate, self.candidates.ids)[:],
+        )
+        return EdgeList.of_pairs(*self.oriented(ends))
 
     def oriented(self, both: tuple[Any, Any]) -> tuple[Any, Any]:
         """From (the node's, the candidate's) to (the source's, the target's)."""
         return (both[1], both[0]) if self.role else both
-
-    def frame(
-        self, pairs: tuple[Rows, Rows], score: NDArray[np.float64], k: int
-    ) -> pd.DataFrame:
-        """The k best of each node's scored pairs."""
-        rank = places(*pairs, score) + 1
-        order = np.flatnonzero(rank <= k)
-        order = order[np.lexsort((rank[order], pairs[0][order]))]
-        source, target = self.oriented(
-            (self.nodes[pairs[0][order]], self.candidates.ids[pairs[1][order]])
-        )
-        return pd.DataFrame(
-            {
-                "source": source,
-                "target": target,
-                "score": score[order],
-                "rank": rank[order],
-            }
-        )
 
 
 def places(node: Rows, candidate: Rows, score: NDArray[Any]) -> Rows:

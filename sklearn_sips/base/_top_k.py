@@ -42,6 +42,7 @@ class _Scorer:
         role: int,
         vectors: tuple[Vectors, Vectors],
         device: torch.device,
+        ready: Tensor | None,
     ) -> "_Scorer":
         if not isinstance(similarity, InnerProductSimilarity):
 
@@ -53,30 +54,38 @@ class _Scorer:
             queries, keys = map(as_double, vectors)
             return cls(queries, keys, pairwise, _TILE // keys.shape[1])
 
-        dtype = similarity.product_dtype
-        if device.type == "mps" and dtype == torch.float64:
-            device = torch.device("cpu")
-        lifts = (similarity.query, similarity.key)[:: -1 if role else 1]
-        queries, keys = (
-            torch.cat([lift(as_double(v[c])).to(device, dtype) for c in chunks(len(v))])
-            for lift, v in zip(lifts, vectors, strict=True)
+        queries = lifted(similarity, role, vectors[0], device)
+        keys = (
+            lifted(similarity, 1 - role, vectors[1], device) if ready is None else ready
         )
         return cls(queries, keys, lambda k, q: k @ q.mT, _TILE)
 
 
-@dataclass(frozen=True)
-class _Barred:
-    """The sorted flat positions to skip among (n_keys, n_queries) scores, by key."""
+def lifted(
+    similarity: InnerProductSimilarity,
+    role: int,
+    vectors: Vectors,
+    device: torch.device,
+) -> Tensor:
+    """The vectors whose inner products rank pairs as h does."""
+    lift, dtype = (similarity.query, similarity.key)[role], similarity.product_dtype
+    if device.type == "mps" and dtype == torch.float64:
+        device = torch.device("cpu")
+    width = lift(as_double(vectors[:1])).shape[1]
+    found = torch.empty(len(vectors), width, dtype=dtype, device=device)
+    for chunk in chunks(len(vectors)):
+        found[chunk] = lift(as_double(vectors[chunk]))
+    return found
 
-    indptr: Rows
-    positions: Tensor
 
-    @classmethod
-    def of(cls, excluded: sparse.csr_array, device: torch.device) -> "_Barred":
-        by_key = excluded.T.tocsr().sorted_indices()
-        entries = by_key.tocoo()
-        flat = entries.row.astype(np.int64) * by_key.shape[1] + entries.col
-        return cls(by_key.indptr, torch.as_tensor(flat, device=device))
+def _barred(excluded: sparse.csr_array, device: torch.device) -> Tensor:
+    """The sorted flat positions to skip among (n_keys, n_queries) scores.
+
+    The last is past every position, so that a search always lands on one.
+    """
+    query, key = excluded.nonzero()
+    flat = np.sort(key.astype(np.int64) * excluded.shape[0] + query)
+    return torch.as_tensor(np.append(flat, 2**62), device=device)
 
 
 @torch.no_grad()
@@ -87,15 +96,17 @@ def top_candidates(
     excluded: sparse.csr_array,
     k: int,
     device: torch.device,
+    keys: Tensor | None = None,
 ) -> tuple[Rows, Rows]:
     """The k best of the candidates ``vectors[1]`` for each node of ``vectors[0]``.
 
     The nodes are in `role`. Gives the node and the candidate of each pair, unordered.
+    `keys` are the candidates' :func:`lifted` vectors, if these are at hand.
     """
     n_nodes, n_candidates = excluded.shape
     if not n_nodes or not n_candidates:
         return np.empty(0, np.intp), np.empty(0, np.intp)
-    scorer = _Scorer.of(similarity, role, vectors, device)
+    scorer = _Scorer.of(similarity, role, vectors, device, keys)
     k = min(k, n_candidates)
     block = min(_MAX_BLOCK, max(1, isqrt(n_candidates // k) // 2))
     per_node = max(n_candidates // block, k * block * scorer.keys.shape[1])
@@ -103,7 +114,7 @@ def top_candidates(
     for chunk in chunks(n_nodes, int(np.clip(_BUDGET // per_node, 1, 512))):
         queries, barred = (
             scorer.queries[chunk],
-            _Barred.of(excluded[chunk], scorer.keys.device),
+            _barred(excluded[chunk], scorer.keys.device),
         )
         maxima = _block_maxima(scorer, queries, barred, block)
         blocks = maxima.topk(min(k, maxima.shape[1]), sorted=False).indices
@@ -114,7 +125,7 @@ def top_candidates(
 
 
 def _block_maxima(
-    scorer: _Scorer, queries: Tensor, barred: _Barred, block: int
+    scorer: _Scorer, queries: Tensor, barred: Tensor, block: int
 ) -> Tensor:
     n_keys, n_queries = len(scorer.keys), len(queries)
     maxima = queries.new_empty(ceil(n_keys / block), n_queries)
@@ -122,10 +133,10 @@ def _block_maxima(
     for start in range(0, n_keys, width):
         stop = min(start + width, n_keys)
         scores = scorer.keys_by_queries(scorer.keys[start:stop], queries)
-        inside = (
-            barred.positions[barred.indptr[start] : barred.indptr[stop]]
-            - start * n_queries
+        first, last = torch.searchsorted(
+            barred, barred.new_tensor([start, stop]) * n_queries
         )
+        inside = barred[first:last] - start * n_queries
         scores.view(-1).index_fill_(0, inside, -torch.inf)
         if missing := -len(scores) % block:
             scores = torch.cat(
@@ -139,7 +150,7 @@ def _block_maxima(
 def _best_in_blocks(
     scorer: _Scorer,
     queries: Tensor,
-    barred: _Barred,
+    barred: Tensor,
     blocks: Tensor,
     block: int,
     k: int,
@@ -153,9 +164,7 @@ def _best_in_blocks(
     keys = scorer.keys.index_select(0, inside.flatten()).unflatten(0, options.shape)
     scores = scorer.keys_by_queries(keys, queries[:, None])[..., 0]
     flat = options * n_queries + torch.arange(n_queries, device=device)[:, None]
-    # The last entry is past every position, so that the search always lands on one.
-    positions = torch.cat([barred.positions, flat.new_full((1,), 2**62)])
-    is_barred = positions[torch.searchsorted(positions, flat)] == flat
+    is_barred = barred[torch.searchsorted(barred, flat)] == flat
     scores.masked_fill_(is_barred | (options >= n_keys), -torch.inf)
     best = scores.topk(k, sorted=False)
     found = (best.values > -torch.inf).cpu().numpy()

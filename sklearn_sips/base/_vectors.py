@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from sklearn.preprocessing import normalize
 from torch import Tensor
 
 from .._memory import chunks
@@ -41,3 +42,7 @@ def over_pairs(
 def in_double(similarity: Similarity) -> Similarity:
     """A copy that scores in double precision, on the CPU."""
     return deepcopy(similarity).cpu().double().eval().requires_grad_(False)
+
+
+def unit_rows(matrix: Any) -> Any:
+    return normalize(matrix) if matrix.shape[0] else matrix

@@ -10,7 +10,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._storage import public, shallow_copy
-from ..base import LinkEstimator, Request, as_double, check_role, resolve_device
+from ..base import LinkEstimator, as_double, check_role, resolve_device
 from ..features import NOTHING_NEW, PreparedGraph
 from ..graph import EdgeList, IdColumn, check_training_input
 from ..nn import InnerProductSimilarity, Similarity
@@ -150,14 +150,19 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         self._publish(kind.load(state, hooks))
 
     def transform(
-        self, X: Any, *, node_features: Any = None, target_features: Any = None
+        self,
+        X: Any,
+        *,
+        node_features: Any = None,
+        target_features: Any = None,
+        links: Any = None,
     ) -> NDArray[np.float64]:
         """One row of features for each pair: the terms of its similarity.
 
         Swapping the ends of an undirected pair leaves its row unchanged. The
         arguments are those of :meth:`decision_function`.
         """
-        pairs, new = self._check_query(X, node_features, target_features)
+        pairs, new = self._check_query(X, node_features, target_features, links)
         return self._model.over_pairs(self._model.similarity.terms, pairs, new)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
@@ -169,7 +174,12 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         return np.array([f"{prefix}{i}" for i in range(n_terms)], dtype=object)
 
     def embed(
-        self, nodes: Any, *, role: str = "source", node_features: Any = None
+        self,
+        nodes: Any,
+        *,
+        role: str = "source",
+        node_features: Any = None,
+        links: Any = None,
     ) -> NDArray[np.float32]:
         """The vector of each node.
 
@@ -182,6 +192,9 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         node_features : array-like, default=None
             The features of those of `nodes` that arrived after fitting, indexed by id;
             row i of a matrix is node i. Nodes in the model keep their vectors.
+        links : array-like of shape (n_links, 2) or (n_links, 3), default=None
+            Links that arrived after fitting. Their nodes, new or old, are placed by all
+            their links to the model's nodes. The model does not change.
 
         Returns
         -------
@@ -190,7 +203,7 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         """
         check_is_fitted(self)
         side = check_role(role)
-        new = self._new_nodes(node_features, role=side)
+        new = self._new_nodes(node_features, None, links, side)
         column = self._check_nodes(nodes, side, new)
         return self._model.vectors_of(side, column.uniques, new)[column.codes]
 
@@ -238,11 +251,9 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
             )
         return similarity
 
-    def _recommend(self, request: Request, k: int) -> pd.DataFrame:
+    def _search_options(self) -> dict[str, Any]:
         # A model trained on a GPU must still answer where there is none.
-        device = resolve_device(self.device, or_cpu=True)
-        pairs, h = self._model.top(request, k, device)
-        return request.frame(pairs, h, k)
+        return {"device": resolve_device(self.device, or_cpu=True)}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,19 +1,22 @@
 """A fitted embedding whose encoder is a table or a network."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
+from .._memory import chunks
 from ..base import Vectors, in_double
-from ..features import FeatureMaps, Matrix, count_features
+from ..features import FeatureMaps, Matrix, NewNodes, count_features
 from ..graph import Graph
-from ..nn import Similarity
+from ..nn import SIPS, Similarity
 from ._architecture import Hooks, build_module
 from ._fitted import FittedEmbedding
 from ._settings import Settings
-from .training import DeviceFeatures, encode, fallback_vector
+from .training import DeviceFeatures, Placement, encode, fallback_vector
 
 
 class FittedNetwork(FittedEmbedding):
@@ -28,6 +31,24 @@ class FittedNetwork(FittedEmbedding):
     def encode(self, role: int, features: Matrix) -> Vectors:
         unlinked = np.zeros(features.shape[0], bool)
         return encode(self.module, role, DeviceFeatures(features), unlinked)
+
+    def tastes(self, role: int, ids: NDArray[Any], new: NewNodes) -> Vectors:
+        has_shift = isinstance(self.similarity, SIPS) and self.settings.n_components > 1
+        return self.directions(role, ids, new)[:, : -1 if has_shift else None]
+
+    def place(self, role: int, ids: NDArray[Any], new: NewNodes) -> Vectors:
+        problem = Placement(
+            self.graph, self.vectors, self.similarity, self.settings, role
+        )
+        links, prior = new.neighbors(self.graph, role, ids), None
+        if self.feature_maps[role] is not None:
+            prior = self.vectors_of(role, ids, replace(new, links=None))
+        return np.concatenate(
+            [
+                problem.solve(links[c], None if prior is None else prior[c])
+                for c in chunks(len(ids), 256)
+            ]
+        )
 
     @classmethod
     def _restore(

@@ -94,4 +94,5 @@ class NetworkPlan:
             outcome.vectors,
             outcome.calibration,
             joined_history(previous.history if previous else [], outcome.history),
+            outcome.chances or (previous.chances if previous else (None, None)),
         )

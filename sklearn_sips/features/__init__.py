@@ -7,6 +7,7 @@ from ._maps import (
     dump_feature_maps,
     load_feature_maps,
 )
+from ._new_links import NewLinks
 from ._new_nodes import NOTHING_NEW, NewNodes
 from ._prepared import GraphParameters, PreparedGraph, check_graph_parameters
 from ._tables import FeatureTable

@@ -5,22 +5,65 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
-from ..graph import Mask
+from ..graph import Graph, Mask, Rows, take_rows
 from ._maps import FeatureMaps, Matrix
+from ._new_links import NewLinks
 from ._tables import FeatureTable
 
 
 @dataclass(frozen=True)
 class NewNodes:
-    """The `features` of nodes that a model lacks, for the source and target sides."""
+    """The `features` of nodes that a model lacks, for each side, and new `links`."""
 
     features: tuple[FeatureTable | None, FeatureTable | None] = (None, None)
+    links: NewLinks | None = None
 
     def described(self, role: int, ids: NDArray[Any]) -> Mask:
         """Which of `ids` have features here."""
         table = self.features[role]
         return np.zeros(len(ids), bool) if table is None else table.index.find(ids) >= 0
+
+    def changed(self, role: int, ids: NDArray[Any]) -> Rows:
+        """Each id's place among the nodes that the links have changed, or -1."""
+        return (
+            np.full(len(ids), -1)
+            if self.links is None
+            else self.links.changed[role].find(ids)
+        )
+
+    def knows(self, role: int, ids: NDArray[Any]) -> Mask:
+        """Which of `ids` have features or links here."""
+        linked = self.links is not None and self.links.added.nodes[role].find(ids) >= 0
+        return self.described(role, ids) | linked
+
+    def neighbors(
+        self, graph: Graph, role: int, ids: NDArray[Any], *, strangers: bool = False
+    ) -> sparse.csr_array:
+        """A row for each of `ids`, with the strengths of its old and new links.
+
+        The columns are the graph's nodes and, if asked for, the links' `strangers`.
+        """
+        rows = take_rows(graph.neighbors[role], graph.nodes[role].find(ids))
+        if self.links is None:
+            return rows
+        added = self.links.links_of(role, ids)
+        rows.resize(added.shape)
+        return rows + added if strangers else (rows + added)[:, : graph.shape[1 - role]]
+
+    def column_ids(self, graph: Graph, role: int, columns: Rows) -> NDArray[Any]:
+        """The ids of such columns, which are nodes in `role`."""
+        ids, inside = graph.nodes[role].ids, columns < graph.shape[role]
+        if self.links is None or inside.all():
+            return ids[columns]
+        found = np.concatenate(
+            [
+                ids[columns[inside]],
+                self.links.strangers(role)[columns[~inside] - len(ids)],
+            ]
+        )
+        return found[np.argsort(np.argsort(~inside, kind="stable"))]
 
     def rows(self, role: int, ids: NDArray[Any], maps: FeatureMaps) -> Matrix:
         """The scaled features of `ids`, which must be :meth:`described`."""

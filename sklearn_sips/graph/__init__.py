@@ -15,9 +15,25 @@ from ._graph import Graph, Mask, Pairs
 from ._hiding import choose_hidden
 from ._ids import IdColumn, NodeIndex, check_ids, show_ids
 from ._pairs import PairSet, Rows, adjacency_matrix, pair_keys, scaled, split_keys
+from ._products import (
+    dense_products,
+    inner_products,
+    largest,
+    product_in_parts,
+    with_values,
+)
 from ._sampling import NonLinkSampler
-from ._schema import Schema, frame_columns, name_words, named_ends
+from ._schema import Schema, frame_columns, name_words, named_ends, own_columns
 from ._scoring import with_scoring_non_links
+from ._sparse import (
+    BUDGET,
+    Lookup,
+    by_cost,
+    entries,
+    row_products,
+    row_sizes,
+    take_rows,
+)
 from ._storage import dump_graph, load_graph
 from ._weights import relative
 

@@ -186,6 +186,20 @@ class Graph:
         return tempered(self.links.weight)
 
     @cached_property
+    def _weight_scale(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        levels = np.linspace(0, 1, 101)
+        weights, strengths = (
+            np.quantile(a, levels, method="nearest")
+            for a in (self.links.weight, self.strengths)
+        )
+        return np.log(weights), strengths
+
+    def strengths_of(self, weight: NDArray[Any], *, as_counts: bool) -> NDArray[Any]:
+        """What these weights would count for here; `as_counts` of the median link."""
+        logs, strengths = self._weight_scale
+        return np.interp(np.log(weight) + as_counts * logs[50], logs, strengths)
+
+    @cached_property
     def neighbors(self) -> tuple[sparse.csr_array, sparse.csr_array]:
         """For each role, a row for each node with the strengths of its links."""
         ends, strengths = (

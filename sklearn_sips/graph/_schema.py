@@ -106,3 +106,10 @@ def warn_of_two_kinds(columns: tuple[str, ...]) -> None:
             "recommended. Set graph_type='bipartite'.",
             stacklevel=2,
         )
+
+
+def own_columns(X: Any) -> Any:
+    """Without a table's other columns, if its ends can be found by name."""
+    if isinstance(X, pd.DataFrame) and (schema := Schema.of(X.columns)).by_name:
+        return X.drop(columns=X.columns[schema.others])
+    return X

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 import torch
 from numpy.typing import NDArray
 from scipy import sparse
@@ -20,7 +19,9 @@ from ..base import (
     Calibration,
     LinkEstimator,
     Request,
+    Scored,
     Validation,
+    similar_by_links,
     untrained,
 )
 from ..features import (
@@ -30,17 +31,9 @@ from ..features import (
     NewNodes,
     check_graph_parameters,
 )
-from ..graph import (
-    EdgeList,
-    Graph,
-    IdColumn,
-    Rows,
-    check_edge_list,
-    dump_graph,
-    load_graph,
-)
+from ..graph import EdgeList, Graph, IdColumn, check_edge_list, dump_graph, load_graph
 from ._heuristics import HEURISTICS
-from .pair_features import FeatureSet, WholeGraph
+from .pair_features import FeatureSet, WholeGraph, groups
 
 # The scores held at once: 8 MB, which keeps PageRank's steps near the cache.
 _CELLS = 2**20
@@ -70,22 +63,33 @@ class FittedBaseline:
         unit = float(np.quantile(h[h > 0], 0.1)) if h.any() else 1.0
         return unit, Calibration.fit(np.log1p(h / unit), pairs.is_link)
 
+    def _rows(
+        self, role: int, ids: NDArray[Any], others: NDArray[Any], new: NewNodes
+    ) -> NDArray[np.float64]:
+        """The scores of `ids`, with any new links, against `others` as they were."""
+        whole, found = self.whole, np.empty((len(ids), len(others)))
+        columns = whole.numbers(self.graph.nodes[1 - role].find(others), 1 - role)
+        for positions, nodes, at in groups(whole, role, ids, new):
+            for chunk in chunks(len(at), max(1, _CELLS // whole.size)):
+                scores = HEURISTICS[self.strategy](nodes, at[chunk], role)
+                scores = (
+                    scores.toarray() if isinstance(scores, sparse.csr_array) else scores
+                )
+                # Rounded, so that the order of a sum breaks no tie.
+                found[positions[chunk]] = scores[:, columns].astype(np.float32)
+        return found
+
     def _blocks(
         self, role: int, ids: NDArray[Any], others: NDArray[Any], new: NewNodes
     ) -> Iterator[tuple[slice, NDArray[np.float64]]]:
         """The scores of `ids` with `others`, a few rows at a time."""
-        whole = self.whole
-        rows, columns = (
-            whole.numbers(self.graph.nodes[r].find(i), r)
-            for r, i in ((role, ids), (1 - role, others))
-        )
-        for chunk in chunks(len(ids), max(1, _CELLS // whole.size)):
-            scores = HEURISTICS[self.strategy](whole, rows[chunk], role)
-            scores = (
-                scores.toarray() if isinstance(scores, sparse.csr_array) else scores
-            )
-            # Rounded, so that the order of a sum breaks no tie.
-            yield chunk, scores[:, columns].astype(np.float32).astype(np.float64)
+        changed = new.changed(1 - role, others) >= 0
+        backwards = self._rows(1 - role, others[changed], ids, new).T
+        for chunk in chunks(len(ids), max(1, _CELLS // max(len(others), 1))):
+            scores = self._rows(role, ids[chunk], others, new)
+            # New links only add paths, and each end's row knows of its own.
+            scores[:, changed] = np.maximum(scores[:, changed], backwards[chunk])
+            yield chunk, scores
 
     def h(self, pairs: EdgeList, new: NewNodes) -> NDArray[np.float64]:
         order = np.argsort(pairs.source.codes)
@@ -119,9 +123,7 @@ class FittedBaseline:
             ]
         )
 
-    def top(
-        self, request: Request, k: int
-    ) -> tuple[tuple[Rows, Rows], NDArray[np.float64]]:
+    def top(self, request: Request, k: int) -> Scored:
         excluded, found = request.excluded(self.graph), []
         for chunk, scores in self._blocks(
             request.role, request.nodes, request.candidates.ids, request.new
@@ -132,7 +134,13 @@ class FittedBaseline:
             candidate = best.indices.numpy()[node, place]
             found.append((node + chunk.start, candidate, scores[node, candidate]))
         node, candidate, h = map(np.concatenate, zip(*found, strict=True))
-        return (node, candidate), h
+        return node, candidate, h
+
+    def chances_for(self, role: int) -> None:
+        return None
+
+    def similar(self, request: Request, k: int) -> Scored:
+        return similar_by_links(self.graph, request, k)
 
 
 @public("sklearn_sips")
@@ -156,6 +164,8 @@ class BaselinePredictor(LinkEstimator):
     handle_unknown : {"warn", "ignore", "error"}, default="warn"
         What to do about an id that is not in the graph. Unless it raises, that is a
         node without links.
+    verbose : int, default=0
+        Whether :meth:`recommend` shows a progress bar.
 
     Attributes
     ----------
@@ -178,6 +188,7 @@ class BaselinePredictor(LinkEstimator):
     _: KW_ONLY
     graph_type: str = "undirected"
     handle_unknown: str = "warn"
+    verbose: int = 0
 
     _shared_parameters = ()
 
@@ -195,10 +206,6 @@ class BaselinePredictor(LinkEstimator):
             FittedBaseline(Graph.build(edges, self.graph_type), self.strategy)
         )
         return self
-
-    def _recommend(self, request: Request, k: int) -> pd.DataFrame:
-        pairs, h = self._model.top(request, k)
-        return request.frame(pairs, h, k)
 
     def _dump(self) -> dict[str, Any]:
         return {

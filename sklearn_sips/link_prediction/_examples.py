@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 from numpy.typing import NDArray
 from scipy import sparse
 
 from ..base import Request
 from ..embedding import FittedEmbedding
 from ..features import NOTHING_NEW
-from ..graph import Graph, Mask, NonLinkSampler, Rows, relative
+from ..graph import Graph, Lookup, Mask, NonLinkSampler, Rows, relative
 from ._shortlist import shortlist
-from .pair_features import Lookup, PairFeatures
+from .pair_features import PairFeatures
 
 #: The kinds of example: a hidden link, and a known, uniform or shortlisted non-link.
 LINK, KNOWN, UNIFORM, SHORTLISTED = range(4)
@@ -24,10 +23,12 @@ LINK, KNOWN, UNIFORM, SHORTLISTED = range(4)
 # More hidden links than this in all no longer improve the classifier.
 ENOUGH_LINKS = 30_000
 # The uniform and the shortlisted non-links for each hidden link.
-_N_UNIFORM, _N_SHORTLISTED = 1.5, 5.0
+_N_UNIFORM, _N_SHORTLISTED = 1.5, 6.0
 # One node's shortlist is drawn from for this many hidden links.
 _LINKS_PER_LIST = 6
-_MIN_LISTS = 300
+_MIN_LISTS = 500
+# The share of the examples that calibrate the classifier instead of training it.
+_CALIBRATION_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,19 @@ class Examples:
             np.concatenate([part.stands_for for part in parts]),
         )
 
+    def hold_out(self, rng: np.random.Generator) -> Mask:
+        """The same share of each kind."""
+        held = np.zeros(len(self.kind), dtype=bool)
+        for kind in range(4):
+            rows = rng.permutation(np.flatnonzero(self.kind == kind))
+            held[rows[: round(_CALIBRATION_SHARE * len(rows))]] = True
+        return held
 
-def auto_repeats(n_links: int, fraction: float) -> int:
-    """Five; more where links are scarce, and fewer on large graphs."""
-    return 10 if n_links < 1000 else min(5, ceil(ENOUGH_LINKS / (fraction * n_links)))
+
+def auto_repeats(n_links: int, fraction: float, has_features: bool) -> int:
+    """To hide `ENOUGH_LINKS`: up to ten; five, where features make each dear."""
+    most = 5 if has_features and n_links >= 1000 else 10
+    return min(most, max(1, round(ENOUGH_LINKS / (fraction * n_links))))
 
 
 def make_examples(
@@ -100,7 +110,7 @@ def _non_links(
     n_lists = min(len(sources), max(_MIN_LISTS, n_links // _LINKS_PER_LIST))
     askers = np.sort(rng.choice(sources, n_lists, replace=False))
     request = Request(0, graph.sources.ids[askers], graph.targets, NOTHING_NEW)
-    node, candidate, place = shortlist(features, request, size, torch.device("cpu"))
+    node, candidate, place = shortlist(features, request, size)
     sampler = NonLinkSampler(graph.link_set, graph.bipartite, rng)
     is_free = sampler.free(askers[node], candidate) & graph.linked[1][candidate]
     source, target, odds = (

@@ -1,18 +1,19 @@
 """Everything that a fitted LinkPredictor knows."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logit
 
 from .._memory import chunks
-from ..base import holding, model_of
+from ..base import Chances, Request, Scored, holding, model_of, similar_by_links
 from ..features import FeatureMaps, NewNodes, dump_feature_maps, load_feature_maps
-from ..graph import EdgeList, Graph, IdColumn, dump_graph, load_graph
+from ..graph import EdgeList, Graph, IdColumn, Rows, dump_graph, load_graph
 from ._ranker import Ranker
-from .pair_features import Content, FeatureSet, PairFeatures
+from ._shortlist import shortlist
+from .pair_features import Content, FeatureSet, Neighborhood, PairFeatures
 
 #: The pairs described at once: about 200 MB.
 CHUNK = 2**18
@@ -26,6 +27,9 @@ class FittedPredictor:
     embedding: Any
     ranker: Ranker
     link_share: float
+    chances: Chances | None
+
+    is_comparable: ClassVar[bool] = True
 
     @property
     def graph(self) -> Graph:
@@ -59,6 +63,33 @@ class FittedPredictor:
             matrix[chunk] = self.h(pairs, new).reshape(left.shape)
         return matrix
 
+    def top(self, request: Request, k: int) -> Scored:
+        size, nodes = max(request.n_candidates, 2 * k), self.features.neighborhood
+        n_at_once = 1 + CHUNK // max(1, min(3 * size, len(request.candidates)))
+        if isinstance(nodes, Neighborhood):
+            n_at_once = min(n_at_once, nodes.pagerank.n_at_once)
+        found = []
+        for chunk in chunks(len(request.nodes), n_at_once):
+            part = replace(request, nodes=request.nodes[chunk])
+            i, j, _ = shortlist(self.features, part, size)
+            found.append((i + chunk.start, j, self.h(part.pairs(i, j), part.new)))
+        node, candidate, h = map(np.concatenate, zip(*found, strict=True))
+        return node, candidate, h
+
+    def chances_for(self, role: int) -> Chances | None:
+        return self.chances
+
+    def merit(
+        self, request: Request, node: Rows, h: NDArray[Any]
+    ) -> NDArray[np.float64]:
+        assert self.chances is not None
+        return self.chances.merit(h[:, None])
+
+    def similar(self, request: Request, k: int) -> Scored:
+        if (embedding := self.features.embedding) is None:
+            return similar_by_links(self.graph, request, k)
+        return embedding.similar(request, k)
+
     def dump(self) -> dict[str, Any]:
         features = self.features
         contents = features.contents[: 2 if self.graph.bipartite else 1]
@@ -75,6 +106,7 @@ class FittedPredictor:
             "contents": [None if c is None else c.dump() for c in contents],
             "ranker": self.ranker.dump(),
             "link_share": self.link_share,
+            "chances": self.chances and asdict(self.chances),
         }
 
     @classmethod
@@ -92,5 +124,9 @@ class FittedPredictor:
             (contents[0], contents[-1]),
         )
         return cls(
-            features, embedding, Ranker.load(state["ranker"]), state["link_share"]
+            features,
+            embedding,
+            Ranker.load(state["ranker"]),
+            state["link_share"],
+            Chances.load(state.get("chances")),
         )

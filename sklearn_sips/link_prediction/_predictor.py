@@ -1,6 +1,5 @@
 """The estimator that joins an embedding with what the neighbourhood says."""
 
-from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -8,23 +7,14 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from .._doc import documented
-from .._memory import chunks
 from .._storage import public
 from .._validation import check_count
-from ..base import (
-    GRAPH_ATTRIBUTES,
-    GRAPH_PARAMETERS,
-    LinkEstimator,
-    Request,
-    resolve_device,
-)
+from ..base import GRAPH_ATTRIBUTES, GRAPH_PARAMETERS, LinkEstimator, resolve_device
 from ..embedding import NOT_SPECTRAL, SIPSEmbedding
-from ..graph import EdgeList, IdColumn, check_training_input
-from ._fitted import CHUNK, FittedPredictor
+from ..graph import check_training_input
+from ._fitted import FittedPredictor
 from ._ranker import default_classifier
-from ._shortlist import shortlist
 from ._training import PredictorParameters, default_embedding, fit_predictor
-from .pair_features import Neighborhood
 
 
 @public("sklearn_sips")
@@ -42,7 +32,7 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
     ----------
     embedding : BaseEmbedding, "drop" or None, default=None
         The embedding, of which clones are fitted. None is a spectral
-        ``IPDSEmbedding``, with K from 64 to 256 by the graph's size; "drop" is none.
+        ``IPDSEmbedding``, with K=128, or 256 from 500,000 rows on; "drop" is none.
         None can be tuned as that embedding, or as ``SIPSEmbedding()`` by parameters
         that only a table has, or by a K under 5. It gets this estimator's graph type,
         features and transformers, and must not have others.
@@ -53,8 +43,8 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
         The share of the links hidden in each repeat, up to 30,000. With features, a
         tenth of that share of the nodes is hidden too.
     n_repeats : "auto" or int, default="auto"
-        How often links are hidden. "auto" is 5: 10 under 1,000 links, and fewer once
-        30,000 have been hidden.
+        How often links are hidden. "auto" hides about 30,000 in all, in up to 10
+        repeats; or 5, with features and 1,000 links or more.
     link_share : "auto" or float, default="auto"
         The share of links among the pairs that the probabilities are for. "auto" is
         the share in ``y``, or a half without one.
@@ -138,34 +128,25 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
         return self._model.ranker.importances.copy()
 
     def pair_features(
-        self, X: Any, *, node_features: Any = None, target_features: Any = None
+        self,
+        X: Any,
+        *,
+        node_features: Any = None,
+        target_features: Any = None,
+        links: Any = None,
     ) -> pd.DataFrame:
         """What the classifier is told about each pair, in named columns.
 
         The arguments are those of :meth:`decision_function`.
         """
-        pairs, new = self._check_query(X, node_features, target_features)
+        pairs, new = self._check_query(X, node_features, target_features, links)
         table = self._model.features(pairs, new)
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 
-    def _recommend(self, request: Request, k: int) -> pd.DataFrame:
+    def _search_options(self) -> dict[str, Any]:
         check_count("n_candidates", self.n_candidates)
-        features, size = self._model.features, max(self.n_candidates, 2 * k)
         device = resolve_device(getattr(self.embedding_, "device", "cpu"), or_cpu=True)
-        n_at_once = 1 + CHUNK // (3 * size)
-        if isinstance(features.neighborhood, Neighborhood):
-            n_at_once = min(n_at_once, features.neighborhood.pagerank.n_at_once)
-        frames = []
-        for chunk in chunks(len(request.nodes), n_at_once):
-            part = replace(request, nodes=request.nodes[chunk])
-            found = shortlist(features, part, size, device)[:2]
-            ends = (
-                IdColumn(found[0], part.nodes),
-                IdColumn(found[1], part.candidates.ids),
-            )
-            scores = self._model.h(EdgeList.of_pairs(*part.oriented(ends)), part.new)
-            frames.append(part.frame(found, scores, k))
-        return pd.concat(frames, ignore_index=True)
+        return {"device": device, "n_candidates": self.n_candidates}
 
 
 def _suits_spectral(params: dict[str, Any]) -> bool:

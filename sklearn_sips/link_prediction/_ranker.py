@@ -22,8 +22,6 @@ from ._examples import KNOWN, LINK, SHORTLISTED, UNIFORM, Examples
 from ._linear import LinearScore
 from ._weighting import fit_offset, weigh
 
-# The share of the examples that calibrate the classifier instead of training it.
-_CALIBRATION_SHARE = 0.15
 # With fewer links or non-links to learn from, a classifier is worse than none.
 _MIN_EXAMPLES = 20
 _MAX_FOR_IMPORTANCE = 4000
@@ -55,10 +53,10 @@ def takes_weights(classifier: Any) -> bool:
 class Ranker:
     """Log-odds from pair features, with links as frequent as non-links.
 
-    `mixed` calibrates the classifier on the examples as they were weighted. It is averaged
-    with the `linear` model of the same examples. Adding the `offset` undoes the
-    weighting; format 1 had `nearness` for that. `final` then calibrates against uniform
-    or known non-links. `held_out` and `is_link` are some examples that it never saw.
+    `mixed` calibrates the classifier on the examples as they were weighted. It is
+    averaged with the `linear` model of the same examples. Adding the `offset` undoes
+    the weighting; format 1 had `nearness` for that. `final` then calibrates against
+    uniform or known non-links. `held_out` and `is_link` are examples that it never saw.
     """
 
     classifier: Any
@@ -72,21 +70,18 @@ class Ranker:
 
     @classmethod
     def fit(
-        cls, classifier: Any, examples: Examples, rng: np.random.Generator
+        cls, classifier: Any, examples: Examples, held: Mask, rng: np.random.Generator
     ) -> "Ranker":
         table, kind = examples.table, examples.kind
         is_link, n_each = kind == LINK, np.bincount(kind, minlength=4)
         # Known non-links are the kind that users ask about, if there are enough.
         use_known = n_each[KNOWN] >= max(_MIN_EXAMPLES, n_each[LINK] / 50)
         plain = Calibration(1.0, 0.0)
-        ranker, held = cls(None, plain, 0.0, plain, table[:0], is_link[:0]), kind >= 0
+        ranker = cls(None, plain, 0.0, plain, table[:0], is_link[:0])
         if min(n_each[LINK], n_each[KNOWN] + n_each[UNIFORM]) >= _MIN_EXAMPLES:
-            held = np.zeros(len(kind), dtype=bool)
-            for k, n in enumerate(n_each):
-                rows = rng.permutation(np.flatnonzero(kind == k))
-                held[rows[: round(_CALIBRATION_SHARE * n)]] = True
             ranker = ranker._trained(classifier, examples, held, use_known, rng)
 
+        held = held | (ranker.classifier is None)
         held &= (kind <= KNOWN) if use_known else (kind != SHORTLISTED)
         table, is_link = table[held], is_link[held]
         if is_link.all() or not is_link.any():

@@ -1,47 +1,36 @@
 """The candidates that ``LinkPredictor`` scores for each node, and learns from."""
 
 from collections.abc import Iterator
+from functools import partial
 from math import ceil
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..base import Request, places, top_candidates
-from ..graph import Rows
+from ..base import Request, Scored, places, top_candidates
+from ..graph import Rows, dense_products, largest, product_in_parts
 from ..nn import IPS
-from .pair_features import (
-    Neighborhood,
-    PairFeatures,
-    dense_products,
-    largest,
-    product_in_parts,
-)
+from .pair_features import Neighborhood, PairFeatures, groups
 
 # In reciprocal rank fusion, place i in one list counts 1 / (i + this).
 _FUSION = 10
 
-#: Positions of nodes, and of their candidates, with a score for each such pair.
-Scored = tuple[Rows, Rows, NDArray[Any]]
 
-
-def shortlist(
-    features: PairFeatures, request: Request, size: int, device: torch.device
-) -> Scored:
+def shortlist(features: PairFeatures, request: Request, size: int) -> Scored:
     """Each node's `size` most promising candidates, each with its place from 0.
 
     A model of format 1 takes `size` from each of its sources instead.
     """
     excluded = request.excluded(features.graph, non_links=True)
-    is_old = features.spec.version == 1
-    if is_old and excluded.shape[1] <= 2 * size:
+    is_old = features.whole_graph(request.new) is None
+    if excluded.shape[1] <= (1 + is_old) * size:
         node, candidate = np.nonzero(~excluded.toarray())
-        return node, candidate, 0 * node
+        return node, candidate, np.full(len(node), size // 4)
     lists = [
         *_by_links(features, request, excluded, size),
-        *_by_vectors(features, request, excluded, size, device),
+        *_by_vectors(features, request, excluded, size),
     ]
     node, candidate, _ = map(np.concatenate, zip(*lists, strict=True))
     worth = np.concatenate([1 / (_FUSION + places(*found)) for found in lists])
@@ -57,32 +46,41 @@ def _by_links(
     features: PairFeatures, request: Request, excluded: sparse.csr_array, size: int
 ) -> Iterator[Scored]:
     """The best by PageRank, and by the votes of similar nodes."""
-    nodes, (own, offered) = features.neighborhood, _numbers(features, request)
-    if isinstance(nodes, Neighborhood):
-        visits = nodes.pagerank.walks(own)[0][:, offered]
+    own, offered = _numbers(features, request)
+    if (whole := features.whole_graph(request.new)) is None:
+        visits = cast(Neighborhood, features.neighborhood).pagerank.walks(own)[0][
+            :, offered
+        ]
         found = (visits - visits * excluded).tocoo()
         best = places(found.row, found.col, found.data) < size
         yield found.row[best], found.col[best], found.data[best]
         return
-    position = np.full(nodes.size, -1, dtype=np.int32)
+    position = np.full(whole.size, -1, dtype=np.int32)
     position[offered] = np.arange(len(offered))
 
-    def best_of(scores: sparse.csr_array, rows: slice) -> sparse.csr_array:
-        columns = position[scores.indices]
-        data = scores.data * (columns >= 0)
-        shape = scores.shape[0], len(offered)
-        scores = sparse.csr_array((data, columns.clip(min=0), scores.indptr), shape)
+    def best_of(
+        barred: sparse.csr_array, scores: sparse.csr_array, rows: slice
+    ) -> sparse.csr_array:
+        columns, barred = position[scores.indices], barred[rows]
+        scores = sparse.csr_array(
+            (scores.data * (columns >= 0), columns.clip(min=0), scores.indptr),
+            barred.shape,
+        )
         # Of these, `size` are left when the node's own links are gone.
-        scores = largest(scores, size + np.diff(excluded[rows].indptr))
-        return scores - scores * excluded[rows]
+        scores = largest(scores, size + np.diff(barred.indptr))
+        return scores - scores * barred
 
-    for left, right in (
-        (nodes.visits, nodes.links),
-        (nodes.peers, nodes.links),
-        (nodes.links, nodes.peer_of),
-    ):
-        found = product_in_parts(left[own], right, best_of).tocoo()
-        yield found.row, found.col, found.data
+    for askers, nodes, at in groups(whole, request.role, request.nodes, request.new):
+        steps = [
+            (nodes.visits, whole.links),
+            (nodes.peers, whole.links),
+            (nodes.links, whole.peer_of),
+        ]
+        for left, right in steps:
+            found = product_in_parts(
+                left[at], right, partial(best_of, excluded[askers])
+            ).tocoo()
+            yield askers[found.row], found.col, found.data
 
 
 def _by_vectors(
@@ -90,16 +88,15 @@ def _by_vectors(
     request: Request,
     excluded: sparse.csr_array,
     size: int,
-    device: torch.device,
 ) -> Iterator[Scored]:
     """The best by the embedding, or else by degree, and by the nodes' features."""
 
     if features.spec.version > 1:  # These searches are the dear ones.
-        size = ceil(size / 2) if size < excluded.shape[1] else size
+        size = ceil(size / 2)
 
     def by_product(left: NDArray[Any], right: NDArray[Any]) -> Scored:
         i, j = top_candidates(
-            IPS(), request.role, (left, right), excluded, size, device
+            IPS(), request.role, (left, right), excluded, size, request.device
         )
         return i, j, dense_products(left, i, right, j)
 
@@ -107,8 +104,7 @@ def _by_vectors(
         degree = features.neighborhood.degree[_numbers(features, request)[1], None]
         yield by_product(np.ones((len(request.nodes), 1)), degree)
     else:
-        (i, j), h = features.embedding.top(request, size, device)
-        yield i, j, h
+        yield features.embedding.top(request, size)
     if (content := features.contents[0]) is not None and not features.graph.bipartite:
         reduce = content.main_directions(features.spec.n_averaged)
         yield by_product(

@@ -19,7 +19,7 @@ from .._validation import (
     check_verbose,
     resolved,
 )
-from ..base import holding
+from ..base import Chances, holding
 from ..embedding import (
     BaseEmbedding,
     IPDSEmbedding,
@@ -28,8 +28,8 @@ from ..embedding import (
     fit_prepared,
 )
 from ..features import GraphParameters, PreparedGraph, check_graph_parameters
-from ..graph import EdgeList, choose_hidden
-from ._examples import ENOUGH_LINKS, Examples, auto_repeats, make_examples
+from ..graph import EdgeList, Mask, choose_hidden
+from ._examples import ENOUGH_LINKS, KNOWN, LINK, Examples, auto_repeats, make_examples
 from ._fitted import FittedPredictor
 from ._ranker import Ranker, default_classifier, takes_weights
 from .pair_features import Content, PairFeatures, feature_set_for
@@ -65,7 +65,10 @@ def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> FittedPred
     whole = _pair_features(prepared, edges.weight is not None, rng)
 
     graph, fraction = whole.graph, predictor.hidden_fraction
-    n_repeats = resolved(predictor.n_repeats, auto_repeats(len(graph.links), fraction))
+    n_repeats = resolved(
+        predictor.n_repeats,
+        auto_repeats(len(graph.links), fraction, any(whole.contents)),
+    )
     fraction = min(fraction, ENOUGH_LINKS / len(graph.links))
     with_nodes = whole.contents[0] is not None, whole.contents[1] is not None
     with tqdm(total=n_repeats + 2, unit="step", disable=not predictor.verbose) as bar:
@@ -82,13 +85,27 @@ def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> FittedPred
             for hidden in choose_hidden(graph, fraction, n_repeats, with_nodes, rng)
         ]
         parts = run_tasks(tasks, predictor.n_jobs, bar)
-        ranker = Ranker.fit(classifier, Examples.join(parts), rng)
+        examples = Examples.join(parts)
+        held = examples.hold_out(rng)
+        ranker = Ranker.fit(classifier, examples, held, rng)
+        chances = _chances(ranker, examples, held, n_repeats * len(graph.links))
         bar.update()
     spec = replace(whole.spec, names=tuple(ranker.held_out))
     share = resolved(predictor.link_share, graph.link_share)
     return FittedPredictor(
-        replace(whole, spec=spec, embedding=model), embedding, ranker, share
+        replace(whole, spec=spec, embedding=model), embedding, ranker, share, chances
     )
+
+
+def _chances(
+    ranker: Ranker, examples: Examples, held: Mask, n_links: int
+) -> Chances | None:
+    """The `held` examples stand for all pairs, and so for suggestions too."""
+    rows, is_link = held & (examples.kind != KNOWN), examples.kind == LINK
+    if not rows.any():
+        return None
+    h, share = ranker(examples.table[rows])[:, None], is_link.sum() / n_links
+    return Chances.fit(h, is_link[rows], examples.stands_for[rows], share)
 
 
 def _seed(rng: np.random.Generator) -> int:
@@ -125,9 +142,7 @@ def _embedding(
     """An unfitted embedding that has the predictor's view of the graph."""
     given = predictor.embedding
     if given is None:
-        given = default_embedding(
-            64 if n_rows < 50_000 else 128 if n_rows < 500_000 else 256
-        )
+        given = default_embedding(128 if n_rows < 500_000 else 256)
     if isinstance(given, str) and given == "drop":
         return None
     if not isinstance(given, BaseEmbedding):

@@ -11,7 +11,14 @@ import pandas as pd
 from .._storage import public
 from .._validation import check_count
 from ..graph import Mask, Rows, pair_keys, random_cover, small_cover, split_keys
-from ._splitter import EdgeRows, Splitter, check_enough, check_test_size, count_to_test
+from ._splitter import (
+    EdgeRows,
+    Splitter,
+    check_enough,
+    check_test_size,
+    count_to_test,
+    splitter_doc,
+)
 
 
 class _DistinctPairs:
@@ -53,6 +60,7 @@ class _DistinctPairs:
 
 
 @public("sklearn_sips.model_selection")
+@splitter_doc
 @dataclass(eq=False, repr=False)
 class EdgeKFold(Splitter):
     """Shuffled K-fold over pairs, so that all copies of a pair fall in one fold.
@@ -70,6 +78,7 @@ class EdgeKFold(Splitter):
     graph_type : {"undirected", "directed", "bipartite"}, default=None
         None, which is safe for any graph, keeps (u, v) with (v, u). "directed" lets
         them part, and "bipartite" keeps the columns' ids apart.
+    {columns}
     random_state : int, RandomState, Generator or None, default=0
         Seeds the shuffle. By default, every call gives the same folds.
 
@@ -85,6 +94,7 @@ class EdgeKFold(Splitter):
     _: KW_ONLY
     keep_nodes: bool = False
     graph_type: str | None = None
+    columns: Any = None
     random_state: Any = 0
 
     def __post_init__(self) -> None:
@@ -101,6 +111,7 @@ class EdgeKFold(Splitter):
 
 
 @public("sklearn_sips.model_selection")
+@splitter_doc
 @dataclass(eq=False, repr=False)
 class EdgeShuffleSplit(Splitter):
     """Random splits of the pairs, in which all copies of a pair stay together.
@@ -120,6 +131,7 @@ class EdgeShuffleSplit(Splitter):
     graph_type : {"undirected", "directed", "bipartite"}, default=None
         None, which is safe for any graph, keeps (u, v) with (v, u). "directed" lets
         them part, and "bipartite" keeps the columns' ids apart.
+    {columns}
     random_state : int, RandomState, Generator or None, default=0
         Seeds the splits. By default, every call gives the same ones.
 
@@ -137,6 +149,7 @@ class EdgeShuffleSplit(Splitter):
     test_size: float = 0.1
     keep_nodes: bool = False
     graph_type: str | None = None
+    columns: Any = None
     random_state: Any = 0
 
     def __post_init__(self) -> None:
@@ -155,6 +168,7 @@ class EdgeShuffleSplit(Splitter):
 
 
 @public("sklearn_sips.model_selection")
+@splitter_doc
 @dataclass(eq=False, repr=False)
 class LeaveLinksOut(Splitter):
     """Hold out `n_links` random links of each source that has more.
@@ -172,6 +186,7 @@ class LeaveLinksOut(Splitter):
         None, which is safe for any graph, keeps (u, v) with (v, u), as a link of the
         source that it is first listed with. "directed" lets them part, and "bipartite"
         keeps the columns' ids apart.
+    {columns}
     random_state : int, RandomState, Generator or None, default=0
         Seeds the splits. By default, every call gives the same ones.
 
@@ -188,6 +203,7 @@ class LeaveLinksOut(Splitter):
     _: KW_ONLY
     n_splits: int = 1
     graph_type: str | None = None
+    columns: Any = None
     random_state: Any = 0
 
     def __post_init__(self) -> None:

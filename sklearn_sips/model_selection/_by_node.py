@@ -9,7 +9,14 @@ import numpy as np
 from .._storage import public
 from .._validation import check_choice, check_count
 from ..graph import Mask, Rows
-from ._splitter import EdgeRows, Splitter, check_enough, check_test_size, count_to_test
+from ._splitter import (
+    EdgeRows,
+    Splitter,
+    check_enough,
+    check_test_size,
+    count_to_test,
+    splitter_doc,
+)
 
 
 def _nodes(rows: EdgeRows, role: str) -> Rows:
@@ -30,6 +37,7 @@ def _touching(rows: EdgeRows, nodes: Rows) -> Mask:
 
 
 @public("sklearn_sips.model_selection")
+@splitter_doc
 @dataclass(eq=False, repr=False)
 class NodeKFold(Splitter):
     """Shuffled K-fold over nodes: no training row touches a test node.
@@ -46,6 +54,7 @@ class NodeKFold(Splitter):
     graph_type : {"undirected", "directed", "bipartite"}, default=None
         "bipartite" keeps the columns' ids apart. Otherwise an id is hidden in both
         columns, which is safe for any graph.
+    {columns}
     random_state : int, RandomState, Generator or None, default=0
         Seeds the shuffle. By default, every call gives the same folds.
 
@@ -61,6 +70,7 @@ class NodeKFold(Splitter):
     _: KW_ONLY
     role: str = "both"
     graph_type: str | None = None
+    columns: Any = None
     random_state: Any = 0
 
     def __post_init__(self) -> None:
@@ -74,6 +84,7 @@ class NodeKFold(Splitter):
 
 
 @public("sklearn_sips.model_selection")
+@splitter_doc
 @dataclass(eq=False, repr=False)
 class NodeShuffleSplit(Splitter):
     """Random splits of the nodes: the rows that touch a test node are the test set.
@@ -92,6 +103,7 @@ class NodeShuffleSplit(Splitter):
     graph_type : {"undirected", "directed", "bipartite"}, default=None
         "bipartite" keeps the columns' ids apart. Otherwise an id is hidden in both
         columns, which is safe for any graph.
+    {columns}
     random_state : int, RandomState, Generator or None, default=0
         Seeds the splits. By default, every call gives the same ones.
 
@@ -109,6 +121,7 @@ class NodeShuffleSplit(Splitter):
     test_size: float = 0.1
     role: str = "both"
     graph_type: str | None = None
+    columns: Any = None
     random_state: Any = 0
 
     def __post_init__(self) -> None:

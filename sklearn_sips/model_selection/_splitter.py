@@ -10,8 +10,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.model_selection import BaseCrossValidator
+from sklearn.utils import _safe_indexing
 
-from .._validation import as_generator, check_choice, check_count, check_number
+from .._doc import documented
+from .._validation import (
+    as_generator,
+    bad_parameter,
+    check_choice,
+    check_count,
+    check_number,
+)
 from ..graph import (
     GRAPH_TYPES,
     Mask,
@@ -20,6 +28,8 @@ from ..graph import (
     check_labels,
     check_pairs,
     index_nodes,
+    own_columns,
+    show_ids,
 )
 
 Split = tuple[NDArray[np.intp], NDArray[np.intp]]
@@ -34,18 +44,46 @@ class EdgeRows:
     is_link: Mask
 
     @classmethod
-    def check(cls, X: Any, y: Any, graph_type: str | None) -> "EdgeRows":
+    def check(cls, X: Any, y: Any, graph_type: str | None, columns: Any) -> "EdgeRows":
         check_choice("graph_type", graph_type, (None, *GRAPH_TYPES))
-        # A Pipeline's first steps may still have other columns to drop.
-        if isinstance(X, pd.DataFrame) and (schema := Schema.of(X.columns)).by_name:
-            X = X.iloc[:, schema.ends]
-        edges, bipartite = check_pairs(X), graph_type == "bipartite"
+        edges, bipartite = check_pairs(_ends(X, columns)), graph_type == "bipartite"
         left, right = index_nodes([edges], bipartite)
         target = right.rows(edges.target) + (len(left) if bipartite else 0)
+        if y is not None and not pd.Series(np.ravel(y)).isin([0, 1]).all():
+            y = np.ones(len(y))  # It is about something else, and every row is a link.
         return cls(left.rows(edges.source), target, check_labels(y, len(edges)))
 
 
+def _ends(X: Any, columns: Any) -> Any:
+    """The two columns of ids. A Pipeline's steps may have a use for any others."""
+    if columns is not None:
+        try:
+            source, target = [] if isinstance(columns, str) else columns
+            return _safe_indexing(X, [source, target], axis=1)
+        except (IndexError, KeyError, TypeError, ValueError):
+            raise bad_parameter(
+                "columns", "two column names or positions of X", columns
+            ) from None
+    X = own_columns(X)
+    if isinstance(X, pd.DataFrame) and Schema.of(X.columns).others:
+        raise ValueError(
+            f"X has the columns {show_ids(X.columns)}, and none are named source and "
+            "target. Give the splitter the two that hold the ids, as columns=[...]."
+        )
+    return X
+
+
+#: The documentation that the splitters share.
+splitter_doc = documented(
+    columns="""\
+columns : list of two str or int, default=None
+    The source and target columns of a wider `X`. By default they are found by name, or
+    are the only two."""
+)
+
+
 class Splitter(BaseCrossValidator):
+    columns: Any = None
     n_splits: int
     graph_type: str | None
     random_state: Any
@@ -59,10 +97,9 @@ class Splitter(BaseCrossValidator):
         Parameters
         ----------
         X : array-like of shape (n_pairs, 2) or (n_pairs, 3)
-            The edge list. A DataFrame with the columns "source" and "target" may
-            have any others.
+            The edge list. It may have other columns too; see `columns`.
         y : array-like of shape (n_pairs,), default=None
-            1 for a link and 0 for a non-link.
+            1 for a link and 0 for a non-link. With any other values, it is ignored.
         groups : None
             Ignored.
 
@@ -71,7 +108,7 @@ class Splitter(BaseCrossValidator):
         train, test : ndarray
             The rows of one split. The training rows are in random order.
         """
-        rows = EdgeRows.check(X, y, self.graph_type)
+        rows = EdgeRows.check(X, y, self.graph_type, self.columns)
         # learning_curve trains on the first rows, so these must be a fair sample.
         shuffle = np.random.default_rng(0).permutation
         for test in self._test_masks(rows, as_generator(self.random_state)):

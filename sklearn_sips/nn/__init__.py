@@ -7,6 +7,7 @@ from ._losses import (
     PairTargets,
     PoissonLoss,
     SoftmaxLoss,
+    expected_count,
 )
 from ._optimizer import LazyAdam
 from ._similarities import (

@@ -119,14 +119,16 @@ class PoissonLoss(LinkLoss):
     """
 
     def pool(self, negatives: Tensor) -> Tensor:
-        return _rate(negatives).mean(-2)
+        return expected_count(negatives).mean(-2)
 
     def each(self, scores: PairScores, pooled: Tensor, targets: PairTargets) -> Tensor:
         if targets.exposure is None:
             raise ValueError("The Poisson loss needs targets with an exposure.")
         h = scores.pairs
-        return _rate(h) - targets.count * h + (pooled * targets.exposure).sum(0)
+        return (
+            expected_count(h) - targets.count * h + (pooled * targets.exposure).sum(0)
+        )
 
 
-def _rate(h: Tensor) -> Tensor:
+def expected_count(h: Tensor) -> Tensor:
     return h.clamp(max=_MAX_LOG_RATE).exp() * (1 + (h - _MAX_LOG_RATE).relu())

@@ -12,7 +12,8 @@ from sklearn.metrics import recall_score
 from sklearn.pipeline import make_pipeline, make_union
 
 from sklearn_sips import NeighborhoodFeatures
-from sklearn_sips.link_prediction.pair_features import _sparse
+from sklearn_sips.graph import _sparse
+from sklearn_sips.link_prediction.pair_features import _pagerank
 from sklearn_sips.model_selection import with_non_links
 
 
@@ -64,6 +65,7 @@ def test_the_counts_are_networkxs(seed, budget):
 @pytest.mark.parametrize("budget", [100, 2**21])
 def test_pagerank_is_networkxs(tol, atol, budget, monkeypatch):
     monkeypatch.setattr(_sparse, "BUDGET", budget)
+    monkeypatch.setattr(_pagerank, "BUDGET", budget)
     graph = nx.karate_club_graph()
     pairs = [(u, v) for u in (0, 11, 25) for v in graph]
     table = described(

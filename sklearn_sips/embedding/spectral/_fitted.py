@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ..._memory import chunks
 from ...base import Vectors, in_double
 from ...features import FeatureMaps, Matrix, NewNodes
-from ...graph import Graph
+from ...graph import Graph, take_rows
 from ...nn import IPDS, WIPS, Similarity
 from .._architecture import Hooks
 from .._fitted import FittedEmbedding
@@ -116,6 +116,35 @@ class FittedSpectral(FittedEmbedding):
             self.module.form.n_shift_columns
         ]
         return self.vectors_of(role, ids, new)[:, shifts]
+
+    @cached_property
+    def _links(self) -> Links:
+        return Links(self.graph, self.contents)
+
+    def place(self, role: int, ids: NDArray[Any], new: NewNodes) -> Vectors:
+        graph, rows = self.graph, self.graph.nodes[role].find(ids)
+        features = []
+        for content in self.contents:
+            own = np.zeros((len(ids), len(content.center)), np.float32)
+            if content.side == role or not graph.bipartite:
+                own[rows >= 0] = content.rows[rows[rows >= 0]]
+                if (late := (rows < 0) & new.described(role, ids)).any():
+                    own[late] = content.reduce(
+                        new.rows(role, ids[late], self.feature_maps)
+                    )
+            features.append(own)
+        reverse = new.neighbors(graph, 1 - role, ids) if self._links.directed else None
+        refusals = np.diff(take_rows(graph.refused[role], rows).indptr)
+        side = 0 if graph.symmetric else role
+        nodes = self._links.place(
+            self.basis,
+            side,
+            new.neighbors(graph, role, ids),
+            reverse,
+            refusals,
+            features,
+        )
+        return lay_out(self.module, self.basis.values, role, nodes)
 
     def recomputed(self, graph: Graph, seed: int) -> "FittedSpectral":
         """The same filter and networks on other links among the same nodes."""

@@ -11,14 +11,22 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from ..._memory import check_memory
-from ...base import Calibration, Validation, Vectors, over_pairs, torch_threads
+from ...base import Calibration, Chances, Validation, Vectors, over_pairs, torch_threads
 from ...features import PreparedGraph
 from ...graph import choose_hidden
 from ...nn import Similarity
 from .._architecture import Hooks
 from .._fitted import FittedEmbedding
 from .._settings import Settings
-from ..training import Control, Validate, diverged, joined_history, run_net
+from ..training import (
+    Control,
+    Snapshot,
+    Validate,
+    diverged,
+    fit_chances,
+    joined_history,
+    run_net,
+)
 from ._coordinates import Basis, Content, Coordinates, Links
 from ._filter import SpectralModule
 from ._fitted import FittedSpectral, build_spectral, lay_out, similarity_for
@@ -111,6 +119,11 @@ class SpectralPlan:
         hidings = list(self._hide(contents, seed))
         history, calibration = self._learn(hidings) if hidings else ([], None)
         module.cpu()
+        chances: tuple[Chances | None, Chances | None] = None, None
+        if calibration is not None:
+            chances = fit_chances(
+                map(self._snapshot, hidings), len(hidings), calibration, self.rng
+            )
 
         links, n_decomposed = Links(graph, contents), len(graph.links)
         if hidings and n_decomposed <= _STALE * (
@@ -136,6 +149,7 @@ class SpectralPlan:
             vectors,
             calibration,
             joined_history(previous.history if previous else [], history),
+            chances,
             basis,
             contents,
             n_decomposed,
@@ -158,6 +172,18 @@ class SpectralPlan:
             self.module, basis.values, given, self.settings.n_components
         )
 
+    def _snapshot(self, hiding: Hiding) -> Snapshot:
+        vectors, links = (
+            self._vectors(hiding.basis, hiding.coordinates),
+            hiding.pairs[hiding.is_link],
+        )
+        return Snapshot(
+            self._similarity(hiding.basis),
+            vectors,
+            hiding.rest,
+            (links.source, links.target),
+        )
+
     def _hide(self, contents: list[Content], seed: int) -> Iterator[Hiding]:
         graph = self.prepared.graph
         size = min(self.control.validation_fraction * len(graph.links), _MOST_HIDDEN)
@@ -173,7 +199,11 @@ class SpectralPlan:
             pairs = graph.links[masks[0]] + graph.non_links[masks[1]]
             is_link = np.arange(len(pairs)) < masks[0].sum()
             yield Hiding(
-                pairs, is_link, basis, [rest.coordinates(basis, r) for r in rest.roles]
+                pairs,
+                is_link,
+                rest.graph,
+                basis,
+                [rest.coordinates(basis, r) for r in rest.roles],
             )
 
     def _learn(self, hidings: list[Hiding]) -> tuple[list[dict[str, Any]], Calibration]:

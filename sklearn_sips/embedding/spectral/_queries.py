@@ -25,6 +25,7 @@ class Hiding:
 
     pairs: Pairs
     is_link: Mask
+    rest: Graph
     basis: Basis
     coordinates: list[Coordinates]
 

@@ -14,7 +14,7 @@ from ._node_encoders import DeviceFeatures, Features, NodeEncoder, layer_rates
 MASKED = -1e4
 # An offset's extra penalty, relative to alpha. With useless features the total is then
 # that of a plain table; more would make them hurt, and less would let offsets overfit.
-_OFFSET_PENALTY = 2.5
+OFFSET_PENALTY = 2.5
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ class EmbeddingModule(nn.Module):
         output = output + offsets
         penalty = self.similarity.penalty(
             output
-        ) + _OFFSET_PENALTY * self.similarity.penalty(offsets)
+        ) + OFFSET_PENALTY * self.similarity.penalty(offsets)
         return self.similarity.project(output), penalty
 
 

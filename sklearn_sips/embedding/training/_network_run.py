@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ...base import Calibration, Validation, Vectors, in_double, over_pairs, untrained
+from ...base import Calibration, Chances, Validation, Vectors, in_double, untrained
 from ...features import NOTHING_NEW, NewNodes, PreparedGraph
 from ...graph import EdgeList, Graph, Mask
 from .._settings import Settings
@@ -20,6 +20,7 @@ from ._focus import Focus
 from ._loop import Control, run_net
 from ._node_encoders import DeviceFeatures
 from ._node_vectors import node_vectors
+from ._snapshot import Snapshot, fit_chances
 
 # The share of the epochs after which held-out links join the training. Later would
 # calibrate a more final model, but leave too little learning rate for those links.
@@ -36,6 +37,7 @@ class Outcome:
     vectors: tuple[Vectors, Vectors]
     calibration: Calibration
     history: list[dict[str, Any]]
+    chances: tuple[Chances | None, Chances | None] | None
 
 
 @dataclass(frozen=True)
@@ -69,11 +71,19 @@ def train(
     )
     module.to(control.device).draw_from(generator)
 
-    def score(pairs: Validation) -> NDArray[Any]:
+    def snapshot(pairs: Validation) -> Snapshot:
         vectors = node_vectors(module, pairs.rest, features)
-        return over_pairs(
-            in_double(module.similarity), vectors, pairs.source, pairs.target
-        )
+        hidden = pairs.source[pairs.is_link], pairs.target[pairs.is_link]
+        return Snapshot(in_double(module.similarity), vectors, pairs.rest, hidden)
+
+    # What the held-out pairs were last scored by, before they joined the training.
+    honest: list[Snapshot] = []
+
+    def score(pairs: Validation) -> NDArray[Any]:
+        taken = snapshot(pairs)
+        if pairs is validation:
+            honest[:] = [taken]
+        return taken.h(pairs.source, pairs.target)
 
     callbacks: list[Any] = [] if focus is None else [HoldStill(batches.movable)]
     validate = None
@@ -101,7 +111,11 @@ def train(
     warn_if_collapsed(in_double(module.similarity), vectors, graph, settings.alpha)
     calibration = _calibrate(graph, score, validate, earlier, int(fresh[0].sum()), rng)
     module.cpu().draw_from(None)
-    return Outcome(vectors, calibration, history)
+    chances = None
+    # A few new links say less about suggestions than the earlier calibration does.
+    if honest and (earlier is None or fresh[0].mean() > 0.5):
+        chances = fit_chances(honest, 1, calibration, rng)
+    return Outcome(vectors, calibration, history, chances)
 
 
 def _calibrate(

@@ -2,10 +2,9 @@
 
 from ._content import Content
 from ._feature_set import FeatureSet, feature_set_for
+from ._groups import groups
 from ._neighborhood import Neighborhood
 from ._node_rows import NodeRows, WholeGraph
-from ._products import dense_products, largest, product_in_parts
-from ._sparse import Lookup
 from ._table import PairFeatures
 
 __all__: list[str] = []

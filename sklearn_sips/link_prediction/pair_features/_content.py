@@ -9,11 +9,9 @@ from scipy import linalg, sparse
 from sklearn.utils.extmath import randomized_svd
 
 from ..._memory import chunks
-from ...base import Vectors
+from ...base import Vectors, unit_rows
 from ...features import Matrix
-from ...graph import Mask, Rows
-from ._profiles import unit_rows
-from ._sparse import row_products
+from ...graph import Mask, Rows, row_products
 
 # The directions kept for the regression: many, since rare words tell much.
 _N_REGRESSED = 384

@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ...graph import Graph, Rows, adjacency_matrix
+from ...graph import Graph, Lookup, Rows, adjacency_matrix
 from ._feature_set import FeatureSet
 from ._pagerank import PageRank
 from ._paths import ThreePaths, shared_sums
-from ._sparse import Lookup
 
 Columns = dict[str, NDArray[Any]]
 

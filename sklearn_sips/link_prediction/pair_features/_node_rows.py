@@ -14,10 +14,18 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from ..._memory import chunks
-from ...graph import Graph, Mask, Rows, adjacency_matrix, scaled
+from ...graph import (
+    Graph,
+    Mask,
+    Rows,
+    adjacency_matrix,
+    largest,
+    product_in_parts,
+    scaled,
+    with_values,
+)
 from ._feature_set import FeatureSet
 from ._pagerank import PageRank
-from ._products import largest, product_in_parts, with_values
 
 # Two steps through a node cost its degree squared. The hubs that would take the total
 # past this many for each link, and past the second number, are not stepped through.

@@ -12,9 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ...graph import Rows
-from . import _sparse
-from ._sparse import Lookup, row_products
+from ...graph import BUDGET, Lookup, Rows, row_products
 
 
 class PageRank:
@@ -28,9 +26,7 @@ class PageRank:
         self.step = (weights * (damping * self.inverse)[:, None]).tocsr()
         self.threshold = np.where(self.degree, tol * self.degree, np.inf)
         #: How many walks fit in the budget, at the size that they usually have.
-        self.n_at_once = max(
-            2, int(4 * _sparse.BUDGET / min(len(self.degree), 1 / tol))
-        )
+        self.n_at_once = max(2, int(4 * BUDGET / min(len(self.degree), 1 / tol)))
 
     def walks(self, starts: Rows) -> tuple[sparse.csr_array, sparse.csr_array]:
         """For each start, the discounted visits to nodes: all, and left standing."""

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ...graph import Rows, pair_keys, split_keys
-from ._sparse import Lookup, by_cost, entries, row_sizes
+from ...graph import Lookup, Rows, by_cost, entries, pair_keys, row_sizes, split_keys
 
 
 def shared_sums(

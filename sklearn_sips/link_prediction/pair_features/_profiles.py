@@ -1,56 +1,89 @@
 """Cosines between nodes' vectors, before and after averaging them over neighbours."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
 from ..._memory import chunks
-from ...base import Vectors
+from ...base import Vectors, unit_rows
 from ...graph import Rows
 from ._feature_set import FeatureSet
 from ._neighborhood import Columns
 
 
-def unit_rows(matrix: Any) -> Any:
-    return normalize(matrix) if matrix.shape[0] else matrix
+@dataclass(frozen=True)
+class Outside:
+    """Nodes that the graph lacks or has changed: their vectors, and any links."""
+
+    vectors: Vectors
+    links: sparse.csr_array | None
+
+
+def _averaged(links: sparse.csr_array, own: Vectors, others: Vectors) -> Vectors:
+    """Each node's vector plus its neighbours', which are `_damped` already."""
+    return _damped(links, links @ others + _damped(links, own))
+
+
+def _damped(links: sparse.csr_array, vectors: Vectors) -> Vectors:
+    """Hubs count for less."""
+    return vectors * ((1 + np.diff(links.indptr)) ** -0.5).astype(np.float32)[:, None]
 
 
 class Profiles:
     """Each node's direction after each of the feature set's rounds.
 
-    Pairs come as node numbers. Number −1 − i is row i of that end's `new`, the vectors
-    of nodes outside the graph.
+    Pairs come as node numbers. Number −1 − i is row i of that end's `Outside`.
     """
 
     def __init__(
         self, name: str, vectors: Vectors, links: sparse.csr_array, spec: FeatureSet
     ) -> None:
-        self.spec = spec
-        degree = np.diff(links.indptr)
-        self.name, self.linked = name, np.flatnonzero(degree)
-        scale = ((1 + degree) ** -0.5).astype(np.float32)[:, None]
-        self.directions = {0: unit_rows(vectors)}
-        for n_rounds in range(1, max(spec.rounds) + 1):
-            # Each node's vector plus its neighbours', hubs counting for less.
-            vectors = vectors * scale
-            vectors = (links @ vectors + vectors) * scale
-            if n_rounds in spec.rounds:
-                self.directions[n_rounds] = unit_rows(vectors)
+        self.name, self.vectors, self.links, self.spec = name, vectors, links, spec
+        self.directions = {
+            n: unit_rows(found)
+            for n, found in enumerate(self._rounds())
+            if n in spec.rounds
+        }
 
-    def __call__(
-        self, ends: tuple[Rows, Rows], new: tuple[Vectors, Vectors]
+    def _rounds(self) -> Iterator[Vectors]:
+        yield (vectors := self.vectors)
+        for _ in range(max(self.spec.rounds)):
+            yield (
+                vectors := _averaged(self.links, vectors, _damped(self.links, vectors))
+            )
+
+    @cached_property
+    def _kept_rounds(self) -> list[Vectors]:
+        return [_damped(self.links, vectors) for vectors in self._rounds()][:-1]
+
+    def _directions_of(self, nodes: Outside) -> dict[int, Vectors]:
+        rounds = [nodes.vectors]
+        for n in range(max(self.spec.rounds)):
+            own = rounds[-1]
+            rounds.append(
+                own
+                if nodes.links is None
+                else _averaged(nodes.links, own, self._kept_rounds[n])
+            )
+        return {n: unit_rows(rounds[n]) for n in self.spec.rounds}
+
+    def __call__(self, ends: Sequence[Rows], outside: Sequence[Outside]) -> Columns:
+        return self._columns(ends, [self._directions_of(nodes) for nodes in outside])
+
+    def _columns(
+        self, ends: Sequence[Rows], outside: list[dict[int, Vectors]]
     ) -> Columns:
-        outside = [unit_rows(vectors) for vectors in new]
         columns = {}
         for n_rounds, directions in self.directions.items():
             cosines = np.empty(len(ends[0]))
             for chunk in chunks(len(cosines), 1024):
                 left, right = (
-                    _take(directions, others, numbers[chunk])
+                    _take(directions, others[n_rounds], numbers[chunk])
                     for numbers, others in zip(ends, outside, strict=True)
                 )
                 cosines[chunk] = (left * right).sum(axis=1)
@@ -62,13 +95,13 @@ class ContrastedProfiles(Profiles):
     """Also the cosine after two rounds, less the ends' mean cosine with their nearest
     nodes: a high cosine says less in a crowd."""
 
-    def __call__(
-        self, ends: tuple[Rows, Rows], new: tuple[Vectors, Vectors]
+    def _columns(
+        self, ends: Sequence[Rows], outside: list[dict[int, Vectors]]
     ) -> Columns:
-        columns = super().__call__(ends, new)
+        columns = super()._columns(ends, outside)
         left, right = (
-            _take(self._crowding, self._crowding_of(unit_rows(vectors)), numbers)
-            for numbers, vectors in zip(ends, new, strict=True)
+            _take(self._crowding, self._crowding_of(others[2]), numbers)
+            for numbers, others in zip(ends, outside, strict=True)
         )
         contrast = columns[f"{self.name}_cosine_2"] - (left + right) / 2
         return {**columns, f"{self.name}_contrast": contrast}
@@ -77,12 +110,16 @@ class ContrastedProfiles(Profiles):
     def _crowding(self) -> NDArray[np.float64]:
         return self._crowding_of(self.directions[2])
 
+    @cached_property
+    def _references(self) -> NDArray[np.float64]:
+        linked = np.flatnonzero(np.diff(self.links.indptr))
+        chosen = linked[:: 1 + len(linked) // self.spec.n_references]
+        return self.directions[2][chosen].astype(np.float64)
+
     def _crowding_of(self, directions: Vectors) -> NDArray[np.float64]:
-        chosen = self.linked[:: 1 + len(self.linked) // self.spec.n_references]
-        references = self.directions[2][chosen].astype(np.float64)
         crowding = np.empty(len(directions))
         for chunk in chunks(len(directions), 2**14):
-            cosines = np.sort(directions[chunk] @ references.T, axis=1)
+            cosines = np.sort(directions[chunk] @ self._references.T, axis=1)
             # The very nearest may be the node itself.
             crowding[chunk] = cosines[:, -self.spec.n_nearest - 1 : -1].mean(axis=1)
         return crowding

@@ -9,11 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ...graph import Rows, scaled
+from ...graph import Rows, by_cost, inner_products, scaled, with_values
 from ._neighborhood import Columns, node_columns
 from ._node_rows import NodeRows
-from ._products import inner_products, with_values
-from ._sparse import by_cost
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,26 @@
 """All that the classifier is told about a pair: neighbourhood, embedding, features."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from itertools import product
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ...base import Vectors
+from ...base import Vectors, unit_rows
 from ...embedding import FittedEmbedding
 from ...features import NOTHING_NEW, FeatureMaps, Matrix, NewNodes
-from ...graph import EdgeList, Graph, Rows
+from ...graph import EdgeList, Graph, Lookup, Rows, take_rows
 from ._content import Content, Reduction, cosines
 from ._feature_set import FeatureSet
+from ._groups import changed_rows, groups
 from ._neighborhood import Columns, Neighborhood, as_table
 from ._node_rows import WholeGraph
-from ._profiles import ContrastedProfiles, Profiles, unit_rows
-from ._sparse import Lookup
+from ._profiles import ContrastedProfiles, Outside, Profiles
 from ._structure import End, structure
 
 Contents = tuple[Content | None, Content | None]
@@ -56,47 +58,79 @@ class PairFeatures:
         links = self.neighborhood.links
         return links.matrix if isinstance(links, Lookup) else links
 
-    def _structure(self, source: Rows, target: Rows) -> Columns:
-        nodes = self.neighborhood
-        if isinstance(nodes, Neighborhood):
-            return nodes(source, target)
-        ends = (
-            End(nodes, nodes.numbers(source, 0)),
-            End(nodes, nodes.numbers(target, 1)),
-        )
-        return structure(*ends, self.weighted)
+    def whole_graph(self, new: NewNodes) -> WholeGraph | None:
+        """None for a model of format 1, which cannot take new links."""
+        if isinstance(self.neighborhood, WholeGraph):
+            return self.neighborhood
+        if new.links is not None:
+            raise ValueError(
+                "An earlier release stored this LinkPredictor. Refit it to use links=."
+            )
+        return None
+
+    def _structure(
+        self, pairs: EdgeList, rows: Sequence[Rows], new: NewNodes
+    ) -> Columns:
+        if (whole := self.whole_graph(new)) is None:
+            return cast(Neighborhood, self.neighborhood)(*rows)
+        sides = []
+        for role, end in enumerate((pairs.source, pairs.target)):
+            found = []
+            for positions, nodes, places in groups(whole, role, end.uniques, new):
+                place = np.full(len(end.uniques), -1)
+                place[positions] = places
+                found.append((nodes, place[end.codes]))
+            sides.append(found)
+        columns: Columns = {}
+        for (left, i), (right, j) in product(*sides):
+            if (at := (i >= 0) & (j >= 0)).any():
+                part = structure(End(left, i[at]), End(right, j[at]), self.weighted)
+                for name, values in part.items():
+                    columns.setdefault(name, np.empty(len(pairs)))[at] = values
+        return columns
 
     def __call__(self, pairs: EdgeList, new: NewNodes = NOTHING_NEW) -> pd.DataFrame:
         ends = pairs.source, pairs.target
         rows = [
             nodes.rows(end) for nodes, end in zip(self.graph.nodes, ends, strict=True)
         ]
-        columns = self._structure(*rows)
+        columns = self._structure(pairs, rows, new)
         if self.labelled:
             columns |= self._known_non_links(*rows)
-        # The ids outside the graph are numbered -1, -2, ..., for each end.
-        outside, numbers = [], []
+        # The ids that the graph lacks, or whose links have changed, are -1, -2, ...
+        outside, links, numbers = [], [], []
         for role, (nodes, end) in enumerate(zip(self.graph.nodes, ends, strict=True)):
-            is_new = nodes.find(end.uniques) < 0
+            changed = new.changed(role, end.uniques)
+            is_new = (nodes.find(end.uniques) < 0) | (changed >= 0)
             outside.append(end.uniques[is_new])
+            links.append(self._changed_links(role, changed[is_new], new))
             inside = self.neighborhood.numbers(rows[role], role)
             numbers.append(
-                np.where(rows[role] < 0, -is_new.cumsum()[end.codes], inside)
+                np.where(is_new[end.codes], -is_new.cumsum()[end.codes], inside)
             )
 
-        at = numbers[0], numbers[1]
         if (model := self.embedding) is not None:
             columns["embedding_similarity"] = model.h(pairs, new)
-            left, right = (self._embedded(r, outside[r], new) for r in (0, 1))
-            columns |= self._embedding_profiles(at, (left, right))
+            sides = [
+                Outside(self._embedded(r, outside[r], new), links[r]) for r in (0, 1)
+            ]
+            columns |= self._embedding_profiles(numbers, sides)
         for side, reduction, profiles in self._content_profiles:
-            left, right = (
-                self._described(side, r, outside[r], new, reduction) for r in (0, 1)
-            )
-            columns |= profiles(at, (left, right))
+            sides = [
+                Outside(self._described(side, r, outside[r], new, reduction), links[r])
+                for r in (0, 1)
+            ]
+            columns |= profiles(numbers, sides)
         if self.contents[0] is not None and not self.graph.bipartite:
             columns |= self._feature_cosine(pairs, new)
         return as_table({name: columns[name] for name in self.spec.names or columns})
+
+    def _changed_links(
+        self, role: int, places: Rows, new: NewNodes
+    ) -> sparse.csr_array | None:
+        if (places < 0).all() or (whole := self.whole_graph(new)) is None:
+            return None
+        return take_rows(changed_rows(whole, role, new).links, places)
 
     def _known_non_links(self, source: Rows, target: Rows) -> Columns:
         """How often each end is in a known non-link, in number and in proportion."""
@@ -176,9 +210,8 @@ class PairFeatures:
     ) -> Vectors:
         """The reduced features of `side` for new nodes in `role`, or zeros."""
         vectors = np.zeros((len(ids), len(by.center)), np.float32)
-        if (role == side or not self.graph.bipartite) and (
-            given := new.described(side, ids)
-        ).any():
+        given = new.described(side, ids) | (self.graph.nodes[side].find(ids) >= 0)
+        if (role == side or not self.graph.bipartite) and given.any():
             vectors[given] = by(self.feature_rows(side, ids[given], new))
         return vectors
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ...graph import Rows, pair_keys
+from ._pairs import Rows, pair_keys
 
 #: The entries handled at once; each costs some 50 bytes of temporary arrays.
 BUDGET = 2**21
@@ -74,3 +74,12 @@ def row_products(
     for at in by_cost(row_sizes(left, i) + row_sizes(right, j)):
         products[at] = left[i[at]].multiply(right[j[at]]).sum(axis=1)
     return products
+
+
+def take_rows(matrix: sparse.csr_array, rows: Rows) -> sparse.csr_array:
+    """These rows; -1 is an empty one."""
+    found = matrix[rows[rows >= 0]]
+    indptr = found.indptr[np.r_[0, np.cumsum(rows >= 0)]]
+    return sparse.csr_array(
+        (found.data, found.indices, indptr), (len(rows), matrix.shape[1])
+    )

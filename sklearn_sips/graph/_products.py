@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..._memory import chunks
-from ...graph import Rows
+from .._memory import chunks
+from ._pairs import Rows
 from ._sparse import by_cost, row_sizes
 
 # The dense cells that rows are spread into at once: 32 MB.
@@ -26,7 +26,7 @@ def inner_products(
     """
     products = np.zeros((len(lefts), len(i)))
     # A hub's row is spread out too, and the short one walked.
-    turned = row_sizes(right, j) > 512 + 4 * sum(row_sizes(left, i) for left in lefts)
+    turned = row_sizes(right, j) > 128 + sum(row_sizes(left, i) for left in lefts)
     products[:, ~turned] = _spread_and_walk(lefts, i[~turned], right, j[~turned]).T
     for found, left in zip(products, lefts, strict=True):
         found[turned] = _spread_and_walk([right], j[turned], left, i[turned])[:, 0]

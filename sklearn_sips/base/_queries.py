@@ -1,0 +1,152 @@
+"""Checking what a fitted estimator is asked about."""
+
+import warnings
+from typing import Any
+
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from .._memory import check_memory
+from .._validation import check_choice
+from ..exceptions import UnknownNodeWarning
+from ..features import FeatureTable, NewLinks, NewNodes
+from ..graph import (
+    EdgeList,
+    Graph,
+    GraphOwner,
+    IdColumn,
+    NodeIndex,
+    check_edge_list,
+    check_ids,
+    check_pairs,
+    show_ids,
+)
+
+ROLES = ("source", "target")
+
+
+def check_role(role: str) -> int:
+    """0 for "source" and 1 for "target"."""
+    check_choice("role", role, ROLES)
+    return ROLES.index(role)
+
+
+class QueryChecks(GraphOwner):
+    """The part of a link estimator that turns arguments into checked values."""
+
+    _model: Any
+    handle_unknown: str
+
+    def _new_nodes(
+        self,
+        node_features: Any,
+        target_features: Any = None,
+        links: Any = None,
+        role: int = 0,
+    ) -> NewNodes:
+        """`node_features` are for the side `role`, if the graph has two."""
+        bipartite = self._graph().bipartite
+        if target_features is not None and not bipartite:
+            raise ValueError("target_features is for graph_type='bipartite'.")
+        tables: list[FeatureTable | None] = [None, None]
+        for side, name, features in (
+            (role, "node_features", node_features),
+            (1, "target_features", target_features),
+        ):
+            if features is not None and self._model.feature_maps[side] is None:
+                raise ValueError(
+                    f"{name} was given, but the model was fitted without features for "
+                    f"its {ROLES[side]} nodes. Refit with features."
+                )
+            tables[side] = FeatureTable.check(features, name) or tables[side]
+        sides = (tables[0], tables[1]) if bipartite else (tables[role], tables[role])
+        # A service may well have no new links to pass.
+        if links is None or (
+            hasattr(links, "__len__") and not isinstance(links, str) and not len(links)
+        ):
+            return NewNodes(sides)
+        try:
+            return NewNodes(sides, NewLinks(self._graph(), check_edge_list(links)))
+        except ValueError as error:
+            raise ValueError(f"links must be an edge list like X. {error}") from None
+
+    def _check_query(
+        self, X: Any, node_features: Any, target_features: Any, links: Any
+    ) -> tuple[EdgeList, NewNodes]:
+        new = self._new_nodes(node_features, target_features, links)
+        pairs = self._graph().oriented(check_pairs(X))
+        self._handle_unknown({0: pairs.source, 1: pairs.target}, new)
+        return pairs, new
+
+    def _check_grid(
+        self, sources: Any, targets: Any, new: NewNodes
+    ) -> tuple[IdColumn, IdColumn]:
+        targets = self._graph().targets.ids if targets is None else targets
+        # Rankings ask for all nodes again and again, and these need no check.
+        columns = [
+            IdColumn.of_distinct(ids) if ids is nodes.ids else check_ids(ids, name)
+            for ids, nodes, name in zip(
+                (sources, targets),
+                self._graph().nodes,
+                ("sources", "targets"),
+                strict=True,
+            )
+        ]
+        shape = len(columns[0]), len(columns[1])
+        check_memory(
+            8 * shape[0] * shape[1],
+            f"A matrix of shape {shape}",
+            "Use recommend, or fewer nodes at a time.",
+        )
+        self._handle_unknown(dict(enumerate(columns)), new)
+        return columns[0], columns[1]
+
+    def _unknown(self, role: int, column: IdColumn, new: NewNodes) -> NDArray[Any]:
+        ids = column.uniques[self._graph().nodes[role].find(column.uniques) < 0]
+        return ids[~new.knows(role, ids)]
+
+    def _handle_unknown(self, columns: dict[int, IdColumn], new: NewNodes) -> None:
+        check_choice("handle_unknown", self.handle_unknown, ("warn", "ignore", "error"))
+        if self.handle_unknown == "ignore":
+            return
+        unknown = NodeIndex.of(*(self._unknown(r, c, new) for r, c in columns.items()))
+        if not len(unknown):
+            return
+        shown = show_ids(unknown.ids)
+        message = f"The model has neither links nor features for the nodes {shown}"
+        if self.handle_unknown == "error":
+            raise ValueError(f"{message}, and handle_unknown='error'.")
+        advice = self._graph().sources.type_mismatch(unknown.ids) or (
+            "Set handle_unknown='ignore' if that is expected, as in cross-validation."
+        )
+        warnings.warn(
+            f"{message}; they are scored as typical nodes without links. {advice}",
+            UnknownNodeWarning,
+            stacklevel=4,
+        )
+
+    def _check_nodes(
+        self, nodes: Any, role: int, new: NewNodes, name: str = "nodes"
+    ) -> IdColumn:
+        """Check ids that the model must know."""
+        column = check_ids(nodes, name)
+        unknown = self._unknown(role, column, new)
+        if len(unknown):
+            graph = self._graph()
+            side = f"{ROLES[role]} " if graph.bipartite else ""
+            hint, table = "", new.features[role]
+            if table is not None:
+                hint = f" {table.name} has no row for them. {table.hint()}"
+            if name == "nodes" and (graph.nodes[1 - role].find(unknown) >= 0).all():
+                hint = f" For the other side's, pass role={ROLES[1 - role]!r}."
+            raise ValueError(
+                f"The model has neither links nor features for the {side}nodes "
+                f"{show_ids(unknown)}. Its own ids look like "
+                f"{show_ids(graph.nodes[role].ids[:2])}.{hint}"
+            )
+        return column
+
+    def _graph(self) -> Graph:
+        check_is_fitted(self)
+        graph: Graph = self._model.graph
+        return graph

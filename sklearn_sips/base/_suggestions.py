@@ -1,0 +1,252 @@
+"""The methods that suggest: links for nodes, the best links, similar nodes, reasons."""
+
+import warnings
+from typing import Any
+
+import pandas as pd
+from numpy.typing import NDArray
+
+from .._validation import check_choice, check_count
+from ..exceptions import UnknownNodeWarning
+from ..features import NewNodes
+from ..graph import NodeIndex, check_ids
+from ._chances import Chances
+from ._evidence import connectors
+from ._queries import ROLES, QueryChecks, check_role
+from ._request import Request
+from ._serving import Job, best_links, best_rows, serve
+
+
+class Suggestions(QueryChecks):
+    verbose: int
+
+    def _search_options(self) -> dict[str, Any]:
+        """The fields of a `Request` that the estimator's parameters set."""
+        return {}
+
+    def recommend(
+        self,
+        nodes: Any = None,
+        k: int = 10,
+        *,
+        role: str = "source",
+        candidates: Any = None,
+        node_features: Any = None,
+        target_features: Any = None,
+        links: Any = None,
+        include_known: bool = False,
+        probability: bool = False,
+        n_jobs: int | None = None,
+    ) -> pd.DataFrame:
+        """The `k` best nodes that each node is not yet linked to.
+
+        An embedding's search is exact. A ``LinkPredictor`` scores a shortlist (see its
+        `n_candidates`), and leaves out known non-links. ``verbose`` shows progress.
+
+        Parameters
+        ----------
+        nodes : array-like of shape (n_nodes,), default=None
+            Node ids; by default, all. An unknown one raises, unless `handle_unknown`
+            is "ignore": it then gets the most linked candidates.
+        k : int, default=10
+            The most recommendations for each node.
+        role : {"source", "target"}, default="source"
+            The end of the new links at which `nodes` stand.
+        candidates : array-like, default=None
+            The ids to choose from. By default, all of the other side, with those that
+            `links` and `target_features` bring.
+        node_features : array-like, default=None
+            The features of those of `nodes` that arrived after fitting, and of such
+            `candidates` unless the graph is bipartite. Beside `target_features`, they
+            are always the sources'.
+        target_features : array-like, default=None
+            The features of a bipartite graph's targets that arrived after fitting.
+        links : array-like of shape (n_links, 2) or (n_links, 3), default=None
+            Links that arrived after fitting, of new or old nodes. They are used and
+            count as known, and the model does not change.
+        include_known : bool, default=False
+            Whether nodes that are linked already may be suggested too.
+        probability : bool, default=False
+            Whether to add the chance that each suggestion is a missing link, if a tenth
+            of the links are missing.
+        n_jobs : int, default=None
+            The batches of nodes served at once: on threads, or by joblib's backend.
+
+        Returns
+        -------
+        DataFrame
+            The columns ``source``, ``target``, ``score`` (h), ``rank`` (from 1) and, if
+            asked for, ``probability``. A node is never suggested to itself.
+        """
+        graph, side = self._graph(), check_role(role)
+        check_count("k", k)
+        check_choice("include_known", include_known, (True, False))
+        chances = self._chances(side, probability)
+        new = self._new_nodes(
+            node_features,
+            target_features,
+            links,
+            side if target_features is None else 0,
+        )
+        lenient = self.handle_unknown == "ignore"
+        if nodes is None:
+            ids = (
+                graph.nodes[side]
+                .extended(self._arrivals(side, new, described=True))
+                .ids
+            )
+        else:
+            ids = (
+                check_ids(nodes, "nodes")
+                if lenient
+                else self._check_nodes(nodes, side, new)
+            ).values()
+            if mismatch := graph.nodes[side].type_mismatch(ids[~new.knows(side, ids)]):
+                warnings.warn(
+                    f"The nodes are unknown. {mismatch}", UnknownNodeWarning, 2
+                )
+        offered, extras = (
+            graph.nodes[1 - side],
+            self._arrivals(1 - side, new, described=graph.bipartite),
+        )
+        if candidates is not None:
+            listed = self._check_nodes(candidates, 1 - side, new, "candidates")
+            offered, extras = NodeIndex.of(listed.uniques), extras[:0]
+        request = Request(
+            side, ids, offered, new, include_known, **self._search_options()
+        )
+        table = serve(self, Job(request, extras, k, bool(chances)), n_jobs)
+        if chances:
+            table["probability"] = chances(table.pop("merit").to_numpy())
+        return table
+
+    def top_links(self, k: int = 100, *, probability: bool = False) -> pd.DataFrame:
+        """The `k` best missing links of the whole graph.
+
+        Parameters
+        ----------
+        k : int, default=100
+            The number of links.
+        probability : bool, default=False
+            As in :meth:`recommend`.
+
+        Returns
+        -------
+        DataFrame
+            The columns ``source``, ``target``, ``score``, ``rank`` and, if asked for,
+            ``probability``. An undirected pair comes once. An embedding's h is not
+            comparable between nodes, so its ``score`` is h adjusted for the source's
+            degree and its other suggestions; see :ref:`serving`.
+        """
+        graph, model = self._graph(), self._model
+        check_count("k", k)
+        chances = self._chances(0, probability)
+        request = Request(0, graph.sources.ids, graph.targets, **self._search_options())
+        job = Job(request, graph.targets.ids[:0], k, model.chances_for(0) is not None)
+        table = best_links(model, job, bool(self.verbose))
+        if job.merit:
+            merit = table.pop("merit").to_numpy()
+            table["score"] = table["score"] if model.is_comparable else merit
+            if chances:
+                table["probability"] = chances(merit)
+        return table
+
+    def most_similar(
+        self,
+        nodes: Any,
+        k: int = 10,
+        *,
+        role: str = "source",
+        node_features: Any = None,
+        links: Any = None,
+    ) -> pd.DataFrame:
+        """The `k` nodes of the same role that are most like each node, linked or not.
+
+        The score is the cosine of the nodes' vectors, without their popularity. For a
+        distance or a similarity of your own it is h. Without an embedding it is the
+        cosine of their links, and nodes that share no neighbour are left out.
+
+        Parameters
+        ----------
+        nodes : array-like of shape (n_nodes,)
+            Node ids. An unknown one raises.
+        k : int, default=10
+            The most nodes for each.
+        role : {"source", "target"}, default="source"
+            The role, or the side of a bipartite graph, in which they are compared.
+        node_features, links : array-like, default=None
+            As in :meth:`recommend`.
+
+        Returns
+        -------
+        DataFrame
+            The columns ``node``, ``similar``, ``score`` and ``rank`` (from 1).
+        """
+        graph, side = self._graph(), check_role(role)
+        check_count("k", k)
+        new = self._new_nodes(node_features, None, links, side)
+        ids = self._check_nodes(nodes, side, new).values()
+        offered = graph.nodes[side].extended(self._arrivals(side, new, described=False))
+        found = self._model.similar(
+            Request(side, ids, offered, new, **self._search_options()), k
+        )
+        rows, rank = best_rows(found, k)
+        node, other, score = (column[rows] for column in found)
+        return pd.DataFrame(
+            {
+                "node": ids[node],
+                "similar": offered.ids[other],
+                "score": score,
+                "rank": rank,
+            }
+        )
+
+    def explain(self, X: Any, k: int = 3, *, links: Any = None) -> pd.DataFrame:
+        """The nodes that connect each pair most.
+
+        This is evidence from the graph, not an account of how the model scored it.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_pairs, 2)
+            Pairs of node ids, or a table from :meth:`recommend` or :meth:`top_links`.
+        k : int, default=3
+            The most nodes for each pair.
+        links : array-like, default=None
+            As in :meth:`recommend`.
+
+        Returns
+        -------
+        DataFrame
+            The columns ``source``, ``target``, ``via`` and ``weight``. ``via`` is a
+            shared neighbour, whose weight is one over its degree. In a bipartite graph
+            it is one of the source's own targets, whose weight is the cosine of its
+            links with the target's. A pair that nothing connects has no row.
+        """
+        check_count("k", k)
+        if isinstance(X, pd.DataFrame) and {*ROLES, "rank"} <= set(X.columns):
+            X = X[list(ROLES)]
+            if not len(X):
+                return X.assign(via=X["target"], weight=0.0)
+        pairs, new = self._check_query(X, None, None, links)
+        return connectors(self._graph(), new, pairs, k)
+
+    def _arrivals(self, role: int, new: NewNodes, *, described: bool) -> NDArray[Any]:
+        """The ids beyond the graph's that have links, or else are `described`."""
+        own, table = self._graph().nodes[role], new.features[role]
+        groups = [own.ids[:0]] if new.links is None else [new.links.strangers(role)]
+        if described and table is not None:
+            groups.append(table.index.ids[own.find(table.index.ids) < 0])
+        ids = NodeIndex.of(*groups).ids
+        return ids if len(ids) else own.ids[:0]
+
+    def _chances(self, role: int, wanted: bool) -> Chances | None:
+        check_choice("probability", wanted, (True, False))
+        chances = self._model.chances_for(role) if wanted else None
+        if wanted and chances is None:
+            raise ValueError(
+                "This model has no calibration for its suggestions. A baseline never "
+                "has. Refit one that an earlier release stored, and hold out enough "
+                "links (validation_fraction, hidden_fraction) for some to be found."
+            )
+        return chances

@@ -1,0 +1,68 @@
+"""Links that arrive after fitting, beside a graph that stays as it is."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ..graph import EdgeList, Graph, NodeIndex, adjacency_matrix, take_rows
+
+
+class NewLinks:
+    """The `added` links are a small graph of their own, so they cost what they number.
+
+    Columns are numbered as in the `graph`, and then come the nodes that it lacks.
+    """
+
+    def __init__(self, graph: Graph, edges: EdgeList) -> None:
+        self.graph, self.edges = graph, graph.oriented(edges)
+        self.added = added = Graph.build(
+            replace(self.edges, columns=()), graph.graph_type
+        )
+        #: What a model has worked out from these links, for the rest of one call.
+        self.memo: dict[Any, Any] = {}
+        #: For each role: the graph's row of each of the added links' nodes, or -1.
+        self.rows = [graph.nodes[role].find(added.nodes[role].ids) for role in (0, 1)]
+        self.columns = [
+            np.where(rows < 0, n + np.cumsum(rows < 0) - 1, rows)
+            for rows, n in zip(self.rows, graph.shape, strict=True)
+        ]
+        weight = graph.strengths_of(added.links.weight, as_counts=edges.weight is None)
+        ends = added.links.source, added.links.target
+        own = adjacency_matrix(
+            *ends,
+            added.shape,
+            symmetric=graph.symmetric,
+            weight=weight.astype(np.float32),
+        )
+        self._links = own, own.T.tocsr()
+
+    def strangers(self, role: int) -> NDArray[Any]:
+        """The ids that the graph lacks, in the order of their columns."""
+        return self.added.nodes[role].ids[self.rows[role] < 0]
+
+    @cached_property
+    def changed(self) -> list[NodeIndex]:
+        """For each role, the nodes that have gained a link to one of the graph's."""
+        gained = [self._links[role] @ (self.rows[1 - role] >= 0) > 0 for role in (0, 1)]
+        if not self.graph.bipartite:
+            gained = [gained[0] | gained[1]] * 2
+        return [
+            NodeIndex(nodes.ids[m])
+            for nodes, m in zip(self.added.nodes, gained, strict=True)
+        ]
+
+    def links_of(self, role: int, ids: NDArray[Any]) -> sparse.csr_array:
+        """A row for each of `ids`, with the strengths of its added links."""
+        rows = take_rows(self._links[role], self.added.nodes[role].find(ids)).tocoo()
+        shape = len(ids), self.graph.shape[1 - role] + len(self.strangers(1 - role))
+        return adjacency_matrix(
+            rows.row,
+            self.columns[1 - role][rows.col],
+            shape,
+            symmetric=False,
+            weight=rows.data,
+        )

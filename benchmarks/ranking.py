@@ -83,7 +83,7 @@ def gowalla(run: Run) -> None:
     show(
         "The published split, all users",
         run.rows(_rank, 1, labels, ["gowalla"]),
-        "model",
+        ["graph", "model"],
     )
 
 

@@ -8,10 +8,11 @@ from ._devices import (
     resolve_device,
     torch_threads,
 )
-from ._doc import GRAPH_ATTRIBUTES, GRAPH_PARAMETERS
+from ._doc import GRAPH_ATTRIBUTES, GRAPH_PARAMETERS, HALF_LIFE
 from ._estimator import LinkEstimator
 from ._evidence import similar_by_links
 from ._fitted import holding, model_of
+from ._half_life import with_half_life
 from ._queries import check_role
 from ._request import Request, Scored, places
 from ._top_k import lifted, top_candidates

@@ -48,18 +48,16 @@ class Chances:
         inputs: NDArray[Any],
         is_hit: Mask,
         weight: NDArray[Any],
-        hidden_share: float,
+        hidden_share: float | None,
     ) -> "Chances | None":
         """From suggestions made while `hidden_share` of the links were hidden.
 
-        Each stands for `weight` of them. The first input is the model's score.
+        Each stands for `weight` of them. The first input is the model's score. Without
+        a share, the hits were what came next, and their chance is taken as it was.
         """
         if min(is_hit.sum(), (~is_hit).sum()) < _MIN_HITS:
             return None
-        weight, scale = (
-            weight / weight[is_hit].mean(),
-            _MISSING_PER_LINK / hidden_share,
-        )
+        weight = weight / weight[is_hit].mean()
         mean, spread = inputs.mean(axis=0), inputs.std(axis=0) + 1e-9
         model = LogisticRegression(solver="newton-cholesky").fit(
             (inputs - mean) / spread, is_hit, weight
@@ -76,10 +74,12 @@ class Chances:
         knots, shares = (
             np.bincount(band, weight * x) / total for x in (expit(merit), is_hit)
         )
-        hits = isotonic_regression(shares, weights=total).x.clip(max=0.99)
-        # The links that are really missing counted as misses, and look like the hidden
-        # ones. Once those are back, the missing ones are this share of the rest.
-        values = (scale * hits / (1 - hits)).clip(max=0.99)
+        values = isotonic_regression(shares, weights=total).x.clip(max=0.99)
+        if hidden_share is not None:
+            # The links that are really missing counted as misses, and look like the
+            # hidden ones. Once those are back, they are this share of the rest.
+            odds = values / (1 - values)
+            values = (odds * _MISSING_PER_LINK / hidden_share).clip(max=0.99)
         return cls(weights, intercept, np.r_[0, knots], np.r_[0, values])
 
     @classmethod

@@ -29,7 +29,15 @@ adjacency_ : scipy.sparse.csr_array of shape (n_nodes, n_target_nodes)
     The weights of the training links.
 graph_type_ : str
     The `graph_type` that was fitted.
+half_life_ : float, Timedelta or None
+    The half-life that links fade with, if any.
 classes_ : ndarray of shape (2,)
     Always ``[0, 1]``.
 n_features_in_ : int
     Always 2, the columns of ids."""
+
+HALF_LIFE = """\
+half_life : "auto", None, float or duration, default="auto"
+    With a ``time`` column: the age at which a link counts half, in that column's unit,
+    or such as "30 days" for datetimes. None is no decay. "auto" tries up to five values
+    on the latest links, with a fit for each. See :ref:`times`."""

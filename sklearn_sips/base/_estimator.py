@@ -23,7 +23,7 @@ class LinkEstimator(Suggestions, ClassifierMixin, StoredEstimator):
     _shared_parameters: ClassVar[tuple[str, ...]] = ("node_features", "target_features")
     _rebuilt: ClassVar[tuple[str, ...]] = (
         *("nodes_", "target_nodes_", "adjacency_", "graph_type_"),
-        *("classes_", "n_features_in_"),
+        *("half_life_", "classes_", "n_features_in_"),
     )
 
     def similarity(
@@ -178,6 +178,9 @@ class LinkEstimator(Suggestions, ClassifierMixin, StoredEstimator):
         self.target_nodes_ = graph.targets.ids
         self.adjacency_ = graph.adjacency
         self.graph_type_ = graph.graph_type
+        self.half_life_ = (
+            graph.events.time.as_given(graph.half_life) if graph.events else None
+        )
         self.classes_ = np.array([0, 1])
         self.n_features_in_ = 2
         self._model = model

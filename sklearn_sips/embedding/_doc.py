@@ -1,7 +1,7 @@
 """The documentation that all embedding estimators share, written once."""
 
 from .._doc import documented
-from ..base import GRAPH_ATTRIBUTES, GRAPH_PARAMETERS
+from ..base import GRAPH_ATTRIBUTES, GRAPH_PARAMETERS, HALF_LIFE
 
 _PARAMETERS = f"""\
 encoder : {{"auto", "spectral"}}, default="auto"
@@ -20,6 +20,7 @@ dropout : "auto" or float, default="auto"
     The share of sparse features and of hidden units dropped at each step. "auto" is
     0.4 with sparse features that have under ten links for each, and 0 otherwise.
 {GRAPH_PARAMETERS}
+{HALF_LIFE}
 node_offsets : "auto" or bool, default="auto"
     Whether each linked node adds a penalised vector of its own to what the encoder
     makes of its features, so that weak features do no harm. "auto" adds them for
@@ -45,8 +46,9 @@ early_stopping : bool, default=False
     epoch's weights. Those links are then never trained on.
 validation_fraction : float, default=0.1
     The share of links held out: at most 20,000 with `early_stopping`. Without it, at
-    most 2,000, which calibrate the probabilities and then join the training. The
-    spectral encoder learns from this share, up to 20,000, and then uses all links.
+    most 2,000, which calibrate the probabilities and then join the training, unless
+    they are under 1% of it. The spectral encoder learns from this share, up to 20,000,
+    and then uses all links.
 n_iter_no_change : int, default=10
     The epochs without a better AUC after which `early_stopping` stops.
 warm_start : bool, default=False

@@ -1,14 +1,17 @@
 """Everything before training: check the parameters, and plan for the chosen encoder."""
 
 import warnings
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from .._storage import shallow_copy
 from .._validation import as_generator, is_auto
-from ..base import resolve_device
+from ..base import resolve_device, with_half_life
 from ..features import PreparedGraph
-from ..graph import EdgeList
+from ..graph import EdgeList, Graph
 from ._architecture import Hooks
 from ._fitted import FittedEmbedding
 from ._network_plan import NetworkPlan
@@ -52,6 +55,32 @@ def make_plan(
     added: EdgeList | None = None,
 ) -> Plan:
     """`added` are the rows that `prepared` has beyond the graph of `previous`."""
+    if previous is not None and is_auto(given.half_life):
+        half_life = previous.graph.half_life if prepared.graph.events else None
+        graph = replace(prepared.graph, half_life=half_life)
+    else:
+        graph = with_half_life(
+            given.half_life, prepared.graph, partial(_trial, given, hooks, prepared)
+        )
+    return _plan(given, hooks, replace(prepared, graph=graph), previous, added)
+
+
+def _trial(
+    given: EmbeddingParameters, hooks: Hooks, prepared: PreparedGraph, graph: Graph
+) -> FittedEmbedding:
+    quiet = shallow_copy(given, verbose=0, skorch_callbacks=None, early_stopping=False)
+    return _plan(quiet, hooks, replace(prepared, graph=graph), None, None).run(
+        given.n_threads
+    )
+
+
+def _plan(
+    given: EmbeddingParameters,
+    hooks: Hooks,
+    prepared: PreparedGraph,
+    previous: FittedEmbedding | None,
+    added: EdgeList | None,
+) -> Plan:
     control = Control(
         given.validation_fraction,
         given.n_iter_no_change if given.early_stopping else None,

@@ -23,6 +23,7 @@ class Refit:
         bare = shallow_copy(fitted, node_features=None, target_features=None, verbose=0)
         if fitted.encoder == "spectral":
             return cls(bare, None)
+        bare.half_life = fitted.half_life_
         bare._forget()
         if not bare.early_stopping:
             # Only h is used, so no links need be set aside to calibrate it.

@@ -34,6 +34,7 @@ class EmbeddingParameters(GraphParameters):
     hidden_layer_sizes: str | int | tuple[int, ...] = "auto"
     activation: str = "relu"
     dropout: str | float = "auto"
+    half_life: Any = "auto"
     node_offsets: str | bool = "auto"
     loss: str = "auto"
     alpha: str | float = "auto"

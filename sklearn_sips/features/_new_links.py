@@ -18,10 +18,11 @@ class NewLinks:
     """
 
     def __init__(self, graph: Graph, edges: EdgeList) -> None:
-        self.graph, self.edges = graph, graph.oriented(edges)
-        self.added = added = Graph.build(
-            replace(self.edges, columns=()), graph.graph_type
-        )
+        self.graph = graph
+        edges = replace(graph.oriented(edges), columns=())
+        if graph.events and edges.time is None:  # They have just happened.
+            edges = replace(edges, time=graph.events.time[np.full(len(edges), -1)])
+        self.added = added = Graph.build(edges, graph.graph_type)
         #: What a model has worked out from these links, for the rest of one call.
         self.memo: dict[Any, Any] = {}
         #: For each role: the graph's row of each of the added links' nodes, or -1.
@@ -30,7 +31,7 @@ class NewLinks:
             np.where(rows < 0, n + np.cumsum(rows < 0) - 1, rows)
             for rows, n in zip(self.rows, graph.shape, strict=True)
         ]
-        weight = graph.strengths_of(added.links.weight, as_counts=edges.weight is None)
+        weight = graph.strengths_of(added, as_counts=edges.weight is None)
         ends = added.links.source, added.links.target
         own = adjacency_matrix(
             *ends,

@@ -11,8 +11,9 @@ from ._edge_list import (
     check_training_input,
     index_nodes,
 )
-from ._graph import Graph, Mask, Pairs
-from ._hiding import choose_hidden
+from ._events import Mask, Pairs
+from ._graph import Graph
+from ._hiding import Episode, choose_hidden, latest_periods
 from ._ids import IdColumn, NodeIndex, check_ids, show_ids
 from ._pairs import PairSet, Rows, adjacency_matrix, pair_keys, scaled, split_keys
 from ._products import (
@@ -23,7 +24,14 @@ from ._products import (
     with_values,
 )
 from ._sampling import NonLinkSampler
-from ._schema import Schema, frame_columns, name_words, named_ends, own_columns
+from ._schema import (
+    Schema,
+    as_frame,
+    frame_columns,
+    name_words,
+    named_ends,
+    own_columns,
+)
 from ._scoring import with_scoring_non_links
 from ._sparse import (
     BUDGET,
@@ -35,6 +43,7 @@ from ._sparse import (
     take_rows,
 )
 from ._storage import dump_graph, load_graph
-from ._weights import relative
+from ._times import Times, freshness
+from ._weights import relative, tempered
 
 __all__: list[str] = []

@@ -9,9 +9,11 @@ import numpy as np
 
 from ..exceptions import LeakageWarning, UnknownNodeWarning
 from ._edge_list import EdgeList
-from ._graph import Graph, Mask, Pairs
+from ._events import Mask, Pairs
+from ._graph import Graph
 from ._ids import NodeIndex
 from ._pairs import PairSet, Rows, fingerprint, split_keys
+from ._times import Times
 
 
 class GraphOwner:
@@ -46,6 +48,7 @@ class AlignedLinks:
     nodes: tuple[NodeIndex, NodeIndex]
     rows: tuple[Rows, Rows]
     is_ranked: Mask
+    time: Times | None
 
     @classmethod
     def of(cls, graph: Graph, edges: EdgeList) -> "AlignedLinks":
@@ -57,7 +60,7 @@ class AlignedLinks:
             left = right = graph.sources.extended(*ids)
         source, target = left.rows(edges.source), right.rows(edges.target)
         is_ranked = edges.is_link & ((source != target) | graph.bipartite)
-        return cls(graph, (left, right), (source, target), is_ranked)
+        return cls(graph, (left, right), (source, target), is_ranked, edges.time)
 
     @property
     def links(self) -> tuple[Rows, Rows]:
@@ -83,7 +86,16 @@ class AlignedLinks:
             message = f"X has unknown nodes. {mismatch}"
             warnings.warn(message, UnknownNodeWarning, stacklevel)
         tested = PairSet.of(*self.links, symmetric=graph.symmetric)
-        n_leaks = graph.link_set.contains(*split_keys(tested.keys)).sum()
+        suspects = tested
+        if graph.events is not None:  # A pair may well come again, later.
+            is_old = np.zeros_like(self.is_ranked)
+            if self.time is not None:
+                graph.events.time.check_same_kind(self.time)
+                is_old = self.is_ranked & (self.time.values <= graph.events.end)
+            suspects = PairSet.of(
+                self.rows[0][is_old], self.rows[1][is_old], symmetric=graph.symmetric
+            )
+        n_leaks = graph.link_set.contains(*split_keys(suspects.keys)).sum()
         reconstructs = ranking and n_leaks == len(tested) == len(graph.links)
         if n_leaks and not (reconstructs or fingerprint(*self.links) in graph.inputs):
             warnings.warn(

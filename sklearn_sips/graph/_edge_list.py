@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ._ids import IdColumn, NodeIndex, check_ids, show_ids
-from ._schema import frame_columns
+from ._schema import as_frame, frame_columns
+from ._times import Times
 from ._weights import relative
 
 GRAPH_TYPES = ("undirected", "directed", "bipartite")
@@ -33,6 +34,7 @@ class EdgeList:
     sample_weight: NDArray[np.float64] | None = None
     columns: tuple[str, ...] = ()
     labelled: bool = False
+    time: Times | None = None
 
     @classmethod
     def of_pairs(cls, source: IdColumn, target: IdColumn) -> "EdgeList":
@@ -57,7 +59,7 @@ def index_nodes(lists: list[EdgeList], bipartite: bool) -> tuple[NodeIndex, Node
 
 
 def check_pairs(X: Any) -> EdgeList:
-    """Check the pairs in `X`, ignoring any weight."""
+    """Check the pairs in `X`, ignoring any weight or time."""
     return _split_columns(X)[0]
 
 
@@ -65,7 +67,7 @@ def check_edge_list(
     X: Any, y: Any = None, sample_weight: Any = None, *, needs_link: bool = True
 ) -> EdgeList:
     """Check an edge list, its labels and its weights."""
-    pairs, weight = _split_columns(X)
+    pairs, weight, time = _split_columns(X)
     is_link = check_labels(y, len(pairs))
     if needs_link and not is_link.any():
         raise ValueError("There are no links: every value of y is 0.")
@@ -87,6 +89,7 @@ def check_edge_list(
         weight=weight,
         sample_weight=sample_weight,
         labelled=y is not None,
+        time=None if time is None else Times.check(time),
     )
 
 
@@ -140,7 +143,7 @@ def _as_numbers(values: Any, name: str) -> NDArray[np.float64]:
         raise ValueError(f"{name} must hold numbers: {error}.") from None
 
 
-def _split_columns(X: Any) -> tuple[EdgeList, Any]:
+def _split_columns(X: Any) -> tuple[EdgeList, Any, Any]:
     if isinstance(X, str | PathLike):
         raise TypeError(
             "X is text, not an edge list. Read a file with "
@@ -150,21 +153,20 @@ def _split_columns(X: Any) -> tuple[EdgeList, Any]:
         raise TypeError(f"X is a sparse matrix, not an edge list: {_CONVERT}.")
     if hasattr(X, "is_directed"):
         raise TypeError(f"X is a networkx graph, not an edge list: {_CONVERT}.")
-    if hasattr(X, "columns") and not isinstance(X, pd.DataFrame):
-        # Other data frames, column by column, so that ids never become floats.
-        names = getattr(X, "column_names", X.columns)
-        X = pd.DataFrame({name: np.asarray(X[name]) for name in names})
+    X = as_frame(X)
     if not isinstance(X, pd.DataFrame):
         X = np.asarray(X) if hasattr(X, "__array__") else np.array(X, dtype=object)
     _check_shape(X)
-    columns = frame_columns(X) if isinstance(X, pd.DataFrame) else list(X.T)
+    columns: list[Any] = (
+        frame_columns(X) if isinstance(X, pd.DataFrame) else [*X.T, None, None]
+    )
     pairs = EdgeList.of_pairs(
         check_ids(columns[0], "The first column of X"),
         check_ids(columns[1], "The second column of X"),
     )
     if isinstance(X, pd.DataFrame):
         pairs = replace(pairs, columns=tuple(str(c.name) for c in columns[:2]))
-    return pairs, columns[2] if len(columns) == 3 else None
+    return pairs, columns[2], columns[3]
 
 
 def _check_shape(X: Any) -> None:

@@ -10,50 +10,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ._edge_list import EdgeList
+from ._events import Events, Mask, Pairs
 from ._ids import IdColumn, NodeIndex, show_ids
-from ._pairs import PairSet, Rows, adjacency_matrix, fingerprint, pair_keys, split_keys
+from ._pairs import PairSet, Rows, adjacency_matrix, fingerprint, pair_keys
 from ._schema import named_ends, warn_of_two_kinds
+from ._times import freshness
 from ._weights import tempered
 
-Mask = NDArray[np.bool_]
-
-
-@dataclass(frozen=True)
-class Pairs:
-    """Distinct pairs, with their summed weight and mean sample weight."""
-
-    source: Rows
-    target: Rows
-    weight: NDArray[np.float64]
-    sample_weight: NDArray[np.floating[Any]]
-
-    def __len__(self) -> int:
-        return len(self.source)
-
-    def __getitem__(self, which: NDArray[Any]) -> "Pairs":
-        return Pairs(*(column[which] for column in vars(self).values()))
-
-    def __add__(self, other: "Pairs") -> "Pairs":
-        columns = zip(vars(self).values(), vars(other).values(), strict=True)
-        return Pairs(*map(np.concatenate, columns))
-
-    def merged(self, symmetric: bool) -> "Pairs":
-        """Add up repeated pairs, and sort by key."""
-        keys = pair_keys(self.source, self.target, symmetric=symmetric)
-        order = np.argsort(keys, kind="stable")
-        keys = keys[order]
-        starts = np.flatnonzero(np.diff(keys, prepend=-1))
-        weight = self.weight[order]
-        with np.errstate(over="ignore"):
-            total = np.add.reduceat(weight, starts)
-        if not np.isfinite(total).all():
-            raise ValueError(
-                "The weights of a repeated pair add up to infinity. Divide them all by "
-                "one large number."
-            )
-        weight /= np.repeat(total, np.diff(starts, append=len(keys)))
-        scale = np.add.reduceat(weight * self.sample_weight[order], starts)
-        return Pairs(*split_keys(keys[starts]), total, scale)
+# However old, a link counts this much of a fresh one, so that its nodes keep a place.
+_FAINTEST = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +29,7 @@ class Graph:
     hold nodes known by their features alone; `listed` marks, for each side, those
     that an edge list named. `inputs` are fingerprints of the last edge list and
     of all of them together. `columns` are the names of its id columns, if it had any.
+    A graph with times keeps its `events`, and its links may fade with a `half_life`.
     """
 
     graph_type: str
@@ -75,6 +41,8 @@ class Graph:
     link_share: float
     inputs: tuple[int, int]
     columns: tuple[str, ...] = ()
+    events: Events | None = None
+    half_life: float | None = None
 
     @classmethod
     def build(
@@ -124,6 +92,18 @@ class Graph:
             )
         symmetric = graph_type == "undirected"
         links, non_links = links.merged(symmetric), non_links.merged(symmetric)
+        events = None
+        if previous is not None and (edges.time is None) != (previous.events is None):
+            raise ValueError(
+                "Either all of a model's rows have a time column, or none. Call fit to "
+                "start afresh."
+            )
+        if edges.time is not None:
+            earlier = previous.events if previous else None
+            events = Events.of(
+                rows[proper], edges.is_link[proper], edges.time[proper], earlier
+            )
+            links, non_links = events.merged(symmetric)
         columns = edges.columns if previous is None else previous.columns
         return cls(
             graph_type,
@@ -135,6 +115,7 @@ class Graph:
             share,
             (last, total),
             columns,
+            events,
         )
 
     def oriented(self, edges: EdgeList) -> EdgeList:
@@ -182,22 +163,75 @@ class Graph:
 
     @cached_property
     def strengths(self) -> NDArray[np.float64]:
-        """How much each link counts: its weight, without the unit or the extremes."""
-        return tempered(self.links.weight)
+        """How much each link counts: its weight, without the unit or the extremes, and
+        faded by the time since its last event."""
+        return tempered(self.links.weight) * self._faded(
+            self.last_times if self.half_life else None
+        )
+
+    def _faded(self, times: NDArray[Any] | None) -> Any:
+        """Relative to the average link. Without `times`, that of the latest event."""
+        if self.events is None or self.half_life is None:
+            return 1.0
+        age = 0.0 if times is None else (self.events.end - times).clip(min=0)
+        return (
+            freshness(np.asarray(age), self.half_life).clip(min=_FAINTEST)
+            / self._mean_freshness
+        )
+
+    @cached_property
+    def _mean_freshness(self) -> float:
+        assert self.events is not None
+        assert self.half_life is not None
+        return float(
+            freshness(self.events.end - self.last_times, self.half_life)
+            .clip(min=_FAINTEST)
+            .mean()
+        )
+
+    @cached_property
+    def link_events(self) -> tuple[Rows, NDArray[np.float64]]:
+        """For each event of a link: which link it is, and its time."""
+        assert self.events is not None
+        pairs = self.events.pairs
+        kept = self.events.is_link & self.link_set.contains(pairs.source, pairs.target)
+        keys = pair_keys(
+            pairs.source[kept], pairs.target[kept], symmetric=self.symmetric
+        )
+        return self.link_set.keys.searchsorted(keys), self.events.time.values[kept]
+
+    @cached_property
+    def last_times(self) -> NDArray[np.float64]:
+        last = np.full(len(self.links), -np.inf)
+        np.maximum.at(last, *self.link_events)
+        return last
+
+    def until(self, n_events: int) -> "Graph":
+        """The same nodes, with only the first events."""
+        assert self.events is not None
+        events = self.events[np.arange(n_events)]
+        links, non_links = events.merged(self.symmetric)
+        return replace(self, links=links, non_links=non_links, events=events)
 
     @cached_property
     def _weight_scale(self) -> tuple[NDArray[Any], NDArray[Any]]:
         levels = np.linspace(0, 1, 101)
         weights, strengths = (
             np.quantile(a, levels, method="nearest")
-            for a in (self.links.weight, self.strengths)
+            for a in (self.links.weight, tempered(self.links.weight))
         )
         return np.log(weights), strengths
 
-    def strengths_of(self, weight: NDArray[Any], *, as_counts: bool) -> NDArray[Any]:
-        """What these weights would count for here; `as_counts` of the median link."""
+    def strengths_of(self, other: "Graph", *, as_counts: bool) -> NDArray[Any]:
+        """What the `other` graph's links would count for here. If its weights are
+        `as_counts`, each is that many typical links."""
         logs, strengths = self._weight_scale
-        return np.interp(np.log(weight) + as_counts * logs[50], logs, strengths)
+        if self.events and other.events:
+            self.events.time.check_same_kind(other.events.time)
+        found = np.interp(
+            np.log(other.links.weight) + as_counts * logs[50], logs, strengths
+        )
+        return found * self._faded(other.last_times if other.events else None)
 
     @cached_property
     def neighbors(self) -> tuple[sparse.csr_array, sparse.csr_array]:

@@ -1,4 +1,4 @@
-"""Which columns of an edge list are its ends and its weight."""
+"""Which columns of an edge list are its ends, its weight and its time."""
 
 import re
 import warnings
@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ._ids import show_ids
@@ -58,10 +59,11 @@ def named_ends(names: list[str]) -> tuple[int, int] | None:
 
 @dataclass(frozen=True)
 class Schema:
-    """The positions of a table's two `ends`, its `weight`, and all `others`."""
+    """The positions of a table's `ends`, `weight`, `time` and all `others`."""
 
     ends: list[int]
     weight: list[int]
+    time: list[int]
     others: list[int]
     by_name: bool
 
@@ -71,6 +73,8 @@ class Schema:
         names = [str(name).lower() for name in columns]
         weight = [i for i, name in enumerate(names) if name == "weight"]
         rest = [i for i in range(len(names)) if i not in weight]
+        time = [i for i in rest if names[i] == "time"][:1] if len(rest) > 2 else []
+        rest = [i for i in rest if i not in time]
         if len(rest) < 2 or len(weight) > 1:
             raise ValueError(
                 "X needs two columns of node ids and at most one weight; got "
@@ -80,20 +84,21 @@ class Schema:
         if {"source", "target"} <= set(names):
             named = names.index("source"), names.index("target")
         ends = list(named or rest[:2])
-        return cls(ends, weight, [i for i in rest if i not in ends], bool(named))
+        return cls(ends, weight, time, [i for i in rest if i not in ends], bool(named))
 
 
-def frame_columns(X: pd.DataFrame) -> list[pd.Series]:
-    """The source, the target and any weight of a table that has nothing else."""
+def frame_columns(X: pd.DataFrame) -> list[Any]:
+    """The source, target, weight and time, or None, of a table with nothing else."""
     schema = Schema.of(X.columns)
-    wanted = schema.ends + schema.weight
     if schema.others:
+        wanted = X.columns[schema.ends + schema.weight + schema.time].tolist()
         raise ValueError(
             f"X has columns beyond its two ids: {show_ids(X.columns[schema.others])}. "
-            f"Select X[{X.columns[wanted].tolist()}]; a link's weight goes in a "
-            "column named 'weight'."
+            f"Select X[{wanted}]; a link's weight goes in a column named 'weight', and "
+            "its time in one named 'time'."
         )
-    return [X.iloc[:, i] for i in wanted]
+    optional = [X.iloc[:, at[0]] if at else None for at in (schema.weight, schema.time)]
+    return [X.iloc[:, at] for at in schema.ends] + optional
 
 
 def warn_of_two_kinds(columns: tuple[str, ...]) -> None:
@@ -112,4 +117,12 @@ def own_columns(X: Any) -> Any:
     """Without a table's other columns, if its ends can be found by name."""
     if isinstance(X, pd.DataFrame) and (schema := Schema.of(X.columns)).by_name:
         return X.drop(columns=X.columns[schema.others])
+    return X
+
+
+def as_frame(X: Any) -> Any:
+    if hasattr(X, "columns") and not isinstance(X, pd.DataFrame):
+        # Other data frames, column by column, so that ids never become floats.
+        names = getattr(X, "column_names", X.columns)
+        X = pd.DataFrame({name: np.asarray(X[name]) for name in names})
     return X

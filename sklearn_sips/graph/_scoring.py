@@ -7,7 +7,8 @@ import numpy as np
 
 from ._alignment import AlignedLinks
 from ._edge_list import EdgeList
-from ._graph import Graph, Mask
+from ._events import Mask
+from ._graph import Graph
 from ._ids import IdColumn
 from ._sampling import NonLinkSampler
 

@@ -1,9 +1,12 @@
 """A graph as plain arrays, for stored models."""
 
+from dataclasses import asdict
 from typing import Any
 
-from ._graph import Graph, Pairs
+from ._events import Events, Pairs
+from ._graph import Graph
 from ._ids import NodeIndex
+from ._times import Times
 
 
 def dump_graph(graph: Graph) -> dict[str, Any]:
@@ -17,11 +20,17 @@ def dump_graph(graph: Graph) -> dict[str, Any]:
         "link_share": graph.link_share,
         "inputs": list(graph.inputs),
         "columns": list(graph.columns),
+        "events": asdict(graph.events) if graph.events else None,
+        "half_life": graph.half_life,
     }
 
 
 def load_graph(state: dict[str, Any]) -> Graph:
     nodes = [NodeIndex(ids) for ids in state["nodes"]]
+    if events := state.get("events"):
+        events = Events(
+            Pairs(**events["pairs"]), events["is_link"], Times(**events["time"])
+        )
     return Graph(
         state["graph_type"],
         nodes[0],
@@ -32,4 +41,6 @@ def load_graph(state: dict[str, Any]) -> Graph:
         state["link_share"],
         tuple(state["inputs"]),
         tuple(state["columns"]),
+        events,
+        state.get("half_life"),
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from .._storage import public
 from .._validation import check_choice
 from ..base import (
     GRAPH_ATTRIBUTES,
+    HALF_LIFE,
     Calibration,
     LinkEstimator,
     Request,
@@ -23,6 +24,7 @@ from ..base import (
     Validation,
     similar_by_links,
     untrained,
+    with_half_life,
 )
 from ..features import (
     NOTHING_NEW,
@@ -33,7 +35,7 @@ from ..features import (
 )
 from ..graph import EdgeList, Graph, IdColumn, check_edge_list, dump_graph, load_graph
 from ._heuristics import HEURISTICS
-from .pair_features import FeatureSet, WholeGraph, groups
+from .pair_features import FeatureSet, Log, Timeline, WholeGraph, groups
 
 # The scores held at once: 8 MB, which keeps PageRank's steps near the cache.
 _CELLS = 2**20
@@ -83,6 +85,9 @@ class FittedBaseline:
         self, role: int, ids: NDArray[Any], others: NDArray[Any], new: NewNodes
     ) -> Iterator[tuple[slice, NDArray[np.float64]]]:
         """The scores of `ids` with `others`, a few rows at a time."""
+        if self.strategy == "recent":
+            yield from self._recent(role, ids, others, new)
+            return
         changed = new.changed(1 - role, others) >= 0
         backwards = self._rows(1 - role, others[changed], ids, new).T
         for chunk in chunks(len(ids), max(1, _CELLS // max(len(others), 1))):
@@ -90,6 +95,21 @@ class FittedBaseline:
             # New links only add paths, and each end's row knows of its own.
             scores[:, changed] = np.maximum(scores[:, changed], backwards[chunk])
             yield chunk, scores
+
+    @cached_property
+    def _log(self) -> Log:
+        return Log(self.graph, (self.graph.half_life or np.inf,))
+
+    def _recent(
+        self, role: int, ids: NDArray[Any], others: NDArray[Any], new: NewNodes
+    ) -> Iterator[tuple[slice, NDArray[np.float64]]]:
+        timeline = Timeline.of(self._log, new)
+        own, other = (
+            1e-6 + timeline.activity(r, i)[0]
+            for r, i in ((role, ids), (1 - role, others))
+        )
+        for chunk in chunks(len(ids), max(1, _CELLS // max(len(others), 1))):
+            yield chunk, np.outer(own[chunk], other)
 
     def h(self, pairs: EdgeList, new: NewNodes) -> NDArray[np.float64]:
         order = np.argsort(pairs.source.codes)
@@ -144,7 +164,7 @@ class FittedBaseline:
 
 
 @public("sklearn_sips")
-@documented(attributes=GRAPH_ATTRIBUTES)
+@documented(half_life=HALF_LIFE, attributes=GRAPH_ATTRIBUTES)
 @dataclass(eq=False, repr=False)
 class BaselinePredictor(LinkEstimator):
     """Score links by a classic heuristic, to see what a model has to beat.
@@ -158,9 +178,11 @@ class BaselinePredictor(LinkEstimator):
     ----------
     strategy : str, default="resource_allocation"
         "popularity", "common_neighbors", "adamic_adar", "resource_allocation",
-        "pagerank" or "knn". All use the weights. Only "popularity" heeds direction.
+        "pagerank", "knn" or, with times, "recent". The last counts events, and the
+        others use the weights. Only "popularity" and "recent" heed direction.
     graph_type : {"undirected", "directed", "bipartite"}, default="undirected"
         The kind of graph.
+    {half_life}
     handle_unknown : {"warn", "ignore", "error"}, default="warn"
         What to do about an id that is not in the graph. Unless it raises, that is a
         node without links.
@@ -187,6 +209,7 @@ class BaselinePredictor(LinkEstimator):
     strategy: str = "resource_allocation"
     _: KW_ONLY
     graph_type: str = "undirected"
+    half_life: Any = "auto"
     handle_unknown: str = "warn"
     verbose: int = 0
 
@@ -194,16 +217,23 @@ class BaselinePredictor(LinkEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Take the links of `X`: the rows where `y` is 1, or all without `y`."""
-        check_choice("strategy", self.strategy, HEURISTICS)
+        check_choice("strategy", self.strategy, [*HEURISTICS, "recent"])
         check_graph_parameters(
             GraphParameters(
                 graph_type=self.graph_type, handle_unknown=self.handle_unknown
             )
         )
         edges = check_edge_list(X, y)
+        if self.strategy == "recent" and edges.time is None:
+            raise ValueError("strategy='recent' needs a column named 'time' in X.")
         self._forget()
+        model: Any = partial(FittedBaseline, strategy=self.strategy)
         self._publish(
-            FittedBaseline(Graph.build(edges, self.graph_type), self.strategy)
+            model(
+                with_half_life(
+                    self.half_life, Graph.build(edges, self.graph_type), model
+                )
+            )
         )
         return self
 

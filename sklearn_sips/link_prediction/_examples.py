@@ -13,7 +13,7 @@ from scipy import sparse
 from ..base import Request
 from ..embedding import FittedEmbedding
 from ..features import NOTHING_NEW
-from ..graph import Graph, Lookup, Mask, NonLinkSampler, Rows, relative
+from ..graph import Episode, Graph, Lookup, Mask, NonLinkSampler, Rows, relative
 from ._shortlist import shortlist
 from .pair_features import PairFeatures
 
@@ -71,21 +71,20 @@ def auto_repeats(n_links: int, fraction: float, has_features: bool) -> int:
 def make_examples(
     whole: PairFeatures,
     embed: Callable[[Graph, int], FittedEmbedding] | None,
-    hidden: tuple[Mask, Mask],
+    episode: Episode,
     size: int,
     seed: int,
 ) -> Examples:
-    """Describe the `hidden` pairs, and sampled non-links, by the graph without them.
+    """Describe an episode's pairs, and sampled non-links, by the rest of the graph.
 
     `embed` fits the embedding on that graph, and `size` is that of a shortlist.
     """
     graph, rng = whole.graph, np.random.default_rng(seed)
-    rest = graph.without(*hidden)
+    rest, links, known = episode.rest, episode.links, episode.known
     features = replace(
         whole, graph=rest, embedding=embed(rest, seed) if embed else None
     )
-    links, known = graph.links[hidden[0]], graph.non_links[hidden[1]]
-    uniform, listed, stands_for = _non_links(graph, features, len(links), size, rng)
+    uniform, listed, stands_for = _non_links(graph, features, episode, size, rng)
 
     ends = [(links.source, links.target), (known.source, known.target), uniform, listed]
     source, target = np.hstack(ends)
@@ -101,17 +100,25 @@ def make_examples(
 def _non_links(
     graph: Graph,
     features: PairFeatures,
-    n_links: int,
+    episode: Episode,
     size: int,
     rng: np.random.Generator,
 ) -> tuple[tuple[Rows, Rows], tuple[Rows, Rows], NDArray[np.float64]]:
     """Uniform and shortlisted non-links of random sources, and what each stands for."""
     sources, targets = map(np.flatnonzero, graph.linked)
+    n_links = len(episode.links)
     n_lists = min(len(sources), max(_MIN_LISTS, n_links // _LINKS_PER_LIST))
     askers = np.sort(rng.choice(sources, n_lists, replace=False))
     request = Request(0, graph.sources.ids[askers], graph.targets, NOTHING_NEW)
     node, candidate, place = shortlist(features, request, size)
-    sampler = NonLinkSampler(graph.link_set, graph.bipartite, rng)
+    if graph.events is not None:  # A pair that does not come again is a non-link too.
+        i, j = features.graph.neighbors[0][askers].nonzero()
+        node, candidate, place = (
+            np.r_[node, i],
+            np.r_[candidate, j],
+            np.r_[place, 0 * i + 10],
+        )
+    sampler = NonLinkSampler(episode.taken, graph.bipartite, rng)
     is_free = sampler.free(askers[node], candidate) & graph.linked[1][candidate]
     source, target, odds = (
         askers[node[is_free]],

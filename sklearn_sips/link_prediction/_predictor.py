@@ -26,7 +26,8 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
     collects the hidden links and sampled non-links as examples. It repeats that, trains
     the classifier on all the examples, and refits the inputs on the whole graph. So the
     classifier never learns from a link that its inputs had seen, and its scores are for
-    pairs that are not training links.
+    pairs that are not training links. With a ``time`` column, the latest events are
+    hidden instead, and the scores also tell who links again; see :ref:`times`.
 
     Parameters
     ----------
@@ -44,7 +45,7 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
         tenth of that share of the nodes is hidden too.
     n_repeats : "auto" or int, default="auto"
         How often links are hidden. "auto" hides about 30,000 in all, in up to 10
-        repeats; or 5, with features and 1,000 links or more.
+        repeats; or 5, with features and at least 1,000 links.
     link_share : "auto" or float, default="auto"
         The share of links among the pairs that the probabilities are for. "auto" is
         the share in ``y``, or a half without one.

@@ -79,7 +79,7 @@ class Ranker:
         plain = Calibration(1.0, 0.0)
         ranker = cls(None, plain, 0.0, plain, table[:0], is_link[:0])
         if min(n_each[LINK], n_each[KNOWN] + n_each[UNIFORM]) >= _MIN_EXAMPLES:
-            ranker = ranker._trained(classifier, examples, held, use_known, rng)
+            ranker = ranker.trained(classifier, examples, held, use_known, rng)
 
         held = held | (ranker.classifier is None)
         held &= (kind <= KNOWN) if use_known else (kind != SHORTLISTED)
@@ -99,7 +99,7 @@ class Ranker:
             is_link=is_link[kept],
         )
 
-    def _trained(
+    def trained(
         self,
         classifier: Any,
         examples: Examples,

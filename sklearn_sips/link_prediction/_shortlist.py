@@ -1,6 +1,7 @@
 """The candidates that ``LinkPredictor`` scores for each node, and learns from."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from math import ceil
 from typing import Any, cast
@@ -12,7 +13,7 @@ from scipy import sparse
 from ..base import Request, Scored, places, top_candidates
 from ..graph import Rows, dense_products, largest, product_in_parts
 from ..nn import IPS
-from .pair_features import Neighborhood, PairFeatures, groups
+from .pair_features import PATH_SCALES, Neighborhood, PairFeatures, groups
 
 # In reciprocal rank fusion, place i in one list counts 1 / (i + this).
 _FUSION = 10
@@ -32,6 +33,11 @@ def shortlist(features: PairFeatures, request: Request, size: int) -> Scored:
         *_by_links(features, request, excluded, size),
         *_by_vectors(features, request, excluded, size),
     ]
+    if request.include_known and (timeline := features.timeline(request.new)):
+        i, j = replace(request, include_known=False).excluded(features.graph).nonzero()
+        pairs = request.pairs(i, j)
+        # A node's own partners weigh as much as three other lists.
+        lists += [(i, j, timeline.of_pairs(pairs.source, pairs.target, "")["_3"])] * 3
     node, candidate, _ = map(np.concatenate, zip(*lists, strict=True))
     worth = np.concatenate([1 / (_FUSION + places(*found)) for found in lists])
     fused = sparse.csr_array((worth, (node, candidate)), excluded.shape)
@@ -89,7 +95,7 @@ def _by_vectors(
     excluded: sparse.csr_array,
     size: int,
 ) -> Iterator[Scored]:
-    """The best by the embedding, or else by degree, and by the nodes' features."""
+    """The best by the embedding, or else the degree, by activity and by features."""
 
     if features.spec.version > 1:  # These searches are the dear ones.
         size = ceil(size / 2)
@@ -105,6 +111,10 @@ def _by_vectors(
         yield by_product(np.ones((len(request.nodes), 1)), degree)
     else:
         yield features.embedding.top(request, size)
+    if (timeline := features.timeline(request.new)) is not None:
+        activity = timeline.activity(1 - request.role, request.candidates.ids)
+        for i in PATH_SCALES:
+            yield by_product(np.ones((len(request.nodes), 1)), activity[i, :, None])
     if (content := features.contents[0]) is not None and not features.graph.bipartite:
         reduce = content.main_directions(features.spec.n_averaged)
         yield by_product(

@@ -28,7 +28,7 @@ from ..embedding import (
     fit_prepared,
 )
 from ..features import GraphParameters, PreparedGraph, check_graph_parameters
-from ..graph import EdgeList, Mask, choose_hidden
+from ..graph import EdgeList, Episode, Mask, choose_hidden, latest_periods
 from ._examples import ENOUGH_LINKS, KNOWN, LINK, Examples, auto_repeats, make_examples
 from ._fitted import FittedPredictor
 from ._ranker import Ranker, default_classifier, takes_weights
@@ -64,31 +64,40 @@ def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> FittedPred
     prepared = PreparedGraph.of(predictor, edges)
     whole = _pair_features(prepared, edges.weight is not None, rng)
 
-    graph, fraction = whole.graph, predictor.hidden_fraction
-    n_repeats = resolved(
-        predictor.n_repeats,
-        auto_repeats(len(graph.links), fraction, any(whole.contents)),
-    )
-    fraction = min(fraction, ENOUGH_LINKS / len(graph.links))
-    with_nodes = whole.contents[0] is not None, whole.contents[1] is not None
-    with tqdm(total=n_repeats + 2, unit="step", disable=not predictor.verbose) as bar:
+    graph, episodes = whole.graph, _episodes(predictor, whole, rng)
+    with tqdm(
+        total=len(episodes) + 2, unit="step", disable=not predictor.verbose
+    ) as bar:
         model = embed = None
         if embedding is not None:
-            model = fit_prepared(embedding, prepared)
+            # With times, nothing that an example's features rest on may be later.
+            first = (
+                replace(prepared, graph=episodes[0].rest) if graph.events else prepared
+            )
+            model = fit_prepared(embedding, first)
+            embed = Refit.of(holding(embedding, model), prepared)
+            if graph.events and embedding.encoder == "spectral":
+                model = embed(graph, _seed(rng))
+            elif graph.events:
+                model = fit_prepared(embedding, prepared)
             embedding = holding(embedding, model)
-            embed = Refit.of(embedding, prepared)
         bar.update()
         tasks = [
             delayed(make_examples)(
-                whole, embed, hidden, predictor.n_candidates, _seed(rng)
+                whole, embed, episode, predictor.n_candidates, _seed(rng)
             )
-            for hidden in choose_hidden(graph, fraction, n_repeats, with_nodes, rng)
+            for episode in episodes
         ]
         parts = run_tasks(tasks, predictor.n_jobs, bar)
         examples = Examples.join(parts)
         held = examples.hold_out(rng)
         ranker = Ranker.fit(classifier, examples, held, rng)
-        chances = _chances(ranker, examples, held, n_repeats * len(graph.links))
+        chances = _chances(
+            ranker,
+            examples,
+            held,
+            None if graph.events else len(episodes) * len(graph.links),
+        )
         bar.update()
     spec = replace(whole.spec, names=tuple(ranker.held_out))
     share = resolved(predictor.link_share, graph.link_share)
@@ -97,14 +106,36 @@ def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> FittedPred
     )
 
 
+def _episodes(
+    predictor: PredictorParameters, whole: PairFeatures, rng: np.random.Generator
+) -> list[Episode]:
+    graph, fraction = whole.graph, predictor.hidden_fraction
+    n_repeats = auto_repeats(len(graph.links), fraction, any(whole.contents))
+    n_repeats = resolved(predictor.n_repeats, n_repeats)
+    fraction = min(fraction, ENOUGH_LINKS / len(graph.links))
+    if graph.events is not None:
+        if not np.ptp(graph.events.time.values[graph.events.is_link]):
+            raise ValueError(
+                "All links have the same time, so none is later. Drop the time column."
+            )
+        periods = latest_periods(graph.events, fraction, n_repeats)
+        return [Episode.in_time(graph, *period) for period in periods]
+    with_nodes = whole.contents[0] is not None, whole.contents[1] is not None
+    hidden = choose_hidden(graph, fraction, n_repeats, with_nodes, rng)
+    return [Episode.at_random(graph, masks) for masks in hidden]
+
+
 def _chances(
-    ranker: Ranker, examples: Examples, held: Mask, n_links: int
+    ranker: Ranker, examples: Examples, held: Mask, n_links: int | None
 ) -> Chances | None:
     """The `held` examples stand for all pairs, and so for suggestions too."""
     rows, is_link = held & (examples.kind != KNOWN), examples.kind == LINK
     if not rows.any():
         return None
-    h, share = ranker(examples.table[rows])[:, None], is_link.sum() / n_links
+    h, share = (
+        ranker(examples.table[rows])[:, None],
+        is_link.sum() / n_links if n_links else None,
+    )
     return Chances.fit(h, is_link[rows], examples.stands_for[rows], share)
 
 

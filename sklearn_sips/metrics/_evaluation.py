@@ -55,9 +55,17 @@ class Evaluation:
     """Test links among the estimator's nodes and their own, with all known links."""
 
     def __init__(
-        self, estimator: Any, X: Any, y: Any, known_links: Any, role: str
+        self,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        known_links: Any,
+        role: str,
+        include_known: bool,
     ) -> None:
         check_choice("role", role, RANKED_ROLES)
+        check_choice("include_known", include_known, (True, False))
+        self.include_known = include_known
         model, given = _unwrap(
             estimator, [X] if known_links is None else [X, known_links]
         )
@@ -69,6 +77,13 @@ class Evaluation:
         if not test.is_ranked.any():
             raise ValueError("There are no links to rank: X has only self-loops.")
         self.nodes, self.links, self.unseen = test.nodes, test.links, test.unseen
+        if graph.events is not None and not include_known:
+            is_new = ~graph.link_set.contains(*self.links)
+            if not is_new.any():
+                raise ValueError(
+                    "X has only repeats. To rank those, pass include_known=True."
+                )
+            self.links = self.links[0][is_new], self.links[1][is_new]
         self.non_links = test.rows[0][~edges.is_link], test.rows[1][~edges.is_link]
         # A node split holds out only pairs with an unseen end. Others would be unfair
         # rivals: the model has been taught that they are no links.
@@ -103,11 +118,17 @@ class Evaluation:
             found = []
             for ranking in self._rankings:
                 own, other = self.graph.nodes[:: 1 - 2 * ranking.role]
-                known = np.flatnonzero(own.find(ranking.own) >= 0)
-                near = {}
+                is_known = own.find(ranking.own) >= 0
+                known, near = (
+                    np.flatnonzero(is_known),
+                    ranking.alike(np.flatnonzero(~is_known)),
+                )
                 # The model does not suggest a link that it was trained on.
-                if not self.graph.link_set.contains(*self.links).any():
-                    near = ranking.near_top(known, k, ranking.other.ids[len(other) :])
+                if (
+                    self.include_known
+                    or not self.graph.link_set.contains(*self.links).any()
+                ):
+                    near |= ranking.near_top(known, k, ranking.other.ids[len(other) :])
                 rest = np.setdiff1d(np.arange(len(ranking.own)), list(near))
                 found.append(near | ranking.full(rest))
             self._tops[k] = Ranks.join(found)
@@ -137,7 +158,7 @@ class Evaluation:
         trained = self.graph.neighbors[role]
         trained = trained[asks[asks < trained.shape[0]]].astype(bool)
         trained.resize(untrained.shape)
-        barred = trained + untrained
+        barred = untrained if self.include_known else trained + untrained
         if not self.bipartite:
             barred = barred + adjacency_matrix(
                 np.arange(len(asks)), asks, barred.shape, symmetric=False
@@ -153,6 +174,7 @@ class Evaluation:
             barred[at],
             np.diff(trained.indptr)[at],
             n_untrained,
+            self.include_known,
         )
 
     @cached_property
@@ -171,7 +193,9 @@ class Evaluation:
         return np.arange(len(pairs)) < len(self.links[0]), self.model.similarity(pairs)
 
     def _sample_non_links(self) -> tuple[Rows, Rows]:
-        known = self.graph.link_set.merged(self.untrained)
+        known = self.untrained
+        if not self.include_known:
+            known = self.graph.link_set.merged(known)
         sampler = NonLinkSampler(known, self.bipartite, np.random.default_rng(0))
         # Nodes that only a feature table has would make the task depend on the model.
         left, right = self.unseen

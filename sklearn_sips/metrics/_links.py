@@ -15,6 +15,7 @@ def link_report(
     k: int = 10,
     role: str = "auto",
     known_links: Any = None,
+    include_known: bool = False,
 ) -> dict[str, float]:
     """All the link metrics, from one ranking.
 
@@ -40,6 +41,9 @@ def link_report(
         without training links, as in a node split, it is those ends.
     known_links : array-like of shape (n_links, 2), default=None
         More true links, such as a validation set, that must not count as non-links.
+    include_known : bool, default=False
+        Whether training links are candidates too, to measure who links again. Without
+        it, a model with times is judged on the new links of `X` alone.
 
     Returns
     -------
@@ -65,7 +69,7 @@ def link_report(
     (1.0, 1.0)
     """
     check_count("k", k)
-    evaluation = Evaluation(estimator, X, y, known_links, role)
+    evaluation = Evaluation(estimator, X, y, known_links, role, include_known)
     names = ["roc_auc", "node_auc", "mrr", "map"]
     names += [f"{name}@{k}" for name in ("hits", "precision", "recall", "shared_hits")]
     report = {name: metric_named(name)(evaluation) for name in names}
@@ -80,12 +84,15 @@ def mean_node_auc(
     *,
     role: str = "auto",
     known_links: Any = None,
+    include_known: bool = False,
 ) -> float:
     """The AUC of each node's links against its non-links, averaged over nodes.
 
     :func:`link_report` explains the arguments.
     """
-    return Evaluation(estimator, X, y, known_links, role).ranks.node_auc()
+    return Evaluation(
+        estimator, X, y, known_links, role, include_known
+    ).ranks.node_auc()
 
 
 def mean_reciprocal_rank(
@@ -95,12 +102,13 @@ def mean_reciprocal_rank(
     *,
     role: str = "auto",
     known_links: Any = None,
+    include_known: bool = False,
 ) -> float:
     """The mean of 1 / rank, each link being ranked among its node's non-links.
 
     :func:`link_report` explains the arguments.
     """
-    return Evaluation(estimator, X, y, known_links, role).ranks.mrr()
+    return Evaluation(estimator, X, y, known_links, role, include_known).ranks.mrr()
 
 
 def mean_rank(
@@ -110,12 +118,15 @@ def mean_rank(
     *,
     role: str = "auto",
     known_links: Any = None,
+    include_known: bool = False,
 ) -> float:
     """The mean rank of a link among its node's non-links; 1 is best.
 
     :func:`link_report` explains the arguments.
     """
-    return Evaluation(estimator, X, y, known_links, role).ranks.mean_rank()
+    return Evaluation(
+        estimator, X, y, known_links, role, include_known
+    ).ranks.mean_rank()
 
 
 def mean_average_precision(
@@ -125,12 +136,13 @@ def mean_average_precision(
     *,
     role: str = "auto",
     known_links: Any = None,
+    include_known: bool = False,
 ) -> float:
     """The average precision of each node's ranking, averaged over nodes.
 
     :func:`link_report` explains the arguments.
     """
-    return Evaluation(estimator, X, y, known_links, role).ranks.map()
+    return Evaluation(estimator, X, y, known_links, role, include_known).ranks.map()
 
 
 def hits_at_k(
@@ -141,13 +153,14 @@ def hits_at_k(
     k: int = 10,
     role: str = "auto",
     known_links: Any = None,
+    include_known: bool = False,
 ) -> float:
     """The share of links that rank in the top `k` among their node's non-links.
 
     :func:`link_report` explains the arguments.
     """
     check_count("k", k)
-    return Evaluation(estimator, X, y, known_links, role).top(k).hits(k)
+    return Evaluation(estimator, X, y, known_links, role, include_known).top(k).hits(k)
 
 
 def precision_at_k(
@@ -158,13 +171,18 @@ def precision_at_k(
     k: int = 10,
     role: str = "auto",
     known_links: Any = None,
+    include_known: bool = False,
 ) -> float:
     """The share of a node's top `k` that are links of `X`, averaged over nodes.
 
     :func:`link_report` explains the arguments.
     """
     check_count("k", k)
-    return Evaluation(estimator, X, y, known_links, role).top(k).precision(k)
+    return (
+        Evaluation(estimator, X, y, known_links, role, include_known)
+        .top(k)
+        .precision(k)
+    )
 
 
 def recall_at_k(
@@ -175,13 +193,16 @@ def recall_at_k(
     k: int = 10,
     role: str = "auto",
     known_links: Any = None,
+    include_known: bool = False,
 ) -> float:
     """The share of a node's links in `X` that are in its top `k`, averaged over nodes.
 
     :func:`link_report` explains the arguments.
     """
     check_count("k", k)
-    return Evaluation(estimator, X, y, known_links, role).top(k).recall(k)
+    return (
+        Evaluation(estimator, X, y, known_links, role, include_known).top(k).recall(k)
+    )
 
 
 def ndcg_at_k(
@@ -192,6 +213,7 @@ def ndcg_at_k(
     k: int = 10,
     role: str = "auto",
     known_links: Any = None,
+    include_known: bool = False,
 ) -> float:
     """The normalised discounted cumulative gain of a node's top `k`, averaged.
 
@@ -202,4 +224,4 @@ def ndcg_at_k(
     :func:`link_report` explains the arguments.
     """
     check_count("k", k)
-    return Evaluation(estimator, X, y, known_links, role).top(k).ndcg(k)
+    return Evaluation(estimator, X, y, known_links, role, include_known).top(k).ndcg(k)

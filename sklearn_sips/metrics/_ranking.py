@@ -37,6 +37,7 @@ class Ranking:
     barred: sparse.csr_array
     n_trained: Rows
     n_untrained: Rows
+    include_known: bool
 
     def _counts(
         self, i: int, links: NDArray[Any], rivals: NDArray[Any]
@@ -61,10 +62,22 @@ class Ranking:
             else:
                 matrix = self.model.pairwise_similarity(nodes, self.other.ids)
             for i, scores in zip(which[chunk], matrix, strict=True):
-                links = scores[_row(self.tested, i)]
-                scores[_row(self.barred, i)] = -np.inf
-                found[i] = self._counts(i, links, scores)
+                found[i] = self._from_row(i, scores)
         return found
+
+    def alike(self, which: Rows) -> dict[int, NDArray[Any]]:
+        """The same for nodes that the model lacks, which all have the same scores."""
+        found: dict[int, NDArray[Any]] = {}
+        if len(which):
+            ends = (self.own[which[:1]], self.other.ids)[:: 1 - 2 * self.role]
+            scores = self.model.pairwise_similarity(*ends).ravel()
+            found = {i: self._from_row(i, scores.copy()) for i in which}
+        return found
+
+    def _from_row(self, i: int, scores: NDArray[Any]) -> NDArray[Any]:
+        links = scores[_row(self.tested, i)]
+        scores[_row(self.barred, i)] = -np.inf
+        return self._counts(i, links, scores)
 
     def near_top(
         self, which: Rows, k: int, strangers: NDArray[Any]
@@ -79,7 +92,10 @@ class Ranking:
         for band in np.unique(bands):
             nodes, depth = which[bands == band], int(depths[bands == band].max())
             table = self.model.recommend(
-                self.own[nodes], depth, role=("source", "target")[self.role]
+                self.own[nodes],
+                depth,
+                role=("source", "target")[self.role],
+                include_known=self.include_known,
             )
             asker, offered = (
                 table[end].to_numpy()

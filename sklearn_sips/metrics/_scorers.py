@@ -41,11 +41,14 @@ class _LinkScorer:
     metrics: str | tuple[str, ...]
     role: str
     known_links: Any = field(repr=False)
+    include_known: bool = False
 
     def __call__(
         self, estimator: Any, X: Any, y: Any = None
     ) -> float | dict[str, float]:
-        evaluation = Evaluation(estimator, X, y, self.known_links, self.role)
+        evaluation = Evaluation(
+            estimator, X, y, self.known_links, self.role, self.include_known
+        )
         if isinstance(self.metrics, str):
             return metric_named(self.metrics)(evaluation)
         return {name: metric_named(name)(evaluation) for name in self.metrics}
@@ -60,7 +63,11 @@ _LinkScorer.__module__ = "sklearn_sips.metrics"
 
 
 def link_scorer(
-    metrics: str | Sequence[str], *, role: str = "auto", known_links: Any = None
+    metrics: str | Sequence[str],
+    *,
+    role: str = "auto",
+    known_links: Any = None,
+    include_known: bool = False,
 ) -> Callable[..., Any]:
     """Make a scorer for ``scoring=`` that needs no labels.
 
@@ -75,6 +82,8 @@ def link_scorer(
     role : {"auto", "source", "target", "both"}, default="auto"
         As in :func:`link_report`.
     known_links : array-like of shape (n_links, 2), default=None
+        As in :func:`link_report`.
+    include_known : bool, default=False
         As in :func:`link_report`.
 
     Returns
@@ -99,4 +108,4 @@ def link_scorer(
     for name in [names] if isinstance(names, str) else names or [None]:
         metric_named(name)
     check_choice("role", role, RANKED_ROLES)
-    return _LinkScorer(names, role, known_links)
+    return _LinkScorer(names, role, known_links, include_known)

@@ -25,6 +25,7 @@ from ..graph import (
     Mask,
     Rows,
     Schema,
+    as_frame,
     check_labels,
     check_pairs,
     index_nodes,
@@ -42,16 +43,23 @@ class EdgeRows:
     source: Rows
     target: Rows
     is_link: Mask
+    time: pd.Series | None = None
 
     @classmethod
     def check(cls, X: Any, y: Any, graph_type: str | None, columns: Any) -> "EdgeRows":
         check_choice("graph_type", graph_type, (None, *GRAPH_TYPES))
+        X = as_frame(X)
         edges, bipartite = check_pairs(_ends(X, columns)), graph_type == "bipartite"
         left, right = index_nodes([edges], bipartite)
         target = right.rows(edges.target) + (len(left) if bipartite else 0)
         if y is not None and not pd.Series(np.ravel(y)).isin([0, 1]).all():
             y = np.ones(len(y))  # It is about something else, and every row is a link.
-        return cls(left.rows(edges.source), target, check_labels(y, len(edges)))
+        times = (
+            [X.iloc[:, at] for at in Schema.of(X.columns).time]
+            if isinstance(X, pd.DataFrame)
+            else []
+        )
+        return cls(left.rows(edges.source), target, check_labels(y, len(edges)), *times)
 
 
 def _ends(X: Any, columns: Any) -> Any:
@@ -91,6 +99,11 @@ class Splitter(BaseCrossValidator):
     def _test_masks(self, rows: EdgeRows, rng: np.random.Generator) -> Iterator[Mask]:
         raise NotImplementedError
 
+    def _masks(self, rows: EdgeRows) -> Iterator[tuple[Mask, Mask]]:
+        """The training and the test rows of each split."""
+        for test in self._test_masks(rows, as_generator(self.random_state)):
+            yield ~test, test
+
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
         """Generate the positions of the training rows and of the test rows.
 
@@ -111,13 +124,13 @@ class Splitter(BaseCrossValidator):
         rows = EdgeRows.check(X, y, self.graph_type, self.columns)
         # learning_curve trains on the first rows, so these must be a fair sample.
         shuffle = np.random.default_rng(0).permutation
-        for test in self._test_masks(rows, as_generator(self.random_state)):
-            if not rows.is_link[~test].any():
+        for train, test in self._masks(rows):
+            if not rows.is_link[train].any():
                 raise ValueError(
                     "A split leaves no link to train on: all of them touch its test "
                     "nodes or pairs. Hold out less, or split by edges."
                 )
-            yield shuffle(np.flatnonzero(~test)), np.flatnonzero(test)
+            yield shuffle(np.flatnonzero(train)), np.flatnonzero(test)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """The number of splits; the arguments are ignored."""

@@ -64,6 +64,7 @@ def test_a_new_node_is_served_from_its_links_and_the_model_stays(model):
 
 def test_a_new_target_becomes_a_candidate(model):
     links = [(user, 500) for user in range(30, 42)]
+    links += [link[::-1] for link in links if model.graph_type == "directed"]
     top = model.recommend([42, 30], k=20, links=links)
     assert top.source[top.target == 500].tolist() == [42]
     assert (

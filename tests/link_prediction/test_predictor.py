@@ -17,6 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 from sklearn_sips import IPSEmbedding, LinkPredictor, NeighborhoodFeatures
+from sklearn_sips.graph import Episode
 from sklearn_sips.link_prediction import _examples
 from sklearn_sips.link_prediction._weighting import weigh
 from sklearn_sips.link_prediction.pair_features import PairFeatures, _node_rows
@@ -56,7 +57,9 @@ def test_the_sampled_non_links_stand_for_all_of_them(graph_type):
     model = predictor(embedding="drop", graph_type=graph_type).fit(blocks(450, 30, 0.5))
     graph = model._model.graph
     hidden = np.arange(len(graph.links)) % 3 == 0, np.zeros(0, bool)
-    found = _examples.make_examples(model._model.features, None, hidden, 20, 0)
+    found = _examples.make_examples(
+        model._model.features, None, Episode.at_random(graph, hidden), 20, 0
+    )
     n_pairs = np.prod(graph.shape) / (1 + graph.symmetric) - len(graph.links)
     sampled = found.kind >= _examples.UNIFORM
     assert found.stands_for[sampled].sum() == pytest.approx(n_pairs, rel=0.05)

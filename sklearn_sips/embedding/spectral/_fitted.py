@@ -148,6 +148,7 @@ class FittedSpectral(FittedEmbedding):
 
     def recomputed(self, graph: Graph, seed: int) -> "FittedSpectral":
         """The same filter and networks on other links among the same nodes."""
+        graph = replace(graph, half_life=self.graph.half_life)
         links = Links(graph, self.contents)
         basis = links.decompose(len(self.basis.values), seed, torch.device("cpu"))
         sides = [

@@ -25,6 +25,9 @@ from ._snapshot import Snapshot, fit_chances
 # The share of the epochs after which held-out links join the training. Later would
 # calibrate a more final model, but leave too little learning rate for those links.
 _JOIN_AFTER = 0.7
+# If the others are this share of the links, they never join. A large graph has few
+# epochs, and its model changes too much in the last ones to be calibrated before them.
+_ENOUGH = 0.99
 # A new link says this much more about the calibration than an old one: the scores
 # drift as a graph grows.
 _RECENCY = 3
@@ -88,7 +91,12 @@ def train(
     callbacks: list[Any] = [] if focus is None else [HoldStill(batches.movable)]
     validate = None
     if validation is not None:
-        join = None if control.watches else max(1, int(_JOIN_AFTER * settings.max_iter))
+        is_negligible = earlier is None and len(rest.links) > _ENOUGH * len(graph.links)
+        join = (
+            None
+            if control.watches or is_negligible
+            else max(1, int(_JOIN_AFTER * settings.max_iter))
+        )
         callbacks.append(
             validate := Validate(validation, score, graph, join, control.records)
         )

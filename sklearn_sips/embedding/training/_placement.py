@@ -23,7 +23,7 @@ from .._settings import Settings
 from ._batch_scorer import MASKED, OFFSET_PENALTY
 from ._targets import are_counts
 
-_N_REFERENCES = 2048
+_N_REFERENCES = 4096
 _N_STEPS, _RATE = 60, 0.25
 
 

@@ -19,7 +19,7 @@ from ...base import (
     over_pairs,
     top_candidates,
 )
-from ...graph import Graph, Lookup, Rows, adjacency_matrix
+from ...graph import Graph, Lookup, NodeIndex, Rows, adjacency_matrix
 from ...nn import Similarity
 
 # The nodes asked in all, and the most scores computed for them.
@@ -57,8 +57,11 @@ class Snapshot:
             drawn.append(rng.choice(pool, size, replace=False))
             counts.append(np.full(size, len(pool) / max(size, 1)))
         askers = np.concatenate(drawn)
-        request = Request(role, graph.nodes[role].ids[askers], graph.nodes[1 - role])
-        vectors = self.vectors[role][askers], self.vectors[1 - role]
+        # A node whose links are all missing is unknown, and so is no candidate.
+        offered = np.flatnonzero(graph.linked[1 - role])
+        ids = graph.nodes[role].ids[askers], graph.nodes[1 - role].ids[offered]
+        request = Request(role, ids[0], NodeIndex(ids[1]))
+        vectors = self.vectors[role][askers], self.vectors[1 - role][offered]
         i, j = top_candidates(
             self.similarity,
             role,
@@ -67,6 +70,7 @@ class Snapshot:
             DEPTH,
             request.device,
         )
+        j = offered[j]
         z = calibration.log_odds(self.h(*request.oriented((askers[i], j))))
         degree = np.diff(graph.neighbors[role].indptr)[askers]
         inputs = describe(z, levels(i, z, len(askers))[i], degree[i])

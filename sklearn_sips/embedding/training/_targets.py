@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...graph import Graph, Pairs, relative
+from ...graph import Graph, Pairs, relative, tempered
 
 # The Poisson loss takes weights for counts within these bounds. Beyond them, a few
 # links would rule it, or e^h could not get there.
@@ -34,7 +34,8 @@ def pair_targets(graph: Graph, pairs: Pairs, loss: str) -> NDArray[np.float64]:
     count = 1.0 * (np.arange(len(pairs)) < n_links)
     if loss == "poisson":
         given = graph.links.weight
-        count[:n_links] = given if are_counts(given) else graph.strengths
+        faded = graph.strengths / tempered(given)
+        count[:n_links] = given * faded if are_counts(given) else graph.strengths
     else:
         weight *= np.r_[graph.strengths, graph.non_links.weight]
     return np.column_stack([count, weight])

@@ -36,11 +36,22 @@ class FeatureSet:
 
     #: The leading columns of an embedding that its cosines are taken from; None is all.
     n_embedded: int | None = None
+    #: Those of the recency features, in the log's unit of time; the last is no decay.
+    half_lives: tuple[float, ...] = ()
 
 
 def feature_set_for(graph: Graph) -> FeatureSet:
     """What a new model is fitted with."""
     n_nodes = graph.shape[0] + graph.bipartite * graph.shape[1]
     # Long walks are cheap in a small, sparse graph, and say most there.
-    tol = np.clip(max(6e-5 * len(graph.links) / n_nodes, n_nodes / 3e7), 5e-5, 3e-3)
-    return FeatureSet(version=2, pagerank_tol=float(tol), n_embedded=48)
+    tol = np.clip(
+        max(6e-5 * len(graph.events or graph.links) / n_nodes, n_nodes / 3e7),
+        5e-5,
+        3e-3,
+    )
+    half_lives: tuple[float, ...] = ()
+    if graph.events is not None:
+        half_lives = (*(graph.events.time.span / n for n in (5000, 500, 60, 8)), np.inf)
+    return FeatureSet(
+        version=2, pagerank_tol=float(tol), n_embedded=48, half_lives=half_lives
+    )

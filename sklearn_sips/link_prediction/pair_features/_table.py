@@ -21,6 +21,7 @@ from ._groups import changed_rows, groups
 from ._neighborhood import Columns, Neighborhood, as_table
 from ._node_rows import WholeGraph
 from ._profiles import ContrastedProfiles, Outside, Profiles
+from ._recency import Log, Timeline, recency
 from ._structure import End, structure
 
 Contents = tuple[Content | None, Content | None]
@@ -57,6 +58,13 @@ class PairFeatures:
     def _links(self) -> sparse.csr_array:
         links = self.neighborhood.links
         return links.matrix if isinstance(links, Lookup) else links
+
+    @cached_property
+    def _log(self) -> Log:
+        return Log(self.graph, self.spec.half_lives)
+
+    def timeline(self, new: NewNodes) -> Timeline | None:
+        return Timeline.of(self._log, new) if self.spec.half_lives else None
 
     def whole_graph(self, new: NewNodes) -> WholeGraph | None:
         """None for a model of format 1, which cannot take new links."""
@@ -95,6 +103,10 @@ class PairFeatures:
             nodes.rows(end) for nodes, end in zip(self.graph.nodes, ends, strict=True)
         ]
         columns = self._structure(pairs, rows, new)
+        if (timeline := self.timeline(new)) is not None:
+            columns |= recency(
+                timeline, cast(WholeGraph, self.neighborhood), pairs, new
+            )
         if self.labelled:
             columns |= self._known_non_links(*rows)
         # The ids that the graph lacks, or whose links have changed, are -1, -2, ...

@@ -1,0 +1,85 @@
+"""The times of an edge list's rows."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .._validation import bad_parameter, check_number
+
+
+@dataclass(frozen=True)
+class Times:
+    """Numbers as they came or, if `are_dates`, seconds since 1970 in UTC."""
+
+    values: NDArray[np.float64]
+    are_dates: bool
+
+    @classmethod
+    def check(cls, column: pd.Series) -> "Times":
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            column = column.astype(object)
+        kind = pd.api.types.infer_dtype(column)
+        if column.hasnans:
+            raise ValueError(
+                f"The time column has a missing time in row {np.argmax(column.isna())}."
+            )
+        if kind.startswith("date"):
+            since = pd.to_datetime(column, utc=True) - pd.Timestamp(
+                0, unit="s", tz="UTC"
+            )
+            return cls((since / pd.Timedelta(seconds=1)).to_numpy(np.float64), True)
+        if kind not in ("integer", "floating", "mixed-integer-float", "decimal"):
+            raise ValueError(
+                f"The time column must hold numbers or datetimes; got "
+                f"{column.iloc[0]!r}. Convert text with pandas.to_datetime."
+            )
+        values = column.to_numpy(np.float64)
+        if (bad := ~np.isfinite(values)).any():
+            raise ValueError(
+                f"The time column has {values[bad][0]} in row {np.argmax(bad)}."
+            )
+        return cls(values, False)
+
+    def __getitem__(self, rows: Any) -> "Times":
+        return Times(self.values[rows], self.are_dates)
+
+    def check_same_kind(self, other: "Times") -> None:
+        if self.are_dates != other.are_dates:
+            kinds = ("numbers", "datetimes")[:: 1 - 2 * self.are_dates]
+            raise ValueError(
+                "The model's times are {}, and these are {}.".format(*kinds)
+            )
+
+    @property
+    def span(self) -> float:
+        """The length of the log, which one stray early time does not stretch."""
+        first = np.quantile(self.values, 0.01, method="lower")
+        return float(self.values.max() - first) or float(np.ptp(self.values)) or 1.0
+
+    def duration(self, given: Any, name: str) -> float:
+        """A length of time, as a user gave it, in the unit of `values`."""
+        if not self.are_dates:
+            check_number(name, given, "(0, inf)")
+            return float(given)
+        with suppress(TypeError, ValueError):
+            has_unit = not isinstance(given, Real) or isinstance(given, np.timedelta64)
+            if has_unit and (seconds := pd.Timedelta(given).total_seconds()) > 0:
+                return float(seconds)
+        raise bad_parameter(
+            name, "a positive duration such as '30 days' for datetimes", given
+        )
+
+    def as_given(self, duration: float | None) -> Any:
+        return (
+            pd.Timedelta(seconds=duration) if duration and self.are_dates else duration
+        )
+
+
+def freshness(age: NDArray[Any], half_life: float) -> NDArray[np.float64]:
+    """2 to the power −age / half_life, rounded so that no unit or origin shows."""
+    return np.exp2(-np.round(age / half_life, 5))

@@ -1,0 +1,202 @@
+"""What the times of a log say about nodes and pairs, as of its last event."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ...features import NewNodes
+from ...graph import (
+    EdgeList,
+    Graph,
+    IdColumn,
+    Rows,
+    adjacency_matrix,
+    freshness,
+    inner_products,
+    pair_keys,
+    take_rows,
+    with_values,
+)
+from ._groups import groups
+from ._neighborhood import Columns
+from ._node_rows import WholeGraph
+
+# What stands for the age of something that never happened, in longest half-lives.
+_NEVER = 100.0
+#: Which of the half-lives fade the paths.
+PATH_SCALES = 2, 3
+
+
+class Log:
+    """One graph's events, summed at each of `half_lives` as of the last of them."""
+
+    def __init__(self, graph: Graph, half_lives: tuple[float, ...]) -> None:
+        assert graph.events is not None
+        self.graph, self.half_lives, self.end = graph, half_lives, graph.events.end
+        link, time = graph.link_events
+        n_links, ends = len(graph.links), (graph.links.source, graph.links.target)
+        #: For each half-life, each link's events; a last column is for no link.
+        self.sums = np.stack(
+            [
+                np.bincount(link, freshness(self.end - time, h), n_links + 1)
+                for h in half_lives
+            ]
+        )
+        self.last = np.append(graph.last_times, -np.inf)
+        self.activity, self.last_active = [], []
+        for role, n in enumerate(graph.shape):
+            nodes = np.concatenate(ends) if graph.symmetric else ends[role]
+            links = np.arange(len(nodes)) % n_links
+            self.activity.append(
+                np.stack([np.bincount(nodes, sums[links], n + 1) for sums in self.sums])
+            )
+            self.last_active.append(np.full(n + 1, -np.inf))
+            np.maximum.at(self.last_active[role], nodes, self.last[links])
+
+    def find(self, source: IdColumn, target: IdColumn) -> Rows:
+        """The link that each pair is, or -1."""
+        graph = self.graph
+        rows = graph.sources.rows(source), graph.targets.rows(target)
+        found = graph.link_set.keys.searchsorted(
+            pair_keys(*rows, symmetric=graph.symmetric)
+        )
+        return np.where(graph.link_set.contains(*rows), found, -1)
+
+    @cached_property
+    def matrices(self) -> list[list[sparse.csr_array]]:
+        """By half-life and role: each node's faded links, in either direction."""
+        graph, found = self.graph, []
+        for sums in self.sums:
+            ends = graph.links.source, graph.links.target
+            matrix = adjacency_matrix(
+                *ends, graph.shape, symmetric=not graph.bipartite, weight=sums[:-1]
+            )
+            found.append([matrix, matrix.T.tocsr() if graph.bipartite else matrix])
+        return found
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """The training log and any later one, each with its fading until `now`."""
+
+    logs: list[tuple[Log, NDArray[np.float64]]]
+    now: float
+
+    @classmethod
+    def of(cls, log: Log, new: NewNodes) -> "Timeline":
+        logs = [log]
+        if new.links is not None:
+            if "log" not in new.links.memo:
+                new.links.memo["log"] = Log(new.links.added, log.half_lives)
+            logs.append(new.links.memo["log"])
+        now, half_lives = (
+            max(part.end for part in logs),
+            np.array(log.half_lives)[:, None],
+        )
+        return cls(
+            [(part, freshness((now - part.end) / half_lives, 1)) for part in logs], now
+        )
+
+    def activity(self, role: int, ids: NDArray[Any]) -> NDArray[np.float64]:
+        """For each half-life, the faded events of each of `ids` in `role`."""
+        return np.sum(
+            [
+                fade * log.activity[role][:, log.graph.nodes[role].find(ids)]
+                for log, fade in self.logs
+            ],
+            axis=0,
+        )
+
+    def _age(self, times: list[NDArray[Any]]) -> NDArray[np.float64]:
+        longest = self.logs[0][0].half_lives[-2]
+        return np.round((self.now - np.max(times, axis=0)) / longest, 6).clip(
+            max=_NEVER
+        )
+
+    def of_nodes(self, role: int, ids: NDArray[Any], name: str) -> Columns:
+        last = [
+            log.last_active[role][log.graph.nodes[role].find(ids)]
+            for log, _ in self.logs
+        ]
+        columns = {
+            f"{name}_{i}": sums for i, sums in enumerate(self.activity(role, ids))
+        }
+        return {**columns, f"{name}_age": self._age(last)}
+
+    def of_pairs(self, source: IdColumn, target: IdColumn, name: str) -> Columns:
+        found = [(log, fade, log.find(source, target)) for log, fade in self.logs]
+        sums = np.sum([fade * log.sums[:, at] for log, fade, at in found], axis=0)
+        columns = {f"{name}_{i}": values for i, values in enumerate(sums)}
+        return {
+            **columns,
+            f"{name}_age": self._age([log.last[at] for log, _, at in found]),
+        }
+
+    def rows(self, role: int, ids: NDArray[Any], i: int) -> sparse.csr_array:
+        """The links of `ids` to the training graph's nodes, faded at half-life `i`."""
+        other = self.logs[0][0].graph.nodes[1 - role]
+        parts: list[sparse.csr_array] = []
+        for log, fade in self.logs:
+            rows = take_rows(
+                log.matrices[i][role], log.graph.nodes[role].find(ids)
+            ).tocoo()
+            columns = rows.col
+            if parts:
+                columns = other.find(log.graph.nodes[1 - role].ids)[columns]
+            at, shape = columns >= 0, (len(ids), len(other))
+            parts.append(
+                sparse.csr_array(
+                    (fade[i] * rows.data[at], (rows.row[at], columns[at])), shape
+                )
+            )
+        total = sum(parts[1:], parts[0])
+        # Or one busy pair would outweigh all other paths.
+        return with_values(total, np.log1p(total.data))
+
+
+def recency(
+    timeline: Timeline, whole: WholeGraph, pairs: EdgeList, new: NewNodes
+) -> Columns:
+    """The columns that the manual lists for a log."""
+    graph, ends = whole.graph, (pairs.source, pairs.target)
+    directed = graph.graph_type == "directed"
+    columns, sides = timeline.of_pairs(*ends, "history"), []
+    if directed:
+        columns |= timeline.of_pairs(*ends[::-1], "reverse_history")
+    faded = {
+        i: [timeline.rows(role, end.uniques, i) for role, end in enumerate(ends)]
+        for i in PATH_SCALES
+    }
+    for role, end in enumerate(ends):
+        found = timeline.of_nodes(role, end.uniques, "activity")
+        if directed:
+            found |= timeline.of_nodes(1 - role, end.uniques, "reverse_activity")
+        sides.append({name: values[end.codes] for name, values in found.items()})
+        parts = groups(whole, role, end.uniques, new)
+        peers = sparse.vstack([nodes.peers[at] for _, nodes, at in parts], format="csr")
+        peers = peers[
+            np.argsort(np.concatenate([positions for positions, _, _ in parts]))
+        ]
+        peers = peers[:, role * whole.shift :][:, : graph.shape[role]]
+        for i, rows in faded.items():
+            (sides[role][f"recent_votes_{i}"],) = inner_products(
+                [peers], end.codes, rows[1 - role], ends[1 - role].codes
+            )
+    for i, (left, right) in faded.items() if not graph.bipartite else ():
+        (columns[f"recent_paths_{i}"],) = inner_products(
+            [left], ends[0].codes, right, ends[1].codes
+        )
+    for name in sides[0]:
+        both = sides[0][name], sides[1][name]
+        if graph.symmetric:
+            columns |= {
+                f"{name}_min": np.minimum(*both),
+                f"{name}_max": np.maximum(*both),
+            }
+        else:
+            columns |= {f"{name}_source": both[0], f"{name}_target": both[1]}
+    return columns

@@ -1,0 +1,108 @@
+"""The cross-validator that trains on the past."""
+
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._storage import public
+from .._validation import check_choice, check_count
+from ..graph import Mask, Times, pair_keys
+from ._splitter import (
+    EdgeRows,
+    Splitter,
+    check_enough,
+    check_test_size,
+    count_to_test,
+    splitter_doc,
+)
+
+
+@public("sklearn_sips.model_selection")
+@splitter_doc
+@dataclass(eq=False, repr=False)
+class EdgeTimeSplit(Splitter):
+    """Train on the past and test on what follows, by the ``time`` column of `X`.
+
+    The test periods are the last ones, one after another. The rows may come in any
+    order, and rows of equal time stay together. Read more in the
+    :ref:`User Guide <times>`.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+        The number of test periods.
+    test_size : float or int, default=None
+        The share, or the number, of rows in each, as nearly as equal times allow. By
+        default the first training period is as long as a test period.
+    repeats : bool, default=False
+        Whether pairs that were linked in training stay in the test rows.
+    graph_type : {"undirected", "directed", "bipartite"}, default=None
+        None, which is safe for any graph, takes (v, u) for a repeat of (u, v).
+    {columns}
+
+    See Also
+    --------
+    EdgeKFold : For links that are missing at random.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sklearn_sips.model_selection import EdgeTimeSplit
+    >>> log = pd.DataFrame({"source": [0, 1, 0, 2], "target": [1, 2, 1, 3]})
+    >>> train, test = next(EdgeTimeSplit(1).split(log.assign(time=[1, 2, 3, 4])))
+    >>> sorted(train.tolist()), test.tolist()
+    ([0, 1], [3])
+    """
+
+    n_splits: int = 5
+    _: KW_ONLY
+    test_size: float | None = None
+    repeats: bool = False
+    graph_type: str | None = None
+    columns: Any = None
+
+    # Successive halving reads this, to see that the splits are always the same.
+    shuffle = False
+
+    def __post_init__(self) -> None:
+        check_count("n_splits", self.n_splits)
+        check_choice("repeats", self.repeats, (True, False))
+        if self.test_size is not None:
+            check_test_size(self.test_size)
+
+    def _masks(self, rows: EdgeRows) -> Iterator[tuple[Mask, Mask]]:
+        if rows.time is None:
+            raise ValueError(
+                "EdgeTimeSplit needs a DataFrame with a column named 'time'."
+            )
+        time = Times.check(rows.time).values
+        keys = pair_keys(
+            rows.source, rows.target, symmetric=self.graph_type != "directed"
+        )
+        for start, stop in pairwise([*self._starts(time), np.inf]):
+            train, test = time < start, (start <= time) & (time < stop)
+            if not self.repeats:
+                test &= ~np.isin(keys, keys[train & rows.is_link])
+            if not (test & rows.is_link).any():
+                raise ValueError(
+                    "A test period has no new link. Use fewer splits, or repeats=True."
+                )
+            yield train, test
+
+    def _starts(self, time: NDArray[Any]) -> NDArray[Any]:
+        """The first time of each test period."""
+        n = self.n_splits
+        levels, counts = np.unique(time, return_counts=True)
+        check_enough(n, len(levels) - 1, "steps from one distinct time to the next")
+        size = count_to_test(self.test_size or 1 / (n + 1), len(time), "rows")
+        if self.test_size and n * size >= len(time):
+            raise ValueError(f"{n} test periods of {size} rows leave none to train on.")
+        before, chosen = np.cumsum(counts) - counts, [len(levels)]
+        for i in range(1, n + 1):
+            nearest = np.abs(before - (len(time) - i * size)).argmin()
+            chosen.append(int(np.clip(nearest, n + 1 - i, chosen[-1] - 1)))
+        return levels[chosen[:0:-1]]

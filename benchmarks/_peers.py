@@ -15,7 +15,7 @@ import numpy as np
 
 _SCRIPTS = Path(__file__).parent / "peers"
 _ONE_THREAD = dict.fromkeys(
-    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"],
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"],
     "1",
 )
 

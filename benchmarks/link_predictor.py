@@ -4,7 +4,6 @@ from pathlib import Path
 from time import process_time
 
 import numpy as np
-import pandas as pd
 from _common import (
     SMALL_GRAPHS,
     Row,
@@ -58,7 +57,7 @@ def _measure(data: Path, seed: int, name: str, embedding: str | None) -> Row:
     seconds, probability = process_time() - start, model.predict_proba(X)[:, 1]
     return {
         "graph": name,
-        "embedding": embedding or "SIPS",
+        "embedding": embedding or "spectral",
         "AUC": roc_auc_score(y, probability),
         "Hits@100": shared_hits_at_k(y, probability),
         "AUC, hard": model.score(hard, hard_y),
@@ -68,14 +67,15 @@ def _measure(data: Path, seed: int, name: str, embedding: str | None) -> Row:
 
 
 def small_graphs(run: Run) -> None:
-    rows = run.rows(_measure, 10, [*SMALL_GRAPHS], [None, "drop"])
-    show("10% of the links held out", rows, ["embedding", "graph"])
-    means = pd.DataFrame(rows).groupby("embedding")[["AUC", "AUC, hard"]].mean()
-    print(means.round(4))
+    show(
+        "10% of the links held out",
+        run.rows(_measure, 2, SMALL_GRAPHS, [None]),
+        ["embedding", "graph"],
+    )
 
 
 def citations(run: Run) -> None:
-    rows = run.rows(_measure, 10, _CITATIONS, [None, "drop"])
+    rows = run.rows(_measure, 5, _CITATIONS, [None])
     show("With features, 70/10/20", rows, ["embedding", "graph"])
 
 
@@ -86,7 +86,7 @@ def _published_auc(data: Path, seed: int, name: str) -> Row:
 
 
 def citations_auc(run: Run) -> None:
-    show("With features, 80/5/15", run.rows(_published_auc, 10, _CITATIONS), "graph")
+    show("With features, 80/5/15", run.rows(_published_auc, 5, _CITATIONS), "graph")
 
 
 def _told(data: Path, seed: int, name: str) -> Row:

@@ -24,7 +24,9 @@ from sklearn.preprocessing import normalize
 from sklearn_sips.metrics import link_scorer
 from sklearn_sips.model_selection import with_non_links
 
-_BASELINES = "popularity", "resource_allocation", "pagerank", "knn"
+# PageRank walks the whole graph for each node, which only small graphs allow.
+_QUICK_BASELINES = "popularity", "resource_allocation", "knn"
+_BASELINES = *_QUICK_BASELINES, "pagerank"
 _SPECTRAL = [f"{name}, spectral, K=128" for name in ("IPS", "SIPS", "IPDS")]
 _PREDICTORS = "LinkPredictor", "LinkPredictor, drop"
 
@@ -66,9 +68,10 @@ def ten_graphs(run: Run) -> None:
 
 
 def larger_graphs(run: Run) -> None:
-    labels = run.labels(*_BASELINES, "SIPS", _SPECTRAL[-1], _PREDICTORS[0])
-    rows = run.rows(
-        _rank, 5, labels, ["blogcatalog", "wiki_vote", "lastfm", "citeulike"]
+    names = "blogcatalog", "wiki_vote", "lastfm", "citeulike"
+    rows = run.rows(_rank, 5, run.labels(_SPECTRAL[-1]), names)
+    rows += run.rows(
+        _rank, 1, run.labels(*_QUICK_BASELINES, "SIPS", _PREDICTORS[0]), names
     )
     show(
         "Top twenty",
@@ -79,7 +82,9 @@ def larger_graphs(run: Run) -> None:
 
 
 def gowalla(run: Run) -> None:
-    labels = run.labels(*_BASELINES, "SIPS", "IPDS, spectral, K=256", *_PREDICTORS)
+    labels = run.labels(
+        *_QUICK_BASELINES, "SIPS", "IPDS, spectral, K=256", *_PREDICTORS
+    )
     show(
         "The published split, all users",
         run.rows(_rank, 1, labels, ["gowalla"]),

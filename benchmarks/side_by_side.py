@@ -1,111 +1,116 @@
-"""Time to reach the same AUC, and peak memory, beside other libraries, on one thread.
+"""A race to the best NDCG@20 that any peer reaches, on one thread.
 
-Each library tries its settings on a split of its own. The fastest to the highest target
-that any reaches is then timed on other splits and seeds. If none reaches one, the most
-accurate is reported as it is.
+Every library tries three settings on validation links, under one time limit. Its best
+is then timed on the test links. Ours is the fastest that matches the peers' best on
+validation, or else the most accurate.
 """
 
 import json
 import sys
 
 import numpy as np
-from _common import Row, Run, held_out_links, load_edges, load_features, main, show
+from _common import GRAPH_TYPES, Row, Run, load_features, main, ranking_split, show
 from _peers import ask_peer
 
-from sklearn_sips.datasets import load_wordnet
+from sklearn_sips.model_selection import EdgeShuffleSplit, with_non_links
 
-_LIBRARIES = "sklearn_sips", "pykeen", "gae", "poincare", "node2vec"
-_LIMIT_SECONDS = 40
+_OURS = "sklearn_sips"
+# In the order of the arguments in peers/race.py. Each has its own K.
+_SETTINGS = {
+    "implicit_als": [(64, 5, 60), (256, 40, 10), (256, 40, 100)],
+    "cleora": [(128, 2, True), (256, 4, True), (256, 12, True)],
+    "sknetwork_svd": [(32, 0), (64, 0.25), (128, 0.5)],
+    "pykeen": [
+        ("LCWA", 32, 0.1, 256, 0.1),
+        ("LCWA", 128, 0.03, 256, 1.0),
+        ("SLCWA", 64, 0.05, 4096, 0.1),
+    ],
+    "gae": [(32, 0.01, 64, 2), (128, 0.01, 128, 1), (64, 0.03, 128, 2)],
+    _OURS: [(64, 2), (128, 3), (256, 4)],
+}
 _TUNING_SEED = 100
 
 
-def _settings(library: str, name: str) -> list[dict]:
-    if library == "sklearn_sips" and name == "cora":
-        faster = {"batch_size": 2048, "learning_rate_init": 0.03}
-        return [{}, faster, {**faster, "hidden_layer_sizes": []}]
-    if library == "sklearn_sips":
-        fixed = {"alpha": 0} if name == "wordnet" else {}
-        faster = [{"batch_size": n, "learning_rate_init": 0.3} for n in (1024, 2048)]
-        return [{**fixed, **setting} for setting in [{}, *faster]]
-    return {
-        "pykeen": [
-            {"loop": "LCWA", "lr": 0.1, "batch_size": 256},
-            {"loop": "LCWA", "lr": 0.03, "batch_size": 128},
-            {"loop": "SLCWA", "lr": 0.05, "batch_size": 4096},
-        ],
-        "gae": [
-            {"lr": 0.01, "width": 64, "depth": 2},
-            {"lr": 0.01, "width": 64, "depth": 1},
-            {"lr": 0.03, "width": 128, "depth": 2},
-        ],
-        "poincare": [{"lr": 0.1, "batch_size": 50}, {"lr": 0.5, "batch_size": 50}],
-        "node2vec": [
-            {"walk_length": 40, "window_size": 5},
-            {"walk_length": 20, "window_size": 1},
-        ],
-    }[library]
-
-
-def _arrays(run: Run, name: str, seed: int) -> dict[str, np.ndarray]:
-    if name == "wordnet":
-        return {
-            "train": np.unique(load_wordnet().edges, return_inverse=True)[1].reshape(
-                -1, 2
-            )
-        }
-    train, X, y = held_out_links(load_edges(run.data, name), 0.1, seed)
-    arrays = {"train": train.to_numpy(), "pairs": X.to_numpy(), "labels": y}
+def _attempt(
+    run: Run, name: str, library: str, settings: list, seed: int, limit: float
+) -> dict:
+    graph_type = GRAPH_TYPES.get(name, "undirected")
+    train, test = ranking_split(run.data, name, seed)
+    if seed == _TUNING_SEED:
+        split = EdgeShuffleSplit(graph_type=graph_type, random_state=seed)
+        train, test = (train.iloc[rows] for rows in next(split.split(train)))
+    X, y = with_non_links(test, exclude=train, graph_type=graph_type, random_state=seed)
+    shift = (
+        int(max(train["source"].max(), X["source"].max())) + 1
+        if graph_type == "bipartite"
+        else 0
+    )
+    arrays = {
+        "train": train.to_numpy() + np.array([0, shift]),
+        "pairs": X.to_numpy() + np.array([0, shift]),
+    }
+    n_nodes = 1 + max(int(a.max()) for a in arrays.values())
     if (table := load_features(run.data, name)) is not None:
         arrays["features"] = table.toarray().astype(np.float32)
-    return arrays
+    job = {"library": library, "settings": settings, "seed": seed, "limit": limit}
+    job |= {"n_nodes": n_nodes, "first_target": shift}
+    python = sys.executable if library == _OURS else None
+    return ask_peer("race", python, job=json.dumps(job), labels=y, **arrays)
 
 
-def _race(run: Run, name: str, k: int, targets: list[float]) -> None:
-    def attempt(library: str, setting: dict, seed: int, limit: float) -> Row:
-        arrays = _arrays(run, name, seed)
-        n_nodes = 1 + max(
-            int(arrays[a].max()) for a in ("train", "pairs") if a in arrays
+def _race(run: Run, name: str, limit: float, n_seeds: int) -> None:
+    chosen, bar = {}, 0.0
+    for library, settings in _SETTINGS.items():
+        curves = _attempt(run, name, library, settings, _TUNING_SEED, limit)["curves"]
+        best = np.array([np.max(curve, axis=0)[1] for curve in curves])
+        print(name, library, "on validation links:", best.round(3), flush=True)
+        is_enough = best >= (bar if library == _OURS else np.inf)
+        chosen[library] = settings[
+            is_enough.argmax() if is_enough.any() else best.argmax()
+        ]
+        bar = max(bar, best.max())
+
+    rows: list[Row] = []
+    for seed in range(run.splits or n_seeds):
+        found = {
+            library: _attempt(run, name, library, [setting], seed, limit)
+            for library, setting in chosen.items()
+        }
+        curves = {
+            library: np.array(result["curves"][0]) for library, result in found.items()
+        }
+        target = max(
+            curve[:, 1].max() for library, curve in curves.items() if library != _OURS
         )
-        job = {"library": library, "setting": setting, "seed": seed, "limit": limit}
-        job |= {"n_nodes": n_nodes, "k": k, "targets": targets}
-        python = sys.executable if library == "sklearn_sips" else None
-        result = ask_peer("race", python, job=json.dumps(job), **arrays)
-        return {"library": library, "setting": setting, **result}
-
-    rows = []
-    for library in _LIBRARIES:
-        tried, limit = [], _LIMIT_SECONDS
-        for setting in _settings(library, name):
-            tried.append(attempt(library, setting, _TUNING_SEED, limit))
-            if len(seconds := tried[-1]["seconds"]) == len(targets):
-                limit = min(limit, 1.5 * seconds[-1])
-        best = min(
-            tried, key=lambda r: (-len(r["seconds"]), r["seconds"][-1:], -r["AUC"])
-        )
-        seeds = range(run.splits or 3) if best["seconds"] else ()
-        timed = [attempt(library, best["setting"], s, _LIMIT_SECONDS) for s in seeds]
-        for row in timed or [best]:
-            seconds = row.pop("seconds")
-            row |= {f"{t}: seconds": s for t, s in zip(targets, seconds, strict=False)}
-            row |= {
-                "setting": str(list(row["setting"].values())),
-                "targets": len(seconds),
-            }
-            rows.append(row)
-    show(f"{name}, K={k}", rows, ["library", "setting"])
-
-
-def wordnet(run: Run) -> None:
-    _race(run, "wordnet", 10, [0.99, 0.995, 0.999])
+        for library, curve in curves.items():
+            seconds, ndcg, auc = curve.T
+            rows.append(
+                {
+                    "library": library,
+                    "setting": str(chosen[library]),
+                    "NDCG@20": ndcg.max(),
+                    "AUC": auc.max(),
+                    "to its best: seconds": seconds[
+                        np.argmax(ndcg >= 0.99 * ndcg.max())
+                    ],
+                    "reached the peers' best": float(ndcg.max() >= target),
+                    "GB": found[library]["GB"],
+                }
+            )
+    show(f"{name}, at most {limit} s", rows, ["library", "setting"], 3)
 
 
 def blogcatalog(run: Run) -> None:
-    _race(run, "blogcatalog", 32, [0.9, 0.93, 0.95])
+    _race(run, "blogcatalog", 10, 2)
 
 
 def cora(run: Run) -> None:
-    _race(run, "cora", 32, [0.85, 0.89, 0.91])
+    _race(run, "cora", 3, 3)
+
+
+def gowalla(run: Run) -> None:
+    _race(run, "gowalla", 20, 1)
 
 
 if __name__ == "__main__":
-    main(__doc__, wordnet, blogcatalog, cora)
+    main(__doc__, blogcatalog, cora, gowalla)

@@ -2,6 +2,8 @@
 
 import tempfile
 from collections.abc import Callable
+from functools import partial
+from itertools import product
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -24,9 +26,10 @@ from _common import (
 from peers._peak import peak_gigabytes
 from skorch import NeuralNet
 
-from sklearn_sips import SIPSEmbedding
+from sklearn_sips import LinkPredictor, SIPSEmbedding
+from sklearn_sips.base import model_of
 from sklearn_sips.datasets import load_wordnet, read_edge_list
-from sklearn_sips.model_selection import EdgeShuffleSplit
+from sklearn_sips.embedding.spectral._eigenpairs import Operator
 
 
 def _seconds(function: Callable[..., Any], *args: Any) -> float:
@@ -57,7 +60,9 @@ def _throughput(data: Path, seed: int) -> Row:
         """All is torch's: the module, the loss, the gradients and the update."""
         computing.append(_seconds(step, *args))
 
-    model = SIPSEmbedding(10, max_iter=20, validation_fraction=0, random_state=seed)
+    model = SIPSEmbedding(
+        10, n_negative_samples=32, max_iter=20, validation_fraction=0, random_state=seed
+    )
     with patch.object(NeuralNet, "_step_optimizer", timed_step):
         loop = sum(model.fit(edges).net_.history[:, "dur"])
     # A step's products, forward and back: about 24 groups of 128 nodes, 32 negatives.
@@ -87,7 +92,11 @@ def throughput(run: Run) -> None:
 
 def _epoch(n_nodes: int) -> Row:
     edges, before = generated(n_nodes, 10 * n_nodes), _held_gigabytes()
-    history = SIPSEmbedding(max_iter=3, random_state=0).fit(edges).net_.history
+    history = (
+        SIPSEmbedding(n_negative_samples=32, max_iter=3, random_state=0)
+        .fit(edges)
+        .net_.history
+    )
     seconds = np.median(history[:, "dur"])
     return {"nodes": n_nodes, "epoch seconds": seconds, "GB": peak_gigabytes() - before}
 
@@ -97,39 +106,110 @@ def growth(run: Run) -> None:
     show("Ten links for each node, K=32", rows, "nodes", 3)
 
 
-def _whole_job(path: Path) -> Row:
+def _whole_job(path: Path, encoder: str, n_threads: int) -> Row:
     start = perf_counter()
     edges = read_edge_list(path)
-    n_edges, read = len(edges), perf_counter() - start
-    train, test = (
-        edges.iloc[r] for r in next(EdgeShuffleSplit(test_size=0.01).split(edges))
+    read = perf_counter() - start
+    # The rows are in random order. Of 100,000 test rows, repeats of others are dropped.
+    train, test = edges[100_000:], edges[:100_000]
+    model = SIPSEmbedding(32, encoder=encoder, n_threads=n_threads, random_state=0)
+    products = []
+
+    def timed_product(*args: Any) -> Any:
+        begin, result = perf_counter(), multiply(*args)
+        products.append(perf_counter() - begin)
+        return result
+
+    multiply = Operator.__matmul__
+    with patch.object(Operator, "__matmul__", timed_product):
+        fit = _seconds(model.fit, train)
+    is_new = ~model_of(model).graph.link_set.contains(
+        *(pd.Index(model.nodes_).get_indexer(test[end]) for end in test)
     )
-    del edges
-    model = SIPSEmbedding(32, random_state=0)
-    fit = _seconds(model.fit, train)
     return {
-        "edges": n_edges,
-        "AUC": model.score(test),
+        "run": f"{len(edges):,} links, {encoder}, {n_threads} threads",
+        "AUC": model.score(test[is_new]),
         "read seconds": read,
         "fit seconds": fit,
+        "sparse products' seconds": sum(products),
         "all seconds": perf_counter() - start,
         "GB": peak_gigabytes(),
     }
 
 
-def ten_million(run: Run) -> None:
-    rows = []
+def _write(path: Path, n_nodes: int) -> Row:
+    pd.DataFrame(
+        generated(n_nodes, 10 * n_nodes), columns=["source", "target"]
+    ).to_parquet(path)
+    return {}
+
+
+def _from_parquet(jobs: list[tuple[int, str, int]]) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        for n_nodes in (10**4, 10**6):
-            names = np.array([f"user-{i}" for i in range(n_nodes)], dtype=object)
-            edges = pd.DataFrame(names[generated(n_nodes, 10 * n_nodes)], dtype=object)
-            edges.to_csv(
-                path := Path(folder, "edges.csv"),
-                index=False,
-                header=["source", "target"],
+        for n_nodes, *options in jobs:
+            if not (path := Path(folder, f"{n_nodes}.parquet")).exists():
+                in_new_process(_write, path, n_nodes)
+            show(
+                "From Parquet, K=32",
+                [in_new_process(_whole_job, path, *options)],
+                "run",
             )
-            rows.append(in_new_process(_whole_job, path))
-    show("String ids, defaults, 1% held out", rows, "edges")
+
+
+def ten_million(run: Run) -> None:
+    _from_parquet([(10**6, "spectral", 2), (10**6, "spectral", 1), (10**6, "auto", 2)])
+
+
+def hundred_million(run: Run) -> None:
+    _from_parquet([(10**6, "spectral", 2), (10**7, "spectral", 2)])
+
+
+def latency(run: Run) -> None:
+    torch.set_num_threads(1)
+    rows = []
+    for n_nodes, model in (
+        (300_000, SIPSEmbedding(encoder="spectral")),
+        (10**6, SIPSEmbedding(encoder="spectral")),
+        (30_000, LinkPredictor()),
+    ):
+        model.set_params(random_state=0).fit(generated(n_nodes, 5 * n_nodes))
+        vectors = model if isinstance(model, SIPSEmbedding) else model.embedding_
+        keys, nodes = torch.tensor(vectors.key_vectors()).float(), model.nodes_[:21]
+        links = [("new", node) for node in nodes[:5]]
+        for node in nodes:  # The median leaves out the first call, which fills caches.
+            rows.append(
+                {
+                    "model": f"{type(model).__name__}, {n_nodes:,} nodes",
+                    "one node": _seconds(model.recommend, [node]),
+                    "a new node": _seconds(
+                        partial(model.recommend, ["new"], links=links)
+                    ),
+                    "product and selection": _seconds(
+                        lambda k=keys: (k @ k[0]).topk(10)
+                    ),
+                }
+            )
+    print(
+        (1000 * pd.DataFrame(rows).groupby("model", sort=False).median())
+        .round(1)
+        .add_suffix(", ms")
+        .to_string()
+    )
+
+
+def softmax_epoch(run: Run) -> None:
+    train, rows = load_edges(run.data, "gowalla", "train"), []
+    for k, n_negatives in ((32, 32), (128, 256)):
+        model = SIPSEmbedding(
+            k,
+            graph_type="bipartite",
+            n_negative_samples=n_negatives,
+            max_iter=2,
+            random_state=0,
+        )
+        seconds = np.mean(model.fit(train).net_.history[:, "dur"])
+        rows.append({"K, negatives": f"{k}, {n_negatives}", "epoch seconds": seconds})
+    show("gowalla, a table", rows, "K, negatives")
 
 
 def _sparse(data: Path) -> Row:
@@ -161,7 +241,7 @@ def tiny(run: Run) -> None:
 
 
 def _top_ten(data: Path) -> Row:
-    model = SIPSEmbedding(graph_type="directed", max_iter=2, random_state=0)
+    model = SIPSEmbedding(graph_type="directed", encoder="spectral", random_state=0)
     model.fit(load_edges(data, "web_notredame"))
     nodes = np.random.default_rng(0).choice(model.nodes_, 10_000, replace=False)
     Path("/proc/self/clear_refs").write_text("5")  # Forget the peak of the training.
@@ -195,15 +275,15 @@ def devices(run: Run) -> None:
     }
     train, X, y = held_out_links(pd.DataFrame(generated(10**5, 10**6)), 0.01, 0)
     rows = []
-    for device in filter(present.get, present):
-        model = SIPSEmbedding(device=device, random_state=0)
+    for device, encoder in product(filter(present.get, present), ("auto", "spectral")):
+        model = SIPSEmbedding(device=device, encoder=encoder, random_state=0)
         fit, top = (
             _seconds(model.fit, train),
             _seconds(lambda m=model: m.recommend(m.nodes_[:10_000])),
         )
         rows.append(
             {
-                "device": device,
+                "device": f"{device}, {encoder}",
                 "AUC": model.score(X, y),
                 "fit seconds": fit,
                 "top 10 seconds": top,
@@ -218,6 +298,9 @@ if __name__ == "__main__":
         throughput,
         growth,
         ten_million,
+        hundred_million,
+        latency,
+        softmax_epoch,
         sparse_features,
         tiny,
         recommend,

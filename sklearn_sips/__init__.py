@@ -1,27 +1,32 @@
 """Graph embedding and link prediction as scikit-learn estimators."""
 
-from ._saving import load, save
-from .embedding import (
-    BaseEmbedding,
-    CSIPSEmbedding,
-    GaussianEmbedding,
-    IPDSEmbedding,
-    IPSEmbedding,
-    NodeTransformer,
-    NSDEmbedding,
-    PoincareEmbedding,
-    SIPSEmbedding,
-    WIPSEmbedding,
-)
-from .exceptions import LeakageWarning, UnknownNodeWarning
-from .link_prediction import (
-    BaselinePredictor,
-    EdgeTransformer,
-    LinkPredictor,
-    NeighborhoodFeatures,
-)
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from .exceptions import LeakageWarning, UnknownNodeWarning
+
+if TYPE_CHECKING:
+    from ._saving import load, save
+    from .embedding import (
+        BaseEmbedding,
+        CSIPSEmbedding,
+        GaussianEmbedding,
+        IPDSEmbedding,
+        IPSEmbedding,
+        NodeTransformer,
+        NSDEmbedding,
+        PoincareEmbedding,
+        SIPSEmbedding,
+        WIPSEmbedding,
+    )
+    from .link_prediction import (
+        BaselinePredictor,
+        EdgeTransformer,
+        LinkPredictor,
+        NeighborhoodFeatures,
+    )
+
+__version__ = "0.2.0"
 
 __all__ = [
     "BaseEmbedding",
@@ -43,3 +48,19 @@ __all__ = [
     "load",
     "save",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that ``--help`` need not wait for torch."""
+    if name == "nn":
+        return import_module(".nn", __name__)
+    for home in (
+        ("._saving", ".embedding", ".link_prediction") if name in __all__ else ()
+    ):
+        if hasattr(module := import_module(home, __name__), name):
+            return getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

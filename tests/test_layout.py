@@ -10,6 +10,15 @@ import sklearn_sips
 
 ROOT = Path(sklearn_sips.__file__).parent
 MAY_IMPORT = {
+    "cli": {
+        "link_prediction",
+        "embedding",
+        "base",
+        "model_selection",
+        "metrics",
+        "datasets",
+        "graph",
+    },
     "plotting": {"embedding", "kernels", "graph"},
     "link_prediction": {"embedding", "base", "features", "nn", "graph"},
     "embedding": {"base", "features", "nn", "graph"},
@@ -57,7 +66,7 @@ def test_other_packages_are_reached_through_their_init(package):
     assert not [p for p in others if len(p) > 2 or p[-1].startswith("_")]
 
 
-@pytest.mark.parametrize("package", ["link_prediction", "metrics", "plotting"])
+@pytest.mark.parametrize("package", ["cli", "link_prediction", "metrics", "plotting"])
 def test_no_other_estimators_private_attribute_is_used(package):
     assert not [
         f"{path.name}: {ast.unparse(node)}"

@@ -8,6 +8,8 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+import pandas as pd
+
 ROOT = Path(__file__).resolve().parents[1]
 NEEDED = (
     "sklearn_sips/py.typed",
@@ -41,8 +43,17 @@ def check(folder: Path) -> None:
         sys.exit(f"The package came from {found.strip()}, not from the wheel.")
     demo = python("-m", "sklearn_sips")
     print(demo.stdout)
-    if demo.stderr:
+    if "warning" in demo.stderr:
         sys.exit(f"The demo warned:\n{demo.stderr}")
+
+    # The manual's job, from a spreadsheet to a spreadsheet, by the installed script.
+    pairs = [(f"P{i}", f"P{(i + j) % 99}", 0.9) for i in range(99) for j in (1, 2, 4)]
+    export = pd.DataFrame(pairs, columns=["#node1", "node2", "combined_score"])
+    export.to_excel(folder / "string.xlsx", index=False)
+    python("site/bin/sklearn-sips", "fit", "string.xlsx", "--model", "proteins.skops")
+    python("site/bin/sklearn-sips", "top", "proteins.skops", "-o", "candidates.xlsx")
+    if len(pd.read_excel(folder / "candidates.xlsx")) != 100:
+        sys.exit("The command did not write a hundred candidates.")
 
 
 if __name__ == "__main__":

@@ -1,29 +1,53 @@
-"""Train one library with one setting, until it reaches the AUCs or runs out of time.
+"""Train one library with each of some settings, and record its scores over time.
 
-The CPU clock covers building and training the model, but not evaluating it.
-Libraries whose learning rate follows the number of epochs start afresh with ever more
-epochs, and are charged for the last run alone.
+The CPU clock covers building and training the model, but not evaluating it. The nodes
+of a bipartite graph share one numbering, with the targets from `first_target` on.
 """
 
 import json
 import logging
 import sys
-import tempfile
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import pairwise
 from time import process_time
 
 import numpy as np
 from _peak import peak_gigabytes
+from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
 given = dict(np.load(sys.argv[1]))
 job = json.loads(str(given["job"]))
-train, n_nodes, k, seed = given["train"], job["n_nodes"], job["k"], job["seed"]
-features = given.get("features")
+train, n_nodes, seed = given["train"], job["n_nodes"], job["seed"]
+features, first_target = given.get("features"), job["first_target"]
 both_ways = np.vstack([train, train[:, ::-1]])
+
+
+def matrix(pairs: np.ndarray) -> sparse.csr_matrix:
+    return sparse.csr_matrix(
+        (np.ones(len(pairs), np.float32), pairs.T), (n_nodes, n_nodes)
+    )
+
+
+known, hidden = matrix(both_ways), matrix(given["pairs"][given["labels"] == 1])
+hidden = hidden if first_target else hidden + hidden.T
+askers = np.flatnonzero(hidden.getnnz(1) * known.getnnz(1))
+askers = np.random.default_rng(0).permutation(askers)[:2000]
+
+
+def scores(queries: np.ndarray, keys: np.ndarray) -> tuple[float, float]:
+    """NDCG@20 for the askers, among the nodes with a link; and the pooled AUC."""
+    h = queries[askers].astype(np.float32) @ keys.T.astype(np.float32)
+    h[known[askers].nonzero()] = h[np.arange(len(askers)), askers] = -np.inf
+    h[:, :first_target] = h[:, known.getnnz(1) == 0] = -np.inf
+    rows, best = np.arange(len(h))[:, None], np.argpartition(-h, 20)[:, :20]
+    best, gains = best[rows, np.argsort(-h[rows, best])], 1 / np.log2(np.arange(2, 22))
+    ideal = gains.cumsum()[hidden.getnnz(1)[askers].clip(max=20) - 1]
+    u, v = given["pairs"].T
+    auc = roc_auc_score(given["labels"], (queries[u] * keys[v]).sum(axis=1))
+    return float(np.mean(hidden[askers[:, None], best].toarray() @ gains / ideal)), auc
 
 
 class Finished(Exception):
@@ -32,65 +56,108 @@ class Finished(Exception):
 
 class Clock:
     def __init__(self) -> None:
-        self.result = {"AUC": 0.0, "seconds": []}
-        self.restart()
+        self.curve: list[tuple[float, ...]] = []
 
     def restart(self) -> None:
         self.start, self.due = process_time(), 0.0
 
     def check(self, vectors: Callable[[], tuple[np.ndarray, np.ndarray]]) -> None:
-        """Evaluate, if 15% more time has passed, and raise once the race is over."""
+        """Evaluate, if 40% more time has passed, and raise once the time is up."""
         now = process_time()
         spent = now - self.start
         if spent < min(self.due, job["limit"]):
             return
-        self.result["AUC"] = max(self.result["AUC"], auc(*vectors()))
-        n_reached = sum(self.result["AUC"] >= target for target in job["targets"])
-        self.result["seconds"] += [spent] * (n_reached - len(self.result["seconds"]))
-        if n_reached == len(job["targets"]) or spent > job["limit"]:
+        self.curve.append((spent, *scores(*vectors())))
+        if spent > job["limit"]:
             raise Finished
-        self.due = 1.15 * spent + 0.05
+        self.due = 1.4 * spent + job["limit"] / 50
         self.start += process_time() - now
 
-    def afresh(self) -> Iterator[int]:
-        """Numbers of epochs, for as long as the next run can end in time."""
-        for epochs in (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128):
-            self.restart()
-            yield epochs
-            if self.due > 0.7 * job["limit"]:
-                return
+
+def sklearn_sips(clock: Clock, k: int, epochs: int) -> None:
+    from sklearn_sips import IPDSEmbedding
+
+    model = IPDSEmbedding(
+        k,
+        encoder="spectral",
+        max_iter=epochs,
+        node_features=features,
+        random_state=seed,
+    )
+    if first_target:
+        model.set_params(graph_type="bipartite")
+
+    def vectors() -> tuple[np.ndarray, np.ndarray]:
+        found = []
+        for ids, lift in (
+            (model.nodes_, model.query_vectors),
+            (model.target_nodes_, model.key_vectors),
+        ):
+            # Here, as for the peers, a node without a training link gets zeros.
+            found.append(np.zeros((n_nodes, k)))
+            found[-1][ids] = lift()
+        return found[0], found[1]
+
+    clock.restart()
+    model.fit(train)
+    clock.check(vectors)
 
 
-def auc(queries: np.ndarray, keys: np.ndarray) -> float:
-    """Pooled on the given pairs; without any, mean per-node on every fourth node."""
-    if "pairs" in given:
-        u, v = given["pairs"].T
-        return roc_auc_score(given["labels"], (queries[u] * keys[v]).sum(axis=1))
-    aucs = []
-    for node in range(0, n_nodes, 4):
-        scores, linked = keys @ queries[node], both_ways[both_ways[:, 0] == node, 1]
-        others = np.delete(scores, [node, *linked])
-        if len(others):
-            below = [
-                np.sort(others).searchsorted(scores[linked], s)
-                for s in ("left", "right")
-            ]
-            aucs.append(np.mean(below) / len(others))
-    return float(np.mean(aucs))
+def implicit_als(clock: Clock, k: int, alpha: float, penalty: float) -> None:
+    from implicit.als import AlternatingLeastSquares
+
+    def vectors() -> tuple[np.ndarray, np.ndarray]:
+        keys = np.pad(model.item_factors, [(first_target, 0), (0, 0)])
+        return np.pad(model.user_factors, [(0, n_nodes - links.shape[0]), (0, 0)]), keys
+
+    clock.restart()
+    links = matrix(both_ways)[: first_target or None, first_target:]
+    model = AlternatingLeastSquares(
+        k, penalty, alpha, iterations=1, num_threads=1, random_state=seed
+    )
+    for _ in range(15):
+        model.fit(links, show_progress=False)
+        clock.check(vectors)
 
 
-def sklearn_sips(clock: Clock, **setting: object) -> None:
-    from sklearn_sips import SIPSEmbedding
+def cleora(clock: Clock, k: int, rounds: int, whiten: bool) -> None:
+    from pycleora import SparseMatrix, embed
 
-    # A self-loop makes a node exist without being trained on.
-    edges = np.vstack([train, np.arange(n_nodes).repeat(2).reshape(-1, 2)])
-    for epochs in clock.afresh():
-        model = SIPSEmbedding(k, node_features=features, max_iter=epochs, **setting)
-        model.set_params(validation_fraction=0, random_state=seed).fit(edges)
-        clock.check(lambda model=model: (model.query_vectors(), model.key_vectors()))
+    lines = [f"{u} {v}" for u, v in train.tolist()]
+    clock.restart()
+    graph = SparseMatrix.from_iterator(
+        iter(lines), "complex::reflexive::node", num_workers=1
+    )
+    y = np.zeros((n_nodes, k))
+    y[list(map(int, graph.entity_ids))] = embed(
+        graph, k, rounds, seed=seed, num_workers=1, whiten=whiten
+    )
+    y /= np.linalg.norm(y, axis=1, keepdims=True).clip(1e-9)
+    clock.check(lambda: (y, y))
 
 
-def pykeen(clock: Clock, loop: str, lr: float, batch_size: int) -> None:
+def sknetwork_svd(clock: Clock, k: int, power: float) -> None:
+    from sknetwork.embedding import GSVD
+
+    clock.restart()
+    links = matrix(both_ways)[: first_target or None, first_target:]
+    model = GSVD(
+        k, factor_row=power, factor_col=power, factor_singular=0.5, normalized=False
+    ).fit(links)
+    # Scaled back, so that their products approximate the adjacency matrix.
+    left, right = (
+        y * np.asarray(links.sum(axis=axis)).reshape(-1, 1) ** (2 * power)
+        for y, axis in ((model.embedding_row_, 1), (model.embedding_col_, 0))
+    )
+    pads = (0, n_nodes - len(left)), (first_target, 0)
+    clock.check(
+        lambda: (np.pad(left, [pads[0], (0, 0)]), np.pad(right, [pads[1], (0, 0)]))
+    )
+
+
+def pykeen(
+    clock: Clock, loop: str, k: int, lr: float, batch_size: int, penalty: float
+) -> None:
     import torch
     import torch._dynamo  # Its optimisers import this, which is no part of training.
     from pykeen import training
@@ -123,13 +190,15 @@ def pykeen(clock: Clock, loop: str, lr: float, batch_size: int) -> None:
     getattr(training, f"{loop}TrainingLoop")(
         model=model,
         triples_factory=triples,
-        optimizer=torch.optim.Adam(model.parameters(), lr=lr),
+        optimizer=torch.optim.Adam(
+            model.parameters(), lr=lr, weight_decay=penalty, decoupled_weight_decay=True
+        ),
         automatic_memory_optimization=False,
         **sampling,
     ).train(triples, 10**6, batch_size=batch_size, use_tqdm=False, callbacks=Check())
 
 
-def gae(clock: Clock, lr: float, width: int, depth: int) -> None:
+def gae(clock: Clock, k: int, lr: float, width: int, depth: int) -> None:
     import torch
     import torch._dynamo
     from torch_geometric import seed_everything
@@ -162,50 +231,11 @@ def gae(clock: Clock, lr: float, width: int, depth: int) -> None:
         clock.check(lambda z=z: (z.detach().numpy(),) * 2)
 
 
-def poincare(clock: Clock, lr: float, batch_size: int) -> None:
-    from gensim.models.poincare import PoincareModel
-
-    def vectors() -> tuple[np.ndarray, np.ndarray]:
-        y = np.zeros((n_nodes, k))
-        y[list(map(int, model.kv.index_to_key))] = model.kv.vectors
-        squared = (y**2).sum(axis=1, keepdims=True)
-        on_hyperboloid = np.hstack([2 * y, 1 + squared]) / (1 - squared)
-        return on_hyperboloid * np.r_[np.ones(k), -1], on_hyperboloid
-
-    clock.restart()
-    relations = list(map(tuple, train.astype(str).tolist()))
-    model = PoincareModel(relations, size=k, alpha=lr, burn_in=0, seed=seed)
-    while True:
-        model.train(epochs=1, batch_size=batch_size)
-        clock.check(vectors)
-
-
-def node2vec(clock: Clock, walk_length: int, window_size: int) -> None:
-    from pecanpy.pecanpy import FirstOrderUnweighted
-
-    with tempfile.NamedTemporaryFile("w") as file:
-        np.savetxt(file.name, train, "%d", "\t")
-        graph = FirstOrderUnweighted(p=1, q=1, workers=1, random_state=seed)
-        graph.read_edg(file.name, weighted=False, directed=False)
-    graph.simulate_walks(1, 1)
-    # It compiles its walker anew for every call, and is not charged for that.
-    start = process_time()
-    graph.simulate_walks(1, 1)
-    compiling = process_time() - start
-    for n_walks in clock.afresh():
-        y = np.zeros((n_nodes, k))
-        y[list(map(int, graph.nodes))] = graph.embed(
-            k, n_walks, walk_length, window_size
-        )
-        clock.start += min(compiling, (process_time() - clock.start) * 0.99)
-        clock.check(
-            lambda y=y: (y / np.linalg.norm(y, axis=1, keepdims=True).clip(1e-9),) * 2
-        )
-
-
 warnings.simplefilter("ignore")
 logging.disable()
-race = Clock()
-with suppress(Finished):
-    globals()[job["library"]](race, **job["setting"])
-print(json.dumps({**race.result, "GB": peak_gigabytes()}))
+curves = []
+for setting in job["settings"]:
+    with suppress(Finished):
+        globals()[job["library"]](race := Clock(), *setting)
+    curves.append(race.curve)
+print(json.dumps({"curves": curves, "GB": peak_gigabytes()}))

@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.special import expit
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import roc_auc_score
@@ -22,7 +23,7 @@ class LinkEstimator(Suggestions, ClassifierMixin, StoredEstimator):
 
     _shared_parameters: ClassVar[tuple[str, ...]] = ("node_features", "target_features")
     _rebuilt: ClassVar[tuple[str, ...]] = (
-        *("nodes_", "target_nodes_", "adjacency_", "graph_type_"),
+        *("nodes_", "target_nodes_", "graph_type_"),
         *("half_life_", "classes_", "n_features_in_"),
     )
 
@@ -171,12 +172,16 @@ class LinkEstimator(Suggestions, ClassifierMixin, StoredEstimator):
         weight = None if edges.sample_weight is None else relative(edges.sample_weight)
         return float(roc_auc_score(edges.is_link, scores, sample_weight=weight))
 
+    @property
+    def adjacency_(self) -> sparse.csr_array:
+        # Built on demand: a large graph's would take much of the fit's memory.
+        return self._graph().adjacency
+
     def _publish(self, model: Any) -> None:
         """Become fitted, all at once."""
         graph = model.graph
         self.nodes_ = graph.sources.ids
         self.target_nodes_ = graph.targets.ids
-        self.adjacency_ = graph.adjacency
         self.graph_type_ = graph.graph_type
         self.half_life_ = (
             graph.events.time.as_given(graph.half_life) if graph.events else None

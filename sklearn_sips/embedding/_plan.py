@@ -16,7 +16,7 @@ from ._architecture import Hooks
 from ._fitted import FittedEmbedding
 from ._network_plan import NetworkPlan
 from ._settings import EmbeddingParameters, Settings, check_parameters
-from .spectral import Projection, SpectralPlan
+from .spectral import Projection, SpectralPlan, check_spectral_memory
 from .training import Control, Focus
 
 #: Besides the loss, what only a table or a network has a use for.
@@ -37,6 +37,8 @@ def plan_for_edges(
     check_parameters(given)
     if given.encoder == "spectral":
         warn_of_unused(given, hooks)
+        n_nodes = max(len(edges.source.uniques), len(edges.target.uniques))
+        check_spectral_memory(n_nodes, len(edges), given.n_components)
     if previous is None:
         return make_plan(given, hooks, PreparedGraph.of(given, edges))
     _check_unchanged(previous.hook_parameters, hooks.parameters)

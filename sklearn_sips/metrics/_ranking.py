@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -85,7 +86,7 @@ class Ranking:
         """The same from the model's suggestions, and exact only in the top `k`.
 
         `strangers` are the candidates that the model lacks, and so scores alike. A
-        node whose ties reach past its suggestions is left out.
+        node is left out if a link of its is in a tie that reaches past its suggestions.
         """
         depths = k + _MARGIN + self.n_untrained[which]
         bands, found = np.log2(depths).astype(int), {}
@@ -108,6 +109,8 @@ class Ranking:
             )
             offered, score = self.other.find(offered), table["score"].to_numpy()
             blank = self._blank_scores(nodes, strangers)
+            asked = self.tested[nodes]
+            own_scores = np.split(self._link_scores(nodes, asked), asked.indptr[1:-1])
             for at, i in enumerate(nodes):
                 part = slice(bounds[at], bounds[at + 1])
                 floor = score[part][-1] if part.stop - part.start == depth else -np.inf
@@ -116,11 +119,21 @@ class Ranking:
                     rows = np.r_[rows, self.other.find(strangers)]
                     scores = np.r_[scores, np.full(len(strangers), blank[at])]
                 rivals = scores[~np.isin(rows, _row(self.barred, i))]
-                if (rivals > floor).sum() >= k:
-                    links = scores[np.isin(rows, _row(self.tested, i))]
-                    missed = np.full(len(_row(self.tested, i)) - len(links), floor)
+                links = scores[np.isin(rows, _row(self.tested, i))]
+                missed = np.full(len(_row(self.tested, i)) - len(links), -np.inf)
+                is_tied = np.isclose(own_scores[at], floor, rtol=1e-9).any()
+                if (rivals > floor).sum() >= k or (len(rivals) >= k and not is_tied):
                     found[i] = self._counts(i, np.r_[links, missed], rivals)
         return found
+
+    def _link_scores(self, nodes: Rows, links: sparse.csr_array) -> NDArray[Any]:
+        ends = (
+            self.own[nodes].repeat(np.diff(links.indptr)),
+            self.other.ids[links.indices],
+        )
+        return self.model.similarity(
+            pd.DataFrame(dict(enumerate(ends[:: 1 - 2 * self.role])))
+        )
 
     def _blank_scores(self, nodes: Rows, strangers: NDArray[Any]) -> NDArray[Any]:
         if not len(strangers):

@@ -29,10 +29,10 @@ class Audit(Callback):
             for index, (role, negatives) in enumerate(
                 zip(batch.roles, scores.negatives, strict=True)
             ):
-                at = torch.arange(len(role.rows))
+                at = torch.arange(len(role.rows))[: negatives[:, 0].numel()]
                 group, within = at // role.group_size, at % role.group_size
                 drawn = batch.roles[-1 - index].rows[role.negatives[group]]
-                ends = role.rows[:, None].expand_as(drawn), drawn
+                ends = role.rows[at, None].expand_as(drawn), drawn
                 source, target = ends[::-1] if index else ends
                 got = negatives[group, :, within]
                 masked = got < -1e3

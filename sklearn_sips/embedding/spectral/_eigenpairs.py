@@ -16,6 +16,9 @@ _OVERSAMPLING = 16
 # Each is two sparse products. The result need not converge: what is left of the random
 # start keeps small components apart, for which there are too few eigenvectors.
 _POWER_ITERATIONS = 2
+# From this many rows on, the leading values are too close for the small ones to be lost
+# between normalisations, which would take most of the time.
+_LARGE = 200_000
 
 
 class Operator(sparse.csr_array):
@@ -75,7 +78,7 @@ def leading_pairs(
         operator,
         size=size,
         n_iter=_POWER_ITERATIONS,
-        power_iteration_normalizer="LU",
+        power_iteration_normalizer="LU" if max(matrix.shape) < _LARGE else "none",
         random_state=seed,
     )
     image = operator.T @ span
@@ -89,5 +92,7 @@ def leading_pairs(
     padding = 0, k - len(best)
     kept = np.pad(values[best], padding).astype(np.float32)
     turn = np.pad(rotation[:, best], [(0, 0), padding]).astype(np.float32)
+    right = None if symmetric else image @ (turn / np.where(kept, kept, 1))
+    del image
     left = span @ turn
-    return kept, (left, left if symmetric else image @ (turn / np.where(kept, kept, 1)))
+    return kept, (left, left if right is None else right)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import sqrt
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -51,7 +51,7 @@ def lay_out(
     A signed form has the columns of negative f last. It holds the shift in its first
     and last column, as u + u′ = ((u + 1)(u′ + 1) − (u − 1)(u′ − 1)) / 2.
     """
-    parts = []
+    found = None
     for chunk in chunks(len(nodes.counts), 2**14):
         vectors, shift = module.encode(
             role, nodes.take(chunk, next(module.parameters()).device)
@@ -65,8 +65,11 @@ def lay_out(
             columns = [*columns, u]
         elif module.form.n_shift_columns == 2:
             columns = [(u + 1) / sqrt(2), *columns, (u - 1) / sqrt(2)]
-        parts.append(torch.cat(columns, 1).cpu().numpy())
-    return np.concatenate(parts)
+        part = torch.cat(columns, 1).cpu().numpy()
+        if found is None:
+            found = np.empty((len(nodes.counts), part.shape[1]), np.float32)
+        found[chunk] = part
+    return cast(Vectors, found)
 
 
 @torch.no_grad()

@@ -42,6 +42,15 @@ _STALE = 1.05
 _FEATURE_SHARE = 0.75
 
 
+def check_spectral_memory(n_nodes: int, n_rows: int, n_columns: int) -> None:
+    """`n_rows` are those of an edge list that is not yet a graph."""
+    check_memory(
+        18 * n_nodes * (n_columns + 16) + 80 * n_rows,
+        f"Decomposing a graph of {n_nodes:,} nodes or more",
+        "Lower n_components, or fit on a part of the graph.",
+    )
+
+
 @dataclass(frozen=True)
 class SpectralPlan:
     """A fit that has passed every check. `widths` are the eigenvectors' and then each
@@ -82,11 +91,7 @@ class SpectralPlan:
             max(1, min(n, int(_FEATURE_SHARE * free / len(offered)))) for n in offered
         ]
         n_nodes = graph.shape[0] if graph.symmetric else sum(graph.shape)
-        check_memory(
-            4 * n_nodes * (5 * (k + 16) + 12 * sum(widths)) + 60 * len(graph.links),
-            f"Decomposing {n_nodes:,} nodes with n_components={k}",
-            "Lower n_components.",
-        )
+        check_spectral_memory(n_nodes, 0, k + 3 * sum(widths))
         if previous is not None:
             module.load_state_dict(previous.module.state_dict())
         return cls(
@@ -125,14 +130,14 @@ class SpectralPlan:
                 map(self._snapshot, hidings), len(hidings), calibration, self.rng
             )
 
-        links, n_decomposed = Links(graph, contents), len(graph.links)
+        n_decomposed, basis = len(graph.links), None
         if hidings and n_decomposed <= _STALE * (
             n := n_decomposed - hidings[0].is_link.sum()
         ):
             basis, n_decomposed = hidings[0].basis, int(n)
-        else:
-            basis = links.decompose(self.widths[0], seed, self.control.device)
         del hidings
+        links = Links(graph, contents)
+        basis = basis or links.decompose(self.widths[0], seed, self.control.device)
         vectors = self._vectors(
             basis, (links.coordinates(basis, role) for role in links.roles)
         )

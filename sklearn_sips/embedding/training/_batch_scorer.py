@@ -146,9 +146,9 @@ def _drawn(vectors: Tensor, role: RoleBatch) -> Tensor:
 def _grouped(vectors: Tensor, role: RoleBatch) -> Tensor:
     n_groups = len(role.negatives)
     missing = n_groups * role.group_size - len(vectors)
-    if missing:
+    if missing > 0:
         vectors = torch.cat([vectors, vectors[:1].detach().expand(missing, -1)])
-    return vectors.view(n_groups, role.group_size, -1)
+    return vectors[: n_groups * role.group_size].view(n_groups, role.group_size, -1)
 
 
 def _mask(scores: Tensor, role: RoleBatch) -> Tensor:

@@ -43,9 +43,10 @@ def row_entries(indptr: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
 class RoleBatch:
     """The nodes that a batch has in one role, and their negatives.
 
-    `rows` are the distinct nodes, in groups of `group_size`. `negatives`, of shape
-    (n_groups, n_negatives), are positions among the other role's `rows`. `masked` are
-    the flat positions in (n_groups, n_negatives, group_size) that are no non-links.
+    `rows` are the distinct nodes. The first are scored, in groups of `group_size`, and
+    the others are only drawn. `negatives`, of shape (n_groups, n_negatives), are
+    positions among the other role's `rows`. `masked` are the flat positions in
+    (n_groups, n_negatives, group_size) that are no non-links.
     `idle` marks which of the other role's negatives have no link in this role.
     `shares` weigh the negatives, if they were not drawn uniformly.
     """
@@ -91,18 +92,24 @@ class _Role:
         # Each node's position in the current batch, and -1 between batches.
         self.slot = torch.full((linked_to.shape[1],), -1, device=device)
 
-    def place(self, nodes: Tensor) -> tuple[Tensor, Tensor]:
-        """The distinct `nodes`, and each one's position among them, without a sort."""
+    def place(self, ends: Tensor, drawn: Tensor) -> tuple[Tensor, Tensor, int]:
+        """The distinct nodes, with those of `ends` first; each node's position among
+        them; and how many are ends. It needs no sort."""
+        nodes = torch.cat([ends, drawn.flatten()])
         order = torch.arange(len(nodes), device=nodes.device)
-        self.slot.scatter_(0, nodes, order)
-        rows = nodes.index_select(0, _where(self.slot.index_select(0, nodes) == order))
+        self.slot.scatter_(0, nodes[len(ends) :], order[len(ends) :])
+        self.slot.scatter_(0, ends, order[: len(ends)])
+        is_first = self.slot.index_select(0, nodes) == order
+        rows = nodes.index_select(0, _where(is_first))
         self.slot.scatter_(0, rows, order[: len(rows)])
-        return rows, self.slot.index_select(0, nodes)
+        return rows, self.slot.index_select(0, nodes), int(is_first[: len(ends)].sum())
 
-    def finish(self, rows: Tensor, drawn: Tensor, positions: Tensor) -> RoleBatch:
-        """Mask the links between the placed `rows` and the `drawn` negatives."""
+    def finish(
+        self, rows: Tensor, drawn: Tensor, positions: Tensor, n_scored: int
+    ) -> RoleBatch:
+        """Mask the links between the first of `rows` and the `drawn` negatives."""
         n_groups, n_negatives = drawn.shape
-        size = ceil(len(rows) / n_groups)
+        size = ceil(n_scored / n_groups)
         indptr, entries = row_entries(self.indptr, drawn.flatten())
         # The position of each neighbour of a negative, within that negative's group.
         within = self.slot.index_select(0, self.indices.index_select(0, entries))
@@ -183,6 +190,9 @@ class LinkBatches(torch.utils.data.IterableDataset[tuple[Batch, PairTargets]]):
                 tensor(np.bincount(end, minlength=graph.shape[0]) == 0, torch.bool)
                 for end in (links.source, links.target)
             ]
+        self.has_idle = [
+            self.is_idle is not None and bool(self.is_idle[i].any()) for i in (0, 1)
+        ]
         self.exposures = None
         if poisson:
             sides = exposures(graph, pairs.source, pairs.target)
@@ -240,21 +250,28 @@ class LinkBatches(torch.utils.data.IterableDataset[tuple[Batch, PairTargets]]):
         if self.graph.symmetric:
             (role,) = self.roles
             drawn, shares = self._draw(0, min(2 * n, len(self.pools[0])))
-            rows, at = role.place(torch.cat([source, target, drawn.flatten()]))
-            found = replace(role.finish(rows, drawn, at[2 * n :]), shares=shares)
+            rows, at, n_ends = role.place(torch.cat([source, target]), drawn)
+            found = replace(
+                role.finish(rows, drawn, at[2 * n :], n_ends), shares=shares
+            )
             return Batch((found,), at[: 2 * n].view(2, n), self.step)
 
         # Each role's negatives come from the other side.
         draws = [self._draw(1 - i, min(n, len(self.pools[i]))) for i in (0, 1)]
         placed = [
-            self.roles[i].place(torch.cat([ends, draws[1 - i][0].flatten()]))
+            self.roles[i].place(ends, draws[1 - i][0])
             for i, ends in enumerate((source, target))
         ]
         roles = []
-        for i, ((rows, at), (drawn, shares)) in enumerate(
+        for i, ((rows, at, n_ends), (drawn, shares)) in enumerate(
             zip(placed, draws, strict=True)
         ):
-            found = self.roles[i].finish(rows, drawn, placed[1 - i][1][n:])
+            # Scoring the drawn nodes too would cost the square of their number. Only
+            # idle ones need it.
+            n_scored = len(rows) if self.has_idle[i] else n_ends
+            found = self.roles[i].finish(rows, drawn, placed[1 - i][1][n:], n_scored)
             idle = None if self.is_idle is None else self.is_idle[i][rows[at[n:]]]
             roles.append(replace(found, idle=idle, shares=shares))
-        return Batch(tuple(roles), torch.stack([at[:n] for _, at in placed]), self.step)
+        return Batch(
+            tuple(roles), torch.stack([at[:n] for _, at, _ in placed]), self.step
+        )

@@ -23,7 +23,7 @@ from ...graph import Graph, Lookup, NodeIndex, Rows, adjacency_matrix
 from ...nn import Similarity
 
 # The nodes asked in all, and the most scores computed for them.
-_N_ASKERS, _MOST_SCORES = 1500, 10**9
+_N_ASKERS, _MOST_SCORES = 1500, 2 * 10**8
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,11 @@ class Snapshot:
         askers = np.concatenate(drawn)
         # A node whose links are all missing is unknown, and so is no candidate.
         offered = np.flatnonzero(graph.linked[1 - role])
-        ids = graph.nodes[role].ids[askers], graph.nodes[1 - role].ids[offered]
-        request = Request(role, ids[0], NodeIndex(ids[1]))
-        vectors = self.vectors[role][askers], self.vectors[1 - role][offered]
+        others, keys = graph.nodes[1 - role], self.vectors[1 - role]
+        if len(offered) < 0.999 * len(others):
+            others, keys = NodeIndex(others.ids[offered]), keys[offered]
+        request = Request(role, graph.nodes[role].ids[askers], others)
+        vectors = self.vectors[role][askers], keys
         i, j = top_candidates(
             self.similarity,
             role,
@@ -70,7 +72,7 @@ class Snapshot:
             DEPTH,
             request.device,
         )
-        j = offered[j]
+        j = graph.nodes[1 - role].find(others.ids[j])
         z = calibration.log_odds(self.h(*request.oriented((askers[i], j))))
         degree = np.diff(graph.neighbors[role].indptr)[askers]
         inputs = describe(z, levels(i, z, len(askers))[i], degree[i])

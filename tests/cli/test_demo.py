@@ -5,8 +5,7 @@ import joblib
 import pytest
 from graphs import blocks, named
 
-from sklearn_sips import _command
-from sklearn_sips._command import main
+from sklearn_sips.cli import _demo, main
 
 
 @pytest.fixture
@@ -18,7 +17,7 @@ def file(tmp_path):
 
 
 def test_a_file_is_searched_and_the_winner_stored(file, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr(_command, "_GRID", {"n_components": [2, 8]})
+    monkeypatch.setattr(_demo, "_GRID", {"n_components": [3, 8], "max_iter": [2]})
     assert (
         main(
             [
@@ -40,7 +39,9 @@ def test_a_file_is_searched_and_the_winner_stored(file, tmp_path, capsys, monkey
         if "Embedding  " in line
     }
     assert list(rows) == ["IPSEmbedding", "SIPSEmbedding", "IPDSEmbedding"]
-    assert type(model).__name__ == max(rows, key=lambda name: rows[name][3])
+    assert rows[type(model).__name__][3] == max(row[3] for row in rows.values())
+    assert "resource_allocation" in printed
+    assert "  found   n0" in printed
     assert (model.graph_type, model.adjacency_.nnz) == ("directed", len(blocks()))
     assert printed.count(" -> ") == 9
     assert "\x1b" not in printed
@@ -61,16 +62,19 @@ def test_errors_take_one_line(tmp_path, capsys, text, flags, message):
     if text:
         (tmp_path / "edges.csv").write_text(text)
     assert main([str(tmp_path / "edges.csv"), *flags]) == 1
-    (line,) = capsys.readouterr().err.splitlines()
+    *_, line = capsys.readouterr().err.splitlines()
     assert line.startswith("error: ")
     assert message in line
 
 
-def test_the_module_runs_and_has_help():
+@pytest.mark.parametrize("command", [[], ["fit"]])
+def test_help_answers_without_torch(command):
     result = subprocess.run(
-        [sys.executable, "-m", "sklearn_sips", "--help"],
+        [sys.executable, "-X", "importtime", "-m", "sklearn_sips", *command, "--help"],
         capture_output=True,
         text=True,
         check=True,
     )
     assert "--graph-type" in result.stdout
+    assert "argparse" in result.stderr
+    assert "torch" not in result.stderr

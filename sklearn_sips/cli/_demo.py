@@ -1,0 +1,97 @@
+"""The demo: search K and the hidden width for three models, beside a baseline."""
+
+from argparse import Namespace
+from typing import Any
+
+import joblib
+import pandas as pd
+from sklearn.base import clone
+
+from .._files import replacing
+from ..datasets import load_wordnet
+from ..embedding import IPDSEmbedding, IPSEmbedding, SIPSEmbedding
+from ..link_prediction import BaselinePredictor
+from ._input import ENDS
+from ._job import Job
+from ._output import check_path
+from ._parser import READING
+from ._terminal import printable, tell
+
+_MODELS = IPSEmbedding, SIPSEmbedding, IPDSEmbedding
+_GRID = {"n_components": [10, 32, 128], "hidden_layer_sizes": [8, 32]}
+_ROW = "{:<22}{:>4}{:>14}{:>12}{:>10}{:>8}"
+
+
+def _report(job: Job, model: Any, test: pd.DataFrame, *cells: object) -> str:
+    scores = job.test(model, test)
+    return _ROW.format(*cells, f"{scores['ndcg@20']:.3f}", f"{scores['roc_auc']:.3f}")
+
+
+def _found_again(job: Job, model: Any, test: pd.DataFrame) -> list[str]:
+    """How often a node's first suggestion is a hidden link, and some of those."""
+    hidden = set(test[ENDS].itertuples(index=False, name=None))
+    if job.graph_type == "undirected":
+        hidden |= {pair[::-1] for pair in hidden}
+    nodes = test["source"][test["source"].isin(model.nodes_)].drop_duplicates()
+    first = model.recommend(nodes.sample(min(len(nodes), 2000), random_state=0), k=1)
+    pairs = list(first[ENDS].itertuples(index=False, name=None))
+    link = "--" if job.graph_type == "undirected" else "->"
+    n_right = sum(pair in hidden for pair in pairs)
+    return [
+        f"\nOf {len(pairs):,} nodes with a hidden link, the first suggestion was "
+        f"one for {n_right:,}. Some at random:",
+        *(
+            printable(f"  {'found ' if (u, v) in hidden else 'missed'}  {u} {link} {v}")
+            for u, v in pairs[:9]
+        ),
+    ]
+
+
+def run(options: Namespace) -> None:
+    if options.save is not None:
+        check_path(options.save, False, "choose another name for --save")
+    if options.file is not None:
+        job = Job.read(options)
+    elif given := [name for name in READING if name in options]:
+        raise ValueError(f"--{given[0]} is for reading a file, and none was given.")
+    else:
+        job = Job.of(
+            "WordNet's animals and their ancestors",
+            load_wordnet().edges,
+            options,
+            "directed",
+        )
+    train, test = job.split()
+    lines = [
+        f"Tuned on {len(train):,} rows, with the spectral encoder; "
+        f"{len(test):,} were hidden.\n",
+        _ROW.format("model", "K", "hidden width", "validation", "NDCG@20", "AUC"),
+    ]
+    searches = []
+    for cls in _MODELS:
+        tell(f"Tuning {cls.__name__}")
+        model = cls(
+            encoder="spectral", graph_type=job.graph_type, random_state=job.seed
+        )
+        searches.append(search := job.search(model, _GRID, train))
+        best = search.best_estimator_
+        cells = cls.__name__, best.n_components, best.hidden_layer_sizes
+        lines.append(_report(job, best, test, *cells, f"{search.best_score_:.3f}"))
+    for strategy in ("resource_allocation", "popularity"):
+        baseline = BaselinePredictor(strategy, **job.parameters).fit(train)
+        lines.append(_report(job, baseline, test, strategy, "", "", ""))
+    winner = max(searches, key=lambda search: search.best_score_).best_estimator_
+    lines += ["Validation NDCG is lower, as hidden links count as misses there."]
+    lines += [
+        f"\nThe winner by validation is {type(winner).__name__}.",
+        *_found_again(job, winner, test),
+    ]
+    lines += [
+        "\nFor the best suggestions as a table: sklearn-sips fit, then recommend."
+    ]
+    # Before anything is printed, which a closed pipe could interrupt.
+    if options.save is not None:
+        with replacing(options.save) as draft:
+            joblib.dump(clone(winner).fit(job.edges), draft)
+        tell(f"Stored the winner, refitted on all links, in {options.save}.")
+    print("\n".join(lines))

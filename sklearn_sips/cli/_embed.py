@@ -1,0 +1,26 @@
+"""``embed``: the vector of each node."""
+
+from argparse import Namespace
+
+import pandas as pd
+
+from ._output import write_table
+from ._stored import Stored, with_unknown
+
+
+def run(options: Namespace) -> None:
+    stored = Stored.open(options)
+    # A LinkPredictor keeps its embedding estimator there.
+    model = (
+        stored.model
+        if hasattr(stored.model, "embed")
+        else getattr(stored.model, "embedding_", None)
+    )
+    if model is None:
+        raise ValueError(f"{options.model} has no embedding. Fit one with --embedding.")
+    nodes, unknown = stored.nodes(options)
+    table = pd.DataFrame(
+        model.embed(nodes, role=options.role, links=stored.links)
+    ).add_prefix("x")
+    table.insert(0, "node", nodes)
+    write_table(with_unknown(table, "node", unknown), options.output)

@@ -1,0 +1,42 @@
+"""Running a subcommand, and turning whatever goes wrong into one line."""
+
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
+
+from ._parser import parse, spell
+from ._terminal import tell
+
+
+def _one_line(kind: str, problem: object) -> None:
+    message = problem.spelled(spell) if hasattr(problem, "spelled") else str(problem)
+    tell(f"{kind}: {' '.join(message.split())}")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command, and give its exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A console may lack some letters.
+            stream.reconfigure(errors="backslashreplace")
+    command, options = parse(sys.argv[1:] if argv is None else list(argv))
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _one_line(
+                "warning", message
+            )
+            import_module(f"._{command}", __package__).run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has seen enough. Python would complain again on flushing at exit.
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (ImportError, MemoryError, OSError, ValueError) as error:
+        _one_line("error", error)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,218 @@
+import io
+import os
+import subprocess
+import sys
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from graphs import blocks, named, pair_set
+
+from sklearn_sips import LinkPredictor, load
+from sklearn_sips.cli import _output, main
+
+ODD = {
+    "n000": "=1+1",
+    "n001": "Łódź",
+    "n002": "-x",
+    "n003": "@a\x1b[31m",
+    "n004": "007",
+}
+EDGES = named(blocks(90)).replace(ODD)
+
+
+def run(*arguments):
+    assert main(list(map(str, arguments))) == 0
+
+
+def printed(capsys, *arguments):
+    capsys.readouterr()
+    run(*arguments)
+    return pd.read_csv(
+        io.StringIO(capsys.readouterr().out), sep="\t", keep_default_na=False
+    )
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fitted")
+    EDGES.to_csv(folder / "edges.csv", index=False)
+    run(
+        "fit",
+        folder / "edges.csv",
+        "--model",
+        folder / "model",
+        "--embedding",
+        "SIPS",
+        "--encoder",
+        "spectral",
+        "--components",
+        12,
+    )
+    return folder / "model"
+
+
+def test_the_biologists_job_from_xlsx_to_xlsx(tmp_path, capsys):
+    pairs = EDGES.replace("@a\x1b[31m", "@a").to_numpy()
+    export = pd.DataFrame(
+        np.vstack([pairs, pairs[:, ::-1]]), columns=["#node1", "node2"]
+    )
+    _output._write_sheet(
+        export.assign(coexpression=0.1, combined_score=0.9), tmp_path / "string.xlsx"
+    )
+    run("fit", tmp_path / "string.xlsx", "--model", tmp_path / "model")
+    assert (
+        f"{len(pairs)} pairs among 90 nodes, read as undirected. Each is listed twice."
+        in capsys.readouterr().err
+    )
+    assert isinstance(load(tmp_path / "model"), LinkPredictor)
+    run("top", tmp_path / "model", "-k", 200, "-o", tmp_path / "best.xlsx")
+    header, *rows = openpyxl.load_workbook(tmp_path / "best.xlsx").active.rows
+    assert [c.value for c in header] == [
+        "source",
+        "target",
+        "score",
+        "rank",
+        "probability",
+        "via",
+    ]
+    found = [[cell.value for cell in row[:2]] for row in rows]
+    assert len(pair_set(found) - pair_set(pairs)) == 200
+    assert {"=1+1", "007", "Łódź"} <= set(np.ravel(found))
+    assert {row[i].data_type for row in rows for i in (0, 1, 5)} == {"s"}
+    assert 0 < rows[0][4].value < 1
+
+
+def test_evaluate_ranks_models_and_baselines_by_time(tmp_path, capsys):
+    edges = pd.DataFrame(blocks(), columns=["source", "target"]).sample(
+        frac=1, random_state=0
+    )
+    edges.assign(day=pd.date_range("2024-01-01", periods=len(edges))).to_csv(
+        tmp_path / "log.csv", index=False
+    )
+    table = printed(
+        capsys, "evaluate", tmp_path / "log.csv", "--time", "day"
+    ).set_index("model")
+    assert "baseline: recent" in table.index
+    assert (
+        table.loc["IPDS, spectral, K=128", "NDCG@20"]
+        > table.loc["baseline: popularity", "NDCG@20"]
+    )
+
+
+def test_a_tuned_embedding_takes_features_from_a_table(tmp_path):
+    group = np.arange(60) // 15
+    pd.DataFrame(blocks(), columns=["source", "target"]).to_csv(
+        tmp_path / "edges.csv", index=False
+    )
+    table = pd.DataFrame(
+        {
+            "id": range(60),
+            "size": group * 1.5,
+            "kind": [f"k{g}" for g in group],
+            "note": [f"it is in group {g}" for g in group],
+        }
+    )
+    table.assign(size=table["size"].mask(table["id"] == 3))[::-1].to_csv(
+        tmp_path / "nodes.csv", index=False
+    )
+    flags = "--embedding", "ips", "--components", 4, "--tune", "--jobs", 1
+    run(
+        "fit",
+        tmp_path / "edges.csv",
+        "--model",
+        tmp_path / "model",
+        "--features",
+        tmp_path / "nodes.csv",
+        *flags,
+    )
+    late = table.set_index("id").loc[[50]].set_axis([99])
+    assert (
+        load(tmp_path / "model").recommend([99], k=3, node_features=late).target.min()
+        >= 45
+    )
+
+
+def test_nodes_and_late_links_choose_what_is_served(model, tmp_path, capsys):
+    (tmp_path / "late.csv").write_text("source,target\nnew,n016\nnew,n017\nnew,n018\n")
+    (tmp_path / "nodes.txt").write_text("new\ntypo\n")
+    late = "--links", tmp_path / "late.csv"
+    table = printed(
+        capsys, "recommend", model, "-k", 2, "--nodes", tmp_path / "nodes.txt", *late
+    )
+    assert table[["source", "note"]].to_numpy().tolist() == [
+        ["new", ""],
+        ["new", ""],
+        ["typo", "unknown id"],
+    ]
+    assert table.target[:2].between("n015", "n029").all()
+    assert table.via[:2].str.contains("n01").all()
+    assert table.probability[2] == table.score[2] == ""
+    assert (
+        printed(capsys, "similar", model, "-k", 1, "--nodes", "new", *late)
+        .similar.between("n015", "n029")
+        .all()
+    )
+    assert printed(capsys, "embed", model, *late).shape == (91, 13)
+
+
+def test_an_unknown_id_gets_no_score(model, tmp_path, capsys):
+    source, target = EDGES.iloc[-1]
+    (tmp_path / "pairs.csv").write_text(
+        f"source,target\nn020,n02O\n{source},{target}\nn020,n080\n"
+    )
+    table = printed(capsys, "score", model, tmp_path / "pairs.csv")
+    assert table.note.tolist() == ["unknown id", "known link", ""]
+    assert table.score[0] == table.against_random[0] == ""
+    assert float(table.against_random[1]) > 0.5 > float(table.against_random[2])
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".parquet", ".xlsx"])
+def test_names_stay_text_in_every_format(model, tmp_path, suffix):
+    path = tmp_path / f"vectors{suffix}"
+    run("embed", model, "-o", path)
+    if suffix == ".parquet":
+        names, expected = pd.read_parquet(path).node, set(ODD.values())
+    elif suffix == ".xlsx":
+        names, expected = (
+            pd.read_excel(path, dtype=str).node,
+            {"=1+1", "-x", "@a\\x1b[31m", "007"},
+        )
+    else:
+        names = pd.read_csv(path, sep="," if suffix == ".csv" else "\t").node
+        expected = {"'=1+1", "'-x", "'@a\\x1b[31m", "Łódź"}
+    assert expected <= set(names)
+
+
+def test_nothing_is_overwritten_or_left_half_written(
+    model, tmp_path, capsys, monkeypatch
+):
+    (path := tmp_path / "out.csv").write_text("earlier")
+    assert main(["top", str(model), "-o", str(path)]) == 1
+    assert main(["fit", "missing.csv", "--model", str(path)]) == 1
+    assert capsys.readouterr().err.count("pass --force") == 2
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            pd.DataFrame,
+            "to_csv",
+            lambda _, draft, **o: draft.write_text("half") and draft.rmdir(),
+        )
+        assert main(["top", str(model), "-o", str(path), "--force"]) == 1
+    assert [p.read_text() for p in tmp_path.iterdir()] == ["earlier"]
+    run("top", model, "-o", path, "--force")
+    assert len(pd.read_csv(path)) == 100
+
+
+def test_output_survives_a_cp1252_console_and_a_closed_pipe(model):
+    command = [sys.executable, "-m", "sklearn_sips", "recommend", model, "-k", "80"]
+    env = {**os.environ, "PYTHONIOENCODING": "cp1252"}
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=env
+    ) as process:
+        start = process.stdout.read(20_000)
+        process.stdout.close()
+        complaints = process.stderr.read()
+    assert rb"\u0141" in start
+    assert process.returncode == 0
+    assert b"rror" not in complaints

@@ -1,51 +1,38 @@
-"""Decide which columns of a table hold the source, the target and the weight."""
+"""Decide which columns of a table hold the ends, the weight and the time."""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import pairwise, permutations
 
 from ..graph import name_words, named_ends
+from ._errors import ReadError, brief
 
-_NUMBER = re.compile(
-    r"[-+−]?(?:\d+(?:[.,'\xa0\u202f]\d+)*[.,]?|[.,]\d+)(?:[eE][-+]?\d+)?"
-)
+PLACEHOLDERS = {"na", "n/a", "#n/a", "nan", "null", "none", "inf", "-", "?"}
+NUMBER = r"[-+−]?(?:\d++(?:[.,'\xa0\u202f]\d++)*[.,]?|[.,]\d+)(?:[eE][-+]?\d+)?"
+is_number = re.compile(NUMBER).fullmatch
 _DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{2,4}(?:[ T].*)?|\d\d?:\d\d(?::\d\d)?")
-_COMPACT_DATE = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d(?:\d{4}|\d{6})?")
-# Unix time from 1979 to 2065, in seconds, milli-, micro- or nanoseconds.
-_UNIX_TIME = re.compile(r"(?:[3-9]\d{8}|[12]\d{9})(?:\d{3}){0,3}(?:[.,]\d*)?")
-_YEAR = re.compile(r"(?:19|20)\d\d")
-
+# A date, a compact date, or Unix time from 1979 to 2065 in any of its units.
+_TIME = re.compile(
+    rf"{_DATE.pattern}|(?:19|20)\d\d[01]\d[0-3]\d(?:\d{{4}}|\d{{6}})?"
+    r"|(?:[3-9]\d{8}|[12]\d{9})(?:\d{3}){0,3}(?:[.,]\d*)?"
+)
+_FRACTION = re.compile(r"-?\d*+[.,]0*+[1-9]\d*")
 # These name two ends, but could be ids too, and give no direction.
-_LOOSE_END_NAMES = [
-    {"u", "v"},
-    {"i", "j"},
-    {"parent", "child"},
-    {"user", "item"},
-    {"user id", "item id"},
-    {"user id", "movie id"},
+_LOOSE_END_NAMES = [{"u", "v"}, {"i", "j"}, {"parent", "child"}]
+_USER_ITEM = r"(user|customer)( ?id)?,(item|movie|product|book|song|artist)( ?id)?"
+_WEIGHT_NAMES = [  # In order of precedence.
+    r"(?:edge ?)?weights?|gewicht|poids|peso",
+    r"combined score|weights? .*",
+    r"w|n|counts?|value|score|strength|rating|freq|frequency",
 ]
-# In order of precedence.
-_WEIGHT_NAMES = [
-    re.compile(pattern)
-    for pattern in [
-        r"(?:edge ?)?weights?|gewicht|poids|peso",
-        r"combined score|weights? .*",
-        r"w|n|counts?|value|score|strength|rating|freq|frequency",
-    ]
-]
-_TIME_NAME = re.compile(r"t|ts|.*\b(?:time|timestamp|date|datetime|year|at)\b.*")
-_KIND_NAME = re.compile(r"(?:edge )?type|relation|predicate|interaction")
-_ROW_NAME = re.compile(r"|index|unnamed 0|(?:edge |row )?id")
+_TIME_NAME = r"t|ts|.*\b(?:time|timestamp|date|datetime|year|at)\b.*"
+_ATTRIBUTE_NAME = "|".join([*_WEIGHT_NAMES, _TIME_NAME])
+_NO_END_NAME = f"{_ATTRIBUTE_NAME}|(?:edge )?type|relation|predicate|interaction"
+_ROW_NAME = r"|index|unnamed 0|(?:(?:edge|row|link|interaction|record) )?id"
 
-
-@dataclass(frozen=True)
-class Selection:
-    """The columns that the caller asked for, by name or position."""
-
-    source: str | int | None
-    target: str | int | None
-    weight: str | int | None
+# The name or position that the caller gave for "source", "target", "weight", "time".
+Selection = dict[str, str | int | None]
 
 
 @dataclass(frozen=True)
@@ -56,207 +43,153 @@ class Column:
     name: str | None
     cells: list[str]
 
-    @property
-    def key(self) -> str | int:
-        """What to pass to choose this column."""
-        return self.name or self.position
+    def is_named(self, pattern: str) -> bool:
+        return self.name is not None and bool(re.fullmatch(pattern, words(self.name)))
 
-    def is_named(self, pattern: re.Pattern[str]) -> bool:
-        return self.name is not None and bool(pattern.fullmatch(name_words(self.name)))
-
-    def mostly(self, test: Callable[[str], object]) -> bool:
+    def mostly(self, test: Callable[[str], object] = is_number) -> bool:
         return 2 * sum(bool(test(cell)) for cell in self.cells) > len(self.cells)
 
-    def overlaps(self, other: "Column") -> bool:
-        return not set(self.cells).isdisjoint(other.cells)
+    def overlap(self, other: "Column") -> float:
+        these, those = set(self.cells), set(other.cells)
+        return len(these & those) / max(len(these | those), 1)
+
+    def steps(self) -> set[float]:
+        """The differences between successive cells if they count up, else nothing."""
+        values = map(float, self.cells) if "".join(self.cells).isdecimal() else []
+        steps = {after - before for before, after in pairwise(values)}
+        return steps if min(steps, default=0) >= 0 else set()
+
+    def is_time(self) -> bool:
+        return self.is_named(_TIME_NAME) or self.mostly(_is_time)
 
 
-def is_number(cell: str) -> bool:
-    """Tell whether the cell is a number, with either decimal mark."""
-    return _NUMBER.fullmatch(cell) is not None
+def _is_time(cell: str) -> bool:
+    # A spreadsheet gives a large whole number an exponent, or groups its digits.
+    if re.fullmatch(r"\d[.,]?\d*[eE]\+?[01]?\d", cell):
+        cell = f"{float(cell.replace(',', '.')):.0f}"
+    elif re.fullmatch(r"\d{1,3}(?:\D\d{3}){2,}", cell):
+        cell = re.sub(r"\D", "", cell)
+    return bool(_TIME.fullmatch(cell))
+
+
+def words(name: str) -> str:
+    """Spell a name in lower-case words, without a type such as RecBole's ":float"."""
+    return name_words(re.sub(r":(?:token|float)(?:_seq)?$", "", name))
 
 
 def is_attribute_name(cell: str) -> bool:
-    """Tell whether the cell is a usual name for a weight or a time."""
-    return any(
-        name.fullmatch(name_words(cell)) for name in [*_WEIGHT_NAMES, _TIME_NAME]
-    )
+    return bool(re.fullmatch(_ATTRIBUTE_NAME, words(cell)))
 
 
 def paired_ends(names: list[str]) -> tuple[int, int] | None:
     """Find the positions of names such as "gene1" and "gene2", or "u" and "v"."""
-    words = [name_words(name) for name in names[:50]]
-    for (i, first), (j, second) in combinations(enumerate(words), 2):
-        if {first, second} in _LOOSE_END_NAMES:
+    pairs = permutations(enumerate(map(words, names[:50])), 2)
+    for (i, a), (j, b) in sorted(pairs, key=lambda pair: sorted(pair)):
+        is_numbered = a[:-1] == b[:-1] and a[-2:] + b[-2:] in (" 1 2", " a b")
+        if (
+            is_numbered
+            or {a, b} in _LOOSE_END_NAMES
+            or re.fullmatch(_USER_ITEM, f"{a},{b}")
+        ):
             return i, j
-        if len(first) > 2 and first[:-1] == second[:-1]:
-            if first[-2:] + second[-2:] in (" 1 2", " a b"):
-                return i, j
-            if first[-2:] + second[-2:] in (" 2 1", " b a"):
-                return j, i
     return None
 
 
 def choose_columns(columns: list[Column], selection: Selection) -> dict[str, int]:
-    """Return the positions of "source", "target" and, if there is one, "weight"."""
-    chosen = {
-        role: _look_up(columns, role, key)
-        for role, key in vars(selection).items()
-        if key is not None and (role, key) != ("weight", "auto")
-    }
-    if len(set(chosen.values())) < len(chosen):
-        raise ValueError("source=, target= and weight= must be different columns.")
-
-    missing = [role for role in ("source", "target") if role not in chosen]
-    if missing:
-        free = [c for c in columns if c.position != chosen.get("weight")]
-        ends = [end for end in _guess_ends(free) if end not in chosen.values()]
+    """Return the positions of "source", "target", and any "weight" and "time"."""
+    chosen = {}
+    for role, key in selection.items():
+        if key is not None and (role, key) != ("weight", "auto"):
+            found = [c for c in columns if key in (c.position, c.name)]
+            if isinstance(key, str) and not found:
+                found = [c for c in columns if c.name and words(c.name) == words(key)]
+            if len(found) != 1 or found[0].position in chosen.values():
+                advice = (
+                    "{" + role + "} must match one, which is used for nothing else."
+                )
+                raise ReadError(
+                    f"Of the columns {_keys(columns)},", advice, **selection
+                )
+            chosen[role] = found[0].position
+    if missing := [role for role in ("source", "target") if role not in chosen]:
+        taken = chosen.get("weight"), chosen.get("time")
+        guess = _guess_ends([c for c in columns if c.position not in taken])
+        ends = [c.position for c in guess if c.position not in chosen.values()]
         if len(ends) != len(missing):
-            raise _unclear_ends(columns)
+            cause = f"Cannot tell which of the columns {_keys(columns)} hold the ids."
+            raise ReadError(cause, "Pass {source} and {target}.")
         chosen.update(zip(missing, ends, strict=True))
-
-    if selection.weight == "auto":
-        free = [c for c in columns if c.position not in chosen.values()]
-        if (weight := _guess_weight(free)) is not None:
-            chosen["weight"] = weight.position
+    free = [c for c in columns if c.position not in chosen.values()]
+    if selection["weight"] == "auto" and (weight := _guess_weight(free)):
+        chosen["weight"] = weight.position
     return chosen
 
 
-def _look_up(columns: list[Column], role: str, key: str | int) -> int:
-    if isinstance(key, str):
-        found = [c.position for c in columns if c.name == key.strip()] or [
-            c.position
-            for c in columns
-            if c.name and name_words(c.name) == name_words(key)
-        ]
-    else:
-        found = [c.position for c in columns if c.position == key]
-    if len(found) != 1:
-        raise ValueError(
-            f"{role}={key!r} matches {len(found)} of the columns "
-            f"{[c.key for c in columns]}. Pass one name or 0-based position."
-        )
-    return found[0]
+def _keys(columns: list[Column]) -> str:
+    return f"[{brief(*(column.name or column.position for column in columns))}]"
 
 
-def _unclear_ends(columns: list[Column]) -> ValueError:
-    return ValueError(
-        f"Cannot tell which two of the columns {[c.key for c in columns]} hold the "
-        "node ids. Pass source= and target=."
-    )
-
-
-def _guess_ends(columns: list[Column]) -> list[int]:
-    names = [column.name or "" for column in columns]
+def _guess_ends(free: list[Column]) -> list[Column]:
+    """Give the two ends, or nothing if another column has as good a claim."""
+    names = [words(column.name or "") for column in free]
     if ends := named_ends(names) or paired_ends(names):
-        return [columns[end].position for end in ends]
-
-    free = columns
+        return [free[end] for end in ends]
     if len(free) > 2:
-        free = [
-            column
-            for column in columns
-            if not column.mostly(_DATE.fullmatch)
-            and not is_attribute_name(column.name or "")
-            and not column.is_named(_KIND_NAME)
-            and (column.cells or column.position < 2)
-        ]
+        free = [c for c in free if c.cells or c.position < 2]
+        free = [c for c in free if not c.mostly(_DATE.fullmatch)]
+        free = [c for c in free if not c.is_named(_NO_END_NAME)]
     if len(free) > 2 and free[0].is_named(_ROW_NAME):
-        if free[0].name:
-            raise _unclear_ends(columns)
-        free = free[1:]
+        free = [] if free[0].name else free[1:]
     # A lone "Target" beside "Weight" is a file that has lost a column.
     if len(free) < 2 or any(c.is_named(_WEIGHT_NAMES[0]) for c in free[:2]):
-        raise _unclear_ends(columns)
-
-    first, second, *rest = free
-    if not rest or _are_like_ids(first, second, rest):
-        return [first.position, second.position]
-    # A number between two columns that hold the same names is an attribute of the link.
-    is_text = not first.mostly(is_number)
-    if is_text and second.mostly(is_number) and first.overlaps(rest[0]):
-        return [first.position, rest[0].position]
-    raise _unclear_ends(columns)
-
-
-def _are_like_ids(first: Column, second: Column, rest: list[Column]) -> bool:
-    """Tell whether no later column has as good a claim as the first two."""
-    if _is_time(first) != _is_time(second) and rest[0].mostly(str.isdigit):
-        return False
-    if any(c.mostly(_is_fraction) for c in (first, second)):
-        return False
-    if first.mostly(is_number) and second.mostly(is_number):
-        return True
-    texts = [column for column in rest if not column.mostly(is_number)]
-    return not texts or first.overlaps(second)
-
-
-def _is_fraction(cell: str) -> bool:
-    return re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", cell) is not None
-
-
-def _is_time(column: Column) -> bool:
-    return column.is_named(_TIME_NAME) or column.mostly(
-        lambda cell: any(
-            pattern.fullmatch(_without_formatting(cell))
-            for pattern in (_DATE, _COMPACT_DATE, _UNIX_TIME)
-        )
-    )
-
-
-def _without_formatting(cell: str) -> str:
-    """Undo what a spreadsheet does to a large whole number."""
-    if re.fullmatch(r"\d[.,]?\d*[eE]\+?[01]?\d", cell):
-        return f"{float(cell.replace(',', '.')):.0f}"
-    if re.fullmatch(r"\d{1,3}(?:\D\d{3}){2,}", cell):
-        return re.sub(r"\D", "", cell)
-    return cell
-
-
-def _may_be_time(column: Column) -> bool:
-    """Tell whether the column holds years, or counts up as a clock does."""
-    if all(_YEAR.fullmatch(cell) for cell in column.cells):
-        return True
-    if not all(cell.isdecimal() for cell in column.cells):
-        return False
-    values = [int(cell) for cell in column.cells]
-    return len(set(values)) > 10 and values == sorted(values)
+        return []
+    if len(free) == 2:
+        return free
+    a, b, c = free[:3]
+    # Between two columns of the same names may stand a kind of link, as in SIF.
+    is_kind = len(free) == 3 and len(set(b.cells)) <= min(len(b.cells) / 2, 20)
+    if is_kind and a.overlap(c) and not (b.mostly() or b.overlap(a) or b.overlap(c)):
+        return [a, c]
+    # The first column may number the rows, or be a clock in front of the two ends.
+    is_count = a.name and a.steps() == {1} and len(a.cells) > 2 and a.overlap(b) < 0.5
+    is_rating = len(set(c.cells) - set("012345")) <= 2
+    is_clock = a.steps() and not is_rating and b.overlap(c) > a.overlap(b) + 0.2
+    has_time = a.is_time() != b.is_time() and c.mostly(str.isdigit)
+    has_fractions = a.mostly(_FRACTION.fullmatch) or b.mostly(_FRACTION.fullmatch)
+    are_alike = (a.mostly() and b.mostly()) or a.overlap(b)
+    is_doubtful = is_count or is_clock or has_time or has_fractions
+    if not is_doubtful and (are_alike or all(rest.mostly() for rest in free[2:])):
+        return [a, b]
+    # A number between two columns of the same names is an attribute of the link.
+    return [a, c] if not a.mostly() and b.mostly() and a.overlap(c) else []
 
 
 def _guess_weight(columns: list[Column]) -> Column | None:
+    numeric = [c for c in columns if c.mostly(lambda s: is_number(s.strip("%$€£() ")))]
+    numeric = [c for c in numeric if not c.is_time()]
     for pattern in _WEIGHT_NAMES:
-        named = [column for column in columns if column.is_named(pattern)]
-        if pattern is _WEIGHT_NAMES[-1]:
-            named = [c for c in named if c.mostly(is_number) and not _is_time(c)]
-        if len(named) == 1:
-            return named[0]
+        candidates = numeric if pattern is _WEIGHT_NAMES[-1] else columns
+        if len(named := [c for c in candidates if c.is_named(pattern)]) > 1:
+            raise unclear_weight(named)
         if named:
-            raise _unclear_weight(named)
-
+            return named[0]
     numeric = [
-        column
-        for column in columns
-        if column.mostly(lambda cell: is_number(cell.strip("%$€£() ")))
-        and not _is_time(column)
-        and not (column.is_named(_ROW_NAME) and (column.name or column.position == 0))
+        c for c in numeric if not c.is_named(_ROW_NAME) or (c.position and not c.name)
     ]
-    if not numeric:
-        return None
-    if len(numeric) == 1 and numeric[0].name is None and not _may_be_time(numeric[0]):
-        return numeric[0]
-    raise _unclear_weight(numeric)
+    for column in numeric:
+        are_years = all(re.fullmatch(r"(19|20)\d\d", cell) for cell in column.cells)
+        is_clock = len(set(column.cells)) > 10 and column.steps()
+        if len(numeric) > 1 or column.name is not None or are_years or is_clock:
+            raise unclear_weight(numeric)
+    return numeric[0] if numeric else None
 
 
-def _unclear_weight(columns: list[Column]) -> ValueError:
-    keys = [column.key for column in columns]
-    words = [cell for cell in columns[0].cells if not is_number(cell)]
+def unclear_weight(columns: list[Column]) -> ReadError:
+    key, cells = columns[0].name or columns[0].position, columns[0].cells
+    cause = f"Column {brief(key)} could be a weight, a time or a code."
     if len(columns) > 1:
-        cause = f"Any of the columns {keys} could be the weight"
-    elif words:
-        return ValueError(
-            f"Column {keys[0]!r} looks like a weight, but holds values that are not "
-            f"numbers, such as {words[0]!r}. Pass weight=None to leave it out."
-        )
-    else:
-        cause = f"Column {keys[0]!r} could be a weight, a time or a code"
-    return ValueError(f"{cause}. Pass weight={keys[0]!r} or weight=None.")
+        cause = f"Any of the columns {_keys(columns)} could be the weight."
+    elif text := [cell for cell in cells if not is_number(cell)]:
+        cause = f"Column {brief(key)} looks like a weight, but holds {brief(text[0])}."
+        return ReadError(cause, "Pass {weight} to leave it out.", weight=None)
+    return ReadError(cause, "Pass {weight}.", weight=[key, None])

@@ -8,8 +8,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ._values import id_array
-
 _GRAPH_TYPES = ("auto", "undirected", "directed", "bipartite")
 
 
@@ -105,7 +103,7 @@ def _check_ids(nodes: list) -> pd.api.extensions.ExtensionArray:
                 f"Node ids must be integers or strings; got {node!r}. Relabel them, "
                 "for instance with networkx.relabel_nodes(graph, str)."
             )
-    return id_array([str(n) if isinstance(n, str) else int(n) for n in nodes])
+    return _id_array([str(n) if isinstance(n, str) else int(n) for n in nodes])
 
 
 def _from_networkx(graph: Any, graph_type: str, weight: str | None) -> pd.DataFrame:
@@ -277,3 +275,11 @@ def _warn_of_isolated_nodes(edges: pd.DataFrame, shape: tuple[int, ...]) -> None
             UserWarning,
             stacklevel=3,
         )
+
+
+def _id_array(ids: list) -> pd.api.extensions.ExtensionArray:
+    """Hold ids as int64, as pandas' strings or, failing those, as they are."""
+    if all(isinstance(name, str) for name in ids):
+        return pd.Series(ids).array
+    fits = all(isinstance(name, int) and -(2**63) <= name < 2**63 for name in ids)
+    return pd.Series(ids, dtype=np.int64 if fits else object).array

@@ -2,74 +2,88 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 
+from ..graph import named_ends
 from ._columns import (
+    PLACEHOLDERS,
     Column,
     Selection,
     is_attribute_name,
     is_number,
-    named_ends,
     paired_ends,
+    words,
 )
-from ._dialect import COMMENT_MARKERS, Dialect
+from ._dialect import MARKERS, Dialect
+from ._errors import ReadError, brief
+from ._text import MAX_COLUMNS, check_limit
 
 _MAX_TITLE_ROWS = 30
-_PLACEHOLDERS = {"na", "n/a", "#n/a", "nan", "null", "none", "inf", "-", "?"}
-
 _Row = list[str]
-
-
-@dataclass(frozen=True)
-class Layout:
-    """The number of lines above the first row of data, and the table's columns."""
-
-    start: int
-    columns: list[Column]
 
 
 def find_layout(
     head: list[str], dialect: Dialect, header: bool | str, selection: Selection
-) -> Layout:
-    """Locate the table in the first lines of a file."""
+) -> tuple[int, list[Column]]:
+    """Give the number of lines above the first row of data, and the columns."""
     width = _usual_width([dialect.split(line) for line in head[len(head) // 2 :]])
-    lines = dialect.blank_comments("\n".join(head), width).split("\n")
-    rows = {
-        index: cells
-        for index, line in enumerate(lines)
-        if (cells := dialect.split(line)) and not line.startswith("```")
-    }
+    lines = enumerate(dialect.blank_comments("\n".join(head), width).split("\n"))
+    rows = {i: row for i, s in lines if (row := dialect.split(s)) and s[:3] != "```"}
     if not rows:
-        raise ValueError(
-            "The file holds no edges. If its rows were taken for comments, pass "
-            "comment=None."
-        )
-    wanted = [key for key in (selection.source, selection.target) if type(key) is str]
-
+        advice = "If its rows were taken for comments, pass {comment}."
+        raise ReadError("The file holds no edges.", advice, comment=None)
+    check_limit(max(map(len, rows.values())), MAX_COLUMNS, "columns")
+    ends = selection["source"], selection["target"]
+    wanted = {words(key) for key in ends if isinstance(key, str)}
     start = _skip_title(rows, wanted) if header is not False else None
-    if start is None:
-        start = _skip_misfits(rows)
+    start = _skip_misfits(rows) if start is None else start
     first, *body = (row for index, row in rows.items() if index >= start)
-    if len(first) < 2 and _usual_width(body) < 2:
-        raise ValueError(
-            f"Found one column, starting with {first[0][:40]!r}, but an edge needs "
-            "two. Pass sep= if the file has an unusual separator."
-        )
-
+    if ends == (None, None) and not named_ends(first) and (form := _form(first, body)):
+        advice = "If it is an edge list, pass {source} and {target}."
+        raise ReadError(f"The file looks like {form} and to_edge_list.", advice)
     if len(first) < 2:
-        raise ValueError(
-            f"The first row, {first[0][:40]!r}, has no target id. If it is a title, "
-            "pass skiprows= to leave it out."
-        )
+        cause = f"The first row, {brief(*first)}, has one column and no target id."
+        raise ReadError(cause, "Pass {sep}, or {skiprows} if it is a title.")
+    if header is False:
+        return start, _columns(None, [first, *body])
 
-    names = None
-    if header is not False and not named_ends(first):
-        names = _commented_names(head[:start], dialect, len(first), wanted)
-    if names is None and header is not False:
-        by_name = isinstance(selection.weight, str) and selection.weight in first
-        if header is True or by_name or _has(first, wanted) or _is_header(first, body):
-            return Layout(start + 1, _columns(first, body))
-    return Layout(start, _columns(names, [first, *body]))
+    above = next((line for line in reversed(head[:start]) if line.strip()), "")
+    if above.startswith(MARKERS) and not named_ends(first):
+        for names in (dialect.split(above := above.lstrip("#%/ \t")), above.split()):
+            if len(names) == len(first) and (
+                _names(names, wanted) or paired_ends(names)
+            ):
+                return start, _columns(names, [first, *body])
+    is_asked = selection["weight"] in first or selection["time"] in first
+    if header is True or is_asked or _names(first, wanted) or _is_header(first, body):
+        return start + 1, _columns(first, body)
+    return start, _columns(None, [first, *body])
+
+
+def _form(first: _Row, body: list[_Row]) -> str | None:
+    """Name the form of a table that has a row for each node, not for each edge."""
+    rows, labels = [first, *body], [row[0] for row in body]
+    is_by_node, n_widths = len(set(labels)) == len(labels), len(set(map(len, rows)))
+    more = {cell for row in rows for cell in row[2:]}
+    are_ids = more <= {cell for row in rows for cell in row[:2]}
+    if (
+        is_by_node
+        and n_widths > (2 if are_ids else 3)
+        and (are_ids or "".join(more).isdigit())
+    ):
+        return "an adjacency list. Read it with networkx.read_adjlist"
+    cells = [cell for row in body for cell in row[1:] if cell]
+    if len(first) < 3 or len(body) < 2 or not all(map(is_number, cells)):
+        return None
+    is_sparse = 4 * sum(not cell.strip("0.") for cell in cells) >= len(cells)
+    if any(map(is_number, first)):
+        is_matrix = is_sparse and len(rows) == len(first)
+    else:
+        has_corner = not first[0] and not is_number(labels[0])
+        is_paired = paired_ends(first) and not has_corner and set(cells) - {"0", "1"}
+        is_named = is_paired or any(map(is_attribute_name, first))
+        is_matrix = is_by_node and not is_named and (is_sparse or has_corner)
+    is_matrix = (is_matrix and len(first) > 3) or labels in (first, first[1:])
+    return "a matrix. Read it with pandas.read_csv" if is_matrix else None
 
 
 def _usual_width(rows: list[_Row]) -> int:
@@ -77,62 +91,40 @@ def _usual_width(rows: list[_Row]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def _has(row: _Row, wanted: list[str]) -> bool:
-    cells = {cell.lstrip("#% ").lower() for cell in row}
-    return bool(wanted) and all(name.lstrip("#% ").lower() in cells for name in wanted)
+def _names(row: _Row, wanted: set[str]) -> bool:
+    """Tell whether the row names the ends, as the caller or as most people do."""
+    names = [words(cell) for cell in row]
+    return bool(named_ends(names) or (wanted and wanted <= set(names)))
 
 
-def _skip_title(rows: dict[int, _Row], wanted: list[str]) -> int | None:
+def _skip_title(rows: dict[int, _Row], wanted: set[str]) -> int | None:
     """Find a row that is plainly the header, whatever stands above it."""
-    width = _usual_width(list(rows.values()))
-    for index, row in list(rows.items())[:_MAX_TITLE_ROWS]:
-        if _has(row, wanted) or named_ends(row):
-            if len(row) == width:
-                return index
-        elif len(row) == width and paired_ends(row):
-            body = [other for i, other in rows.items() if i > index]
-            return index if _is_above_numbers(row, body) else None
-        # What follows an edge is no header.
-        if len(row) == width and (
-            all(map(is_number, row[:2])) or _recurs(row, list(rows.values()))
-        ):
-            break
+    table = list(rows.values())
+    width = _usual_width(table)
+    for n, (index, row) in enumerate(list(rows.items())[:_MAX_TITLE_ROWS], 1):
+        if len(row) == width and _names(row, wanted):
+            return index
+        if len(row) == width and paired_ends(row):
+            return index if _is_above_numbers(row, table[n:]) else None
+        if len(row) == width and (all(map(is_number, row[:2])) or _recurs(row, table)):
+            break  # What follows an edge is no header.
     return None
 
 
 def _skip_misfits(rows: dict[int, _Row]) -> int:
     """Pass over leading lines of another shape, if they cannot be faulty edges."""
-    width = _usual_width(list(rows.values()))
-    indices = list(rows)
-    for position, index in enumerate(indices[:_MAX_TITLE_ROWS]):
-        row = rows[index]
+    table = list(rows.values())
+    width = _usual_width(table)
+    for n, (index, row) in enumerate(list(rows.items())[:_MAX_TITLE_ROWS], 1):
         if len(row) == width and sum(map(bool, row)) > 1:
-            above = [rows[i] for i in indices[:position]]
-            body = [rows[i] for i in indices[position + 1 :]]
-            is_prose = not any(
-                named_ends(title) or _recurs(title, [row, *body]) for title in above
-            ) and not any(is_number(cell) for title in above for cell in title[:1])
-            is_set_off = (
-                index - 1 not in rows
-                or all(map(is_number, row[:2]))
-                or _is_above_numbers(row, body)
-            )
-            return index if is_prose and is_set_off else indices[0]
-    return indices[0]
-
-
-def _commented_names(
-    above: list[str], dialect: Dialect, width: int, wanted: list[str]
-) -> _Row | None:
-    """Return the column names from the comment just above the table, if it has them."""
-    comments = [line for line in above if line.strip()]
-    if comments and comments[-1].startswith(COMMENT_MARKERS):
-        line = comments[-1].lstrip("#%/ \t")
-        for names in (dialect.split(line), line.split()):
-            is_names = _has(names, wanted) or named_ends(names) or paired_ends(names)
-            if len(names) == width and is_names:
-                return names
-    return None
+            is_set_off = index - 1 not in rows or all(map(is_number, row[:2]))
+            if is_set_off or _is_above_numbers(row, table[n:]):
+                return index
+            break
+        is_faulty = is_number(row[0]) or (not row[0] and len(row) == width)
+        if is_faulty or named_ends(row) or _recurs(row, table[n:]):
+            break
+    return min(rows)
 
 
 def _recurs(row: _Row, body: list[_Row]) -> bool:
@@ -142,13 +134,9 @@ def _recurs(row: _Row, body: list[_Row]) -> bool:
 
 def _is_above_numbers(row: _Row, body: list[_Row]) -> bool:
     """Tell whether the row is all words, and one of them tops a numeric column."""
-    if any(map(is_number, row)):
-        return False
-    return any(
-        column.mostly(is_number)
-        and (len(column.cells) >= 10 or all(map(is_number, column.cells)))
-        for column in _columns(row, body)
-    )
+    numeric = [column.cells for column in _columns(row, body) if column.mostly()]
+    is_sure = any(len(cells) >= 10 or all(map(is_number, cells)) for cells in numeric)
+    return is_sure and not any(map(is_number, row))
 
 
 def _shape(cell: str) -> str:
@@ -156,64 +144,36 @@ def _shape(cell: str) -> str:
 
 
 def _is_header(first: _Row, body: list[_Row]) -> bool:
-    if named_ends(first):
-        return True
-    if not body:
-        return False
-    unclear = ValueError(
-        f"Cannot tell whether the first row, {first[:4]}, is a header or an edge. "
-        "Pass header=True or header=False."
-    )
-    if any(map(is_number, first)):
+    ids = [cell for row in body for cell in row[:2] if cell]
+    if not body or any(map(is_number, first)):
         # pandas writes 0, 1, ... above columns that have no names.
         is_count = first == [str(position) for position in range(len(first))]
-        if is_count and not any(is_number(cell) for row in body for cell in row[:2]):
-            raise unclear
-        return False
-
-    is_above_numbers = _is_above_numbers(first, body)
-    if is_above_numbers and any(map(is_attribute_name, first)):
-        return True
-    if _recurs(first, body) or _PLACEHOLDERS.intersection(map(str.lower, first)):
-        return False
-    if is_above_numbers:
-        return True
-
-    ids = [cell for row in body for cell in row[:2] if cell]
-    if paired_ends(first):
-        stem = first[0][:-1]
-        return not any(cell.startswith(stem) for cell in ids) or not stem
-    # Ids such as "P53", "dog.n.01" or "#tag" have a form that names seldom have.
-    shapes = set(map(_shape, ids))
-    if any(
-        _shape(cell) in shapes and re.search(r"\d|^[#@]|://|@", cell)
-        for cell in first[:2]
-    ):
-        return False
-    has_digits = any("0" in _shape(cell) for cell in first)
-    if len(body) >= 10 and not has_digits and all("0" in shape for shape in shapes):
-        return True
-    if len(first) > 2 and any(is_attribute_name(cell) for cell in first[2:]):
-        return True
-    raise unclear
+        if not (body and is_count) or any(map(is_number, ids)):
+            return False
+    else:
+        is_edge = _recurs(first, body) or PLACEHOLDERS & set(map(str.lower, first))
+        if (is_above := _is_above_numbers(first, body)) or is_edge:
+            return is_above and (not is_edge or any(map(is_attribute_name, first)))
+        if paired_ends(first):
+            return not (stem := first[0][:-1]) or not any(
+                s.startswith(stem) for s in ids
+            )
+        # Ids such as "P53", "dog.n.01" or "#tag" have a form that names seldom have.
+        shapes = set(map(_shape, ids))
+        if any(_shape(s) in shapes and re.search(r"\d|^#|://|@", s) for s in first[:2]):
+            return False
+        are_codes = len(body) >= 10 and all("0" in shape for shape in shapes)
+        is_wordy = not re.search(r"\d", "".join(first))
+        if (are_codes and is_wordy) or any(map(is_attribute_name, first[2:])):
+            return True
+    cause = f"Cannot tell whether the first row, {brief(*first[:4])}, is a header."
+    raise ReadError(cause, "Pass {header}.", header=[True, False])
 
 
 def _columns(names: _Row | None, rows: list[_Row]) -> list[Column]:
-    if names is not None:
-        width = len(names)
-    else:
-        # Some rows may lack a number that others have. Surplus words, on the other
-        # hand, are an id that holds the separator, and the parser reports those.
-        usual = _usual_width(rows)
-        width = max(
-            [usual, 2]
-            + [len(row) for row in rows if all(map(is_number, row[min(usual, 2) :]))]
-        )
-    return [
-        Column(
-            position,
-            None if names is None else names[position],
-            [row[position] for row in rows if position < len(row) and row[position]],
-        )
-        for position in range(width)
-    ]
+    # Some rows may lack a number that others have. Surplus words, on the other hand,
+    # are an id that holds the separator, and the parser reports those.
+    numeric = (len(row) for row in rows if all(map(is_number, row[2:])))
+    width = len(names) if names else max(_usual_width(rows), 2, *numeric)
+    cells = ([row[p] for row in rows if p < len(row) and row[p]] for p in range(width))
+    return [Column(p, names[p] if names else None, c) for p, c in enumerate(cells)]

@@ -1,20 +1,22 @@
 """Read an edge list from a file."""
 
-import codecs
 import os
 import re
-from dataclasses import replace
+from collections.abc import Iterable
+from contextlib import suppress
 from numbers import Integral
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
-from ._columns import Selection
-from ._dialect import COMMENT_MARKERS, WHITESPACE, Dialect, guess_separator
+from ._dialect import WHITESPACE, Dialect, guess_separator
+from ._doubts import check_no_commented_edges, check_no_size_line, check_odd_ids
+from ._errors import ReadError
+from ._extras import binary_kind, read_parquet, sheet_as_csv
 from ._formats import read_special_format
-from ._table import read_table
-from ._text import TextFile, guess_encodings
+from ._table import parse_blocks, read_delimited
+from ._text import MAX_COLUMNS, Lines, check_limit, read_text
 from ._values import build_edges
 
 
@@ -24,6 +26,8 @@ def read_edge_list(
     source: str | int | None = None,
     target: str | int | None = None,
     weight: str | int | Literal[False] | None = "auto",
+    time: str | int | None = None,
+    dayfirst: bool | None = None,
     sep: str = "auto",
     header: bool | Literal["auto"] | None = "auto",
     skiprows: int = 0,
@@ -33,10 +37,10 @@ def read_edge_list(
 ) -> pd.DataFrame:
     r"""Read a graph's edges from a local file.
 
-    Reads delimited text (CSV, TSV, whitespace), Matrix Market, Pajek and networkx
-    edge lists, also compressed with gzip, bzip2, xz or zip. The layout is inferred
-    from the content, never from the name. Where two readings are plausible, the
-    error names the argument that settles it.
+    Reads delimited text (CSV, TSV, whitespace), Matrix Market, Pajek, networkx edge
+    lists, GraphML and GML, also compressed, and Parquet and xlsx. The layout is
+    inferred from the content, never from the name. Where two readings are plausible,
+    the error names the argument that settles it.
 
     Read more in the :ref:`User Guide <reading_files>`.
 
@@ -55,6 +59,12 @@ def read_edge_list(
         with a name such as "weight" or "count" or, without a header, the only
         other numeric column. It never takes a timestamp.
 
+    time : str or int, default=None
+        Name or 0-based position of a column of numbers or dates, to keep as ``time``.
+
+    dayfirst : bool, default=None
+        Whether 01/02/2024 is in February. By default, the dates have to show it.
+
     sep : str, default="auto"
         The text between columns. ``" "`` stands for any run of spaces and tabs.
 
@@ -72,15 +82,14 @@ def read_edge_list(
         The decimal mark of the weights. The other mark may group thousands.
 
     encoding : str, default="auto"
-        The text encoding. "auto" knows UTF-8, UTF-16, UTF-32 and cp1252.
+        The text encoding. "auto" knows UTF-8, -16, -32 and, with a warning, cp1252.
 
     Returns
     -------
-    edges : DataFrame of shape (n_edges, 2) or (n_edges, 3)
-        Columns ``source``, ``target`` and, if the file has weights, ``weight``
-        (float64), in the file's order. Ids are integers if all of them are plainly
-        written integers, and strings otherwise. Repeated rows, self-loops, and zero
-        or negative weights are kept.
+    edges : DataFrame of shape (n_edges, n_columns)
+        Columns ``source``, ``target``, any ``weight`` (float64) and any ``time``.
+        Ids are integers if all are plainly written integers, and strings otherwise.
+        Repeated rows, self-loops, and zero or negative weights are kept.
 
     Raises
     ------
@@ -104,152 +113,97 @@ def read_edge_list(
     0    007     NA     1.5
     1     NA      M     2.0
     """
-    selection = Selection(
-        _check_column("source", source),
-        _check_column("target", target),
-        _check_column("weight", None if weight is False else weight),
+    weight, header = (
+        None if weight is False else weight,
+        header if header is not None else False,
     )
-    header = False if header is None else header
-    _check_options(sep, header, skiprows, comment, decimal, encoding)
-    path = _check_path(path)
-    sep = WHITESPACE if sep == r"\s+" else sep
+    keys: Any = {"source": source, "target": target, "weight": weight, "time": time}
+    for name, key in keys.items():
+        is_valid = key is None or isinstance(key, str) or _is_count(key)
+        _require(is_valid, "a column's name or 0-based position", **{name: key})
+    _require(_is_text(sep), "the text between columns", sep=sep)
+    # In pandas header=0 means that there is a header, so it must not pass for False.
+    _require(type(header) is bool or header == "auto", "a bool", header=header)
+    _require(_is_count(skiprows), "a number of lines", skiprows=skiprows)
+    _require(comment is None or _is_text(comment), "a marker or None", comment=comment)
+    _require(decimal in ("auto", ".", ","), "'auto', '.' or ','", decimal=decimal)
+    _require(dayfirst in (None, True, False), "a bool", dayfirst=dayfirst)
+    _require(encoding == "auto" or _is_codec(encoding), "a codec", encoding=encoding)
+    path, sep = _check_path(path), WHITESPACE if sep == r"\s+" else sep
 
-    is_guess = encoding == "auto"
-    candidates = guess_encodings(path) if is_guess else [encoding]
-    for candidate in candidates:
-        file = TextFile(path, candidate, is_guess, skiprows)
-        try:
-            return _read(file, selection, sep, header, comment, decimal)
-        except UnicodeError:
-            continue
-    raise ValueError(
-        f"The file is not text in {' or '.join(candidates)}. Pass its encoding, such "
-        "as encoding='cp1251', or save it as UTF-8."
-    )
-
-
-def _read(
-    file: TextFile,
-    selection: Selection,
-    sep: str,
-    header: bool | str,
-    comment: str | None,
-    decimal: str,
-) -> pd.DataFrame:
-    blocks = read_special_format(file, sep, comment, selection)
-    if blocks is not None:
-        return build_edges(blocks, decimal)
-
-    head = file.head()
-    # Excel's way to state the separator.
-    if head and (stated := re.fullmatch(r'(?i)"?sep=(.)"?[,;\t ]*', head[0])):
-        file = replace(file, skiprows=file.skiprows + 1)
-        sep = stated[1] if sep == "auto" else sep
-    if sep == "auto":
-        sep = guess_separator(head, comment)
-    blocks = read_table(file, Dialect(sep, comment), header, selection)
+    blocks: Iterable[pd.DataFrame] | None = None
+    if (kind := binary_kind(path)) == "Parquet":
+        _require(not skiprows, "0 for a Parquet file", skiprows=skiprows)
+        blocks = read_parquet(path, keys)
+    elif kind == "xlsx":
+        lines, sep = sheet_as_csv(path).skip(skiprows), ","
+    else:
+        lines = read_text(path, encoding).skip(skiprows)
+        blocks = read_special_format(lines, sep, comment, keys)
+    if is_table := blocks is None:
+        lines, sep = _separator(lines, sep, comment)
+        blocks = read_delimited(lines, Dialect(sep, comment), header, keys)
     # Semicolons come from locales in which 1.234 is a thousand and more.
-    edges = build_edges(blocks, decimal, point_is_usual=sep != ";")
-    if comment == "auto":
-        _check_no_commented_edges(edges)
-    _check_ends_are_written_alike(edges)
-    if header == "auto":
-        _check_no_size_line(edges)
+    edges = build_edges(blocks or [], decimal, sep != ";" or not is_table, dayfirst)
+    if is_table and comment == "auto":
+        check_no_commented_edges(edges["source"], edges["target"])
+    if is_table and header == "auto":
+        check_no_size_line(edges)
+    check_odd_ids(edges["source"], edges["target"])
     return edges
 
 
-def _check_no_commented_edges(edges: pd.DataFrame) -> None:
-    """Refuse rows such as "#1,2" unless the file shows that "#" belongs to ids."""
-    if not isinstance(edges["source"].iloc[0], str):
-        return
-    sources = edges["source"].unique().tolist()
-    marked = [name for name in sources if name.startswith(COMMENT_MARKERS)]
-    if not marked or len(marked) == len(sources):
-        return
-    rest = edges[~edges["source"].isin(marked)]
-    others = {*rest["source"].unique(), *rest["target"].unique()}
-    if any(name.startswith(COMMENT_MARKERS) for name in others):
-        return
-    if all(map(str.isdecimal, others)) or all(
-        name.lstrip("#%/") in others for name in marked
-    ):
-        marker = next(filter(marked[0].startswith, COMMENT_MARKERS))
-        raise ValueError(
-            f"The line that starts with {marked[0]!r} could be a comment or an edge. "
-            f"Pass comment={marker!r} or comment=None."
-        )
+def read_table(path: str | os.PathLike[str], *, header: bool = True) -> pd.DataFrame:
+    """Read a delimited, xlsx or Parquet table as text, without its empty rows."""
+    if (kind := binary_kind(path := _check_path(path))) == "Parquet":
+        blocks = read_parquet(path, None)
+    else:
+        lines, sep = (sheet_as_csv(path), ",") if kind else _separator(read_text(path))
+        widths = {len(Dialect(sep).split(line)) for line in lines.head()} - {0}
+        # In a single column, spaces are part of the names.
+        if sep == WHITESPACE and (len(widths) > 1 or path.suffix in (".csv", ".tsv")):
+            sep, widths = "\t", {1}
+        check_limit(width := max(widths, default=1), MAX_COLUMNS, "columns")
+        blocks = parse_blocks(lines, Dialect(sep, is_padded=False), width, range(width))
+    table = pd.concat([block.astype(str) for block in blocks] or [pd.DataFrame()])
+    if (table := table[table.ne("").any(axis="columns")]).empty:
+        raise ReadError("The file holds no rows.")
+    if header and kind != "Parquet":
+        table = table.iloc[1:].set_axis(table.iloc[0].str.strip().tolist(), axis=1)
+    table.attrs, table.columns = {}, table.columns if header else range(table.shape[1])
+    return table.reset_index(drop=True)
 
 
-def _check_ends_are_written_alike(edges: pd.DataFrame) -> None:
-    """Refuse a column of "12" beside one of "12.0", which splits each node in two."""
-    first = [str(edges[end].iloc[0]) for end in ("source", "target")]
-    if sum(name.endswith(".0") for name in first) != 1:
-        return
-    ends = [set(edges["source"].unique()), set(edges["target"].unique())]
-    plain, pointed = ends if first[1].endswith(".0") else ends[::-1]
-    if all(map(str.isdecimal, plain)) and all(name.endswith(".0") for name in pointed):
-        for name in sorted(plain):
-            if f"{name}.0" in pointed:
-                raise ValueError(
-                    f"One column writes an id as {name} and the other as {name}.0, "
-                    "which would be two nodes. Save both columns as integers."
-                )
+def _separator(
+    lines: Lines, sep: str = "auto", comment: Any = None
+) -> tuple[Lines, str]:
+    # Excel's way to state the separator.
+    if stated := re.fullmatch(r'(?i)"?sep=([^"])"?[,;\t ]*', lines.head()[0]):
+        return lines.skip(1), stated[1] if sep == "auto" else sep
+    return lines, guess_separator(lines.head(), comment) if sep == "auto" else sep
 
 
-def _check_no_size_line(edges: pd.DataFrame) -> None:
-    """Refuse a first row that reads as a matrix's rows, columns and entries."""
-    if "weight" not in edges or edges["source"].dtype.kind != "i" or len(edges) < 5:
-        return
-    ends = edges[["source", "target"]]
-    if edges["weight"].iloc[0] == len(edges) - 1 and (ends.iloc[0] == ends.max()).all():
-        raise ValueError(
-            "The first row could be the size of a matrix or an edge. Pass skiprows= "
-            "to leave it out, or header=False to keep it."
-        )
+def _require(is_valid: bool, allowed: str, **argument: Any) -> None:
+    for name, value in argument.items() if not is_valid else ():
+        raise ReadError("", f"{{{name}}} must be {allowed}.", **{name: [value]})
 
 
-def _check_column(name: str, key: object) -> str | int | None:
-    if key is None or isinstance(key, str):
-        return key
-    if isinstance(key, Integral) and not isinstance(key, bool) and int(key) >= 0:
-        return int(key)
-    raise ValueError(
-        f"{name} must be a column's name or 0-based position; got {key!r}."
-    )
+def _is_count(value: Any) -> bool:
+    return isinstance(value, Integral) and type(value) is not bool and int(value) >= 0
 
 
-def _check_options(
-    sep: object,
-    header: object,
-    skiprows: object,
-    comment: object,
-    decimal: object,
-    encoding: str,
-) -> None:
-    if not isinstance(sep, str) or not sep or set(sep) & set('"\r\n'):
-        raise ValueError(f"sep must be the text between columns; got {sep!r}.")
-    # In pandas header=0 means that there is a header, so it must not pass for False.
-    if not isinstance(header, bool) and header != "auto":
-        raise ValueError(f"header must be True, False or 'auto'; got {header!r}.")
-    if not isinstance(skiprows, Integral) or int(skiprows) < 0:
-        raise ValueError(f"skiprows must be a number of lines; got {skiprows!r}.")
-    if comment is not None and not (isinstance(comment, str) and comment):
-        raise ValueError(f"comment must be a marker or None; got {comment!r}.")
-    if decimal not in ("auto", ".", ","):
-        raise ValueError(f"decimal must be 'auto', '.' or ','; got {decimal!r}.")
-    if encoding != "auto":
-        try:
-            codecs.lookup(encoding)
-        except (LookupError, TypeError):
-            raise ValueError(
-                f"encoding must be 'auto' or a codec's name; got {encoding!r}."
-            ) from None
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str) and bool(re.fullmatch('[^"\r\n]+', value))
+
+
+def _is_codec(name: str) -> bool:
+    with suppress(LookupError, TypeError):
+        return bool("a".encode(name))
+    return False
 
 
 def _check_path(path: str | os.PathLike[str]) -> Path:
-    if re.match(r"\w\w+://", os.fspath(path)):
-        raise ValueError(f"path must be a local file; got the URL {path!r}.")
-    local = Path(path).expanduser()
-    if local.exists() and not local.is_file():
-        raise ValueError(f"path must be a regular file; got {os.fspath(path)!r}.")
+    name, local = os.fspath(path), Path(path).expanduser()
+    if re.match(r"\w\w+://", name) or (local.exists() and not local.is_file()):
+        raise ReadError(f"path must be a regular local file; got {name!r}.")
     return local

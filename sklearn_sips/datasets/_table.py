@@ -2,149 +2,152 @@
 
 import io
 import re
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Collection, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ._columns import Selection, choose_columns, named_ends
+from ._columns import Selection, choose_columns, named_ends, unclear_weight
 from ._dialect import WHITESPACE, Dialect
+from ._errors import ReadError, refuse
 from ._layout import find_layout
-from ._text import TextFile
+from ._text import MAX_COLUMNS, MAX_LINE, Lines, check_limit
 
-# How far an open quote is followed before it counts as never closed.
-_MAX_PENDING_CHARACTERS = 1 << 24
+# Larger blocks take more memory; smaller ones multiply pandas' overhead.
+_BLOCK_SIZE = 1 << 23
 _TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt|somme):?")
+_MISFIT = "Quote values that hold the separator, or pass {sep} or {skiprows}."
 
 
-def read_table(
-    file: TextFile, dialect: Dialect, header: bool | str, selection: Selection
+def read_delimited(
+    lines: Lines, dialect: Dialect, header: bool | str, selection: Selection
 ) -> Iterator[pd.DataFrame]:
-    """Yield the chosen columns as text, indexed by line number."""
-    layout = find_layout(file.head(), dialect, header, selection)
-    chosen = choose_columns(layout.columns, selection)
-    ends = [chosen["source"], chosen["target"]]
-    names = [column.name or "" for column in layout.columns]
-    body = replace(file, skiprows=file.skiprows + layout.start)
-
-    for block in _parse_blocks(body, dialect, len(names)):
+    """Yield the chosen columns, as text or integers, indexed by line number."""
+    start, columns = find_layout(lines.head(), dialect, header, selection)
+    chosen = choose_columns(columns, selection)
+    u, v = ends = chosen["source"], chosen["target"]
+    names = [column.name or "" for column in columns]
+    # Knowledge graphs come as a count, then rows of head, tail and relation code.
+    if selection["weight"] == "auto" and "weight" in chosen and not any(names):
+        weight, above = columns[chosen["weight"]], lines.text[: lines.start]
+        if above.strip().isdigit() and "".join(weight.cells).isdigit():
+            raise unclear_weight([weight])
+    for block in parse_blocks(lines.skip(start), dialect, len(names), chosen.values()):
         block = _drop_non_edges(block, ends)
-        if named_ends(names):
-            _check_no_second_header(block, names)
+        if named_ends(names) and (again := block[u] == names[u]).any():
+            again &= block[v] == names[v]
+            refuse(block[u], again, "Line {line} repeats the header. Remove it.")
+        # A date's time of day may stand in the next column.
+        for clock in columns[chosen.get("time", len(columns)) + 1 :][:1]:
+            if clock.mostly(re.compile(r"\d\d?:\d\d").match) and not clock.name:
+                block[chosen["time"]] = (
+                    block[chosen["time"]].astype(str) + " " + block[clock.position]
+                )
         yield block[list(chosen.values())].set_axis(list(chosen), axis="columns")
 
 
-def _parse_blocks(
-    file: TextFile, dialect: Dialect, width: int
+def parse_blocks(
+    lines: Lines, dialect: Dialect, width: int, exact: Collection[int]
 ) -> Iterator[pd.DataFrame]:
-    pending, first_line = "", 0
-    for line, text in file.blocks():
-        first_line = first_line if pending else line
-        pending += dialect.blank_comments(text, width)
-        block = _parse(pending, dialect, width)
-        if block is not None:
-            _number_lines(block, pending, first_line, dialect, width)
-            _check_no_surplus(block, width)
-            yield block
-            pending = ""
-        elif len(pending) > _MAX_PENDING_CHARACTERS:
-            break
-    if pending:
-        lines = enumerate(pending.split("\n"), first_line)
-        line = next((n for n, text in lines if text.count('"') % 2), first_line)
-        raise ValueError(f"A quote is never closed; see line {line}.")
+    """Yield rows whose `exact` columns are text, or plainly written integers."""
+    size = _BLOCK_SIZE
+    while lines.start < len(lines.text):
+        end = lines.start + len(text := lines.take(size))
+        text = dialect.blank_comments(text, width)
+        if (block := _parse(text, dialect, width)) is None:
+            if end >= len(lines.text) or size > 4 * _BLOCK_SIZE:
+                rows = enumerate(text.split("\n"), lines.number)
+                line = next((n for n, s in rows if s.count('"') % 2), lines.number)
+                raise ReadError(f"A quote is never closed; see line {line}.")
+            size *= 2
+            continue
+        # Inferring types is several times faster than asking for text.
+        typed = [p for p in exact if not pd.api.types.is_string_dtype(block[p])]
+        if typed and not _has_padded_integer(text):
+            typed = [p for p in typed if block[p].dtype != np.int64]
+        block = _parse(text, dialect, width, typed) if typed else block
+        n_lines = text.count("\n") if '"' in text else len(block)
+        block.index = pd.RangeIndex(lines.number, lines.number + len(block))
+        if n_lines > len(block):
+            _number_lines(block, text.split("\n"), dialect, width)
+        for cells in map(block.pop, block.columns[width:]):
+            cause = f"Line {{line}} has more than the table's {width} columns."
+            refuse(cells, cells.astype(str).str.strip() != "", cause, _MISFIT)
+        # This spares a look at each id for spaces to remove or accents to join.
+        blanks = set(' \t\v\f\x1c\x1d\x1e\x1f"') - {dialect.sep}
+        block.attrs["is_bare"] = text.isascii() and not any(b in text for b in blanks)
+        yield block
+        lines, size = Lines(lines.text, end, lines.number + n_lines), _BLOCK_SIZE
 
 
-def _parse(text: str, dialect: Dialect, width: int) -> pd.DataFrame | None:
+def _has_padded_integer(text: str) -> bool:
+    """Tell whether the text may hold a 007, +7 or -0, which pandas makes plain."""
+    data = np.frombuffer(f"\n{text}".encode(), np.uint8)
+    is_digit = data - ord("0") < 10
+    is_leading = (data[1:-1] == ord("0")) & ~is_digit[:-2] & (data[:-2] != ord("."))
+    is_signed = "+" in text or ("-" in text and re.search(r"-0(?!\.)", text))
+    return bool(is_signed or (is_leading & is_digit[2:]).any())
+
+
+def _parse(text: str, dialect: Dialect, width: int, as_text: Collection = ()) -> Any:
     """Return one row per record, or None if the text ends within quotes."""
+    # pandas takes the table's width from the first row, and pads the others to it.
+    if width > 8 and width * text.count("\n") > 8 * (len(text) + MAX_LINE):
+        raise ReadError("Most rows have far fewer columns than the longest.", _MISFIT)
     sep = dialect.parser_sep
-    data = text.replace(dialect.sep, sep).encode()
-    while True:
-        # pandas takes the table's width from the first row, so supply that row.
-        ruler = (sep.join("x" * width) + "\n").encode()
-        try:
-            return pd.read_csv(
-                io.BytesIO(ruler + data),
-                sep=r"\s+" if sep == WHITESPACE else sep,
-                header=None,
-                dtype=object,
-                na_filter=False,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                low_memory=False,
-            ).iloc[1:]
-        except pd.errors.ParserError as error:
-            if "EOF inside string" in str(error):
-                return None
-            longer = re.search(r"saw (\d+)", str(error))
-            if longer is None:
-                raise
-            width = int(longer[1])
+    data = (sep.join("0" * width) + "\n" + text.replace(dialect.sep, sep)).encode()
+    try:
+        return pd.read_csv(
+            io.BytesIO(data),
+            sep=r"\s+" if sep == WHITESPACE else sep,
+            header=None,
+            dtype=dict.fromkeys(as_text, str) or None,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=dialect.is_padded,
+            low_memory=False,
+        ).iloc[1:]
+    except OverflowError:
+        return _parse(text, dialect, width, range(width))
+    except pd.errors.ParserError as error:
+        if "EOF inside string" in str(error):
+            return None
+        if not (longer := re.search(r"saw (\d+)", str(error))):
+            raise ReadError(f"The rows do not form a table: {error}") from None
+        check_limit(int(longer[1]), MAX_COLUMNS, "columns")
+        return _parse(text, dialect, max(int(longer[1]), 2 * width), as_text)
 
 
-def _number_lines(
-    block: pd.DataFrame, text: str, first_line: int, dialect: Dialect, width: int
-) -> None:
-    """Index the rows by line number, allowing for line breaks within quotes."""
-    block.index = pd.RangeIndex(first_line, first_line + len(block))
-    if text.count("\n") > len(block):
-        records = [" ".join(row) for row in block.to_numpy()]
-        breaks = np.array([record.count("\n") for record in records])
-        lines = block.index = block.index + (np.cumsum(breaks) - breaks)
-        physical = text.split("\n")
-        for row in np.flatnonzero(breaks):
-            # A stray quote swallows rows up to the next one, without any error.
-            start = lines[row] - first_line
-            spanned = physical[start : start + breaks[row] + 1]
-            if all(len(dialect.split(s.replace('"', ""))) == width for s in spanned):
-                raise ValueError(
-                    f"A quote opened on line {lines[row]} runs on over whole rows. "
-                    "Close or remove it."
-                )
+def _number_lines(block: Any, lines: list[str], dialect: Dialect, width: int) -> None:
+    """Move the rows' line numbers on by the line breaks within quotes."""
+    breaks = sum(block[p].astype(str).str.count("\n").to_numpy(int) for p in block)
+    block.index += np.cumsum(breaks) - breaks
+    for line, n_breaks in pd.Series(breaks, block.index)[breaks > 0].items():
+        # A stray quote swallows rows up to the next one, without any error.
+        spanned = lines[line - block.index[0] : line - block.index[0] + n_breaks + 1]
+        if all(len(dialect.split(s.replace('"', ""))) == width > 1 for s in spanned):
+            raise ReadError(f"A quote opened on line {line} runs on over whole rows.")
 
 
-def _check_no_surplus(block: pd.DataFrame, width: int) -> None:
-    surplus = block.iloc[:, width:]
-    for line, row in surplus[(surplus.to_numpy() != "").any(axis=1)].iterrows():
-        if "".join(row).strip():
-            raise ValueError(
-                f"Line {line} has more than the table's {width} columns. Quote values "
-                "that hold the separator, or pass sep=, or skiprows= to leave out a "
-                "title or a header that does not fit."
-            )
-
-
-def _drop_non_edges(block: pd.DataFrame, ends: list[int]) -> pd.DataFrame:
+def _drop_non_edges(block: pd.DataFrame, ends: tuple[int, int]) -> pd.DataFrame:
     """Drop empty rows, a row of units and a closing total; keep faulty edges."""
     # A sheet may also total its numeric ids, which are then not empty.
-    if len(block) and not {0, 1} & set(ends):
-        label, beside = block.iloc[-1, :2]
-        block = block.iloc[:-1] if _TOTAL.fullmatch(label) and not beside else block
-    source, target = (block[end].to_numpy() == "" for end in ends)
-    if not (source | target).any():
+    if (
+        min(ends) > 1
+        and _TOTAL.fullmatch(str(block.iat[-1, 0]))
+        and block.iat[-1, 1] == ""
+    ):
+        block = block.iloc[:-1]
+    if not (incomplete := block[ends[0]].eq("") | block[ends[1]].eq("")).any():
         return block
-    filled = (block.to_numpy() != "").any(axis=1)
-    block, incomplete = block[filled], (source | target)[filled]
-    dropped = []
-    for line, *cells in block[incomplete].itertuples(name=None):
-        text = "".join(cells).strip()
-        has_id = any(cells[end].strip() for end in ends)
-        is_total = line == block.index[-1] and any(
-            _TOTAL.fullmatch(cell.strip()) for cell in cells
-        )
-        is_units = not has_id and not re.search(r"\d", text)
+    filled = block.ne("").any(axis="columns")
+    block, dropped = block[filled], []
+    for line, *cells in block[incomplete[filled]].itertuples(name=None):
+        text = "".join(cells := [str(cell).strip() for cell in cells])
+        is_total = line == block.index[-1] and any(map(_TOTAL.fullmatch, cells))
+        is_units = not any(cells[end] for end in ends) and not re.search(r"\d", text)
         if not (is_total or is_units or text in ("```", "\x1a")):
             break  # The id check reports this row.
         dropped.append(line)
     return block.drop(index=dropped)
-
-
-def _check_no_second_header(block: pd.DataFrame, names: list[str]) -> None:
-    for position, name in enumerate(names):
-        block = block[block[position].to_numpy() == name]
-    if len(block):
-        raise ValueError(
-            f"Line {block.index[0]} repeats the header, as when files are joined. "
-            "Remove it."
-        )

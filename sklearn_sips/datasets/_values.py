@@ -1,184 +1,149 @@
-"""Turn the text of the chosen columns into node ids and weights."""
+"""Turn the cells of the chosen columns into node ids, weights and times."""
 
 import re
-import unicodedata
-from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from itertools import count
+from unicodedata import normalize
+from warnings import warn
 
 import numpy as np
 import pandas as pd
+from pandas import Series
 
-_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
-_GROUPED = {
-    decimal: re.compile(
-        rf"[-+]?[1-9]\d{{0,2}}(?:[{group}' \xa0\u202f]\d{{3}})+(?:[{decimal}]\d*)?"
-    )
-    for decimal, group in (".,", ",.")
-}
+from ._errors import ReadError, ReadWarning, brief, refuse
+from ._times import parse_dates
 
-
-class _Numbering:
-    """Number strings in the order in which they first appear.
-
-    A dict alone would do, but with a million keys each look-up waits for main
-    memory. NumPy overlaps those waits, so it first tries the code last seen with the
-    same hash. That saves about a seventh of the time of reading a large file.
-    """
-
-    _N_SLOTS = 1 << 23
-
-    def __init__(self) -> None:
-        self.codes: defaultdict[str, int] = defaultdict(count().__next__)
-        self._names = np.full(1, None, dtype=object)
-        self._last_seen = np.zeros(self._N_SLOTS, dtype=np.int32)
-
-    def encode(self, cells: np.ndarray) -> np.ndarray:
-        slots = np.fromiter(map(hash, cells), np.int64) % self._N_SLOTS
-        codes = self._last_seen[slots]
-        missed = np.flatnonzero(self._names[codes] != cells)
-        codes[missed] = np.fromiter(map(self.codes.__getitem__, cells[missed]), int)
-        if len(self.codes) > len(self._names):
-            room = np.full(len(self.codes), None, dtype=object)
-            self._names = np.concatenate([self._names, room])
-        self._names[codes[missed]] = cells[missed]
-        self._last_seen[slots[missed]] = codes[missed]
-        return codes
+_GROUPS = r"[-+]?[1-9]\d?\d?(?:[{}' \xa0\u202f]\d\d\d)+(?:[{}]\d*)?"
+_GROUPED = {mark: re.compile(_GROUPS.format(sep, mark)) for mark, sep in (".,", ",.")}
 
 
 def build_edges(
-    blocks: Iterable[pd.DataFrame], decimal: str, *, point_is_usual: bool = True
+    blocks: Iterable[pd.DataFrame], decimal: str, point: bool, dayfirst: bool | None
 ) -> pd.DataFrame:
-    """Join blocks of text, indexed by line number, into an edge list.
-
-    Each distinct id is held and examined once, so memory follows the number of nodes.
-    Blocks without weights, in a file that has some, get the weight 1.
-    """
-    numbering = _Numbering()
-    parts: dict[str, list[np.ndarray]] = {"source": [], "target": []}
-    weights: list[np.ndarray] = []
-    lines: list[pd.Index] = []
-    is_weighted = False
-    for block in blocks:
-        lines.append(block.index)
-        for end, arrays in parts.items():
-            arrays.append(numbering.encode(block[end].to_numpy()))
-        if "" in numbering.codes:
-            _check_ids(list(numbering.codes), parts, lines)
-        if "weight" in block:
-            is_weighted = True
-            if decimal == "auto":
-                decimal = _guess_decimal(block["weight"], point_is_usual)
-            weights.append(_parse_weights(block["weight"], decimal))
+    """Join blocks that are indexed by line. With `point`, 1.234 is about one."""
+    # Numbers go in buffers that grow in place: joining arrays would hold them twice.
+    buffers, weights = [bytearray(), bytearray()], bytearray()
+    texts, times, is_bare = [], [], True
+    for block in filter(len, blocks):
+        is_bare &= block.attrs.get("is_bare", False)
+        ends = [block[e] if is_bare else _strip(block[e]) for e in ("source", "target")]
+        for end in ends:
+            advice = "Mend it, or pass {source} and {target}, or {skiprows}."
+            refuse(end, end == "", f"Line {{line}} has no {end.name} id.", advice)
+        if not texts and (ints := _integers(ends)) and ints[0].dtype == np.int64:
+            for buffer, end in zip(buffers, ints, strict=True):
+                buffer.extend(np.ascontiguousarray(end).data)
         else:
-            weights.append(np.broadcast_to(1.0, len(block)))
-    if not numbering.codes:
-        raise ValueError(
-            "The file holds no edges. If its only row was taken for a header, pass "
-            "header=False."
-        )
-
-    names = [name.strip() for name in numbering.codes]
-    del numbering
-    _check_ids(names, parts, lines)
-    ids = _convert_ids(names)
-    edges = {end: ids.take(np.concatenate(arrays)) for end, arrays in parts.items()}
-    if is_weighted:
-        edges["weight"] = np.concatenate(weights)
+            texts.append([end.astype(str) if _is_typed(end) else end for end in ends])
+        if "weight" in block:
+            numbers, decimal = _parse_numbers(block["weight"], decimal, point)
+            cause = "The weight on line {line} is {cell}, not a finite number."
+            advice = "Pass {weight} to leave weights out, or {decimal} for their mark."
+            refuse(block["weight"], ~np.isfinite(numbers), cause, advice, weight=None)
+            weights += numbers.tobytes()
+        times += [_strip(block["time"])] if "time" in block else []
+    if not texts and not buffers[0]:
+        advice = "If its only row was taken for a header, pass {header}."
+        raise ReadError("The file holds no edges.", advice, header=False)
+    ids = [Series(np.frombuffer(buffer, np.int64), copy=False) for buffer in buffers]
+    if texts:
+        texts = [[end.astype(str) for end in ids], *texts] if buffers[0] else texts
+        ids = [pd.concat(end, ignore_index=True) for end in zip(*texts, strict=True)]
+        ids = _integers(ids) or (ids if is_bare else _join_spellings(ids))
+    edges = {"source": ids[0], "target": ids[1]}
+    edges |= {"weight": np.frombuffer(weights)} if weights else {}
+    if times:
+        edges["time"] = _parse_times(times, decimal, point, dayfirst).array
     return pd.DataFrame(edges, copy=False)
 
 
-def id_array(ids: list) -> pd.api.extensions.ExtensionArray:
-    """Hold ids as int64, as pandas' strings or, failing those, as they are."""
-    if all(isinstance(name, str) for name in ids):
-        return pd.Series(ids).array
-    fits = all(isinstance(name, int) and -(2**63) <= name < 2**63 for name in ids)
-    return pd.Series(ids, dtype=np.int64 if fits else object).array
+def typed_ids(*columns: Series) -> list[Series]:
+    """Give columns of ids as integers if all are plainly written ones, else as text."""
+    texts = [_strip(column.astype(str)) for column in columns]
+    return _integers(texts) or _join_spellings(texts)
 
 
-def _check_ids(
-    names: list[str], parts: dict[str, list[np.ndarray]], lines: list[pd.Index]
-) -> None:
-    missing = [code for code, name in enumerate(names) if not name]
-    if not missing:
-        return
-    for block, index in enumerate(lines):
-        source, target = (np.isin(arrays[block], missing) for arrays in parts.values())
-        if (rows := np.flatnonzero(source | target)).size:
-            end = "source" if source[rows[0]] else "target"
-            raise ValueError(
-                f"Line {index[rows[0]]} has no {end} id. Mend the line, choose other "
-                "columns with source= and target=, or pass skiprows= for a title."
+def _is_typed(cells: Series) -> bool:
+    return cells.dtype.kind in "ifM"
+
+
+def _strip(cells: Series) -> Series:
+    return cells if _is_typed(cells) else cells.str.strip()
+
+
+def _integers(columns: list[Series]) -> list[Series] | None:
+    """Give int64 or, beyond its range, Python's integers; None if any cell is none."""
+    texts = [column for column in columns if not _is_typed(column)]
+    for cells in [column.iloc[:1] for column in texts] + texts:
+        if not cells.str.fullmatch("(?:0|-?[1-9][0-9]{0,200})").all():
+            return None
+    with suppress(OverflowError):
+        return [column.astype(np.int64) for column in columns]
+    return [Series(map(int, c), c.index, object, c.name) for c in columns]
+
+
+def _join_spellings(columns: list[Series]) -> list[Series]:
+    """Keep one of the Unicode spellings of a name such as "é": the first."""
+    if not any(column.str.contains("[^ -~]|  ").any() for column in columns):
+        return columns
+    names = Series(pd.concat(columns).unique().tolist(), dtype=object)
+    firsts = names.groupby([normalize("NFC", name) for name in names]).transform(
+        "first"
+    )
+    kept = firsts.drop_duplicates()
+    spaced = kept.str.replace("\u200b", "").str.replace(r"\s+", " ", regex=True)
+    if twins := kept[spaced.duplicated(keep=False)].tolist():
+        cause = f"Ids that differ only in their spaces stay apart: {brief(*twins)}."
+        warn(ReadWarning(cause), stacklevel=4)
+    joined = firsts.set_axis(names)
+    return (
+        [c.map(joined).astype(str) for c in columns]
+        if len(kept) < len(names)
+        else columns
+    )
+
+
+def _parse_numbers(cells: Series, mark: str, point: bool) -> tuple[np.ndarray, str]:
+    """Give floats, NaN for what is no number, and the decimal mark if it is known."""
+    if _is_typed(cells):
+        return cells.to_numpy(np.float64), mark
+    text = "".join(strings := cells.to_numpy(object))
+    if mark == "auto" and ("," in text or ("." in text and not point)):
+        marked = (cell for cell in strings if "," in cell or "." in cell)
+        fits = ([m for m in ".," if np.isfinite(_to_float(c, m))] for c in marked)
+        if (mark := next((fit[0] for fit in fits if len(fit) == 1), mark)) == "auto":
+            cause = (
+                "{cell} on line {line} could have a decimal mark or group thousands."
             )
-
-
-def _convert_ids(names: list[str]) -> pd.api.extensions.ExtensionArray:
-    if all(map(_INTEGER.fullmatch, names)):
-        return id_array([int(name) for name in names])
-    # "é" has two spellings in Unicode. Keep the file's, but only one for each node.
-    spellings: dict[str, str] = {}
-    return id_array(
-        [
-            name
-            if name.isascii()
-            else spellings.setdefault(unicodedata.normalize("NFC", name), name)
-            for name in names
-        ]
-    )
-
-
-def _guess_decimal(column: pd.Series, point_is_usual: bool) -> str:
-    """Return the decimal mark, or "auto" if these cells have none."""
-    cells = column.to_numpy()
-    text = "".join(cells)
-    if "," not in text and ("." not in text or point_is_usual):
-        return "." if "." in text else "auto"
-    unclear = None
-    for line, cell in zip(column.index, cells, strict=True):
-        if "," in cell or "." in cell:
-            marks = [mark for mark in ".," if not np.isnan(_to_float(cell, mark))]
-            if len(marks) == 1:
-                return marks[0]
-            if marks and unclear is None:
-                unclear = line, cell
-    if unclear is None:
-        return "auto"
-    raise ValueError(
-        f"The weight {unclear[1]!r} on line {unclear[0]} could have a decimal mark or "
-        "a thousands separator. Pass decimal='.' or decimal=','."
-    )
+            unclear = cells.str.fullmatch(r"\s*[-+−]?\d+[.,]\d{3}\s*")
+            refuse(cells, unclear, cause, "Pass {decimal}.", decimal=[".", ","])
+    mark = "." if mark == "auto" and "." in text else mark
+    if mark != "," and "_" not in text:
+        with suppress(ValueError):
+            return strings.astype(np.float64), mark
+    codes, distinct = pd.factorize(strings)
+    numbers = [_to_float(cell, "," if mark == "," else ".") for cell in distinct]
+    return np.array(numbers)[codes], mark
 
 
 def _to_float(cell: str, decimal: str) -> float:
-    """Parse one number, giving NaN if it is none."""
     cell = cell.strip().replace("−", "-")
     if _GROUPED[decimal].fullmatch(cell):
         cell = re.sub(rf"[^-\d{decimal}]", "", cell)
-    if "_" in cell or (decimal == "," and "." in cell):
-        return np.nan
-    try:
-        return float(cell.replace(decimal, "."))
-    except ValueError:
-        return np.nan
-
-
-def _parse_weights(column: pd.Series, decimal: str) -> np.ndarray:
-    cells = column.to_numpy()
-    weights = None
-    if decimal != "," and "_" not in "".join(cells):
+    if "_" not in cell and not (decimal == "," and "." in cell):
         with suppress(ValueError):
-            weights = cells.astype(np.float64)
-    if weights is None:
-        codes, distinct = pd.factorize(cells)
-        mark = "," if decimal == "," else "."
-        weights = np.array([_to_float(cell, mark) for cell in distinct])[codes]
-    if (rows := np.flatnonzero(~np.isfinite(weights))).size:
-        cell = cells[rows[0]]
-        hint = ", or decimal= to set the decimal mark" if set(cell) & {*".,"} else ""
-        raise ValueError(
-            f"The weight on line {column.index[rows[0]]} is "
-            f"{repr(cell[:40]) if cell else 'missing'}, not a finite number. Pass "
-            f"weight=None to leave weights out{hint}."
-        )
-    return weights
+            return float(cell.replace(decimal, "."))
+    return np.nan
+
+
+def _parse_times(parts: list, mark: str, point: bool, dayfirst: bool | None) -> Series:
+    is_typed = all(map(_is_typed, parts))
+    cells = pd.concat(parts if is_typed else [part.astype(str) for part in parts])
+    refuse(cells, cells.isna() | (cells == ""), "Line {line} has no time.")
+    if is_typed or ((ints := _integers([cells])) and ints[0].dtype == np.int64):
+        return cells if is_typed else cells.astype(np.int64)
+    if all(np.isnan(_to_float(cells.iloc[0], either)) for either in ".,"):
+        return parse_dates(cells.astype(object), dayfirst)
+    times, _ = _parse_numbers(cells, mark, point)
+    refuse(cells, ~np.isfinite(times), "The time on line {line} is {cell}, no number.")
+    return Series(times)

@@ -2,6 +2,8 @@ import bz2
 import csv
 import gzip
 import lzma
+import pickle
+import re
 import zipfile
 
 import networkx as nx
@@ -12,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import io, sparse
 
-from sklearn_sips.datasets import _text, _values, read_edge_list
+from sklearn_sips.datasets import ReadError, _table, read_edge_list
 
 PAIRS = [(1, 2), (2, 3), (3, 1)]
 WEIGHTED = [(1, 2, 0.5), (2, 3, 4.0), (3, 1, 1.5)]
@@ -26,20 +28,6 @@ def rows(edges):
 
 def cases(names, table):
     return pytest.mark.parametrize(names, table.values(), ids=list(table))
-
-
-@pytest.fixture(scope="module")
-def path(tmp_path_factory):
-    return tmp_path_factory.mktemp("files") / "edges"
-
-
-@pytest.fixture(scope="module")
-def read(path):
-    def read(content, **options):
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_edge_list(path, **options)
-
-    return read
 
 
 @cases(
@@ -86,6 +74,15 @@ def read(path):
         "matrix market": BANNER + "% note\n3 3 3\n1 2 .5\n2 3 4\n3 1 1.5\n",
         "size commented out": BANNER + "% 3 3 3\n1 2 .5\n2 3 4\n3 1 1.5\n",
         "pajek": '*Vertices 3\n1 "a b"\n*Arcs\n1 2 0.5 c Red\n2 3 4\n3 1 1.5\n',
+        "dated comment": BANNER + "%2020 11 3\n3 3 3\n1 2 .5\n2 3 4\n3 1 1.5\n",
+        "comment in quotes": (
+            'from,to,w,note\n1,2,.5,"a\n# b ""c"""\n2,3,4,"d"\n3,1,1.5,e\n'
+        ),
+        "item first": "rating,movieId,userId\n.5,2,1\n4,3,2\n1.5,1,3\n",
+        "typed names": "user_id:token item_id:token w:float\n1 2 .5\n2 3 4\n3 1 1.5\n",
+        "networkx comment": (
+            "1 2 {'weight': .5} # a {b}\n2 3 {'weight': 4}\n3 1 {'weight': 1.5}#\n"
+        ),
         "pajek matrix": "*Vertices 3\n*Matrix\n0 0.5 0\n0 0 4\n1.5 0.0 0\n",
         "networkx": (
             "1 2 {'weight': 0.5}\n2 3 {'a': {'weight': 9}, 'weight': 4}\n"
@@ -112,6 +109,8 @@ def test_every_layout_gives_the_same_weighted_edges(read, text):
         "edge type": "1 2 friend\n2 3 foe\n3 1 friend\n",
         "pattern": "%MatrixMarket matrix coordinate pattern\n% 3 3 3\n1 2\n2 3\n3 1\n",
         "pajek": "%\n*vertices 3\n*edges\n1 2\n2 3\n3 1\n*Partition\n*Vertices 3\n1",
+        "pajek prose": "Calls\n*Vertices 3\n*Arcslist\n1 -2\n2 3\n3 -1\n",
+        "sif": "1 pp 2\n2 pp 3\n3 pp 1\n",
         "pajek lists": "*Vertices 3\n*Arcslist\n1 2\n2 3\n3 1\n",
         "networkx": "1 2 {}\n2 3 {'colour': 'red, dark'}\n3 1 {}\n",
     },
@@ -145,10 +144,15 @@ def test_times_and_labels_are_not_taken_for_weights(read, text):
         "commented edge": ("1,2\n#9,9\n2,3\n3,1\n", {"comment": "#"}, PAIRS),
         "size line": ("4 4 4\n" + "1 2 1\n" * 4, {"skiprows": 1}, [(1, 2, 1.0)] * 4),
         "cut matrix": (BANNER + "3 3 3\n1 2 5\n", {"skiprows": 2}, [(1, 2, 5.0)]),
-        "cyrillic": (
-            "source,target\nкот,пёс\n".encode("cp1251"),
-            {"encoding": "cp1251"},
-            [("кот", "пёс")],
+        "contacts": (
+            "20 71 72 A B\n40 72 73 B A\n60 73 74 A A\n60 74 71 A B\n",
+            {"source": 1, "target": 2, "weight": None},
+            [(71, 72), (72, 73), (73, 74), (74, 71)],
+        ),
+        "row number": (
+            "Assay no,gene,drug\n5,1,2\n6,2,3\n7,3,1\n",
+            {"source": "gene", "target": "drug", "weight": None},
+            PAIRS,
         ),
     },
 )
@@ -167,7 +171,7 @@ def test_an_ambiguity_names_the_argument_that_settles_it(read, text, options, ex
         "one column": ("1\n2\n", "one column"),
         "lost column": ("source,weight\na,1\nb,2\n", "source= and target="),
         "type is no id": ("Source,Type,weight\na,x,1\n", "source= and target="),
-        "ids saved as floats": ("1,2.0\n2,3.0\n", "2 and the other as 2.0"),
+        "ids saved as floats": ("1,2.0\n2,3.0\n", "2 and the other 2.0"),
         "missing id": (CSV + "\n# note\n4,,1\n", "Line 7 has no target"),
         "missing first id": ("1,\n2,3\n3,1\n", "no target id.*skiprows="),
         "missing weight": (CSV + "4,5,\n", "line 5 is missing.*weight=None"),
@@ -178,6 +182,11 @@ def test_an_ambiguity_names_the_argument_that_settles_it(read, text, options, ex
         "unclosed quote": (CSV + '"4,5,1\n', "never closed.*line 5"),
         "stray quotes": (CSV + '"4,5,1\n"6,7,1\n', "line 5 runs on"),
         "joined files": (CSV + CSV, "Line 5 repeats the header"),
+        "first source": ("\t2\n1\t3\n2\t3\n", "Line 1 has no source"),
+        "adjacency list": ("1 2 3 4\n2 1\n3 1 4\n4\n", "read_adjlist"),
+        "labelled matrix": (",x1,x2,x3\na,1,0,2\nb,0,1,1\n", "a matrix"),
+        "square matrix": ("0 1 1 0\n1 0 0 1\n1 0 0 0\n0 1 0 0\n", "a matrix"),
+        "past the vertices": ("*Vertices 2\n*Arcs\n1 2\n2 3\n", "Line 4.*Vertices"),
         "binary": (b"\x89PNG\0\0\0\0", "not plain text"),
         "cut gzip": (gzip.compress(CSV.encode())[:-12], "cut short"),
         "json": ('{"nodes": [1, 2]}', "to_edge_list"),
@@ -233,13 +242,28 @@ def test_a_zip_archive_must_hold_one_file(path):
 
 
 @pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"]
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"]
 )
 def test_usual_encodings_are_recognised(read, encoding):
     text = "source,target\nZoë,São João\n"
     assert rows(read(text.encode(encoding))) == [("Zoë", "São João")]
 
 
+def test_a_legacy_encoding_is_named_and_can_be_overridden(read):
+    with pytest.warns(UserWarning, match="Windows-1252.*encoding="):
+        assert rows(read("from,to\nZoë,€5\n".encode("cp1252"))) == [("Zoë", "€5")]
+    data = "from,to\nкот,пёс\n".encode("cp1251")
+    assert rows(read(data, encoding="cp1251")) == [("кот", "пёс")]
+    with pytest.raises(ValueError, match="not utf-8.*encoding="):
+        read(data, encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", ["Ã©", "+AGEAYgBj-", "<meta charset=latin-1>é", "猫"])
+def test_valid_utf8_is_taken_for_nothing_else(read, name):
+    assert rows(read(f"from,to\n{name},b\n")) == [(name, "b")]
+
+
+@pytest.mark.filterwarnings("ignore:All ids are read as text")
 @pytest.mark.parametrize(
     "name", ["NA", "null", "007", "1e5", "#tag", "#-", "1.0", "+1", "-0"]
 )
@@ -248,6 +272,36 @@ def test_odd_ids_stay_as_written_and_make_all_ids_strings(read, name, sep):
     edges = read(f"{name}{sep}1\n2{sep}{name}\n")
     assert rows(edges) == [(name, "1"), ("2", name)]
     assert (edges.dtypes == pd.Series(["text"]).dtype).all()
+
+
+@pytest.mark.parametrize("odd", ["n/a", "1.2E+03"])
+def test_ids_that_keep_the_others_from_being_integers_are_named(read, odd):
+    with pytest.warns(UserWarning, match=re.escape(repr(odd))):
+        assert rows(read("1\t2\n" * 1500 + f"{odd}\t3\n"))[-1] == (odd, "3")
+
+
+def test_ids_that_differ_only_in_their_spaces_are_named(read):
+    with pytest.warns(UserWarning, match="spaces.*'Al Bo'"):
+        assert read("from,to\nAl Bo,c\nAl\xa0Bo,c\n")["source"].nunique() == 2
+
+
+def test_the_third_column_below_a_count_may_be_a_relation(read):
+    with pytest.raises(ValueError, match="a code.*weight=None"):
+        read("2\n8 9 0\n9 7 3\n", skiprows=1)
+
+
+def test_an_error_spells_its_arguments_as_asked(read):
+    def flag(name, value):
+        return f"--{name}" if value is ... else f"--{name} {value}"
+
+    with pytest.raises(ReadError) as caught:
+        read("from,to,{sep}\n1,2,3\n")
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert str(error).endswith("Pass weight='{sep}' or weight=None.")
+    assert error.spelled(flag).endswith("Pass --weight {sep} or --weight None.")
+    with pytest.raises(ReadError) as caught:
+        read("a likes b\nb hates c\n")
+    assert caught.value.spelled(flag).endswith("Pass --source and --target.")
 
 
 def test_two_unicode_spellings_of_a_name_are_one_node(read):
@@ -271,11 +325,10 @@ def test_signed_and_grouped_weights_are_returned_as_read(read):
 
 
 def test_block_boundaries_change_neither_rows_nor_line_numbers(read, monkeypatch):
-    monkeypatch.setattr(_text, "_BLOCK_SIZE", 50)
-    monkeypatch.setattr(_values._Numbering, "_N_SLOTS", 2)
+    monkeypatch.setattr(_table, "_BLOCK_SIZE", 50)
     text = "from,to,weight\n" + "1,2,1\n" * 20 + '"a\nb",é,"2,5"\n' * 9
     expected = [("1", "2", 1.0)] * 20 + [("a\nb", "é", 2.5)] * 9
-    assert rows(read(text.encode("cp1252"))) == expected
+    assert rows(read(text)) == expected
     with pytest.raises(ValueError, match="Line 40 has more"):
         read(text + "1,2,3,4\n")
 

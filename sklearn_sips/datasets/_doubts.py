@@ -13,7 +13,7 @@ from ._errors import ReadError, ReadWarning, brief
 def check_no_commented_edges(source: pd.Series, target: pd.Series) -> None:
     """Refuse rows such as "#1,2" unless the file shows that "#" belongs to ids."""
     # Every marker sorts before the digits.
-    if isinstance(least := source.min(), str) and least < "0":
+    if isinstance(source.iloc[0], str) and (source < "0").any():
         is_marked = source.str.startswith(MARKERS)
         marked, rest = source[is_marked], {*source[~is_marked], *target[~is_marked]}
         if marked.empty or not rest or any(name.startswith(MARKERS) for name in rest):

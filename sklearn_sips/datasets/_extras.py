@@ -13,7 +13,7 @@ import pandas as pd
 
 from ._columns import Column, Selection, choose_columns
 from ._errors import ReadError, ReadWarning, brief
-from ._text import HEAD_LINES, MAX_COLUMNS, Lines, check_limit, check_unpacked
+from ._text import HEAD_LINES, MAX_COLUMNS, Lines, as_lines, check_limit, check_unpacked
 
 
 @contextmanager
@@ -55,7 +55,7 @@ def sheet_as_csv(path: Path) -> Lines:
         for row in sheet.values:
             writer.writerow(row)
             check_unpacked(path, text.tell())
-    return Lines(text.getvalue().replace("\r\n", "\n").replace("\r", "\n"))
+    return as_lines(text.getvalue().encode())
 
 
 def read_parquet(path: Path, selection: Selection | None) -> Iterator[pd.DataFrame]:

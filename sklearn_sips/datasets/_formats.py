@@ -24,11 +24,11 @@ def read_special_format(
     lines: Lines, sep: str, comment: str | None, selection: Selection
 ) -> Iterable[pd.DataFrame] | None:
     """Return the file's blocks of edges, or None if it is a plain table."""
-    start = lines.text[lines.start : lines.start + 10_000].lstrip()
+    start = lines.text(lines.start + 10_000, "ignore").lstrip()
     is_gml = re.match(r"(?:(?:#|Creator|Version).*+\s*+)*+graph\s*\[", start)
     if is_gml or (start.startswith("<") and "<graphml" in start):
         kind = "GML" if is_gml else "GraphML"
-        return [read_graph(lines.text[lines.start :], kind, selection)]
+        return [read_graph(lines.text(), kind, selection)]
     if re.match(r"(?i)%+\s*MatrixMarket", start):
         return _read_matrix_market(lines, dict(selection))
     head = [line.strip() for line in lines.head() if line.strip()]

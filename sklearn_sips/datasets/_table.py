@@ -15,7 +15,7 @@ from ._layout import find_layout
 from ._text import MAX_COLUMNS, MAX_LINE, Lines, check_limit
 
 # Larger blocks take more memory; smaller ones multiply pandas' overhead.
-_BLOCK_SIZE = 1 << 23
+_BLOCK_SIZE = 1 << 22
 _TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt|somme):?")
 _MISFIT = "Quote values that hold the separator, or pass {sep} or {skiprows}."
 
@@ -30,7 +30,7 @@ def read_delimited(
     names = [column.name or "" for column in columns]
     # Knowledge graphs come as a count, then rows of head, tail and relation code.
     if selection["weight"] == "auto" and "weight" in chosen and not any(names):
-        weight, above = columns[chosen["weight"]], lines.text[: lines.start]
+        weight, above = columns[chosen["weight"]], lines.data[: lines.start]
         if above.strip().isdigit() and "".join(weight.cells).isdigit():
             raise unclear_weight([weight])
     for block in parse_blocks(lines.skip(start), dialect, len(names), chosen.values()):
@@ -52,11 +52,10 @@ def parse_blocks(
 ) -> Iterator[pd.DataFrame]:
     """Yield rows whose `exact` columns are text, or plainly written integers."""
     size = _BLOCK_SIZE
-    while lines.start < len(lines.text):
-        end = lines.start + len(text := lines.take(size))
-        text = dialect.blank_comments(text, width)
+    while lines.start < len(lines.data):
+        end, text = lines.end(size), dialect.blank_comments(lines.take(size), width)
         if (block := _parse(text, dialect, width)) is None:
-            if end >= len(lines.text) or size > 4 * _BLOCK_SIZE:
+            if end >= len(lines.data) or size > 20 * MAX_LINE:
                 rows = enumerate(text.split("\n"), lines.number)
                 line = next((n for n, s in rows if s.count('"') % 2), lines.number)
                 raise ReadError(f"A quote is never closed; see line {line}.")
@@ -74,11 +73,11 @@ def parse_blocks(
         for cells in map(block.pop, block.columns[width:]):
             cause = f"Line {{line}} has more than the table's {width} columns."
             refuse(cells, cells.astype(str).str.strip() != "", cause, _MISFIT)
-        # This spares a look at each id for spaces to remove or accents to join.
-        blanks = set(' \t\v\f\x1c\x1d\x1e\x1f"') - {dialect.sep}
+        # This spares a look at each id for gaps, spaces to remove or accents to join.
+        blanks = set(' \t\v\f"') - {dialect.sep}
         block.attrs["is_bare"] = text.isascii() and not any(b in text for b in blanks)
         yield block
-        lines, size = Lines(lines.text, end, lines.number + n_lines), _BLOCK_SIZE
+        lines, size = Lines(lines.data, end, lines.number + n_lines), _BLOCK_SIZE
 
 
 def _has_padded_integer(text: str) -> bool:
@@ -105,7 +104,7 @@ def _parse(text: str, dialect: Dialect, width: int, as_text: Collection = ()) ->
             dtype=dict.fromkeys(as_text, str) or None,
             na_filter=False,
             skip_blank_lines=False,
-            skipinitialspace=dialect.is_padded,
+            skipinitialspace=dialect.is_padded and " " in text,
             low_memory=False,
         ).iloc[1:]
     except OverflowError:
@@ -141,6 +140,7 @@ def _drop_non_edges(block: pd.DataFrame, ends: tuple[int, int]) -> pd.DataFrame:
         block = block.iloc[:-1]
     if not (incomplete := block[ends[0]].eq("") | block[ends[1]].eq("")).any():
         return block
+    block.attrs["is_bare"] = False
     filled = block.ne("").any(axis="columns")
     block, dropped = block[filled], []
     for line, *cells in block[incomplete[filled]].itertuples(name=None):

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import mmap
 import re
 import zipfile
 import zlib
@@ -16,6 +17,8 @@ import chardet
 from ._errors import ReadError, ReadWarning, brief
 
 MAX_LINE, MAX_COLUMNS, HEAD_LINES = 1_000_000, 10_000, 2000
+_SAMPLE = 1 << 24
+_NO_TEXT = "The file is not plain text.", "Unpack it, or pass its {encoding}."
 # Offered more legacy encodings, chardet takes short Western files for them.
 _CODECS = {"ascii", "utf-8", "utf-8-sig", "cp1252"}
 _CODECS |= {"utf-16", "utf-16le", "utf-16be", "utf-32", "utf-32le", "utf-32be"}
@@ -25,50 +28,66 @@ _PACKERS = {rb"\x1f\x8b": gzip, rb"BZh\d(1AY&SY|\x17rE8P)": bz2, rb"\xfd7zXZ": l
 
 @dataclass(frozen=True)
 class Lines:
-    """The part of a text from the offset `start`, where line `number` begins."""
+    """UTF-8 bytes from the offset `start` on, where line `number` begins."""
 
-    text: str
+    data: Any
     start: int = 0
     number: int = 1
 
+    def end(self, size: int) -> int:
+        """The offset after the line in which `size` more bytes end."""
+        return self.data.find(b"\n", self.start + size) + 1 or len(self.data)
+
     def skip(self, n_lines: int) -> "Lines":
-        start = self.start
-        for _ in range(min(n_lines, len(self.text))):
-            start = self.text.find("\n", start) + 1 or len(self.text)
-        return Lines(self.text, start, self.number + n_lines)
+        while n_lines and self.start < len(self.data):
+            self, n_lines = Lines(self.data, self.end(0), self.number + 1), n_lines - 1
+        return self
+
+    def text(self, end: int | None = None, errors: str = "strict") -> str:
+        text = _decode(self.data[self.start : end], "utf-8", errors)
+        return text.replace("\ufeff", "")
 
     def take(self, size: int) -> str:
-        """Give whole lines, of at least `size` characters if there are so many."""
-        end = self.text.find("\n", self.start + size) + 1 or None
-        text, start = self.text[self.start : end], 0
-        while end := text.rfind("\n", start, start + MAX_LINE + 1) + 1:
-            start = end
-        check_limit(len(text) - start, MAX_LINE, "characters in a line")
-        return text if text.endswith("\n") else text + "\n"
+        """Give whole lines, of at least `size` bytes if there are so many."""
+        start, end = self.start, self.end(size)
+        while end - start > MAX_LINE:
+            start = self.data.rfind(b"\n", start, start + MAX_LINE + 1) + 1
+            check_limit(0 if start else end, MAX_LINE, "bytes in a line")
+        return text if (text := self.text(end)).endswith("\n") else text + "\n"
 
     def head(self) -> list[str]:
         return self.take(1 << 19).split("\n", HEAD_LINES)[:-1]
 
     def numbered(self) -> "enumerate[str]":
-        return enumerate(self.take(len(self.text)).split("\n"), self.number)
+        return enumerate(self.take(len(self.data)).split("\n"), self.number)
 
 
 def read_text(path: Path, encoding: str = "auto") -> Lines:
     data = _unpack(path)
     if encoding == "auto":
-        found = chardet.detect(data, max_bytes=1 << 24, include_encodings=_CODECS)
-        encoding = (found["encoding"] or "").replace("ascii", "utf-8")
-        if encoding and not encoding.lower().startswith("utf"):
+        sample = data[:_SAMPLE]
+        found = chardet.detect(sample, max_bytes=_SAMPLE, include_encodings=_CODECS)
+        if not (encoding := (found["encoding"] or "").replace("ascii", "utf-8")):
+            raise ReadError(*_NO_TEXT)
+        if not encoding.lower().startswith("utf"):
             advice = "If names look garbled, pass its {encoding}."
             warn(ReadWarning(f"The file is read as {encoding}.", advice), stacklevel=3)
+    return as_lines(data if encoding == "utf-8" else _decode(data, encoding).encode())
+
+
+def as_lines(data: Any) -> Lines:
+    if data.find(b"\r") >= 0:
+        data = data[:].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return Lines(data)
+
+
+def _decode(data: Any, encoding: str, errors: str = "strict") -> str:
     try:
-        if not encoding or "\0" in (text := data.decode(encoding)):
-            cause = "The file is not plain text. Unpack it, if it is an archive,"
-            raise ReadError(cause, "or pass its {encoding}.")
+        if "\0" in (text := str(data, encoding, errors)):
+            raise ReadError(*_NO_TEXT)
     except UnicodeError:
         raise ReadError(f"The file is not {encoding}.", "Pass {encoding}.") from None
-    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-    return Lines(text.replace("\ufeff", ""))
+    return text
 
 
 def check_limit(size: int, limit: int, unit: str) -> None:
@@ -81,13 +100,15 @@ def check_unpacked(path: Path, size: int) -> None:
     check_limit(size, max(32_000_000, 200 * path.stat().st_size), "unpacked bytes")
 
 
-def _unpack(path: Path) -> bytes | bytearray:
-    packed, data = path.read_bytes(), bytearray()
-    stream: Any = next(
-        (v.open(path) for k, v in _PACKERS.items() if re.match(k, packed)), None
-    )
+def _unpack(path: Path) -> Any:
+    packed: Any = b""
+    if path.stat().st_size:
+        with path.open("rb") as file:  # Mapping it saves a copy.
+            packed = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    streams = (v.open(path) for k, v in _PACKERS.items() if re.match(k, packed[:10]))
+    stream, data = next(streams, None), bytearray()
     try:
-        if packed.startswith(b"PK\x03\x04"):
+        if packed[:4] == b"PK\x03\x04":
             with zipfile.ZipFile(path) as archive:
                 clutter = re.compile(r"/$|\.DS_Store$|^__MACOSX/")
                 names = [n for n in archive.namelist() if not clutter.search(n)]

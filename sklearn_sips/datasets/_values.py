@@ -27,7 +27,7 @@ def build_edges(
     for block in filter(len, blocks):
         is_bare &= block.attrs.get("is_bare", False)
         ends = [block[e] if is_bare else _strip(block[e]) for e in ("source", "target")]
-        for end in ends:
+        for end in [] if is_bare else ends:
             advice = "Mend it, or pass {source} and {target}, or {skiprows}."
             refuse(end, end == "", f"Line {{line}} has no {end.name} id.", advice)
         if not texts and (ints := _integers(ends)) and ints[0].dtype == np.int64:

@@ -11,7 +11,7 @@ from sklearn_sips.datasets import ReadError
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 OVERSIZED = {
-    "line": ("1,2\n3," + "x" * 1_000_001, "1,000,000 characters"),
+    "line": ("1,2\n3," + "x" * 1_000_001, "1,000,000 bytes"),
     "columns": ("1," * 10_001, "10,000 columns"),
     "late columns": ("1,2\n" * 2500 + "1," * 10_001, "10,000 columns"),
     "padding": ("1,2\n" * 9000 + "1," * 9000, "far fewer columns"),

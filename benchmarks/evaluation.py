@@ -3,6 +3,7 @@
 import warnings
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import networkx as nx
 import numpy as np
 from _common import (
@@ -109,8 +110,12 @@ def calibration(run: Run) -> None:
     ]
     y, probability = np.hstack(chosen)
     observed, predicted = calibration_curve(y, probability, n_bins=10)
-    print("\nSIPS with features, all splits pooled, in ten bins")
-    print("predicted", predicted.round(2), "\nobserved ", observed.round(2))
+    _, ax = plt.subplots(figsize=(4.5, 4), layout="constrained")
+    ax.plot([0, 1], [0, 1], "k:")
+    ax.plot(predicted, observed, "o-")
+    ax.set(xlabel="predicted probability", ylabel="share of links")
+    ax.set_title("SIPS on Cora, with features")
+    plt.savefig(Path(__file__).parents[1] / "doc/images/calibration.png")
 
 
 def _leak(data: Path, seed: int, name: str) -> list[Row]:

@@ -17,6 +17,7 @@ from _common import (
     ranking_split,
     show,
 )
+from peers._peak import peak_gigabytes
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import normalize
@@ -89,6 +90,9 @@ def gowalla(run: Run) -> None:
         "The published split, all users",
         run.rows(_rank, 1, labels, ["gowalla"]),
         ["graph", "model"],
+    )
+    print(
+        f"This process held at most {peak_gigabytes():.1f} GB; see that with --jobs 1."
     )
 
 

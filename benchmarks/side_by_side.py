@@ -21,9 +21,9 @@ _SETTINGS = {
     "cleora": [(128, 2, True), (256, 4, True), (256, 12, True)],
     "sknetwork_svd": [(32, 0), (64, 0.25), (128, 0.5)],
     "pykeen": [
-        ("LCWA", 32, 0.1, 256, 0.1),
-        ("LCWA", 128, 0.03, 256, 1.0),
-        ("SLCWA", 64, 0.05, 4096, 0.1),
+        ("LCWA", 32, 0.1, 256, 0.03),
+        ("LCWA", 64, 0.3, 512, 0.01),
+        ("SLCWA", 64, 0.2, 4096, 0.05),
     ],
     "gae": [(32, 0.01, 64, 2), (128, 0.01, 128, 1), (64, 0.03, 128, 2)],
     _OURS: [(64, 2), (128, 3), (256, 4)],
@@ -101,15 +101,15 @@ def _race(run: Run, name: str, limit: float, n_seeds: int) -> None:
 
 
 def blogcatalog(run: Run) -> None:
-    _race(run, "blogcatalog", 10, 2)
+    _race(run, "blogcatalog", 8, 2)
 
 
 def cora(run: Run) -> None:
-    _race(run, "cora", 3, 3)
+    _race(run, "cora", 5, 2)
 
 
 def gowalla(run: Run) -> None:
-    _race(run, "gowalla", 20, 1)
+    _race(run, "gowalla", 15, 1)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ project = "sklearn-sips"
 release = sklearn_sips.__version__
 
 extensions = [
-    "matplotlib.sphinxext.plot_directive",
     "numpydoc",
     "sphinx.ext.autodoc",
     "sphinx.ext.autosummary",
@@ -19,8 +18,6 @@ default_role = "literal"
 autodoc_typehints = "none"
 toc_object_entries_show_parents = "hide"
 numpydoc_show_class_members = False
-plot_formats = [("png", 100)]
-plot_html_show_formats = plot_html_show_source_link = False
 sphinx_gallery_conf = {
     "examples_dirs": "../examples",
     "gallery_dirs": "auto_examples",

@@ -12,6 +12,7 @@ from typing import Any
 
 import joblib
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
@@ -39,12 +40,15 @@ def _golden(graph_type: str) -> dict[str, Any]:
     source = (N_NODES * rng.random(1700) ** 2).astype(int)
     target = (source + rng.geometric(0.08, len(source))) % N_NODES
     X = np.column_stack([source, target, rng.integers(1, 6, len(source))])
+    if graph_type == "directed":
+        X = pd.DataFrame(X, columns=["source", "target", "weight"])
+        X["time"] = rng.integers(1000, size=len(X))
     words = sparse.csr_array(rng.random((N_NODES + N_LATE, N_COLUMNS)) < 0.05)
     late = {"node_features": words}
     if graph_type == "bipartite":
         late["target_features"] = rng.normal(size=(N_NODES + N_LATE, 3))
     model = ss.LinkPredictor(
-        ss.SIPSEmbedding(4, hidden_layer_sizes=4, max_iter=5),
+        ss.IPDSEmbedding(12, encoder="spectral", max_iter=2),
         classifier=LogisticRegression(C=0.01, solver="liblinear"),
         n_repeats=2,
         n_candidates=10,

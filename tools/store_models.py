@@ -12,6 +12,7 @@ import joblib
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
 import sklearn_sips as ss
@@ -51,6 +52,32 @@ def other_inputs(
     return {**found, "text": (model, "predict_proba", pairs.astype(str))}
 
 
+def newer_kinds(
+    edges: pd.DataFrame, pairs: Any, x: Any
+) -> dict[str, tuple[Any, str, Any]]:
+    """The spectral encoder, logs, a baseline and the transformer of rows."""
+    common = {"handle_unknown": "ignore", "random_state": 0}
+    spectral = ss.IPDSEmbedding(8, encoder="spectral", max_iter=2, **common)
+    log = edges.assign(time=np.random.default_rng(0).integers(50, size=len(edges)))
+    fitted = {
+        f"spectral_{graph_type}": clone(spectral)
+        .set_params(graph_type=graph_type, node_features=x)
+        .fit(edges)
+        for graph_type in ("undirected", "directed", "bipartite")
+    }
+    fitted["LinkPredictor_times"] = ss.LinkPredictor(
+        spectral, classifier=LINEAR, n_repeats=2, graph_type="directed", **common
+    ).fit(log)
+    for strategy in ("knn", "recent"):
+        baseline = ss.BaselinePredictor(strategy, half_life=9, handle_unknown="ignore")
+        fitted[f"baseline_{strategy}"] = baseline.fit(log)
+    found = {
+        name: (model, "decision_function", pairs) for name, model in fitted.items()
+    }
+    rows = ss.EdgeTransformer(spectral).fit(edges)
+    return {**found, "EdgeTransformer": (rows, "transform", pairs)}
+
+
 def models() -> dict[str, tuple[Any, str, Any]]:
     """By name: a fitted model, a method, and that method's input."""
     graph = make_kernel_graph(40, kernel="nsd", distribution="poisson", random_state=0)
@@ -79,7 +106,7 @@ def models() -> dict[str, tuple[Any, str, Any]]:
             **common,
         )
     found = {k: (v.fit(edges), "decision_function", pairs) for k, v in links.items()}
-    found |= other_inputs(edges, pairs, small)
+    found |= other_inputs(edges, pairs, small) | newer_kinds(edges, pairs, x)
     nodes = ss.NodeTransformer(ss.SIPSEmbedding(**small), edges).fit([0])
     found["NodeTransformer"] = nodes, "transform", pairs[:, 0]
     neighborhood = ss.NeighborhoodFeatures().fit(edges)

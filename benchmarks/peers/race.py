@@ -202,7 +202,7 @@ def gae(clock: Clock, k: int, lr: float, width: int, depth: int) -> None:
     import torch
     import torch._dynamo
     from torch_geometric import seed_everything
-    from torch_geometric.nn import GAE, GCNConv, Sequential
+    from torch_geometric.nn import GAE, GCNConv
     from torch_geometric.utils import to_torch_csr_tensor
 
     clock.restart()
@@ -216,10 +216,22 @@ def gae(clock: Clock, k: int, lr: float, width: int, depth: int) -> None:
         torch.nn.Embedding(n_nodes, width) if features is None else torch.nn.Identity()
     )
     sizes = [width if features is None else x.shape[1], *[width] * (depth - 1), k]
-    layers = [(first, "x -> x")]
-    for n_in, n_out in pairwise(sizes):
-        layers += [(GCNConv(n_in, n_out, cached=True), "x, a -> x"), torch.nn.ReLU()]
-    model = GAE(Sequential("x, a", layers[:-1]))
+    layers = torch.nn.ModuleList(
+        GCNConv(*shape, cached=True) for shape in pairwise(sizes)
+    )
+
+    class Encoder(torch.nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.first, self.layers = first, layers
+
+        def forward(self, x: torch.Tensor, adjacency: torch.Tensor) -> torch.Tensor:
+            x = self.layers[0](self.first(x), adjacency)
+            for layer in self.layers[1:]:
+                x = layer(x.relu(), adjacency)
+            return x
+
+    model = GAE(Encoder())
     optimizer = torch.optim.Adam(model.parameters(), lr=lr)
     links = index[:, : len(train)]
     while True:

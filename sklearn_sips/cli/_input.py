@@ -75,7 +75,7 @@ def feature_parameters(
     """The estimator's parameters for ``--features`` and ``--target-features``."""
     if options.target_features and graph_type != "bipartite":
         raise ValueError("--target-features needs --graph-type bipartite.")
-    found = {}
+    found: dict[str, Any] = {}
     for path, ends, names in (
         (
             options.features,

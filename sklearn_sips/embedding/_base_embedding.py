@@ -33,11 +33,17 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
     ``make_encoder(self, n_features)``, which returns a torch module from dense
     feature rows to ``n_components`` numbers and replaces the hidden layers.
 
+    Read more in the :ref:`User Guide <extending>`.
+
     Parameters
     ----------
     n_components : int, default=32
         K, the number of values for each node and role.
     {sections}
+
+    See Also
+    --------
+    SIPSEmbedding : A subclass to start from.
     """
 
     _rebuilt = (

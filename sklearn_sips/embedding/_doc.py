@@ -86,6 +86,20 @@ net_ : skorch.NeuralNet
     The net, on the CPU, for its ``history``. It cannot predict, and the layout of its
     ``module_`` may change."""
 
+_SEE_ALSO = """\
+See Also
+--------
+LinkPredictor : The most accurate link scores, from an embedding and the neighbourhood.
+BaselinePredictor : Heuristics to compare with.
+NodeTransformer : The vectors as features of nodes.
+
+References
+----------
+Okuno, Kim and Shimodaira, "Graph embedding with shifted inner product similarity and
+its improved approximation capability", AISTATS 2019."""
+
 embedding_doc = documented(
-    sections=f"{_PARAMETERS}\n\nAttributes\n----------\n{_ATTRIBUTES}"
+    see_also=_SEE_ALSO,
+    guide="Read more in the :ref:`User Guide <models>`.",
+    sections=f"{_PARAMETERS}\n\nAttributes\n----------\n{_ATTRIBUTES}",
 )

@@ -30,11 +30,15 @@ class IPSEmbedding(BaseEmbedding):
     It can express positive definite kernels. ``transform`` gives the K products,
     which sum to h.
 
+    {guide}
+
     Parameters
     ----------
     n_components : int, default=32
         K, the length of y.
     {sections}
+
+    {see_also}
 
     Examples
     --------
@@ -58,11 +62,15 @@ class SIPSEmbedding(BaseEmbedding):
     K − 1 products and u_i + u_j, which sum to h. `alpha` penalises u a tenth as much
     as y.
 
+    {guide}
+
     Parameters
     ----------
     n_components : int, default=32
         K: the K − 1 values of y, then u.
     {sections}
+
+    {see_also}
 
     Examples
     --------
@@ -88,6 +96,8 @@ class IPDSEmbedding(BaseEmbedding):
     It can express indefinite kernels. ``transform`` gives the K signed products, which
     sum to h.
 
+    {guide}
+
     Parameters
     ----------
     n_components : int, default=32
@@ -95,6 +105,8 @@ class IPDSEmbedding(BaseEmbedding):
     negative_components : int or float, default=0.25
         The length of r, or its share of K, strictly between 0 and 1.
     {sections}
+
+    {see_also}
 
     Examples
     --------
@@ -131,6 +143,8 @@ class CSIPSEmbedding(BaseEmbedding):
     same kernels. ``transform`` gives the K products, which sum to h + γ. The
     softmax loss cannot see γ.
 
+    {guide}
+
     Parameters
     ----------
     n_components : int, default=32
@@ -138,6 +152,8 @@ class CSIPSEmbedding(BaseEmbedding):
     {sections}
     gamma_ : float
         The shift γ.
+
+    {see_also}
 
     Examples
     --------
@@ -164,6 +180,8 @@ class WIPSEmbedding(BaseEmbedding):
     no split to choose (Kim, Okuno, Fukui and Shimodaira, 2019). ``transform`` gives the
     K weighted products, which sum to h. `alpha` penalises Σ_k abs(λ_k) y_k².
 
+    {guide}
+
     Parameters
     ----------
     n_components : int, default=32
@@ -171,6 +189,8 @@ class WIPSEmbedding(BaseEmbedding):
     {sections}
     weights_ : ndarray of shape (n_components,)
         The weights λ.
+
+    {see_also}
 
     Examples
     --------
@@ -196,11 +216,15 @@ class NSDEmbedding(BaseEmbedding):
     ``transform`` gives the K negative squared differences, which sum to h.
     The Poisson loss adds a learnt constant to h.
 
+    {guide}
+
     Parameters
     ----------
     n_components : int, default=32
         K, the length of y.
     {sections}
+
+    {see_also}
 
     Examples
     --------
@@ -224,11 +248,15 @@ class PoincareEmbedding(BaseEmbedding):
     K coordinates, in proportion to their squared differences.
     The Poisson loss adds a learnt constant to h.
 
+    {guide}
+
     Parameters
     ----------
     n_components : int, default=32
         K, the length of y.
     {sections}
+
+    {see_also}
 
     Examples
     --------
@@ -253,6 +281,8 @@ class GaussianEmbedding(BaseEmbedding):
     to h. `alpha` penalises the means and the log-variances.
     The Poisson loss adds a learnt constant to h.
 
+    {guide}
+
     Parameters
     ----------
     n_components : int, default=32
@@ -261,6 +291,8 @@ class GaussianEmbedding(BaseEmbedding):
         KL(N_i ‖ N_j), or Jeffrey's KL(N_i ‖ N_j) + KL(N_j ‖ N_i). An undirected
         graph needs the symmetric Jeffrey's; "auto" is KL for the others.
     {sections}
+
+    {see_also}
 
     Examples
     --------

@@ -21,6 +21,8 @@ class NodeTransformer(TransformerMixin, StoredEstimator):
     can classify or cluster nodes, and a search can tune
     ``estimator__n_components`` by that task.
 
+    Read more in the :ref:`User Guide <inputs>`.
+
     Parameters
     ----------
     estimator : BaseEmbedding
@@ -35,6 +37,10 @@ class NodeTransformer(TransformerMixin, StoredEstimator):
     ----------
     estimator_ : BaseEmbedding
         The fitted embedding.
+
+    See Also
+    --------
+    EdgeTransformer : For rows that are links.
 
     Examples
     --------

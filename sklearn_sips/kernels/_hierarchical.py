@@ -150,7 +150,17 @@ class HierarchicalKernelRegressor(KernelRegressor, HierarchicalMachine):
     :class:`HierarchicalGaussianKernel`. Its weights and the ridge minimise the
     leave-one-out error.
 
+    Read more in the :ref:`User Guide <kernel_machines>`.
+
     {sections}
+
+    See Also
+    --------
+    LocalizedKernelRegressor : For many rows.
+
+    References
+    ----------
+    Steinwart, Thomann and Schmid, "Learning with hierarchical Gaussian kernels", 2016.
 
     Examples
     --------
@@ -173,9 +183,19 @@ class HierarchicalKernelClassifier(KernelClassifier, HierarchicalMachine):
     This is :class:`HierarchicalKernelRegressor` on targets of ±1, each class against
     the rest, with one kernel for all.
 
+    Read more in the :ref:`User Guide <kernel_machines>`.
+
     {sections}
     classes_ : ndarray of shape (n_classes,)
         The class labels.
+
+    See Also
+    --------
+    LocalizedKernelClassifier : For many rows.
+
+    References
+    ----------
+    Steinwart, Thomann and Schmid, "Learning with hierarchical Gaussian kernels", 2016.
 
     Examples
     --------

@@ -151,6 +151,8 @@ class LocalizedKernelRegressor(KernelRegressor, LocalizedMachine):
     A row is answered by the cell that it falls in (Meister and Steinwart, 2016), so the
     time is linear in the rows, and predictions may jump at the cells' borders.
 
+    Read more in the :ref:`User Guide <kernel_machines>`.
+
     Parameters
     ----------
     loss : {"squared_error", "quantile"}, default="squared_error"
@@ -159,6 +161,15 @@ class LocalizedKernelRegressor(KernelRegressor, LocalizedMachine):
         The quantile that the quantile loss estimates. Each cell is shifted so that
         this share of its held-out targets lies below the prediction.
     {sections}
+
+    See Also
+    --------
+    HierarchicalKernelRegressor : Learns its kernel.
+
+    References
+    ----------
+    Meister and Steinwart, "Optimal learning rates for localized SVMs", Journal of
+    Machine Learning Research, 2016.
 
     Examples
     --------
@@ -186,6 +197,8 @@ class LocalizedKernelClassifier(KernelClassifier, LocalizedMachine):
     A row is answered by the cell that it falls in (Meister and Steinwart, 2016), where
     each class is fitted against the rest. The time is linear in the rows.
 
+    Read more in the :ref:`User Guide <kernel_machines>`.
+
     Parameters
     ----------
     loss : {"squared_error", "hinge"}, default="squared_error"
@@ -194,6 +207,15 @@ class LocalizedKernelClassifier(KernelClassifier, LocalizedMachine):
     {sections}
     classes_ : ndarray of shape (n_classes,)
         The class labels.
+
+    See Also
+    --------
+    HierarchicalKernelClassifier : Learns its kernel.
+
+    References
+    ----------
+    Meister and Steinwart, "Optimal learning rates for localized SVMs", Journal of
+    Machine Learning Research, 2016.
 
     Examples
     --------

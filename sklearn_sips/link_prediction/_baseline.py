@@ -197,6 +197,10 @@ class BaselinePredictor(LinkEstimator):
     --------
     LinkPredictor : Learns to combine such scores.
 
+    References
+    ----------
+    Liben-Nowell and Kleinberg, "The link-prediction problem for social networks", 2007.
+
     Examples
     --------
     >>> from sklearn_sips import BaselinePredictor

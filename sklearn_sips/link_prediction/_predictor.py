@@ -29,6 +29,8 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
     pairs that are not training links. With a ``time`` column, the latest events are
     hidden instead, and the scores also tell who links again; see :ref:`times`.
 
+    Read more in the :ref:`User Guide <link_predictor>`.
+
     Parameters
     ----------
     embedding : BaseEmbedding, "drop" or None, default=None
@@ -73,6 +75,16 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
     link_share_ : float
         The share of links that the probabilities are for.
     {attributes}
+
+    See Also
+    --------
+    IPDSEmbedding : Vectors, and exact suggestions in less time.
+    BaselinePredictor : Heuristics to compare with.
+
+    References
+    ----------
+    Fithian and Hastie, "Local case-control sampling: efficient subsampling in
+    imbalanced data sets", Annals of Statistics, 2014.
 
     Examples
     --------

@@ -65,6 +65,8 @@ class NeighborhoodFeatures(TransformerMixin, StoredEstimator):
     scikit-learn's ``TargetEncoder``, ``fit_transform`` describes each of `cv` folds by
     the links of the others, and differs from ``fit`` followed by ``transform``.
 
+    Read more in the :ref:`User Guide <pair_features>`.
+
     Parameters
     ----------
     features : list of str, default=None
@@ -83,6 +85,10 @@ class NeighborhoodFeatures(TransformerMixin, StoredEstimator):
     ----------
     n_features_in_ : int
         Always 2, the columns of ids.
+
+    See Also
+    --------
+    EdgeTransformer : For rows that are all links, with any target.
 
     Examples
     --------

@@ -67,6 +67,8 @@ class EdgeKFold(Splitter):
 
     With labels, the folds are stratified.
 
+    Read more in the :ref:`User Guide <evaluating>`.
+
     Parameters
     ----------
     n_splits : int, default=5
@@ -81,6 +83,10 @@ class EdgeKFold(Splitter):
     {columns}
     random_state : int, RandomState, Generator or None, default=0
         Seeds the shuffle. By default, every call gives the same folds.
+
+    See Also
+    --------
+    EdgeShuffleSplit : Holds out any share.
 
     Examples
     --------
@@ -118,6 +124,8 @@ class EdgeShuffleSplit(Splitter):
 
     With labels, the splits are stratified.
 
+    Read more in the :ref:`User Guide <evaluating>`.
+
     Parameters
     ----------
     n_splits : int, default=5
@@ -134,6 +142,10 @@ class EdgeShuffleSplit(Splitter):
     {columns}
     random_state : int, RandomState, Generator or None, default=0
         Seeds the splits. By default, every call gives the same ones.
+
+    See Also
+    --------
+    EdgeKFold : Tests every link once.
 
     Examples
     --------
@@ -176,6 +188,8 @@ class LeaveLinksOut(Splitter):
     Every such source is tested alike, however many links it has, and keeps some to be
     trained on. All copies of a pair stay together. Known non-links are never tested.
 
+    Read more in the :ref:`User Guide <evaluating>`.
+
     Parameters
     ----------
     n_links : int, default=1
@@ -189,6 +203,10 @@ class LeaveLinksOut(Splitter):
     {columns}
     random_state : int, RandomState, Generator or None, default=0
         Seeds the splits. By default, every call gives the same ones.
+
+    See Also
+    --------
+    EdgeShuffleSplit : Tests sources in proportion to their links.
 
     Examples
     --------

@@ -45,6 +45,8 @@ class NodeKFold(Splitter):
     Every row that does is tested, so a link between two folds is tested in both.
     Only a model with node features can do well here.
 
+    Read more in the :ref:`User Guide <evaluating>`.
+
     Parameters
     ----------
     n_splits : int, default=5
@@ -57,6 +59,10 @@ class NodeKFold(Splitter):
     {columns}
     random_state : int, RandomState, Generator or None, default=0
         Seeds the shuffle. By default, every call gives the same folds.
+
+    See Also
+    --------
+    NodeShuffleSplit : Holds out any share.
 
     Examples
     --------
@@ -92,6 +98,8 @@ class NodeShuffleSplit(Splitter):
     This is the unseen-node protocol of the SIPS paper. Only a model with node
     features can do well here.
 
+    Read more in the :ref:`User Guide <evaluating>`.
+
     Parameters
     ----------
     n_splits : int, default=5
@@ -106,6 +114,10 @@ class NodeShuffleSplit(Splitter):
     {columns}
     random_state : int, RandomState, Generator or None, default=0
         Seeds the splits. By default, every call gives the same ones.
+
+    See Also
+    --------
+    NodeKFold : Tests every node once.
 
     Examples
     --------

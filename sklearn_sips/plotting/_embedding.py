@@ -27,6 +27,8 @@ class EmbeddingDisplay:
 
     :meth:`from_estimator` is the usual way to make one.
 
+    Read more in the :ref:`User Guide <models>`.
+
     Parameters
     ----------
     points : ndarray of shape (n_nodes, 2)
@@ -53,6 +55,10 @@ class EmbeddingDisplay:
         The axes.
     figure_ : matplotlib.figure.Figure
         The figure.
+
+    See Also
+    --------
+    TrainingCurveDisplay : How the fit went.
     """
 
     points: NDArray[Any]

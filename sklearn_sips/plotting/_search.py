@@ -20,6 +20,8 @@ class SearchDisplay:
 
     :meth:`from_estimator` is the usual way to make one.
 
+    Read more in the :ref:`User Guide <tuning>`.
+
     Parameters
     ----------
     scores : DataFrame
@@ -35,6 +37,10 @@ class SearchDisplay:
         The axes.
     figure_ : matplotlib.figure.Figure
         The figure.
+
+    See Also
+    --------
+    TrainingCurveDisplay : One fit, epoch by epoch.
     """
 
     scores: pd.DataFrame

@@ -17,6 +17,8 @@ class SpectrumDisplay:
 
     :meth:`from_similarity` is the usual way to make one.
 
+    Read more in the :ref:`User Guide <models>`.
+
     Parameters
     ----------
     spectrum : sklearn_sips.kernels.Spectrum
@@ -30,6 +32,10 @@ class SpectrumDisplay:
         The axes of the eigenvalues, and of the errors.
     figure_ : matplotlib.figure.Figure
         The figure.
+
+    See Also
+    --------
+    sklearn_sips.kernels.similarity_spectrum : The numbers that it draws.
     """
 
     spectrum: Spectrum

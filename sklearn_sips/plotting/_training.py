@@ -16,6 +16,8 @@ class TrainingCurveDisplay:
 
     :meth:`from_estimator` is the usual way to make one.
 
+    Read more in the :ref:`User Guide <tuning>`.
+
     Parameters
     ----------
     loss_curve : array-like of shape (n_epochs,)
@@ -31,6 +33,10 @@ class TrainingCurveDisplay:
         The axes of the loss. The AUC has a twin of them.
     figure_ : matplotlib.figure.Figure
         The figure.
+
+    See Also
+    --------
+    SearchDisplay : The scores of a search.
     """
 
     loss_curve: Any

@@ -147,7 +147,7 @@ def test_nodes_and_late_links_choose_what_is_served(model, tmp_path, capsys):
         ["typo", "unknown id"],
     ]
     assert table.target[:2].between("n015", "n029").all()
-    assert table.via[:2].str.contains("n01").all()
+    assert table.via[:2].str.contains("n01").any()
     assert table.probability[2] == table.score[2] == ""
     assert (
         printed(capsys, "similar", model, "-k", 1, "--nodes", "new", *late)

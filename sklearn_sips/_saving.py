@@ -48,6 +48,8 @@ def save(model: Any, path: str | PathLike[str]) -> None:
     --------
     load : Open it again.
     """
+    if isinstance(model, str | PathLike):
+        raise TypeError("The model comes first: save(model, path).")
     import skops.io  # It takes a second, which most programs need not spend.
 
     with replacing(Path(path)) as draft:
@@ -85,8 +87,8 @@ def load(path: str | PathLike[str], *, trusted: Iterable[str | type] = ()) -> An
         needed = skops.io.get_untrusted_types(file=path)
     except (KeyError, zipfile.BadZipFile):
         raise ValueError(
-            f"{path} was not written by sklearn_sips.save, or is damaged. If it is a "
-            "pickle whose author you trust, open it with joblib.load."
+            f"{path} was not written by sklearn_sips.save, or is damaged. Give a "
+            "fitted, stored model. joblib.load opens a pickle whose author you trust."
         ) from None
     listed = [trusted] if isinstance(trusted, str | type) else trusted
     allowed = {

@@ -188,6 +188,7 @@ def test_training_goes_on_with_later_events():
         (quick(half_life=3), LOG[ENDS], "needs a column named 'time'"),
         (quick(half_life="3 days"), LOG, "half_life must be a number"),
         (quick(half_life=3), LOG.assign(time=pd.Timestamp(0)), "such as '30 days'"),
+        (quick(half_life="7"), LOG.assign(time=pd.Timestamp(0)), "such as '30 days'"),
         (BaselinePredictor("recent"), LOG[ENDS], "needs a column named 'time'"),
         (LinkPredictor(), LOG.assign(time=1), "the same time"),
     ],
@@ -228,3 +229,8 @@ def test_a_search_tunes_the_half_life():
         BaselinePredictor(), {"half_life": [None, 100]}, cv=cv, scoring=scoring
     )
     assert search.fit(LOG).best_params_ == {"half_life": 100}
+
+
+def test_an_event_in_the_far_future_warns():
+    with pytest.warns(UserWarning, match="all else counts as old"):
+        BaselinePredictor().fit(PAST).recommend([0], links=NEXT.assign(time=10**5))

@@ -68,7 +68,9 @@ class QueryChecks(GraphOwner):
         try:
             return NewNodes(sides, NewLinks(self._graph(), check_edge_list(links)))
         except ValueError as error:
-            raise ValueError(f"links must be an edge list like X. {error}") from None
+            raise ValueError(
+                f"links must be an edge list like X; times need a DataFrame. {error}"
+            ) from None
 
     def _check_query(
         self, X: Any, node_features: Any, target_features: Any, links: Any
@@ -137,6 +139,8 @@ class QueryChecks(GraphOwner):
             hint, table = "", new.features[role]
             if table is not None:
                 hint = f" {table.name} has no row for them. {table.hint()}"
+            if new.links is not None:
+                hint += " A new node needs a link to one of these."
             if name == "nodes" and (graph.nodes[1 - role].find(unknown) >= 0).all():
                 hint = f" For the other side's, pass role={ROLES[1 - role]!r}."
             raise ValueError(

@@ -63,7 +63,8 @@ class Suggestions(QueryChecks):
             The features of a bipartite graph's targets that arrived after fitting.
         links : array-like of shape (n_links, 2) or (n_links, 3), default=None
             Links that arrived after fitting, of new or old nodes. They are used and
-            count as known, and the model does not change.
+            count as known, and the model does not change. A DataFrame may have a
+            ``time`` column; without one, they happened with the model's last event.
         include_known : bool, default=False
             Whether nodes that are linked already may be suggested too.
         probability : bool, default=False
@@ -234,7 +235,8 @@ class Suggestions(QueryChecks):
     def _arrivals(self, role: int, new: NewNodes, *, described: bool) -> NDArray[Any]:
         """The ids beyond the graph's that have links, or else are `described`."""
         own, table = self._graph().nodes[role], new.features[role]
-        groups = [own.ids[:0]] if new.links is None else [new.links.strangers(role)]
+        linked = own.ids[:0] if new.links is None else new.links.strangers(role)
+        groups = [linked[new.knows(role, linked)]]
         if described and table is not None:
             groups.append(table.index.ids[own.find(table.index.ids) < 0])
         ids = NodeIndex.of(*groups).ids

@@ -35,7 +35,7 @@ def run(options: Namespace) -> None:
         },
     }
     which = "later" if "time" in train else "other"
-    tell(f"Training on {len(train):,} rows, and testing on {len(test):,} {which} ones.")
+    tell(f"Training on {len(train):,} rows; testing on {len(test):,} {which} ones.")
     rows = []
     for name, model in models.items():
         tell(f"Fitting {name}")

@@ -31,6 +31,10 @@ class Job:
         )
         if options.graph_type is None:
             tell("For users and items, or for one-way links, set --graph-type.")
+        if "time" not in job.edges:
+            tell(
+                "Any times in the file are not used, unless --time names their column."
+            )
         return job
 
     @classmethod

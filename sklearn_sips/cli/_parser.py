@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -225,4 +226,10 @@ def parse(argv: list[str]) -> tuple[str, argparse.Namespace]:
         help="store the best model in a new file, for joblib.load",
     )
     _add_training(parser)
+    if (
+        argv
+        and not Path(argv[0]).exists()
+        and (close := get_close_matches(argv[0], _COMMANDS, 1, 0.75))
+    ):
+        parser.error(f"there is no command {argv[0]!r}. Did you mean {close[0]}?")
     return "demo", parser.parse_args(argv)

@@ -21,6 +21,7 @@ def run(options: Namespace) -> None:
         ).unique()
     )
     is_known = known[0] & known[1]
+    is_loop = (table["source"] == table["target"]) & (model.graph_type_ != "bipartite")
     score = pd.Series(model.similarity(table, links=stored.links), table.index)
     chance = pd.Series(
         model.predict_proba(table, links=stored.links)[:, 1], table.index
@@ -33,11 +34,13 @@ def run(options: Namespace) -> None:
         (rows[0] >= 0) & (rows[1] >= 0) & (model.adjacency_[rows[0], rows[1]] != 0)
     )
     table = table.assign(
-        score=score.where(is_known), against_random=chance.where(is_known)
+        score=score.where(is_known & ~is_loop),
+        against_random=chance.where(is_known & ~is_loop),
     )
     note = (
         pd.Series("", table.index)
         .mask(is_linked, "known link")
+        .mask(is_loop, "same node")
         .mask(~is_known, UNKNOWN)
     )
     write_table(stored.with_reasons(table).assign(note=note), options.output)

@@ -44,10 +44,16 @@ class Stored:
         own = self.model.nodes_ if role == "source" else self.model.target_nodes_
         if self.links is None:
             return pd.Index(own)
+        # A new node can be placed only by a link to an old one.
         ends = [role] if self.model.graph_type_ == "bipartite" else ENDS
-        return (
-            pd.Index(own).append([pd.Index(self.links[end]) for end in ends]).unique()
+        sides = dict(
+            zip(ENDS, (self.model.target_nodes_, self.model.nodes_), strict=True)
         )
+        placed = [
+            self.links[end][self.links[ENDS[end == "source"]].isin(sides[end])]
+            for end in ends
+        ]
+        return pd.Index(own).append(list(map(pd.Index, placed))).unique()
 
     def nodes(self, options: Namespace) -> tuple[pd.Index, pd.Index]:
         """The known and the unknown ones of ``--nodes``."""
@@ -58,6 +64,11 @@ class Stored:
             given = read_table(given[0], header=False).iloc[:, 0]
             given = given[given != ""]
         ids = pd.Index(like(given, every)).unique()
+        if not ids.isin(every).any():
+            raise ValueError(
+                f"The model knows none of {show_ids(ids)}. --nodes takes ids with "
+                f"spaces between them, such as {show_ids(every[:2])}, or a file."
+            )
         report_unknown(unknown := ids[~ids.isin(every)])
         return ids[ids.isin(every)], unknown
 

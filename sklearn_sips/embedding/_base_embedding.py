@@ -1,6 +1,6 @@
 """The base class of the embedding estimators."""
 
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
@@ -26,6 +26,7 @@ from .training import without_run
 
 @public("sklearn_sips")
 @embedding_doc
+@dataclass(eq=False, repr=False)
 class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
     """Base class of the embeddings, for a similarity or an encoder of your own.
 

@@ -1,5 +1,6 @@
 """Links that arrive after fitting, beside a graph that stays as it is."""
 
+import warnings
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..graph import EdgeList, Graph, NodeIndex, adjacency_matrix, take_rows
+from ..graph import EdgeList, Graph, NodeIndex, adjacency_matrix, show_ids, take_rows
 
 
 class NewLinks:
@@ -27,6 +28,7 @@ class NewLinks:
         self.memo: dict[Any, Any] = {}
         #: For each role: the graph's row of each of the added links' nodes, or -1.
         self.rows = [graph.nodes[role].find(added.nodes[role].ids) for role in (0, 1)]
+        self._check_strangers()
         self.columns = [
             np.where(rows < 0, n + np.cumsum(rows < 0) - 1, rows)
             for rows, n in zip(self.rows, graph.shape, strict=True)
@@ -40,6 +42,27 @@ class NewLinks:
             weight=weight.astype(np.float32),
         )
         self._links = own, own.T.tocsr()
+
+    def _check_strangers(self) -> None:
+        """Refuse what would pass for new nodes, but is a slip; warn of a far future."""
+        graph, added = self.graph, self.added
+        for role, nodes in enumerate(graph.nodes):
+            if twins := nodes.twins_of(self.strangers(role)):
+                raise ValueError(
+                    f"The model has the ids {show_ids(twins)} in another type."
+                )
+        crossed = [graph.nodes[1 - role].find(added.nodes[role].ids) for role in (0, 1)]
+        if np.concatenate(self.rows).max() < 0 <= np.concatenate(crossed).max():
+            raise ValueError("Its ids are those of the other side. Swap its columns.")
+        old, new = graph.events, added.events
+        if old and new:
+            old.time.check_same_kind(new.time)
+        if old and new and new.end > old.end + 3 * graph.time_span:
+            warnings.warn(
+                "The latest time in links is later by far than the training log is "
+                "long, so all else counts as old. Check it, or refit.",
+                stacklevel=5,
+            )
 
     def strangers(self, role: int) -> NDArray[Any]:
         """The ids that the graph lacks, in the order of their columns."""

@@ -34,9 +34,8 @@ class NewNodes:
         )
 
     def knows(self, role: int, ids: NDArray[Any]) -> Mask:
-        """Which of `ids` have features or links here."""
-        linked = self.links is not None and self.links.added.nodes[role].find(ids) >= 0
-        return self.described(role, ids) | linked
+        """Which of `ids` have features here, or a link to one of the model's nodes."""
+        return self.described(role, ids) | (self.changed(role, ids) >= 0)
 
     def neighbors(
         self, graph: Graph, role: int, ids: NDArray[Any], *, strangers: bool = False

@@ -53,7 +53,7 @@ class FeatureTable:
         if len(missing):
             raise ValueError(
                 f"{self.name} has no row for the nodes {show_ids(missing)}. "
-                f"{self.hint()} For partial_fit, add new rows with set_params."
+                f"{self.hint()} Every node needs a row, in partial_fit too."
             )
 
     def hint(self) -> str:

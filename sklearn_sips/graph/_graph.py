@@ -209,6 +209,10 @@ class Graph:
         np.maximum.at(last, *self.link_events)
         return last
 
+    @cached_property
+    def time_span(self) -> float:
+        return self.events.time.span if self.events else 0.0
+
     def until(self, n_events: int) -> "Graph":
         """The same nodes, with only the first events."""
         assert self.events is not None
@@ -229,8 +233,6 @@ class Graph:
         """What the `other` graph's links would count for here. If its weights are
         `as_counts`, each is that many typical links."""
         logs, strengths = self._weight_scale
-        if self.events and other.events:
-            self.events.time.check_same_kind(other.events.time)
         found = np.interp(
             np.log(other.links.weight) + as_counts * logs[50], logs, strengths
         )

@@ -156,3 +156,15 @@ class NodeIndex:
         numbers = [i for i in self.ids if type(i) is int]
         found = self.find(np.array(list(map(str, numbers)), dtype=object)) >= 0
         return [i for i, twin in zip(numbers, found, strict=True) if twin]
+
+    def twins_of(self, ids: NDArray[Any]) -> list[Any]:
+        """Those of the first `ids` that are here as a string for an integer, or as an
+        integer for a string."""
+        some = [
+            i
+            for i in ids[:1000].tolist()
+            if type(i) is int or (i.isdecimal() and len(i) < 19)
+        ]
+        twins = [str(i) if type(i) is int else int(i) for i in some]
+        found = self.find(_as_array(twins)) >= 0
+        return [i for i, is_here in zip(some, found, strict=True) if is_here]

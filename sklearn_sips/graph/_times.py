@@ -1,8 +1,8 @@
 """The times of an edge list's rows."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -67,11 +67,12 @@ class Times:
             check_number(name, given, "(0, inf)")
             return float(given)
         with suppress(TypeError, ValueError):
-            has_unit = not isinstance(given, Real) or isinstance(given, np.timedelta64)
+            # A bare number, even as text, would be taken for nanoseconds.
+            has_unit = not re.fullmatch(r"[\d\s.e+-]*|True", str(given))
             if has_unit and (seconds := pd.Timedelta(given).total_seconds()) > 0:
                 return float(seconds)
         raise bad_parameter(
-            name, "a positive duration such as '30 days' for datetimes", given
+            name, "a duration in days or less, such as '30 days'", given
         )
 
     def as_given(self, duration: float | None) -> Any:

@@ -1,5 +1,6 @@
 """Features of rows that are all links, for a target that is about something else."""
 
+import warnings
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -12,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from .._storage import StoredEstimator, public
 from .._validation import as_generator, bad_parameter, check_count, is_auto
 from ..base import LinkEstimator
-from ..graph import own_columns
+from ..exceptions import UnknownNodeWarning
+from ..graph import check_pairs, graph_of, own_columns
 from ._training import default_embedding
 from ._transformer import NeighborhoodFeatures
 
@@ -88,7 +90,13 @@ class EdgeTransformer(TransformerMixin, StoredEstimator):
     def transform(self, X: Any) -> NDArray[np.float64]:
         """The features of each row, from all the fitted ones."""
         check_is_fitted(self)
-        return _describe(self._model, own_columns(X))
+        ids, graph = (
+            check_pairs(X := own_columns(X)).source.uniques,
+            graph_of(self.estimator_),
+        )
+        if mismatch := graph.sources.type_mismatch(ids):
+            warnings.warn(f"X has unknown nodes. {mismatch}", UnknownNodeWarning, 2)
+        return _describe(self._model, X)
 
     def fit_transform(self, X: Any, y: Any = None) -> NDArray[np.float64]:
         """Fit, and give each row's features from the rows of the other folds."""

@@ -1,5 +1,6 @@
 """The estimator that joins an embedding with what the neighbourhood says."""
 
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
 
@@ -19,6 +20,7 @@ from ._training import PredictorParameters, default_embedding, fit_predictor
 
 @public("sklearn_sips")
 @documented(parameters=GRAPH_PARAMETERS, attributes=GRAPH_ATTRIBUTES)
+@dataclass(eq=False, repr=False)
 class LinkPredictor(PredictorParameters, LinkEstimator):
     """Predict links from an embedding, the neighbourhood and the nodes' features.
 

@@ -240,3 +240,15 @@ def test_verbose_shows_the_batches_and_bad_links_are_named(capsys):
     assert "1/1" in capsys.readouterr().err
     with pytest.raises(ValueError, match="links must be .* missing id in row 1"):
         model.recommend([0], links=[(0, 1), (0, None)])
+
+
+def test_slips_in_links_are_not_taken_for_new_nodes():
+    liked = [(user, f"item{item}") for user, item in EDGES.tolist()]
+    model = BaselinePredictor(graph_type="bipartite").fit(liked)
+    for links, message in (
+        ([("3", "item9")], "'3' in another type"),
+        ([("item9", 999)], "Swap its columns"),
+        ([(999, "typo")], "needs a link to one of these"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            model.recommend([999], links=links)

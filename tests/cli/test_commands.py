@@ -216,3 +216,12 @@ def test_output_survives_a_cp1252_console_and_a_closed_pipe(model):
     assert rb"\u0141" in start
     assert process.returncode == 0
     assert b"rror" not in complaints
+
+
+def test_slips_are_errors(model, capsys):
+    assert main(["recommend", str(model), "--nodes", "n010,n011"]) == 1
+    with pytest.raises(SystemExit):
+        main(["evalute", "edges.csv"])
+    complaints = capsys.readouterr().err
+    assert "with spaces between them" in complaints
+    assert "Did you mean evaluate?" in complaints

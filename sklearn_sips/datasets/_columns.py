@@ -84,32 +84,26 @@ def is_attribute_name(cell: str) -> bool:
 def paired_ends(names: list[str]) -> tuple[int, int] | None:
     """Find the positions of names such as "gene1" and "gene2", or "u" and "v"."""
     pairs = permutations(enumerate(map(words, names[:50])), 2)
-    for (i, a), (j, b) in sorted(pairs, key=lambda pair: sorted(pair)):
+    for (i, a), (j, b) in sorted(pairs, key=sorted):
         is_numbered = a[:-1] == b[:-1] and a[-2:] + b[-2:] in (" 1 2", " a b")
-        if (
-            is_numbered
-            or {a, b} in _LOOSE_END_NAMES
-            or re.fullmatch(_USER_ITEM, f"{a},{b}")
-        ):
+        is_known = {a, b} in _LOOSE_END_NAMES or re.fullmatch(_USER_ITEM, f"{a},{b}")
+        if is_numbered or is_known:
             return i, j
     return None
 
 
 def choose_columns(columns: list[Column], selection: Selection) -> dict[str, int]:
     """Return the positions of "source", "target", and any "weight" and "time"."""
-    chosen = {}
+    chosen: dict[str, int] = {}
     for role, key in selection.items():
         if key is not None and (role, key) != ("weight", "auto"):
             found = [c for c in columns if key in (c.position, c.name)]
             if isinstance(key, str) and not found:
                 found = [c for c in columns if c.name and words(c.name) == words(key)]
             if len(found) != 1 or found[0].position in chosen.values():
-                advice = (
-                    "{" + role + "} must match one, which is used for nothing else."
-                )
-                raise ReadError(
-                    f"Of the columns {_keys(columns)},", advice, **selection
-                )
+                cause = f"Of the columns {_keys(columns)},"
+                advice = f"{{{role}}} must match one that has no other role."
+                raise ReadError(cause, advice, **selection)
             chosen[role] = found[0].position
     if missing := [role for role in ("source", "target") if role not in chosen]:
         taken = chosen.get("weight"), chosen.get("time")
@@ -148,11 +142,14 @@ def _guess_ends(free: list[Column]) -> list[Column]:
     a, b, c = free[:3]
     # Between two columns of the same names may stand a kind of link, as in SIF.
     is_kind = len(free) == 3 and len(set(b.cells)) <= min(len(b.cells) / 2, 20)
+    is_rating = len(set(c.cells) - set("012345")) <= 2
     if is_kind and a.overlap(c) and not (b.mostly() or b.overlap(a) or b.overlap(c)):
-        return [a, c]
+        if not c.mostly() or set(b.cells) <= {"pp", "pd", "pr", "pm", "mp"}:
+            return [a, c]
+        if a.overlap(c) > 0.2 and not is_rating:
+            return []
     # The first column may number the rows, or be a clock in front of the two ends.
     is_count = a.name and a.steps() == {1} and len(a.cells) > 2 and a.overlap(b) < 0.5
-    is_rating = len(set(c.cells) - set("012345")) <= 2
     is_clock = a.steps() and not is_rating and b.overlap(c) > a.overlap(b) + 0.2
     has_time = a.is_time() != b.is_time() and c.mostly(str.isdigit)
     has_fractions = a.mostly(_FRACTION.fullmatch) or b.mostly(_FRACTION.fullmatch)
@@ -173,9 +170,9 @@ def _guess_weight(columns: list[Column]) -> Column | None:
             raise unclear_weight(named)
         if named:
             return named[0]
-    numeric = [
-        c for c in numeric if not c.is_named(_ROW_NAME) or (c.position and not c.name)
-    ]
+    # Only in front is a column with an empty name the index that pandas writes.
+    ids = [c for c in numeric if c.is_named(_ROW_NAME) and (c.name or not c.position)]
+    numeric = [c for c in numeric if c not in ids]
     for column in numeric:
         are_years = all(re.fullmatch(r"(19|20)\d\d", cell) for cell in column.cells)
         is_clock = len(set(column.cells)) > 10 and column.steps()

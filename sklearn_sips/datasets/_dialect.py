@@ -43,25 +43,20 @@ class Dialect:
             return text
         marker, sep = "|".join(map(re.escape, markers)), re.escape(self.sep)
         start, inline = f"(?:^|(?<={sep})) *+", r"^(?P<row>\d[-+\d \t,;|.eE]*)[ \t][#%]"
-        if self.sep == WHITESPACE:
+        if spaced := self.sep == WHITESPACE:
             tag = "#" if self.comment == "auto" else marker
             start, inline = r"(?<!\S)", rf"(?P<row>)[ \t]{tag}"
 
         def blank(match: re.Match[str]) -> str:
             if (line := match["line"]) and not is_comment(line, self.comment):
                 # A row's first id may be a hashtag.
-                is_row = (
-                    self.sep in line
-                    if self.sep != WHITESPACE
-                    else len(self.split(line)) == width
-                )
+                is_row = len(self.split(line)) == width if spaced else self.sep in line
                 return line if is_row else ""
             return match["quoted"] or match["row"] or ""
 
         quoted = f'(?P<quoted>{start}"(?:[^"]++|"")*+)'
-        return re.sub(
-            f"(?m)^ *+(?P<line>(?:{marker}).*)|{quoted}|{inline} .*", blank, text
-        )
+        whole = f"^ *+(?P<line>(?:{marker}).*)"
+        return re.sub(f"(?m){whole}|{quoted}|{inline} .*", blank, text)
 
 
 def is_comment(line: str, comment: str | None) -> bool:
@@ -88,9 +83,8 @@ def guess_separator(head: list[str], comment: str | None) -> str:
     if found == [","]:
         # Between spaces, commas may be the weights' decimal marks.
         rows = [line.split() for line in bare if "," in line]
-        marks = (
-            p > 1 and is_number(c) for r in rows for p, c in enumerate(r) if "," in c
-        )
+        commas = ((p, c) for row in rows for p, c in enumerate(row) if "," in c)
+        marks = (position > 1 and is_number(cell) for position, cell in commas)
         return WHITESPACE if all(marks) and len(set(map(len, rows))) == 1 else ","
     if found[0] == "\t" or len(found) == 1:
         return found[0]

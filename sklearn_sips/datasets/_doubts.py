@@ -20,9 +20,7 @@ def check_no_commented_edges(source: pd.Series, target: pd.Series) -> None:
             return
         if "".join(rest).isdecimal() or rest.issuperset(marked.str.lstrip("#%/")):
             marker = next(filter(marked.iloc[0].startswith, MARKERS))
-            cause = (
-                f"The line of {brief(marked.iloc[0])} could be a comment or an edge."
-            )
+            cause = f"The line of {brief(marked.iloc[0])} could be a comment."
             raise ReadError(cause, "Pass {comment}.", comment=[marker, None])
 
 
@@ -47,10 +45,7 @@ def check_odd_ids(*ends: pd.Series) -> None:
             for name in plain[(plain + ".0").isin(pointed)]:
                 cause = f"One column has the id {name:.40} and the other {name:.40}.0."
                 raise ReadError(cause, "Save both columns as integers.")
-    if (
-        odd := pd.concat([e[~e.str.fullmatch("-?[0-9]+")] for e in ends])
-        .unique()
-        .tolist()
-    ):
+    cells = pd.concat(ends)
+    if odd := cells[~cells.str.fullmatch("-?[0-9]+")].unique().tolist():
         cause = f"All ids are read as text, as these are no integers: {brief(*odd)}."
         warn(ReadWarning(cause), stacklevel=3)

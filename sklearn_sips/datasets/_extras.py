@@ -95,9 +95,7 @@ def read_graph(text: str, kind: str, selection: Selection) -> pd.DataFrame:
     if n_lone := nx.number_of_isolates(graph):
         warn(ReadWarning(f"Nodes without edges are left out: {n_lone}."), stacklevel=4)
     default, edges = graph.graph.get("edge_default", {}), graph.edges(data=True)
-    rows = [
-        default | data | {"source": ids[u], "target": ids[v]} for u, v, data in edges
-    ]
+    rows = [default | d | {"source": ids[u], "target": ids[v]} for u, v, d in edges]
     names = dict.fromkeys(["source", "target", *(name for row in rows for name in row)])
     check_limit(len(names), MAX_COLUMNS, "columns")
     head = {name: [row.get(name) for row in rows[:HEAD_LINES]] for name in names}

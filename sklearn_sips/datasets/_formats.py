@@ -41,13 +41,10 @@ def read_special_format(
     first = next((line for line in head if not is_comment(line, comment)), "")
     ids, *rest = _DICT.split(first, maxsplit=1)
     if rest and re.search(r"\}\s*(?:#|$)", rest[0]) and '"{' not in first:
-        dialect = Dialect(
-            guess_separator([ids], None) if sep == "auto" else sep, comment
-        )
+        sep = guess_separator([ids], None) if sep == "auto" else sep
         is_needed = selection["weight"] is not None or selection["time"] is not None
-        return [
-            _to_block(_read_networkx(lines, dialect, is_needed), selection, "networkx")
-        ]
+        rows = _read_networkx(lines, Dialect(sep, comment), is_needed)
+        return [_to_block(rows, selection, "networkx")]
     return None
 
 
@@ -63,11 +60,8 @@ def _read_matrix_market(lines: Lines, selection: Selection) -> Iterator[pd.DataF
     if sizes and commented and "pattern" not in banner:
         n_rows = sum(line.strip()[:1] not in "%" for _, line in lines.numbered())
         sizes = None if int(commented[1]) == n_rows != int(sizes[1]) + 1 else sizes
-    if (
-        selection["weight"] == "auto"
-        and "pattern" not in banner
-        and not selection["time"]
-    ):
+    has_values = "pattern" not in banner and selection["time"] != 2
+    if selection["weight"] == "auto" and has_values:
         selection["weight"] = 2
     if selection["source"] is None and selection["target"] is None:
         selection.update(source=0, target=1)
@@ -77,9 +71,7 @@ def _read_matrix_market(lines: Lines, selection: Selection) -> Iterator[pd.DataF
         yield block
     if (sizes := sizes or commented) and n_rows != int(sizes[1]):
         cause = f"The header promises {sizes[1]} entries, but the file has {n_rows}."
-        raise ReadError(
-            cause, "To read those, pass {skiprows}.", skiprows=lines.number - 1
-        )
+        raise ReadError(cause, "Pass {skiprows} to go on.", skiprows=lines.number - 1)
 
 
 def _read_pajek(lines: Lines) -> list[tuple]:
@@ -98,10 +90,8 @@ def _read_pajek(lines: Lines) -> list[tuple]:
                 sizes = [int(c) for c in cells[1:3] if c.isdecimal() and len(c) < 19]
         elif section == "*matrix":
             # A two-mode network numbers its second mode after the first.
-            u, columns = (
-                str(row := row + 1),
-                enumerate(cells, sum((sizes or [])[1:]) + 1),
-            )
+            u, row = str(row + 1), row + 1
+            columns = enumerate(cells, sum((sizes or [])[1:]) + 1)
             found = [(str(v), {"weight": w}) for v, w in columns if w.strip("0.")]
         elif section in ("*arcslist", "*edgeslist"):
             u, found = u.lstrip("-"), [(v.lstrip("-"), {}) for v in cells[1:]]
@@ -109,12 +99,9 @@ def _read_pajek(lines: Lines) -> list[tuple]:
             # Drawing options, such as "c Blue", may stand in the weight's place.
             is_given = len(cells) == 3 or (cells[3:] and not cells[2][0].isalpha())
             found = [("".join(cells[1:2]), {"weight": cells[2]} if is_given else {})]
-        for end in [u, *(v for v, _ in found)] if found and sizes else []:
-            if (
-                sizes
-                and re.fullmatch(r"-?\d+", end)
-                and not 0 <= float(end) <= sizes[0]
-            ):
+        for end in [u, *(v for v, _ in found)] if found else []:
+            is_integer = re.fullmatch(r"-?\d+", end)
+            if sizes and is_integer and not 0 <= float(end) <= sizes[0]:
                 raise ReadError(f"Line {line} has an id past *Vertices: {end:.40}.")
         links[section.startswith("*edges")] += [(line, u, *link) for link in found]
     # Among arcs, an edge is a link in both directions.
@@ -157,11 +144,10 @@ def _to_block(rows: list[tuple], selection: Selection, kind: str) -> pd.DataFram
     """Tabulate edges. Both Pajek and networkx take an absent weight to be 1."""
     if selection["source"] not in (None, 0) or selection["target"] not in (None, 1):
         raise ReadError(f"A {kind} file has fixed ends.", "Omit {source} and {target}.")
-    block = pd.DataFrame(
-        [r[1:3] for r in rows], [r[0] for r in rows], ["source", "target"]
-    )
+    numbers, ends = [row[0] for row in rows], [row[1:3] for row in rows]
+    block = pd.DataFrame(ends, numbers, ["source", "target"])
     for role, absent in [("weight", "1"), ("time", "")]:
-        key = "weight" if selection[role] in ("auto", 2) else selection[role]
+        key = role if selection[role] in ("auto", 2) else selection[role]
         if key is not None and any(key in row[3] for row in rows):
             block[role] = [row[3].get(key, absent) for row in rows]
         elif selection[role] not in ("auto", None):

@@ -49,9 +49,8 @@ def find_layout(
     above = next((line for line in reversed(head[:start]) if line.strip()), "")
     if above.startswith(MARKERS) and not named_ends(first):
         for names in (dialect.split(above := above.lstrip("#%/ \t")), above.split()):
-            if len(names) == len(first) and (
-                _names(names, wanted) or paired_ends(names)
-            ):
+            are_names = _names(names, wanted) or paired_ends(names)
+            if are_names and len(names) == len(first):
                 return start, _columns(names, [first, *body])
     is_asked = selection["weight"] in first or selection["time"] in first
     if header is True or is_asked or _names(first, wanted) or _is_header(first, body):
@@ -65,11 +64,8 @@ def _form(first: _Row, body: list[_Row]) -> str | None:
     is_by_node, n_widths = len(set(labels)) == len(labels), len(set(map(len, rows)))
     more = {cell for row in rows for cell in row[2:]}
     are_ids = more <= {cell for row in rows for cell in row[:2]}
-    if (
-        is_by_node
-        and n_widths > (2 if are_ids else 3)
-        and (are_ids or "".join(more).isdigit())
-    ):
+    is_ragged = n_widths > 2 if are_ids else n_widths > 3 and "".join(more).isdigit()
+    if is_by_node and is_ragged:
         return "an adjacency list. Read it with networkx.read_adjlist"
     cells = [cell for row in body for cell in row[1:] if cell]
     if len(first) < 3 or len(body) < 2 or not all(map(is_number, cells)):
@@ -82,7 +78,8 @@ def _form(first: _Row, body: list[_Row]) -> str | None:
         is_paired = paired_ends(first) and not has_corner and set(cells) - {"0", "1"}
         is_named = is_paired or any(map(is_attribute_name, first))
         is_matrix = is_by_node and not is_named and (is_sparse or has_corner)
-    is_matrix = (is_matrix and len(first) > 3) or labels in (first, first[1:])
+    is_square = labels in (first, first[1:]) and not is_number(first[0])
+    is_matrix = is_square or (is_matrix and len(first) > 3)
     return "a matrix. Read it with pandas.read_csv" if is_matrix else None
 
 
@@ -155,9 +152,8 @@ def _is_header(first: _Row, body: list[_Row]) -> bool:
         if (is_above := _is_above_numbers(first, body)) or is_edge:
             return is_above and (not is_edge or any(map(is_attribute_name, first)))
         if paired_ends(first):
-            return not (stem := first[0][:-1]) or not any(
-                s.startswith(stem) for s in ids
-            )
+            stem = first[0][:-1]
+            return not stem or not any(cell.startswith(stem) for cell in ids)
         # Ids such as "P53", "dog.n.01" or "#tag" have a form that names seldom have.
         shapes = set(map(_shape, ids))
         if any(_shape(s) in shapes and re.search(r"\d|^#|://|@", s) for s in first[:2]):

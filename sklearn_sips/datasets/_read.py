@@ -113,10 +113,8 @@ def read_edge_list(
     0    007     NA     1.5
     1     NA      M     2.0
     """
-    weight, header = (
-        None if weight is False else weight,
-        header if header is not None else False,
-    )
+    weight = None if weight is False else weight
+    header = False if header is None else header
     keys: Any = {"source": source, "target": target, "weight": weight, "time": time}
     for name, key in keys.items():
         is_valid = key is None or isinstance(key, str) or _is_count(key)
@@ -137,6 +135,7 @@ def read_edge_list(
         blocks = read_parquet(path, keys)
     elif kind == "xlsx":
         lines, sep = sheet_as_csv(path).skip(skiprows), ","
+        comment = None if comment == "auto" else comment
     else:
         lines = read_text(path, encoding).skip(skiprows)
         blocks = read_special_format(lines, sep, comment, keys)
@@ -158,7 +157,8 @@ def read_table(path: str | os.PathLike[str], *, header: bool = True) -> pd.DataF
     if (kind := binary_kind(path := _check_path(path))) == "Parquet":
         blocks = read_parquet(path, None)
     else:
-        lines, sep = (sheet_as_csv(path), ",") if kind else _separator(read_text(path))
+        lines = sheet_as_csv(path) if kind else read_text(path)
+        lines, sep = _separator(lines, "," if kind else "auto", None)
         widths = {len(Dialect(sep).split(line)) for line in lines.head()} - {0}
         # In a single column, spaces are part of the names.
         if sep == WHITESPACE and (len(widths) > 1 or path.suffix in (".csv", ".tsv")):
@@ -174,9 +174,7 @@ def read_table(path: str | os.PathLike[str], *, header: bool = True) -> pd.DataF
     return table.reset_index(drop=True)
 
 
-def _separator(
-    lines: Lines, sep: str = "auto", comment: Any = None
-) -> tuple[Lines, str]:
+def _separator(lines: Lines, sep: str, comment: str | None) -> tuple[Lines, str]:
     # Excel's way to state the separator.
     if stated := re.fullmatch(r'(?i)"?sep=([^"])"?[,;\t ]*', lines.head()[0]):
         return lines.skip(1), stated[1] if sep == "auto" else sep
@@ -184,7 +182,8 @@ def _separator(
 
 
 def _require(is_valid: bool, allowed: str, **argument: Any) -> None:
-    for name, value in argument.items() if not is_valid else ():
+    if not is_valid:
+        name, value = argument.popitem()
         raise ReadError("", f"{{{name}}} must be {allowed}.", **{name: [value]})
 
 

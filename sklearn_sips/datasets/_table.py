@@ -41,9 +41,8 @@ def read_delimited(
         # A date's time of day may stand in the next column.
         for clock in columns[chosen.get("time", len(columns)) + 1 :][:1]:
             if clock.mostly(re.compile(r"\d\d?:\d\d").match) and not clock.name:
-                block[chosen["time"]] = (
-                    block[chosen["time"]].astype(str) + " " + block[clock.position]
-                )
+                date = block[chosen["time"]].astype(str)
+                block[chosen["time"]] = date + " " + block[clock.position].astype(str)
         yield block[list(chosen.values())].set_axis(list(chosen), axis="columns")
 
 
@@ -132,11 +131,8 @@ def _number_lines(block: Any, lines: list[str], dialect: Dialect, width: int) ->
 def _drop_non_edges(block: pd.DataFrame, ends: tuple[int, int]) -> pd.DataFrame:
     """Drop empty rows, a row of units and a closing total; keep faulty edges."""
     # A sheet may also total its numeric ids, which are then not empty.
-    if (
-        min(ends) > 1
-        and _TOTAL.fullmatch(str(block.iat[-1, 0]))
-        and block.iat[-1, 1] == ""
-    ):
+    label, beside = map(str, block.iloc[-1, :2]) if min(ends) > 1 else ("", "")
+    if _TOTAL.fullmatch(label) and not beside:
         block = block.iloc[:-1]
     if not (incomplete := block[ends[0]].eq("") | block[ends[1]].eq("")).any():
         return block

@@ -52,7 +52,8 @@ class Lines:
         start, end = self.start, self.end(size)
         while end - start > MAX_LINE:
             start = self.data.rfind(b"\n", start, start + MAX_LINE + 1) + 1
-            check_limit(0 if start else end, MAX_LINE, "bytes in a line")
+            if not start:
+                check_limit(end, MAX_LINE, "bytes in a line")
         return text if (text := self.text(end)).endswith("\n") else text + "\n"
 
     def head(self) -> list[str]:

@@ -17,25 +17,21 @@ def parse_dates(cells: pd.Series, dayfirst: bool | None) -> pd.Series:
     text = dates.str[:99].str.replace(r"(?:UTC|GMT)(?=[+-])", "", regex=True)
     a, b, years = text.str.extract(_DAY_MONTH)[[0, 2, 3]].to_numpy(float).T
     if dayfirst is None:
+        dayfirst = (a > 12).any()
         # 24/01/31 may also start with the year.
-        is_known = (
-            (years > 99).any() if (dayfirst := (a > 12).any()) else (b > 12).any()
-        )
+        is_known = (years > 99).any() if dayfirst else (b > 12).any()
         cause = "Cannot tell the day from the month in {cell} on line {line}."
         unclear = (abs(a - b) > 0) & ~is_known
         refuse(dates, unclear, cause, "Pass {dayfirst}.", dayfirst=[True, False])
     if (years >= 0).any():
-        text = text.str.replace(
-            _DAY_MONTH, r"<\4-\3-\1" if dayfirst else r"<\4-\1-\3", regex=True
-        )
+        iso = r"<\4-\3-\1" if dayfirst else r"<\4-\1-\3"  # "<" marks the year.
+        text = text.str.replace(_DAY_MONTH, iso, regex=True)
         for year, century in [(r"(?=\d{4})", ""), ("(?=[7-9])", "19"), ("", "20")]:
             text = text.str.replace(f"<{year}", century, regex=True)
     unknown = "The time on line {line} is {cell}, which is no date in a known spelling."
     refuse(dates, ~text.str.contains(_DATED) | text.str.contains(_UNSAFE), unknown)
     zoned = text.str.contains(r"(?::\d\d|T\d{4}).*(?:[Zz]$|UTC|GMT|[+-]\d)")
-    refuse(
-        dates, zoned != zoned.iloc[0], "Only some times have a zone; see line {line}."
-    )
+    refuse(dates, zoned != zoned.iloc[0], "Only some times have a zone: line {line}.")
     times = pd.to_datetime(text, format="mixed", utc=True, errors="coerce")
     refuse(dates, times.isna(), unknown)
     times = times if zoned.iloc[0] else times.dt.tz_localize(None)

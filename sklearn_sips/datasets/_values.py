@@ -23,7 +23,8 @@ def build_edges(
     """Join blocks that are indexed by line. With `point`, 1.234 is about one."""
     # Numbers go in buffers that grow in place: joining arrays would hold them twice.
     buffers, weights = [bytearray(), bytearray()], bytearray()
-    texts, times, is_bare = [], [], True
+    texts: list[list[Series]] = []
+    times, is_bare = [], True
     for block in filter(len, blocks):
         is_bare &= block.attrs.get("is_bare", False)
         ends = [block[e] if is_bare else _strip(block[e]) for e in ("source", "target")]
@@ -87,20 +88,15 @@ def _join_spellings(columns: list[Series]) -> list[Series]:
     if not any(column.str.contains("[^ -~]|  ").any() for column in columns):
         return columns
     names = Series(pd.concat(columns).unique().tolist(), dtype=object)
-    firsts = names.groupby([normalize("NFC", name) for name in names]).transform(
-        "first"
-    )
+    firsts = names.groupby([normalize("NFC", s) for s in names]).transform("first")
     kept = firsts.drop_duplicates()
     spaced = kept.str.replace("\u200b", "").str.replace(r"\s+", " ", regex=True)
     if twins := kept[spaced.duplicated(keep=False)].tolist():
         cause = f"Ids that differ only in their spaces stay apart: {brief(*twins)}."
         warn(ReadWarning(cause), stacklevel=4)
-    joined = firsts.set_axis(names)
-    return (
-        [c.map(joined).astype(str) for c in columns]
-        if len(kept) < len(names)
-        else columns
-    )
+    if len(kept) == len(names):
+        return columns
+    return [column.map(firsts.set_axis(names)).astype(str) for column in columns]
 
 
 def _parse_numbers(cells: Series, mark: str, point: bool) -> tuple[np.ndarray, str]:
@@ -112,9 +108,7 @@ def _parse_numbers(cells: Series, mark: str, point: bool) -> tuple[np.ndarray, s
         marked = (cell for cell in strings if "," in cell or "." in cell)
         fits = ([m for m in ".," if np.isfinite(_to_float(c, m))] for c in marked)
         if (mark := next((fit[0] for fit in fits if len(fit) == 1), mark)) == "auto":
-            cause = (
-                "{cell} on line {line} could have a decimal mark or group thousands."
-            )
+            cause = "{cell} on line {line} has a decimal or a thousands mark."
             unclear = cells.str.fullmatch(r"\s*[-+−]?\d+[.,]\d{3}\s*")
             refuse(cells, unclear, cause, "Pass {decimal}.", decimal=[".", ","])
     mark = "." if mark == "auto" and "." in text else mark

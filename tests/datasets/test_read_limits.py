@@ -58,6 +58,11 @@ def check(read, text, options):
     assert len(message) < 800
 
 
+def test_ratings_that_look_like_ids_are_neither_sif_nor_a_matrix(read):
+    assert read("1,pop,2\n2,pop,1\n")["weight"].tolist() == [2, 1]
+    assert read("3 1 10\n1 3 10\n10 2 2\n")["weight"].tolist() == [10, 10, 2]
+
+
 @settings(max_examples=400, derandomize=True, deadline=None)
 @given(
     st.sampled_from(STARTS),

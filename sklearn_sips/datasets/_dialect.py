@@ -20,6 +20,7 @@ class Dialect:
     sep: str
     comment: str | None = None
     is_padded: bool = True
+    has_decimal_point: bool = False
 
     @property
     def parser_sep(self) -> str:

@@ -119,7 +119,8 @@ def _skip_misfits(rows: dict[int, _Row]) -> int:
                 return index
             break
         is_faulty = is_number(row[0]) or (not row[0] and len(row) == width)
-        if is_faulty or named_ends(row) or _recurs(row, table[n:]):
+        is_header = named_ends(row) or (len(row) > width and paired_ends(row))
+        if is_faulty or is_header or _recurs(row, table[n:]):
             break
     return min(rows)
 

@@ -141,7 +141,9 @@ def read_edge_list(
         blocks = read_special_format(lines, sep, comment, keys)
     if is_table := blocks is None:
         lines, sep = _separator(lines, sep, comment)
-        blocks = read_delimited(lines, Dialect(sep, comment), header, keys)
+        point = decimal == "." or (decimal == "auto" and sep != ";")
+        dialect = Dialect(sep, comment, has_decimal_point=point)
+        blocks = read_delimited(lines, dialect, header, keys)
     # Semicolons come from locales in which 1.234 is a thousand and more.
     edges = build_edges(blocks or [], decimal, sep != ";" or not is_table, dayfirst)
     if is_table and comment == "auto":

@@ -16,6 +16,7 @@ from ._text import MAX_COLUMNS, MAX_LINE, Lines, check_limit
 
 # Larger blocks take more memory; smaller ones multiply pandas' overhead.
 _BLOCK_SIZE = 1 << 22
+_ROUNDS_FLOATS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
 _TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt|somme):?")
 _MISFIT = "Quote values that hold the separator, or pass {sep} or {skiprows}."
 
@@ -23,7 +24,7 @@ _MISFIT = "Quote values that hold the separator, or pass {sep} or {skiprows}."
 def read_delimited(
     lines: Lines, dialect: Dialect, header: bool | str, selection: Selection
 ) -> Iterator[pd.DataFrame]:
-    """Yield the chosen columns, as text or integers, indexed by line number."""
+    """Yield the chosen columns, as text or numbers, indexed by line number."""
     start, columns = find_layout(lines.head(), dialect, header, selection)
     chosen = choose_columns(columns, selection)
     u, v = ends = chosen["source"], chosen["target"]
@@ -33,7 +34,9 @@ def read_delimited(
         weight, above = columns[chosen["weight"]], lines.data[: lines.start]
         if above.strip().isdigit() and "".join(weight.cells).isdigit():
             raise unclear_weight([weight])
-    for block in parse_blocks(lines.skip(start), dialect, len(names), chosen.values()):
+    real = chosen.get("weight") if dialect.has_decimal_point else None
+    body = lines.skip(start)
+    for block in parse_blocks(body, dialect, len(names), chosen.values(), real):
         block = _drop_non_edges(block, ends)
         if named_ends(names) and (again := block[u] == names[u]).any():
             again &= block[v] == names[v]
@@ -47,9 +50,9 @@ def read_delimited(
 
 
 def parse_blocks(
-    lines: Lines, dialect: Dialect, width: int, exact: Collection[int]
+    lines: Lines, dialect: Dialect, width: int, exact: Collection, real: Any = None
 ) -> Iterator[pd.DataFrame]:
-    """Yield rows whose `exact` columns are text, or plainly written integers."""
+    """Yield rows whose `exact` columns are text or plain integers; `real`, floats."""
     size = _BLOCK_SIZE
     while lines.start < len(lines.data):
         end, text = lines.end(size), dialect.blank_comments(lines.take(size), width)
@@ -62,6 +65,7 @@ def parse_blocks(
             continue
         # Inferring types is several times faster than asking for text.
         typed = [p for p in exact if not pd.api.types.is_string_dtype(block[p])]
+        typed = [p for p in typed if p != real or block[p].dtype.kind not in "if"]
         if typed and not _has_padded_integer(text):
             typed = [p for p in typed if block[p].dtype != np.int64]
         block = _parse(text, dialect, width, typed) if typed else block
@@ -105,6 +109,7 @@ def _parse(text: str, dialect: Dialect, width: int, as_text: Collection = ()) ->
             skip_blank_lines=False,
             skipinitialspace=dialect.is_padded and " " in text,
             low_memory=False,
+            **({"float_precision": "round_trip"} if _ROUNDS_FLOATS else {}),
         ).iloc[1:]
     except OverflowError:
         return _parse(text, dialect, width, range(width))

@@ -102,7 +102,8 @@ def _join_spellings(columns: list[Series]) -> list[Series]:
 def _parse_numbers(cells: Series, mark: str, point: bool) -> tuple[np.ndarray, str]:
     """Give floats, NaN for what is no number, and the decimal mark if it is known."""
     if _is_typed(cells):
-        return cells.to_numpy(np.float64), mark
+        is_shown = mark == "auto" and cells.dtype.kind == "f"
+        return cells.to_numpy(np.float64), "." if is_shown else mark
     text = "".join(strings := cells.to_numpy(object))
     if mark == "auto" and ("," in text or ("." in text and not point)):
         marked = (cell for cell in strings if "," in cell or "." in cell)

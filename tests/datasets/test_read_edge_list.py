@@ -79,6 +79,7 @@ def cases(names, table):
             'from,to,w,note\n1,2,.5,"a\n# b ""c"""\n2,3,4,"d"\n3,1,1.5,e\n'
         ),
         "item first": "rating,movieId,userId\n.5,2,1\n4,3,2\n1.5,1,3\n",
+        "empty column": "item,user,w,note\n2,1,.5,\n3,2,4,\n1,3,1.5,\n",
         "typed names": "user_id:token item_id:token w:float\n1 2 .5\n2 3 4\n3 1 1.5\n",
         "networkx comment": (
             "1 2 {'weight': .5} # a {b}\n2 3 {'weight': 4}\n3 1 {'weight': 1.5}#\n"

@@ -13,6 +13,7 @@ _OUR_MODULES = "", ".kernels", ".metrics", ".model_selection"
 # What the default classifier and the automatic feature transformers are made of, beyond
 # the types that skops trusts itself.
 _THEIRS = {
+    "datetime.timedelta",
     "numpy.dtype",
     "numpy.expand_dims",
     "sklearn.compose._column_transformer._RemainderColsList",

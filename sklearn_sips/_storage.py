@@ -49,7 +49,8 @@ class StoredEstimator(BaseEstimator):
 
     def _forget(self) -> None:
         self.__dict__ = {
-            name: value
+            # skops cannot open a Timedelta of pandas.
+            name: value.to_pytimedelta() if isinstance(value, pd.Timedelta) else value
             for name, value in vars(self).items()
             if name != "_model" and not name.endswith("_")
         }

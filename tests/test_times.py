@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV
 
-from sklearn_sips import BaselinePredictor, LeakageWarning, LinkPredictor
+from sklearn_sips import BaselinePredictor, LeakageWarning, LinkPredictor, load, save
 from sklearn_sips.link_prediction import _training
 from sklearn_sips.metrics import link_report, link_scorer, ndcg_at_k
 from sklearn_sips.model_selection import EdgeTimeSplit
@@ -234,3 +234,24 @@ def test_a_search_tunes_the_half_life():
 def test_an_event_in_the_far_future_warns():
     with pytest.warns(UserWarning, match="all else counts as old"):
         BaselinePredictor().fit(PAST).recommend([0], links=NEXT.assign(time=10**5))
+
+
+def test_later_links_fade_from_the_latest_of_them():
+    ring = pd.DataFrame([(i, (i + 1) % 20, i) for i in range(20)])
+    ring.columns = ["source", "target", "time"]
+    model = BaselinePredictor("resource_allocation", half_life=10).fit(ring)
+    links = pd.DataFrame({"source": 99, "target": [3, 12], "time": [25, 45]})
+    early, late = model.explain([(99, 4), (99, 13)], links=links)["weight"]
+    both = links.assign(time=45)
+    as_late = model.explain([(99, 4), (99, 13)], links=both)["weight"]
+    assert late == pytest.approx(as_late[1])
+    assert early < 0.5 * as_late[0]
+
+
+def test_a_half_life_of_pandas_is_stored(tmp_path):
+    log = pd.DataFrame({"source": [0, 1, 2], "target": [1, 2, 3]})
+    log["time"] = pd.date_range("2025-01-01", periods=3)
+    week = pd.Timedelta("7D")
+    save(BaselinePredictor(half_life=week).fit(log), tmp_path / "model")
+    opened = load(tmp_path / "model")
+    assert opened.half_life == opened.half_life_ == week

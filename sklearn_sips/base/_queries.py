@@ -66,7 +66,14 @@ class QueryChecks(GraphOwner):
         ):
             return NewNodes(sides)
         try:
-            return NewNodes(sides, NewLinks(self._graph(), check_edge_list(links)))
+            edges = check_edge_list(links)
+            ends = [
+                end.uniques[end.codes].astype(object)
+                for end in (edges.source, edges.target)
+            ]
+            if not bipartite and (ends[0] == ends[1]).all():
+                return NewNodes(sides)  # Self-loops are ignored, as in fit.
+            return NewNodes(sides, NewLinks(self._graph(), edges))
         except ValueError as error:
             raise ValueError(
                 f"links must be an edge list like X; times need a DataFrame. {error}"

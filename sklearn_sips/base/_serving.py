@@ -13,6 +13,7 @@ from tqdm import tqdm
 from .._dask import Parcel
 from .._memory import chunks
 from .._parallel import run_tasks
+from ..features import NOTHING_NEW
 from ..graph import NodeIndex, Rows, pair_keys
 from ._fitted import model_of
 from ._model import LinkModel
@@ -93,8 +94,9 @@ def best_rows(found: Scored, k: int) -> tuple[Rows, Rows]:
     return rows, rank[rows]
 
 
-def _serve(estimator: Parcel, job: Job, whole_side: bool) -> pd.DataFrame:
+def _serve(estimator: Parcel, new: Parcel, job: Job, whole_side: bool) -> pd.DataFrame:
     model = model_of(estimator.value)
+    job = replace(job, request=replace(job.request, new=new.value))
     if whole_side:
         side = model.graph.nodes[1 - job.request.role]
         job = replace(job, request=replace(job.request, candidates=side))
@@ -112,14 +114,19 @@ def serve(estimator: Any, job: Job, n_jobs: int | None) -> pd.DataFrame:
             whole_side = (
                 job.request.candidates is model.graph.nodes[1 - job.request.role]
             )
-            if whole_side:  # The model has these, so no task need carry them.
-                none = NodeIndex(job.extras[:0])
-                parts = [
-                    replace(p, request=replace(p.request, candidates=none))
-                    for p in parts
-                ]
-            parcel = Parcel.of(estimator)
-            tasks = (delayed(_serve)(parcel, part, whole_side) for part in parts[1:])
+            # No task need carry what the model has, or what all of them share.
+            light: dict[str, Any] = {"new": NOTHING_NEW}
+            if whole_side:
+                light["candidates"] = NodeIndex(job.extras[:0])
+            parcels = Parcel.of(estimator), Parcel.of(job.request.new)
+            tasks = (
+                delayed(_serve)(
+                    *parcels,
+                    replace(p, request=replace(p.request, **light)),
+                    whole_side,
+                )
+                for p in parts[1:]
+            )
             tables += run_tasks(tasks, n_jobs, bar, prefer="threads")
     return pd.concat(tables, ignore_index=True)
 

@@ -69,7 +69,7 @@ class Suggestions(QueryChecks):
             Whether nodes that are linked already may be suggested too.
         probability : bool, default=False
             Whether to add the chance that each suggestion is a missing link, if a tenth
-            of the links are missing.
+            of the links are missing. It means nothing for a known link.
         n_jobs : int, default=None
             The batches of nodes served at once: on threads, or by joblib's backend.
 
@@ -220,7 +220,8 @@ class Suggestions(QueryChecks):
         -------
         DataFrame
             The columns ``source``, ``target``, ``via`` and ``weight``. ``via`` is a
-            shared neighbour, whose weight is one over its degree. In a bipartite graph
+            shared neighbour, whose weight is one over its degree, with each link
+            counted by its weight and age if it has them. In a bipartite graph
             it is one of the source's own targets, whose weight is the cosine of its
             links with the target's. A pair that nothing connects has no row.
         """
@@ -248,7 +249,8 @@ class Suggestions(QueryChecks):
         if wanted and chances is None:
             raise ValueError(
                 "This model has no calibration for its suggestions. A baseline never "
-                "has. Refit one that an earlier release stored, and hold out enough "
-                "links (validation_fraction, hidden_fraction) for some to be found."
+                "has. Refit one that an earlier release stored or whose loss has "
+                "changed, and hold out enough links (validation_fraction, "
+                "hidden_fraction) for some to be found."
             )
         return chances

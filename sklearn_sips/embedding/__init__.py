@@ -13,7 +13,6 @@ from ._estimators import (
 )
 from ._fitted import FittedEmbedding
 from ._node_transformer import NodeTransformer
-from ._plan import NOT_SPECTRAL
 from ._refit import Refit
 from ._settings import check_parameters
 

@@ -10,6 +10,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._storage import public, shallow_copy
+from .._validation import is_auto
 from ..base import LinkEstimator, as_double, check_role, resolve_device
 from ..features import NOTHING_NEW, PreparedGraph
 from ..graph import EdgeList, IdColumn, check_training_input
@@ -123,6 +124,8 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
             "n_components",
             "graph_type",
         }
+        if hasattr(self, "make_encoder") and not is_auto(self.encoder):
+            shared.remove("encoder")
         own = {k: v for k, v in self.get_params(deep=False).items() if k not in shared}
         return Hooks(self.make_similarity, getattr(self, "make_encoder", None), own)
 

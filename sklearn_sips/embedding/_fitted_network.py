@@ -40,15 +40,19 @@ class FittedNetwork(FittedEmbedding):
         problem = Placement(
             self.graph, self.vectors, self.similarity, self.settings, role
         )
-        links, prior = new.neighbors(self.graph, role, ids), None
-        if self.feature_maps[role] is not None:
-            prior = self.vectors_of(role, ids, replace(new, links=None))
-        return np.concatenate(
-            [
-                problem.solve(links[c], None if prior is None else prior[c])
-                for c in chunks(len(ids), 256)
-            ]
-        )
+        assert new.links is not None
+        vectors = self.vectors_of(role, ids, replace(new, links=None)).copy()
+        has_prior = self.feature_maps[role] is not None
+        # In a directed graph, a node may have gained links in its other role alone.
+        gained = np.flatnonzero(np.diff(new.links.links_of(role, ids).indptr))
+        links = new.neighbors(self.graph, role, ids)
+        gained = gained[np.diff(links.indptr)[gained] > 0]
+        for chunk in chunks(len(gained), 256):
+            rows = gained[chunk]
+            vectors[rows] = problem.solve(
+                links[rows], vectors[rows] if has_prior else None
+            )
+        return vectors
 
     @classmethod
     def _restore(

@@ -85,6 +85,14 @@ class NetworkPlan:
             outcome = train(
                 self.module, prepared, self.settings, self.control, self.rng, earlier
             )
+        chances = outcome.chances or (None, None)
+        # Another loss puts the scores on another scale.
+        if (
+            not outcome.chances
+            and previous
+            and previous.settings.loss == self.settings.loss
+        ):
+            chances = previous.chances
         return FittedNetwork(
             prepared.graph,
             self.settings,
@@ -94,5 +102,5 @@ class NetworkPlan:
             outcome.vectors,
             outcome.calibration,
             joined_history(previous.history if previous else [], outcome.history),
-            outcome.chances or (previous.chances if previous else (None, None)),
+            chances,
         )

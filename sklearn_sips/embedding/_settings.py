@@ -62,7 +62,8 @@ def check_parameters(given: EmbeddingParameters) -> None:
     check_number("learning_rate_init", given.learning_rate_init, "(0, inf)", auto=True)
     check_number("dropout", given.dropout, "[0, 1)", auto=True)
     check_number("validation_fraction", given.validation_fraction, "[0, 1)")
-    check_choice("encoder", given.encoder, ("auto", "spectral"))
+    if not hasattr(given, "make_encoder"):  # Else it may be the subclass's own.
+        check_choice("encoder", given.encoder, ("auto", "spectral"))
     check_choice("activation", given.activation, ACTIVATIONS)
     check_choice("loss", given.loss, ("auto", *LOSSES))
     check_choice("node_offsets", given.node_offsets, ("auto", True, False))

@@ -57,7 +57,7 @@ class NewLinks:
         old, new = graph.events, added.events
         if old and new:
             old.time.check_same_kind(new.time)
-        if old and new and new.end > old.end + 3 * graph.time_span:
+        if old and new and new.end > old.end + 10 * graph.time_span:
             warnings.warn(
                 "The latest time in links is later by far than the training log is "
                 "long, so all else counts as old. Check it, or refit.",

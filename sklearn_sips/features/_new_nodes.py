@@ -49,6 +49,10 @@ class NewNodes:
             return rows
         added = self.links.links_of(role, ids)
         rows.resize(added.shape)
+        has_news = np.repeat(np.diff(added.indptr) > 0, np.diff(rows.indptr))
+        rows.data = np.where(
+            has_news, rows.data * graph.ageing(self.links.added), rows.data
+        )
         return rows + added if strangers else (rows + added)[:, : graph.shape[1 - role]]
 
     def column_ids(self, graph: Graph, role: int, columns: Rows) -> NDArray[Any]:

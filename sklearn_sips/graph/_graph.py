@@ -125,7 +125,7 @@ class Graph:
         """Refuse a table that has the training table's columns the other way round."""
         if self.symmetric or not self.columns != edges.columns == self.columns[::-1]:
             return edges
-        if named_ends(list(self.columns)):
+        if named_ends(list(self.columns), in_file=False):
             # A model of format 1 took such names as "To" and "From" by position.
             return replace(
                 edges, source=edges.target, target=edges.source, columns=self.columns
@@ -168,19 +168,22 @@ class Graph:
     def strengths(self) -> NDArray[np.float64]:
         """How much each link counts: its weight, without the unit or the extremes, and
         faded by the time since its last event."""
-        return tempered(self.links.weight) * self._faded(
-            self.last_times if self.half_life else None
-        )
+        return tempered(self.links.weight) * self._faded(self)
 
-    def _faded(self, times: NDArray[Any] | None) -> Any:
-        """Relative to the average link. Without `times`, that of the latest event."""
-        if self.events is None or self.half_life is None:
+    def _faded(self, other: "Graph") -> Any:
+        """For the `other` graph's links, relative to the average link here, as of the
+        latest event of both."""
+        if self.events is None or other.events is None or self.half_life is None:
             return 1.0
-        age = 0.0 if times is None else (self.events.end - times).clip(min=0)
-        return (
-            freshness(np.asarray(age), self.half_life).clip(min=_FAINTEST)
-            / self._mean_freshness
-        )
+        age = max(self.events.end, other.events.end) - other.last_times
+        return freshness(age, self.half_life).clip(min=_FAINTEST) / self._mean_freshness
+
+    def ageing(self, other: "Graph") -> float:
+        """How much these links have faded by the `other` graph's latest event."""
+        if self.events is None or other.events is None or self.half_life is None:
+            return 1.0
+        age = np.asarray(max(other.events.end - self.events.end, 0.0))
+        return float(freshness(age, self.half_life).clip(min=_FAINTEST))
 
     @cached_property
     def _mean_freshness(self) -> float:
@@ -236,7 +239,7 @@ class Graph:
         found = np.interp(
             np.log(other.links.weight) + as_counts * logs[50], logs, strengths
         )
-        return found * self._faded(other.last_times if other.events else None)
+        return found * self._faded(other)
 
     @cached_property
     def neighbors(self) -> tuple[sparse.csr_array, sparse.csr_array]:

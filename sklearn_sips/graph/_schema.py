@@ -21,9 +21,9 @@ _END_NAMES = [
         ("source|src|from|origin", "target|tgt|trg|dst|dest|destination|to"),
         ("sender", "receiver|recipient"),
         ("start", "end"),
-        ("head", "tail"),
         ("quelle|von", "ziel|nach"),
         ("source|origen|origem", "cible|destino"),
+        ("head", "tail"),
     ]
 ]
 
@@ -43,10 +43,14 @@ def name_words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", name.lower()))
 
 
-def named_ends(names: list[str]) -> tuple[int, int] | None:
-    """Find the positions of names such as "source" and "target"."""
+def named_ends(names: list[str], *, in_file: bool = True) -> tuple[int, int] | None:
+    """Find the positions of names such as "source" and "target".
+
+    A file of triples runs from "head" to "tail", but an arc the other way, so in a
+    DataFrame those two say nothing.
+    """
     words = [name_words(name) for name in names]
-    for patterns in _END_NAMES:
+    for patterns in _END_NAMES if in_file else _END_NAMES[:-1]:
         sources, targets = (
             [i for i, word in enumerate(words) if pattern.fullmatch(word)]
             for pattern in patterns
@@ -80,7 +84,7 @@ class Schema:
                 "X needs two columns of node ids and at most one weight; got "
                 f"{list(columns)}."
             )
-        named = named_ends([str(name) for name in columns])
+        named = named_ends([str(name) for name in columns], in_file=False)
         if {"source", "target"} <= set(names):
             named = names.index("source"), names.index("target")
         ends = list(named or rest[:2])

@@ -14,7 +14,7 @@ from .._storage import StoredEstimator, public
 from .._validation import as_generator, bad_parameter, check_count, is_auto
 from ..base import LinkEstimator
 from ..exceptions import UnknownNodeWarning
-from ..graph import check_pairs, graph_of, own_columns
+from ..graph import check_edge_list, check_pairs, graph_of, own_columns
 from ._training import default_embedding
 from ._transformer import NeighborhoodFeatures
 
@@ -30,8 +30,9 @@ class EdgeTransformer(TransformerMixin, StoredEstimator):
 
     A row would give itself away. So, like scikit-learn's ``TargetEncoder``,
     ``fit_transform`` describes each of `cv` folds by the rows of the others, and
-    differs from ``fit`` followed by ``transform``. Read more in the
-    :ref:`User Guide <edge_transformer>`.
+    differs from ``fit`` followed by ``transform``. With a ``time`` column, the folds
+    are periods, each described by the earlier ones; the first, which has none, by the
+    second. Read more in the :ref:`User Guide <edge_transformer>`.
 
     Parameters
     ----------
@@ -102,11 +103,23 @@ class EdgeTransformer(TransformerMixin, StoredEstimator):
         """Fit, and give each row's features from the rows of the other folds."""
         X = own_columns(X)
         n_columns = len(self.fit(X).get_feature_names_out())
-        fold = as_generator(self.random_state).permutation(len(X)) % self.cv
+        edges = check_edge_list(X)
+        order = as_generator(self.random_state).permutation(len(X))
+        fold = order % self.cv
+        if edges.time is not None:
+            fold = (
+                np.argsort(edges.time.values, kind="stable").argsort()
+                * self.cv
+                // len(X)
+            )
         table = np.empty((len(X), n_columns))
-        for k in np.unique(fold):
+        folds = np.unique(fold)
+        for k in folds:
+            known = fold != k
+            if edges.time is not None and len(folds) > 1:
+                known &= fold <= max(k, folds[1])
             rest, rows = (
-                _safe_indexing(X, np.flatnonzero(m)) for m in (fold != k, fold == k)
+                _safe_indexing(X, np.flatnonzero(m)) for m in (known, fold == k)
             )
             table[fold == k] = _describe(self._fitted_on(rest), rows)
         return table

@@ -1,7 +1,6 @@
 """The estimator that joins an embedding with what the neighbourhood says."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Self
 
 import pandas as pd
@@ -11,11 +10,11 @@ from .._doc import documented
 from .._storage import public
 from .._validation import check_count
 from ..base import GRAPH_ATTRIBUTES, GRAPH_PARAMETERS, LinkEstimator, resolve_device
-from ..embedding import NOT_SPECTRAL, SIPSEmbedding
+from ..embedding import SIPSEmbedding
 from ..graph import check_training_input
 from ._fitted import FittedPredictor
 from ._ranker import default_classifier
-from ._training import PredictorParameters, default_embedding, fit_predictor
+from ._training import PredictorParameters, fit_predictor
 
 
 @public("sklearn_sips")
@@ -104,10 +103,7 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
     def set_params(self, **params: Any) -> Self:
         """Set parameters, also those of an embedding or classifier that is None."""
         for name, default in (
-            (
-                "embedding",
-                default_embedding if _suits_spectral(params) else SIPSEmbedding,
-            ),
+            ("embedding", SIPSEmbedding),
             ("classifier", default_classifier),
         ):
             nested = any(key.startswith(f"{name}__") for key in params)
@@ -162,13 +158,3 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
         check_count("n_candidates", self.n_candidates)
         device = resolve_device(getattr(self.embedding_, "device", "cpu"), or_cpu=True)
         return {"device": device, "n_candidates": self.n_candidates}
-
-
-def _suits_spectral(params: dict[str, Any]) -> bool:
-    """Whether these parameters make sense for the default embedding."""
-    nested = {key[11:]: v for key, v in params.items() if key.startswith("embedding__")}
-    k = nested.get("n_components", 128)
-    return not (
-        nested.keys() & {*NOT_SPECTRAL, "loss"}
-        or (isinstance(k, Integral) and int(k) < 5)
-    )

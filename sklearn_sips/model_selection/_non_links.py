@@ -36,7 +36,7 @@ def with_non_links(
     Parameters
     ----------
     X : array-like of shape (n_links, 2) or (n_links, 3)
-        The links. A weight column is dropped, since it would give the label away.
+        The links. A weight or a time is dropped, since it would give the label away.
     ratio : float, default=1.0
         The number of non-links for each row of `X`.
     strategy : {"uniform", "degree", "hard"}, default="uniform"

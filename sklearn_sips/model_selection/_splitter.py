@@ -49,10 +49,14 @@ class EdgeRows:
     def check(cls, X: Any, y: Any, graph_type: str | None, columns: Any) -> "EdgeRows":
         check_choice("graph_type", graph_type, (None, *GRAPH_TYPES))
         X = as_frame(X)
-        edges, bipartite = check_pairs(_ends(X, columns)), graph_type == "bipartite"
+        ends = _ends(X, columns)
+        edges, bipartite = check_pairs(ends), graph_type == "bipartite"
         left, right = index_nodes([edges], bipartite)
         target = right.rows(edges.target) + (len(left) if bipartite else 0)
-        if y is not None and not pd.Series(np.ravel(y)).isin([0, 1]).all():
+        is_wide = columns is not None or getattr(ends, "shape", 0) != getattr(
+            X, "shape", 0
+        )
+        if y is not None and (is_wide or not pd.Series(np.ravel(y)).isin([0, 1]).all()):
             y = np.ones(len(y))  # It is about something else, and every row is a link.
         times = (
             [X.iloc[:, at] for at in Schema.of(X.columns).time]
@@ -112,7 +116,8 @@ class Splitter(BaseCrossValidator):
         X : array-like of shape (n_pairs, 2) or (n_pairs, 3)
             The edge list. It may have other columns too; see `columns`.
         y : array-like of shape (n_pairs,), default=None
-            1 for a link and 0 for a non-link. With any other values, it is ignored.
+            1 for a link and 0 for a non-link. It is ignored if it has any other values,
+            if `X` has other columns, or if `columns` is given.
         groups : None
             Ignored.
 

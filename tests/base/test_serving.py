@@ -25,6 +25,7 @@ from sklearn_sips import (
     IPSEmbedding,
     LinkPredictor,
     NSDEmbedding,
+    SIPSEmbedding,
     UnknownNodeWarning,
 )
 from sklearn_sips.base import _serving
@@ -252,3 +253,37 @@ def test_slips_in_links_are_not_taken_for_new_nodes():
     ):
         with pytest.raises(ValueError, match=message):
             model.recommend([999], links=links)
+
+
+def test_self_loops_alone_are_no_new_links():
+    model = BaselinePredictor().fit(blocks())
+    assert_frame_equal(model.recommend([5], links=[(5, 5)]), model.recommend([5]))
+
+
+def test_a_role_that_gains_no_link_keeps_its_vector():
+    model = quick(SIPSEmbedding, graph_type="directed").fit(blocks())
+    links = [(1, 7), (2, 7)]
+    assert_array_equal(model.embed([7], links=links), model.embed([7]))
+    moved = model.embed([7], role="target", links=links) - model.embed(
+        [7], role="target"
+    )
+    assert np.abs(moved).max() > 0.01
+
+
+def test_another_loss_outdates_the_chances():
+    model = SIPSEmbedding(4, random_state=0).fit(blocks(200))
+    assert "probability" in model.partial_fit([(0, 40)]).recommend(
+        [0], probability=True
+    )
+    model.set_params(loss="poisson").partial_fit([(0, 41)])
+    with pytest.raises(ValueError, match="loss has changed"):
+        model.recommend([0], probability=True)
+
+
+def test_tail_and_head_are_taken_by_position():
+    arcs = pd.DataFrame([(0, 1), (1, 2), (0, 3)], columns=["tail", "head"])
+    model = BaselinePredictor("popularity", graph_type="directed")
+    assert_array_equal(
+        model.fit(arcs).decision_function([(0, 1), (1, 0)]),
+        model.fit(arcs.to_numpy()).decision_function([(0, 1), (1, 0)]),
+    )

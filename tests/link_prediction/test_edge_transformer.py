@@ -68,3 +68,12 @@ def test_splitters_take_wide_frames_and_any_target():
 def test_ids_of_another_type_warn():
     with pytest.warns(UnknownNodeWarning, match="one type"):
         EdgeTransformer(BaselinePredictor()).fit(EDGES).transform(EDGES.astype(str))
+
+
+def test_with_times_a_row_is_described_by_its_past():
+    rng = np.random.default_rng(0)
+    log = pd.DataFrame(rng.integers(30, size=(300, 2)), columns=["source", "target"])
+    log["time"] = np.arange(300)
+    other = log.assign(target=np.r_[log["target"][:200], rng.integers(30, size=100)])
+    step = EdgeTransformer(BaselinePredictor(half_life=None), cv=3)
+    assert (step.fit_transform(log)[:200] == step.fit_transform(other)[:200]).all()

@@ -16,7 +16,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
-from sklearn_sips import IPSEmbedding, LinkPredictor, NeighborhoodFeatures
+from sklearn_sips import (
+    IPSEmbedding,
+    LinkPredictor,
+    NeighborhoodFeatures,
+    SIPSEmbedding,
+)
 from sklearn_sips.graph import Episode
 from sklearn_sips.link_prediction import _examples
 from sklearn_sips.link_prediction._weighting import weigh
@@ -285,13 +290,10 @@ def test_a_few_known_non_links_are_not_drowned_by_the_sampled_ones():
     assert weight[kind == _examples.KNOWN].sum() == weight[kind == _examples.LINK].sum()
 
 
-def test_the_default_embedding_is_spectral_unless_tuned_as_a_table():
+def test_the_default_embedding_is_spectral_unless_tuned():
     assert LinkPredictor(n_repeats=1).fit(EDGES).embedding_.encoder == "spectral"
-    assert (
-        LinkPredictor().set_params(embedding__n_components=16).embedding.encoder
-        == "spectral"
-    )
-    assert LinkPredictor().set_params(embedding__alpha=0.1).embedding.encoder == "auto"
+    tuned = LinkPredictor().set_params(embedding__n_components=16).embedding
+    assert tuned.get_params() == SIPSEmbedding(16).get_params()
 
 
 def test_verbose_shows_the_steps(capsys):

@@ -1,5 +1,6 @@
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from graphs import blocks, pair_set, quick
 from hypothesis import given
@@ -198,3 +199,14 @@ def test_leave_links_out_takes_that_many_of_each_source_that_has_more(edges, n_l
 def test_leave_links_out_says_when_there_is_nothing_to_test():
     with pytest.raises(ValueError, match="No source has more"):
         next(LeaveLinksOut().split([(0, 1), (2, 3)]))
+
+
+def test_the_label_of_a_wide_table_is_about_something_else():
+    ring = [(i, (i + step) % 40) for i in range(40) for step in (1, 2, 3)]
+    X = pd.DataFrame(ring, columns=["source", "target"]).assign(amount=1.5)
+    is_fraud = (np.arange(len(X)) % 30 == 0).astype(int)
+    cv = NodeKFold(3, random_state=0)
+    for (_, test), (_, expected) in zip(
+        cv.split(X, is_fraud), cv.split(X), strict=True
+    ):
+        assert test.tolist() == expected.tolist()

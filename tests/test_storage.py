@@ -50,8 +50,11 @@ def test_models_of_every_format_open_and_answer_as_they_did(path):
     model, method, X, expected = joblib.load(path)
     assert_allclose(getattr(model, method)(X), expected, rtol=1e-4, atol=1e-5)
     if hasattr(model, "partial_fit"):
-        before = model.n_iter_
-        assert model.partial_fit(X[:5]).n_iter_ > before
+        before = model.n_iter_, model.adjacency_.sum()
+        model.partial_fit(X[:5])
+        assert model.adjacency_.sum() > before[1]
+        # The spectral encoder keeps its filter.
+        assert model.n_iter_ > before[0] or model.encoder == "spectral"
 
 
 def test_a_newer_format_is_refused(monkeypatch):

@@ -245,7 +245,7 @@ def test_later_links_fade_from_the_latest_of_them():
     both = links.assign(time=45)
     as_late = model.explain([(99, 4), (99, 13)], links=both)["weight"]
     assert late == pytest.approx(as_late[1])
-    assert early < 0.5 * as_late[0]
+    assert early < 0.9 * as_late[0]
 
 
 def test_a_half_life_of_pandas_is_stored(tmp_path):

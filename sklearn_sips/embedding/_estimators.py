@@ -163,6 +163,8 @@ class CSIPSEmbedding(BaseEmbedding):
     array([1, 0])
     """
 
+    _loss_of_a_table = "logistic"  # The softmax loss cannot see a constant.
+
     def make_similarity(self, loss: str) -> nn.Similarity:
         return nn.CSIPS()
 

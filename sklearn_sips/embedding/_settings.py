@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass, replace
 from math import ceil, sqrt
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.sparse import issparse
@@ -51,6 +51,8 @@ class EmbeddingParameters(GraphParameters):
     skorch_callbacks: Any = None
     random_state: Any = None
     verbose: int = 0
+
+    _loss_of_a_table: ClassVar[str] = "softmax"
 
 
 def check_parameters(given: EmbeddingParameters) -> None:
@@ -126,9 +128,8 @@ class Settings:
             return cls._spectral(given)
         graph, matrices = prepared.graph, prepared.matrices
         features = [m for m in matrices if m is not None]
-        loss = resolved(
-            given.loss, before.loss if before else "logistic" if features else "softmax"
-        )
+        suits = "logistic" if features else given._loss_of_a_table
+        loss = resolved(given.loss, before.loss if before else suits)
         widths = _widths(given.hidden_layer_sizes)
         n_pairs = len(graph.links) + len(graph.non_links)
         batch_size = resolved(

@@ -43,6 +43,7 @@ def adjacency_matrix(
     """The matrix of summed weights, or a boolean one without `weight`."""
     data = np.ones(len(source), dtype=bool) if weight is None else weight
     matrix = sparse.csr_array((data, (source, target)), shape=shape)
+    matrix.sum_duplicates()  # SciPy 1.13.0 leaves them.
     return matrix + matrix.T if symmetric else matrix
 
 

@@ -99,6 +99,7 @@ class FittedPredictor:
             "embedding": None
             if self.embedding is None
             else holding(self.embedding, features.embedding),
+            "half_life": self.graph.half_life,  # The embedding may have another.
             "feature_set": asdict(features.spec),
             "weighted": features.weighted,
             "labelled": features.labelled,
@@ -114,9 +115,12 @@ class FittedPredictor:
         embedding = state["embedding"]
         model = None if embedding is None else model_of(embedding)
         contents = [None if c is None else Content.load(c) for c in state["contents"]]
+        graph = load_graph(state["graph"]) if model is None else model.graph
+        if graph.half_life != state.get("half_life"):
+            graph = replace(graph, half_life=state["half_life"])
         features = PairFeatures(
             FeatureSet(**state.get("feature_set", {})),
-            load_graph(state["graph"]) if model is None else model.graph,
+            graph,
             state["weighted"],
             state["labelled"],
             model,

@@ -43,7 +43,8 @@ def shortlist(features: PairFeatures, request: Request, size: int) -> Scored:
     fused = sparse.csr_array((worth, (node, candidate)), excluded.shape)
     fused.sum_duplicates()
     found = (fused - fused * excluded).tocoo()
-    place = places(found.row, found.col, found.data)
+    # Rounded, so that the order of a sum breaks no tie.
+    place = places(found.row, found.col, found.data.round(9))
     kept = (place < size) | is_old
     return found.row[kept], found.col[kept], place[kept]
 

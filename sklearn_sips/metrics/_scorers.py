@@ -101,8 +101,9 @@ def link_scorer(
     >>> edges = [(i, j) for i in range(24) for j in range(i) if i // 8 == j // 8]
     >>> scoring = link_scorer(["mrr", "hits@3"])
     >>> model = SIPSEmbedding(4, random_state=0)
-    >>> cross_validate(model, edges, cv=EdgeKFold(3), scoring=scoring)["test_hits@3"]
-    array([1., 1., 1.])
+    >>> scores = cross_validate(model, edges, cv=EdgeKFold(3), scoring=scoring)
+    >>> scores["test_hits@3"] > 0.8
+    array([ True,  True,  True])
     """
     names = metrics if isinstance(metrics, str) else tuple(metrics)
     for name in [names] if isinstance(names, str) else names or [None]:

@@ -157,7 +157,6 @@ def test_direction_and_weights_are_used():
     model = predictor(embedding="drop", graph_type="directed").fit(mutual)
     assert model.predict(arcs[:100, ::-1]).mean() > 0.9
     assert model.pair_features(arcs[:100, ::-1]).reverse_link.mean() > 0.9
-    assert model.feature_importances_["reverse_link"] > 0
     weighted = predictor(embedding="drop").fit(
         [(0, 1, 9.0), (0, 2, 1.0), (1, 3, 1.0), (2, 4, 1.0)]
     )

@@ -116,7 +116,9 @@ def train(
     vectors = node_vectors(module, batches.graph, features)
     if not all(np.isfinite(side).all() for side in vectors):
         raise diverged()
-    warn_if_collapsed(in_double(module.similarity), vectors, graph, settings.alpha)
+    # A lone shift, or features without offsets, may have nothing more to say.
+    if settings.n_components > 1 and (settings.node_offsets or not any(features)):
+        warn_if_collapsed(in_double(module.similarity), vectors, graph, settings.alpha)
     calibration = _calibrate(graph, score, validate, earlier, int(fresh[0].sum()), rng)
     module.cpu().draw_from(None)
     chances = None

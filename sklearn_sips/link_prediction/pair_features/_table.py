@@ -98,6 +98,8 @@ class PairFeatures:
         return columns
 
     def __call__(self, pairs: EdgeList, new: NewNodes = NOTHING_NEW) -> pd.DataFrame:
+        if not len(pairs):  # The columns of any pair, and no row.
+            return self(self.graph.pairs(np.zeros(1, int), np.zeros(1, int)))[:0]
         ends = pairs.source, pairs.target
         rows = [
             nodes.rows(end) for nodes, end in zip(self.graph.nodes, ends, strict=True)

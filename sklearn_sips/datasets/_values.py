@@ -58,12 +58,6 @@ def build_edges(
     return pd.DataFrame(edges, copy=False)
 
 
-def typed_ids(*columns: Series) -> list[Series]:
-    """Give columns of ids as integers if all are plainly written ones, else as text."""
-    texts = [_strip(column.astype(str)) for column in columns]
-    return _integers(texts) or _join_spellings(texts)
-
-
 def _is_typed(cells: Series) -> bool:
     return cells.dtype.kind in "ifM"
 

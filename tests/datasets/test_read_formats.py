@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from sklearn_sips.datasets import read_edge_list, read_table, typed_ids
+from sklearn_sips.datasets import read_edge_list, read_table
 
 EDGES = pd.DataFrame(
     {
@@ -114,9 +114,3 @@ def test_a_table_keeps_its_text(path, write, columns):
 def test_a_table_without_a_header_keeps_its_first_row(path, text, expected):
     path.write_text(text)
     assert read_table(path, header=False).to_numpy().tolist() == expected
-
-
-def test_ids_are_integers_only_if_all_are_plainly_written():
-    plain, padded = pd.Series(["1", "-20"]), pd.Series(["007"])
-    assert [ids.tolist() for ids in typed_ids(plain, plain)] == [[1, -20]] * 2
-    assert [ids.tolist() for ids in typed_ids(plain, padded)] == [["1", "-20"], ["007"]]

@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from graphs import block_features, blocks, held_out, quick
@@ -103,3 +104,21 @@ def test_kl_is_for_directed_graphs_only():
         GaussianEmbedding(divergence="kl").fit(TRAIN)
     model = quick(GaussianEmbedding, graph_type="directed").fit(TRAIN)
     assert type(model.net_.module_.similarity) is nn.NegativeKL
+
+
+class NamedEncoder(SIPSEmbedding):
+    def __init__(self, encoder="tanh", node_features=None):
+        super().__init__(4, max_iter=3, node_features=node_features, random_state=0)
+        self.encoder = encoder
+
+    def make_encoder(self, n_features):
+        last = {"tanh": torch.nn.Tanh, "plain": torch.nn.Identity}[self.encoder]
+        return torch.nn.Sequential(torch.nn.Linear(n_features, 4), last())
+
+
+def test_a_subclass_may_have_an_encoder_parameter_of_its_own():
+    model = NamedEncoder(node_features=block_features()).fit(TRAIN)
+    late = {"node_features": pd.DataFrame(np.asarray(block_features())[:1], index=[99])}
+    expected = model.embed([99], **late)
+    stored = pickle.dumps(model.set_params(encoder="plain"))
+    assert_array_equal(pickle.loads(stored).embed([99], **late), expected)

@@ -24,7 +24,8 @@ _TUNING_SEED = 100
 
 
 def _model(name: str, **params: object) -> sklearn_sips.BaseEmbedding:
-    return getattr(sklearn_sips, f"{name}Embedding")(validation_fraction=0, **params)
+    cls = getattr(sklearn_sips, f"{name}Embedding")
+    return cls(validation_fraction=0, n_negative_samples=32, **params)
 
 
 def _reconstruction(data: Path, seed: int, name: str, **params: object) -> float:

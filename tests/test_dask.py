@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from graphs import block_features, blocks, quick
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.datasets import make_moons
 from sklearn.model_selection import GridSearchCV, cross_val_score, cross_validate
@@ -89,9 +89,8 @@ def test_link_predictors_repeats_run_on_the_cluster(client, table):
         model.fit(EDGES)
     assert 0 < CountedFrame.n_pickles <= 2
     assert any("make_examples" in str(task["key"]) for task in stream.data)
-    assert_array_equal(
-        model.similarity(EDGES), clone(model).fit(EDGES).similarity(EDGES)
-    )
+    local = clone(model).fit(EDGES)
+    assert_allclose(model.similarity(EDGES), local.similarity(EDGES), rtol=1e-10)
 
 
 def test_cells_run_on_the_cluster(client):

@@ -48,6 +48,7 @@ class NodeRows:
         self.whole, self.own = whole, own
         self.weights = out + into
         self.links = with_values(self.weights, np.ones(self.weights.nnz, np.float32))
+        self.has_weights = bool((self.weights.data != 1).any())
         self.degree = np.diff(self.links.indptr)
         self.strength = self.weights.sum(axis=1, dtype=np.float64)
         self.out_degree, self.in_degree = np.diff(out.indptr), np.diff(into.indptr)

@@ -86,11 +86,13 @@ def _pair_columns(u: End, v: End) -> tuple[Columns, dict[str, tuple[Any, Any]]]:
             *(scaled(links, None, 1 / x) for x in (np.log(between), between)),
         ]
     votes, sharp, visited, linked, *two_paths = u.times(lefts, v, v.nodes.links)
+    if v.nodes.has_weights:
+        (visited,) = u.times([visits], v, v.nodes.weights)
     (back_votes,), (back_sharp,) = (
         u.times([links], v, m) for m in (v.nodes.peers, v.nodes.sharp_peers)
     )
     back_visited, overlap = u.times(
-        [links, scaled(visits, None, whole.strength)], v, v.nodes.visits
+        [u.rows("weights"), scaled(visits, None, whole.strength)], v, v.nodes.visits
     )
 
     # PageRank arrives at one end by a last step from its neighbours.

@@ -29,7 +29,7 @@ from skorch import NeuralNet
 from sklearn_sips import LinkPredictor, SIPSEmbedding
 from sklearn_sips.base import model_of
 from sklearn_sips.datasets import load_wordnet, read_edge_list
-from sklearn_sips.embedding.spectral._eigenpairs import Operator
+from sklearn_sips.embedding.spectral._tall import Operator
 
 
 def _seconds(function: Callable[..., Any], *args: Any) -> float:
@@ -46,11 +46,14 @@ def generated(n_nodes: int, n_edges: int) -> np.ndarray:
     """Communities of 200 that hold 80% of the links, and heavy-tailed degrees."""
     rng = np.random.default_rng(0)
     mass = np.r_[0, np.cumsum(1 + rng.pareto(2.5, n_nodes))]
-    source = mass.searchsorted(rng.uniform(0, mass[-1], n_edges)) - 1
+    # In the order of the sources, the searches below stay in the processor's cache.
+    counts = rng.multinomial(n_edges, np.diff(mass) / mass[-1])
+    source = np.repeat(np.arange(n_nodes), counts)
     inside, first = rng.random(n_edges) < 0.8, source // 200 * 200
     low, high = mass[first * inside], mass[np.where(inside, first + 200, n_nodes)]
     target = mass.searchsorted(rng.uniform(low, high)) - 1
-    return rng.permutation(n_nodes)[np.column_stack([source, target])]
+    ids = rng.permutation(n_nodes)
+    return np.column_stack([ids[source], ids[target]])[rng.permutation(n_edges)]
 
 
 def _throughput(data: Path, seed: int) -> Row:

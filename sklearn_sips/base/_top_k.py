@@ -108,7 +108,9 @@ def top_candidates(
         return np.empty(0, np.intp), np.empty(0, np.intp)
     scorer = _Scorer.of(similarity, role, vectors, device, keys)
     k = min(k, n_candidates)
-    block = min(_MAX_BLOCK, max(1, isqrt(n_candidates // k) // 2))
+    # Larger blocks are fewer to choose from, but more to score again.
+    balanced = isqrt(4 * n_candidates // (k * scorer.keys.shape[1]))
+    block = min(_MAX_BLOCK, max(1, balanced))
     per_node = max(n_candidates // block, k * block * scorer.keys.shape[1])
     nodes, candidates = [], []
     for chunk in chunks(n_nodes, int(np.clip(_BUDGET // per_node, 1, 512))):

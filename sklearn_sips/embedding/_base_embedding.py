@@ -114,6 +114,7 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         plan = plan_for_edges(
             self, self._hooks(), edges, previous, keep_links=keep_links
         )
+        del edges  # On a large graph, it would be a tenth of the peak memory.
         if previous is None:
             self._forget()
         self._publish(plan.run(self.n_threads))

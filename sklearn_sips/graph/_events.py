@@ -34,6 +34,12 @@ class Pairs:
     def merged(self, symmetric: bool) -> "Pairs":
         """Add up repeated pairs, and sort by key."""
         keys = pair_keys(self.source, self.target, symmetric=symmetric)
+        if (self.weight == 1).all() and (self.sample_weight == 1).all():
+            # With nothing to carry along, sorting is ten times faster.
+            keys, counts = np.unique(keys, return_counts=True)
+            return Pairs(
+                *split_keys(keys), 1.0 * counts, np.ones(len(keys), np.float32)
+            )
         order = np.argsort(keys, kind="stable")
         keys = keys[order]
         starts = np.flatnonzero(np.diff(keys, prepend=-1))

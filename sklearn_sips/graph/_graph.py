@@ -164,7 +164,7 @@ class Graph:
             weight=links.weight,
         )
 
-    @cached_property
+    @property
     def strengths(self) -> NDArray[np.float64]:
         """How much each link counts: its weight, without the unit or the extremes, and
         faded by the time since its last event."""

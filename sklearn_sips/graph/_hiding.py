@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from math import ceil
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._events import Events, Mask, Pairs
 from ._graph import Graph
@@ -23,29 +24,35 @@ def choose_hidden(
 ) -> list[tuple[Mask, Mask]]:
     """For each repeat, the links and known non-links to hide; each in turn."""
     groups = graph.links, graph.non_links
-    orders = [rng.permutation(len(pairs)) for pairs in groups]
+    turns = [_in_turn(len(pairs), fraction, n_repeats, rng) for pairs in groups]
     hidden = []
-    for repeat in range(n_repeats):
-        masks = [
-            (order - repeat * ceil(fraction * len(order))) % max(len(order), 1)
-            < fraction * len(order)
-            for order in orders
-        ]
+    for masks in zip(*turns, strict=True):
         left, right = (
             has & (rng.random(n) < _NODE_SHARE * fraction)
             for has, n in zip(with_nodes, graph.shape, strict=True)
         )
         right = right if graph.bipartite else left
-        wider = [
+        wider = tuple(
             m | left[p.source] | right[p.target]
             for m, p in zip(masks, groups, strict=True)
-        ]
+        )
         # A hub's links would drown the others.
         masks = wider if wider[0].sum() <= 2 * masks[0].sum() else masks
         if masks[0].all():
             masks[0][rng.integers(len(masks[0]))] = False
         hidden.append((masks[0], masks[1]))
     return hidden
+
+
+def _in_turn(
+    n: int, fraction: float, n_repeats: int, rng: np.random.Generator
+) -> NDArray[np.bool_]:
+    """A row of `n` marks for each repeat. None is marked twice before all have been."""
+    size = ceil(fraction * n)
+    drawn = rng.choice(n, min(n, n_repeats * size), replace=False)
+    masks = np.zeros((n_repeats, n), dtype=bool)
+    np.put_along_axis(masks, np.resize(drawn, (n_repeats, size)), True, axis=1)
+    return masks
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,8 @@ from torch import Tensor
 from ...base import Vectors
 from ...features import Matrix
 from ...graph import Graph, Mask, Rows, scaled
-from ._eigenpairs import Operator, leading_pairs
+from ._eigenpairs import leading_pairs
+from ._tall import Operator
 
 # τ in N = (D + τ)^-½ A (D + τ)^-½ is the first plus the second times the mean degree.
 # Without it, the leading eigenvectors would each describe some tiny component or twig.
@@ -154,9 +155,10 @@ class Links:
             for others in rounds[-1 - role]:
                 found.append(self._averaged(role, rows, found[-1], others))
             contents.append(torch.from_numpy(np.stack(found, axis=1)))
-        normalized = Operator.of(self._normalized(role, rows, basis.tau))
+        normalized = Operator(self._normalized(role, rows, basis.tau))
         return Coordinates(
-            torch.from_numpy(normalized @ basis.vectors[1 - role]),
+            normalized
+            @ torch.from_numpy(np.require(basis.vectors[1 - role], None, "W")),
             torch.from_numpy(np.log1p(counts, dtype=np.float32)),
             tuple(contents),
         )

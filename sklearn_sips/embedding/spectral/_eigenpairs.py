@@ -1,61 +1,32 @@
-"""The leading eigenpairs, or singular triples, of a sparse matrix."""
+"""The leading eigenpairs, or singular triples, of a sparse matrix.
 
-import warnings
-from typing import Any
+This is randomised subspace iteration (Halko, Martinsson and Tropp, 2011). It is written
+in torch, so that the long arrays stay on one device and use all of its threads.
+"""
+
+from math import ceil
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from scipy import linalg, sparse
-from sklearn.utils.extmath import randomized_range_finder
 from torch import Tensor
 
 from ...base import Vectors
+from ._tall import LINE, Operator, combine, empty, inner
 
 _OVERSAMPLING = 16
-# Each is two sparse products. The result need not converge: what is left of the random
-# start keeps small components apart, for which there are too few eigenvectors.
-_POWER_ITERATIONS = 2
-# From this many rows on, the leading values are too close for the small ones to be lost
-# between normalisations, which would take most of the time.
-_LARGE = 200_000
+# The products that precede the last. The result need not converge: what is left of the
+# random start keeps small components apart, for which there are too few eigenvectors.
+_N_PRODUCTS = 5
+# Values below this share of the largest are rounding errors of single precision.
+_NEGLIGIBLE = 2e-3
 
 
-class Operator(sparse.csr_array):
-    """A matrix whose products run in torch: on all its threads, or on a GPU."""
-
-    tensor: Tensor
-    transposed: "Operator | None" = None
-
-    @classmethod
-    def of(
-        cls, matrix: sparse.csr_array, device: torch.device | None = None
-    ) -> "Operator":
-        operator = cls(matrix)
-        indptr, indices, data = map(
-            torch.from_numpy, (matrix.indptr, matrix.indices, matrix.data)
-        )
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
-            tensor = torch.sparse_csr_tensor(
-                indptr, indices, data, matrix.shape, check_invariants=False
-            )
-        operator.tensor = (
-            tensor.to(device) if device and device.type == "cuda" else tensor
-        )
-        return operator
-
-    @property
-    def T(self) -> "Operator":
-        return self if self.transposed is None else self.transposed
-
-    def __matmul__(self, dense: NDArray[Any]) -> Vectors:
-        rows = (
-            torch.from_numpy(np.require(dense, requirements="W"))
-            .contiguous()
-            .to(self.tensor.device)
-        )
-        return (self.tensor @ rows).cpu().numpy()
+def _orthonormal(columns: Tensor) -> Tensor:
+    """A basis of the same span, filled up with zeros. Far faster than a QR."""
+    squares, directions = linalg.eigh(inner(columns, columns))
+    squares[squares <= _NEGLIGIBLE**4 * squares[-1]] = np.inf
+    return combine(columns, directions / np.sqrt(squares))
 
 
 def leading_pairs(
@@ -69,30 +40,31 @@ def leading_pairs(
     `matrices` are a symmetric one, or any other and its transpose. Values beyond the
     rank are 0, with vectors of zeros.
     """
-    matrix, symmetric = matrices[0], len(matrices) == 1
-    size = min(k + _OVERSAMPLING, *matrix.shape)
-    operator = Operator.of(matrix, device)
-    if not symmetric:
-        operator.transposed = Operator.of(matrices[1], device)
-    span = randomized_range_finder(
-        operator,
-        size=size,
-        n_iter=_POWER_ITERATIONS,
-        power_iteration_normalizer="LU" if max(matrix.shape) < _LARGE else "none",
-        random_state=seed,
-    )
-    image = operator.T @ span
+    shape, symmetric = matrices[0].shape, len(matrices) == 1
+    operators = [Operator(matrix, device) for matrix in matrices]
+    generator = torch.Generator().manual_seed(seed)
+    size = min(LINE * ceil(k / LINE) + _OVERSAMPLING, *shape)
+    # Drawn on the CPU, so that a seed gives the same result on any device.
+    span = empty(shape[1], size, torch.device("cpu")).normal_(generator=generator)
+    span = span.to(device)
+    for step in range(_N_PRODUCTS):
+        span = operators[step % len(operators)] @ span
+        if step % 2 or step == _N_PRODUCTS - 1:
+            span = _orthonormal(span)
+    image = operators[-1] @ span
     if symmetric:
-        values, rotation = linalg.eigh((span.T @ image).astype(np.float64))
+        values, rotation = linalg.eigh(inner(span, image))
     else:
-        squares, rotation = linalg.eigh((image.T @ image).astype(np.float64))
+        squares, rotation = linalg.eigh(inner(image, image))
         values = np.sqrt(squares.clip(min=0))
     best = np.argsort(-np.abs(values), kind="stable")[:k]
-    best = best[np.abs(values[best]) > 2e-3 * np.abs(values).max()]
+    best = best[np.abs(values[best]) > _NEGLIGIBLE * np.abs(values).max()]
     padding = 0, k - len(best)
     kept = np.pad(values[best], padding).astype(np.float32)
-    turn = np.pad(rotation[:, best], [(0, 0), padding]).astype(np.float32)
-    right = None if symmetric else image @ (turn / np.where(kept, kept, 1))
+    turn = np.pad(rotation[:, best], [(0, 0), padding])
+    right = None
+    if not symmetric:
+        right = combine(image, turn / np.where(kept, kept, 1)).cpu().numpy()
     del image
-    left = span @ turn
+    left = combine(span, turn).cpu().numpy()
     return kept, (left, left if right is None else right)

@@ -46,8 +46,6 @@ class HiddenPairs(torch.utils.data.IterableDataset[tuple[Queries, PairTargets]])
         self.graph, self.settings, self.rng, self.device = graph, settings, rng, device
         self.turns = cycle(product(hidings, (0, 1)))
         self.pools = [np.flatnonzero(linked) for linked in graph.linked]
-        links = graph.barred()
-        self.barred = links, links if graph.symmetric else links.T.tocsr()
 
     def __len__(self) -> int:
         return self.n_batches * self.settings.batch_size
@@ -73,7 +71,10 @@ class HiddenPairs(torch.utils.data.IterableDataset[tuple[Queries, PairTargets]])
         rivals = pool[sample(len(pool), self.settings.n_negative_samples)]
         # By distinct nodes, or a hub's links would be read once for each of its pairs.
         distinct, which = np.unique(nodes, return_inverse=True)
-        node, rival = self.barred[role][distinct][:, rivals][which].nonzero()
+        barred = self.graph.neighbors[role][distinct][:, rivals].toarray() > 0
+        if not self.graph.bipartite:
+            barred |= distinct[:, None] == rivals
+        node, rival = barred[which].nonzero()
         is_link = hiding.is_link[chosen]
         weight = relative(pairs.sample_weight[chosen])
         sides = hiding.coordinates[0], hiding.coordinates[-1]

@@ -5,6 +5,7 @@ from typing import Any
 
 import sklearn_sips
 
+from ..link_prediction import default_embedding
 from ._input import feature_parameters
 from ._job import Job
 from ._output import check_path
@@ -21,6 +22,8 @@ def run(options: Namespace) -> None:
     if options.embedding:
         (name,) = (e for e in EMBEDDINGS if e.lower() == options.embedding)
         model = getattr(sklearn_sips, f"{name}Embedding")(encoder=options.encoder)
+    elif options.components or options.tune:
+        model.set_params(embedding=default_embedding())
     features = feature_parameters(options, job.edges, job.graph_type)
     model.set_params(random_state=job.seed, **job.parameters, **features)
 
@@ -29,13 +32,8 @@ def run(options: Namespace) -> None:
     if k := options.components or (options.encoder == "spectral" and 128):
         model.set_params(**{f"{prefix}n_components": k})
     if options.tune:
-        sizes = (
-            [options.components]
-            if options.components
-            else [32, 128, 256]
-            if is_spectral
-            else [8, 32, 64]
-        )
+        usual = [32, 128, 256] if is_spectral else [8, 32, 64]
+        sizes = [options.components] if options.components else usual
         grid = {
             f"{prefix}n_components": sizes,
             f"{prefix}hidden_layer_sizes": ["auto", 64],

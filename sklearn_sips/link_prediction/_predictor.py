@@ -37,9 +37,9 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
     embedding : BaseEmbedding, "drop" or None, default=None
         The embedding, of which clones are fitted. None is a spectral
         ``IPDSEmbedding``, with K=128, or 256 from 500,000 rows on; "drop" is none.
-        None can be tuned as that embedding, or as ``SIPSEmbedding()`` by parameters
-        that only a table has, or by a K under 5. It gets this estimator's graph type,
-        features and transformers, and must not have others.
+        It gets this estimator's graph type, features and transformers, and must not
+        have others. Setting a nested parameter, such as ``embedding__n_components``,
+        turns None into ``SIPSEmbedding()``, so pass a spectral embedding to tune one.
     classifier : classifier, default=None
         Learns from a DataFrame of the pair features. None is a
         ``HistGradientBoostingClassifier`` with small trees, and can be tuned as one.

@@ -101,6 +101,13 @@ def test_evaluate_ranks_models_and_baselines_by_time(tmp_path, capsys):
     )
 
 
+def test_setting_k_keeps_the_predictors_spectral_embedding(model, tmp_path):
+    edges = model.with_name("edges.csv")
+    run("fit", edges, "--model", tmp_path / "model", "--components", 6)
+    embedding = load(tmp_path / "model").embedding_
+    assert (embedding.encoder, embedding.n_components) == ("spectral", 6)
+
+
 def test_a_tuned_embedding_takes_features_from_a_table(tmp_path):
     group = np.arange(60) // 15
     pd.DataFrame(blocks(), columns=["source", "target"]).to_csv(

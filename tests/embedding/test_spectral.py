@@ -13,6 +13,7 @@ from scipy import sparse
 from skorch.callbacks import Checkpoint
 
 import sklearn_sips as ss
+from sklearn_sips.embedding.spectral import _tall
 from sklearn_sips.embedding.spectral._eigenpairs import leading_pairs
 from sklearn_sips.model_selection import with_non_links
 
@@ -37,6 +38,17 @@ def opposites():
     return np.column_stack([i, j])[keep]
 
 
+@pytest.mark.parametrize("n_rows", [0, 1, 7, 23])
+def test_a_product_in_chunks_is_scipys(n_rows, monkeypatch):
+    monkeypatch.setattr(_tall, "_ROWS_AT_ONCE", 7)
+    rng = np.random.default_rng(0)
+    entries = rng.normal(size=(n_rows, 9)) * (rng.random((n_rows, 9)) < 0.3)
+    entries[7:14] = 0
+    matrix, dense = sparse.csr_array(entries.astype("f4")), rng.random((9, 5), "f4")
+    product = _tall.Operator(matrix) @ torch.from_numpy(dense)
+    assert_allclose(product, matrix @ dense, atol=1e-6)
+
+
 @pytest.mark.parametrize("symmetric", [True, False])
 def test_a_matrix_of_low_rank_is_decomposed_exactly(symmetric):
     rng = np.random.default_rng(0)
@@ -45,9 +57,20 @@ def test_a_matrix_of_low_rank_is_decomposed_exactly(symmetric):
     matrices = [
         sparse.csr_array(m.astype("f4")) for m in (dense, dense.T)[: 2 - symmetric]
     ]
-    values, (u, v) = leading_pairs(matrices, 5, 0, torch.device("cpu"))
+    values, (u, v) = leading_pairs(matrices, 5, 3, 0, torch.device("cpu"))
     assert_allclose((u * values) @ v.T, dense, atol=1e-3)
     assert_allclose(abs(values), np.linalg.svd(dense)[1][:5], atol=1e-2)
+
+
+def test_a_dense_graphs_eigenvalues_have_converged():
+    graph = nx.gnp_random_graph(300, 0.25, seed=0)
+    model = spectral(n_components=9, validation_fraction=0).fit(list(graph.edges))
+    adjacency = nx.to_numpy_array(graph)
+    degrees = adjacency.sum(axis=1)
+    scale = (degrees + 3 + 0.75 * degrees.mean()) ** -0.5
+    exact = np.linalg.eigvalsh(scale[:, None] * adjacency * scale)
+    found = np.sort(abs(model.filter_.index))
+    assert_allclose(found, np.sort(abs(exact))[-8:], rtol=0.02)
 
 
 @graph_types

@@ -21,6 +21,10 @@ from ._tall import Operator
 # τ in N = (D + τ)^-½ A (D + τ)^-½ is the first plus the second times the mean degree.
 # Without it, the leading eigenvectors would each describe some tiny component or twig.
 _TAU, _TAU_PER_DEGREE = 3.0, 0.75
+# On a sparse graph the eigenvectors are better left unconverged: what remains of their
+# random start keeps small groups apart. A dense one gains from more products, so there
+# are four more for each 25 of the mean degree.
+_FEWEST_PRODUCTS, _MOST_PRODUCTS = 5, 13
 # In a directed graph, a link also counts this much in reverse: who links to a node says
 # something about whom it links to.
 _REVERSE = 0.1
@@ -114,7 +118,8 @@ class Links:
         matrices = [
             self._normalized(role, self.mixed[role], tau) for role in self.roles
         ]
-        return Basis(*leading_pairs(matrices, k, seed, device), tau)
+        n_products = min(_FEWEST_PRODUCTS + 4 * int(mean_degree / 25), _MOST_PRODUCTS)
+        return Basis(*leading_pairs(matrices, k, n_products, seed, device), tau)
 
     def coordinates(self, basis: Basis, role: int, rows: Any = None) -> Coordinates:
         """Those of the graph's own nodes: all, or these `rows`."""

@@ -15,9 +15,6 @@ from ...base import Vectors
 from ._tall import LINE, Operator, combine, empty, inner
 
 _OVERSAMPLING = 16
-# The products that precede the last. The result need not converge: what is left of the
-# random start keeps small components apart, for which there are too few eigenvectors.
-_N_PRODUCTS = 5
 # Values below this share of the largest are rounding errors of single precision.
 _NEGLIGIBLE = 2e-3
 
@@ -32,13 +29,15 @@ def _orthonormal(columns: Tensor) -> Tensor:
 def leading_pairs(
     matrices: list[sparse.csr_array],
     k: int,
+    n_products: int,
     seed: int,
     device: torch.device,
 ) -> tuple[Vectors, tuple[Vectors, Vectors]]:
     """The `k` values largest in size, and their left and right vectors.
 
     `matrices` are a symmetric one, or any other and its transpose. Values beyond the
-    rank are 0, with vectors of zeros.
+    rank are 0, with vectors of zeros. An odd number, `n_products`, of multiplications
+    turn a random basis towards the left vectors.
     """
     shape, symmetric = matrices[0].shape, len(matrices) == 1
     operators = [Operator(matrix, device) for matrix in matrices]
@@ -47,9 +46,9 @@ def leading_pairs(
     # Drawn on the CPU, so that a seed gives the same result on any device.
     span = empty(shape[1], size, torch.device("cpu")).normal_(generator=generator)
     span = span.to(device)
-    for step in range(_N_PRODUCTS):
+    for step in range(n_products):
         span = operators[step % len(operators)] @ span
-        if step % 2 or step == _N_PRODUCTS - 1:
+        if step % 2 or step == n_products - 1:
             span = _orthonormal(span)
     image = operators[-1] @ span
     if symmetric:

@@ -74,7 +74,7 @@ class HiddenPairs(torch.utils.data.IterableDataset[tuple[Queries, PairTargets]])
         barred = self.graph.neighbors[role][distinct][:, rivals].toarray() > 0
         if not self.graph.bipartite:
             barred |= distinct[:, None] == rivals
-        node, rival = barred[which].nonzero()
+        node, rival = torch.as_tensor(barred[which], device=self.device).nonzero().T
         is_link = hiding.is_link[chosen]
         weight = relative(pairs.sample_weight[chosen])
         sides = hiding.coordinates[0], hiding.coordinates[-1]
@@ -83,7 +83,7 @@ class HiddenPairs(torch.utils.data.IterableDataset[tuple[Queries, PairTargets]])
             role,
             sides[role].take(nodes, self.device),
             sides[1 - role].take(np.r_[partners, rivals], self.device),
-            (tensor(rival).long(), tensor(node).long()),
+            (rival, node),
             tensor(is_link * log(len(pool) / len(rivals))),
         )
         return queries, PairTargets(tensor(is_link), tensor(weight))

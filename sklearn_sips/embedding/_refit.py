@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from .._storage import shallow_copy
-from ..base import torch_threads
+from ..base import model_of, torch_threads
 from ..features import PreparedGraph
 from ..graph import Graph
 from ._base_embedding import BaseEmbedding, fit_prepared
@@ -34,6 +34,6 @@ class Refit:
         if self.prepared is None:
             # A filter of a few dozen numbers cannot give the hidden links away.
             with torch_threads(self.embedding.n_threads):
-                return self.embedding._model.recomputed(graph, seed)
+                return model_of(self.embedding).recomputed(graph, seed)
         seeded = shallow_copy(self.embedding, random_state=seed)
         return fit_prepared(seeded, replace(self.prepared, graph=graph))

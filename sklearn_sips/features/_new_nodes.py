@@ -53,7 +53,8 @@ class NewNodes:
         rows.data = np.where(
             has_news, rows.data * graph.ageing(self.links.added), rows.data
         )
-        return rows + added if strangers else (rows + added)[:, : graph.shape[1 - role]]
+        rows = rows + added
+        return rows if strangers else rows[:, : graph.shape[1 - role]]
 
     def column_ids(self, graph: Graph, role: int, columns: Rows) -> NDArray[Any]:
         """The ids of such columns, which are nodes in `role`."""

@@ -176,24 +176,22 @@ class Graph:
         if self.events is None or other.events is None or self.half_life is None:
             return 1.0
         age = max(self.events.end, other.events.end) - other.last_times
-        return freshness(age, self.half_life).clip(min=_FAINTEST) / self._mean_freshness
+        return self._freshness(age) / self._mean_freshness
 
     def ageing(self, other: "Graph") -> float:
         """How much these links have faded by the `other` graph's latest event."""
         if self.events is None or other.events is None or self.half_life is None:
             return 1.0
-        age = np.asarray(max(other.events.end - self.events.end, 0.0))
-        return float(freshness(age, self.half_life).clip(min=_FAINTEST))
+        return float(self._freshness(max(other.events.end - self.events.end, 0.0)))
+
+    def _freshness(self, age: Any) -> NDArray[np.float64]:
+        assert self.half_life is not None
+        return freshness(np.asarray(age), self.half_life).clip(min=_FAINTEST)
 
     @cached_property
     def _mean_freshness(self) -> float:
         assert self.events is not None
-        assert self.half_life is not None
-        return float(
-            freshness(self.events.end - self.last_times, self.half_life)
-            .clip(min=_FAINTEST)
-            .mean()
-        )
+        return float(self._freshness(self.events.end - self.last_times).mean())
 
     @cached_property
     def link_events(self) -> tuple[Rows, NDArray[np.float64]]:

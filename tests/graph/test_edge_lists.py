@@ -25,9 +25,10 @@ IDS = (
 @given(
     st.lists(st.tuples(IDS, IDS, st.integers(1, 9)), min_size=1),
     st.sampled_from(["undirected", "directed", "bipartite"]),
+    st.booleans(),
 )
-def test_the_graph_holds_each_pair_once_with_its_summed_weight(rows, graph_type):
-    rows = [*rows, ("p", "q", 1)]
+def test_the_graph_holds_each_pair_once_with_its_summed_weight(rows, graph_type, plain):
+    rows = [(u, v, 1 if plain else w) for u, v, w in [*rows, *rows[:2], ("p", "q", 1)]]
     graph = Graph.build(check_edge_list(rows), graph_type)
     expected = {}
     for u, v, w in rows:

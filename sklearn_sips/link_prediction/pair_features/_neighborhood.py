@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 
 from ...graph import Graph, Lookup, Rows, adjacency_matrix
 from ._feature_set import FeatureSet
+from ._numbering import Numbering
 from ._pagerank import PageRank
 from ._paths import ThreePaths, shared_sums
 
@@ -25,13 +26,12 @@ def as_table(columns: Columns) -> pd.DataFrame:
     return pd.DataFrame(values.T, columns=list(columns), copy=False)
 
 
-class Neighborhood:
-    """A graph with one numbering for both sides, and a last node for unknown ids."""
+class Neighborhood(Numbering):
+    """A graph, ready to count paths and neighbours for any pairs."""
 
     def __init__(self, graph: Graph, weighted: bool, spec: FeatureSet) -> None:
-        self.graph, self.weighted = graph, weighted
-        self.shift = len(graph.sources) if graph.bipartite else 0
-        self.size = self.shift + len(graph.targets) + 1
+        super().__init__(graph)
+        self.weighted = weighted
         ends, shape = (
             (graph.links.source, graph.links.target + self.shift),
             (self.size,) * 2,
@@ -63,10 +63,6 @@ class Neighborhood:
         return [
             name for names in _groups(graph_type, weighted).values() for name in names
         ]
-
-    def numbers(self, rows: Rows, role: int) -> Rows:
-        """The numbers of one side's rows; -1 is an unknown node."""
-        return np.where(rows < 0, self.size - 1, rows + role * self.shift)
 
     def __call__(
         self, source: Rows, target: Rows, wanted: Collection[str] | None = None

@@ -25,6 +25,7 @@ from ...graph import (
     with_values,
 )
 from ._feature_set import FeatureSet
+from ._numbering import Numbering
 from ._pagerank import PageRank
 
 # Two steps through a node cost its degree squared. The hubs that would take the total
@@ -138,13 +139,12 @@ class NodeRows:
         return later + scaled(self.itself, 1 / self.strength.clip(min=1e-30), None)
 
 
-class WholeGraph(NodeRows):
+class WholeGraph(NodeRows, Numbering):
     """All nodes of a graph."""
 
     def __init__(self, graph: Graph, spec: FeatureSet) -> None:
-        self.graph, self.spec, self.whole = graph, spec, self
-        self.shift = len(graph.sources) if graph.bipartite else 0
-        self.size = self.shift + len(graph.targets) + 1
+        Numbering.__init__(self, graph)
+        self.spec, self.whole = spec, self
         out = adjacency_matrix(
             graph.links.source,
             graph.links.target + self.shift,
@@ -153,10 +153,6 @@ class WholeGraph(NodeRows):
             weight=graph.strengths.astype(np.float32),
         )
         super().__init__(self, np.arange(self.size), out, out.T.tocsr())
-
-    def numbers(self, rows: Rows, role: int) -> Rows:
-        """The numbers of one side's rows; -1 is an unknown node."""
-        return np.where(rows < 0, self.size - 1, rows + role * self.shift)
 
     @cached_property
     def components(self) -> Rows:

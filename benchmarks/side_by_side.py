@@ -1,8 +1,8 @@
 """A race to the best NDCG@20 that any peer reaches, on one thread.
 
-Every library tries three settings on validation links, under one time limit. Its best
-is then timed on the test links. Ours is the fastest that matches the peers' best on
-validation, or else the most accurate.
+Every library tries three settings on validation links, under one time limit. It takes
+the one that reaches the peers' best there soonest, or else its most accurate. That one
+is then timed on the test links.
 """
 
 import json
@@ -17,16 +17,16 @@ from sklearn_sips.model_selection import EdgeShuffleSplit, with_non_links
 _OURS = "sklearn_sips"
 # In the order of the arguments in peers/race.py. Each has its own K.
 _SETTINGS = {
-    "implicit_als": [(64, 5, 60), (256, 40, 10), (256, 40, 100)],
+    "implicit_als": [(64, 5, 60), (128, 2, 40), (256, 40, 40)],
     "cleora": [(128, 2, True), (256, 4, True), (256, 12, True)],
     "sknetwork_svd": [(32, 0), (64, 0.25), (128, 0.5)],
     "pykeen": [
-        ("LCWA", 32, 0.1, 256, 0.03),
-        ("LCWA", 64, 0.3, 512, 0.01),
-        ("SLCWA", 64, 0.2, 4096, 0.05),
+        ("crossentropy", 64, 0.05, 4, 0.02),
+        ("crossentropy", 32, 0.02, 16, 0.005),
+        ("crossentropy", 64, 0.02, 4, 0.001),
     ],
-    "gae": [(32, 0.01, 64, 2), (128, 0.01, 128, 1), (64, 0.03, 128, 2)],
-    _OURS: [(64, 2), (128, 3), (256, 4)],
+    "gae": [(32, 0.01, 64, 2), (128, 0.01, 128, 1), (256, 0.005, 256, 1)],
+    _OURS: [(128, 1), (64, 4), (512, 4)],
 }
 _TUNING_SEED = 100
 
@@ -58,58 +58,66 @@ def _attempt(
     return ask_peer("race", python, job=json.dumps(job), labels=y, **arrays)
 
 
+def _best_of_peers(curves: dict[str, list[np.ndarray]]) -> float:
+    peers = (own for library, own in curves.items() if library != _OURS)
+    return max(curve[:, 1].max() for own in peers for curve in own)
+
+
+def _seconds_to(ndcg: float, curve: np.ndarray) -> float:
+    return curve[curve[:, 1] >= ndcg, 0].min(initial=np.inf)
+
+
+def _heat(
+    run: Run, name: str, settings: dict[str, list], seed: int, limit: float
+) -> tuple[dict[str, list[np.ndarray]], dict[str, float]]:
+    """Each library's curves, with rows of seconds, NDCG and AUC; and its memory."""
+    found = {
+        library: _attempt(run, name, library, own, seed, limit)
+        for library, own in settings.items()
+    }
+    curves = {key: list(map(np.array, own["curves"])) for key, own in found.items()}
+    return curves, {key: own["GB"] for key, own in found.items()}
+
+
 def _race(run: Run, name: str, limit: float, n_seeds: int) -> None:
-    chosen, bar = {}, 0.0
-    for library, settings in _SETTINGS.items():
-        curves = _attempt(run, name, library, settings, _TUNING_SEED, limit)["curves"]
-        best = np.array([np.max(curve, axis=0)[1] for curve in curves])
+    curves, _ = _heat(run, name, _SETTINGS, _TUNING_SEED, limit)
+    chosen, bar = {}, _best_of_peers(curves)
+    for library, own in curves.items():
+        best = np.array([curve[:, 1].max() for curve in own])
         print(name, library, "on validation links:", best.round(3), flush=True)
-        is_enough = best >= (bar if library == _OURS else np.inf)
-        chosen[library] = settings[
-            is_enough.argmax() if is_enough.any() else best.argmax()
-        ]
-        bar = max(bar, best.max())
+        order = np.lexsort((-best, [_seconds_to(bar, curve) for curve in own]))
+        chosen[library] = [_SETTINGS[library][order[0]]]
 
     rows: list[Row] = []
     for seed in range(run.splits or n_seeds):
-        found = {
-            library: _attempt(run, name, library, [setting], seed, limit)
-            for library, setting in chosen.items()
-        }
-        curves = {
-            library: np.array(result["curves"][0]) for library, result in found.items()
-        }
-        target = max(
-            curve[:, 1].max() for library, curve in curves.items() if library != _OURS
-        )
-        for library, curve in curves.items():
-            seconds, ndcg, auc = curve.T
+        curves, gigabytes = _heat(run, name, chosen, seed, limit)
+        bar = _best_of_peers(curves)
+        for library, (curve,) in curves.items():
+            _, ndcg, auc = curve.max(axis=0)
             rows.append(
                 {
                     "library": library,
-                    "setting": str(chosen[library]),
-                    "NDCG@20": ndcg.max(),
-                    "AUC": auc.max(),
-                    "to its best: seconds": seconds[
-                        np.argmax(ndcg >= 0.99 * ndcg.max())
-                    ],
-                    "reached the peers' best": float(ndcg.max() >= target),
-                    "GB": found[library]["GB"],
+                    "setting": str(chosen[library][0]),
+                    "NDCG@20": ndcg,
+                    "AUC": auc,
+                    "to 99% of its best: seconds": _seconds_to(0.99 * ndcg, curve),
+                    "reached the peers' best": float(ndcg >= bar),
+                    "GB": gigabytes[library],
                 }
             )
     show(f"{name}, at most {limit} s", rows, ["library", "setting"], 3)
 
 
 def blogcatalog(run: Run) -> None:
-    _race(run, "blogcatalog", 8, 2)
+    _race(run, "blogcatalog", 20, 3)
 
 
 def cora(run: Run) -> None:
-    _race(run, "cora", 5, 2)
+    _race(run, "cora", 8, 3)
 
 
 def gowalla(run: Run) -> None:
-    _race(run, "gowalla", 15, 1)
+    _race(run, "gowalla", 45, 1)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ The CPU clock covers building and training the model, but not evaluating it. The
 of a bipartite graph share one numbering, with the targets from `first_target` on.
 """
 
+import gc
 import json
 import logging
 import sys
@@ -156,46 +157,53 @@ def sknetwork_svd(clock: Clock, k: int, power: float) -> None:
 
 
 def pykeen(
-    clock: Clock, loop: str, k: int, lr: float, batch_size: int, penalty: float
+    clock: Clock, loss: str, k: int, lr: float, n_negatives: int, penalty: float
 ) -> None:
     import torch
     import torch._dynamo  # Its optimisers import this, which is no part of training.
     from pykeen import training
-    from pykeen.models import DistMult
+    from pykeen.models import ERModel
     from pykeen.triples import CoreTriplesFactory
 
     def vectors() -> tuple[np.ndarray, np.ndarray]:
         nodes = model.entity_representations[0]().detach().numpy()
-        return nodes * model.relation_representations[0]().detach().numpy(), nodes
+        return nodes, nodes
 
     class Check(training.TrainingCallback):
         def post_batch(self, *args: object, **kwargs: object) -> None:
             clock.check(vectors)
 
+    gc.freeze()  # It collects garbage often, and would walk all that is imported.
     clock.restart()
     triples = CoreTriplesFactory(
         torch.tensor(np.insert(both_ways, 1, 0, axis=1)), n_nodes, 1
     )
-    model = DistMult(
+    # With one relation, held at 1, DistMult is the inner product. Its own class has no
+    # penalty on the nodes, and may learn negative weights, which overfit.
+    model = ERModel(
         triples_factory=triples,
-        embedding_dim=k,
-        loss="crossentropy" if loop == "LCWA" else "softplus",
-        entity_constrainer=None,
-        regularizer=None,
+        interaction="distmult",
+        entity_representations_kwargs={
+            "shape": k,
+            "initializer": "xavier_normal",
+            "regularizer": "powersum",
+            "regularizer_kwargs": {"weight": penalty, "p": 2},
+        },
+        relation_representations_kwargs={
+            "shape": k,
+            "initializer": "ones",
+            "trainable": False,
+        },
+        loss=loss,
         random_seed=seed,
     )
-    sampling = (
-        {} if loop == "LCWA" else {"negative_sampler_kwargs": {"num_negs_per_pos": 4}}
-    )
-    getattr(training, f"{loop}TrainingLoop")(
+    training.SLCWATrainingLoop(
         model=model,
         triples_factory=triples,
-        optimizer=torch.optim.Adam(
-            model.parameters(), lr=lr, weight_decay=penalty, decoupled_weight_decay=True
-        ),
+        optimizer=torch.optim.Adam(model.get_grad_params(), lr=lr),
         automatic_memory_optimization=False,
-        **sampling,
-    ).train(triples, 10**6, batch_size=batch_size, use_tqdm=False, callbacks=Check())
+        negative_sampler_kwargs={"num_negs_per_pos": n_negatives},
+    ).train(triples, 10**6, batch_size=4096, use_tqdm=False, callbacks=Check())
 
 
 def gae(clock: Clock, k: int, lr: float, width: int, depth: int) -> None:

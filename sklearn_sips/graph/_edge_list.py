@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from .._memory import check_memory
 from ._ids import IdColumn, NodeIndex, check_ids, show_ids
 from ._schema import as_frame, frame_columns
 from ._times import Times
@@ -195,10 +196,17 @@ def _check_shape(X: Any) -> None:
     raise ValueError(f"{expected}; got {n_columns} columns. Select them, as X[:, :2].")
 
 
+def check_room_for(n_rows: int) -> None:
+    """Raise a MemoryError if so many rows cannot be made into a graph."""
+    check_memory(110 * n_rows, f"A graph of {n_rows:,} rows", "Fit on a part of it.")
+
+
 def check_training_input(
     X: Any, y: Any, sample_weight: Any, *, needs_link: bool = True
 ) -> EdgeList:
     """Check an edge list, and warn if its sample weights leave little to learn from."""
+    if getattr(X, "shape", ()):  # Checking a hundred million ids takes half a minute.
+        check_room_for(X.shape[0])
     edges = check_edge_list(X, y, sample_weight, needs_link=needs_link)
     if edges.sample_weight is not None and edges.is_link.any():
         weight = relative(edges.sample_weight[edges.is_link])

@@ -38,7 +38,7 @@ class Pairs:
             # With nothing to carry along, sorting is ten times faster.
             keys, counts = np.unique(keys, return_counts=True)
             return Pairs(
-                *split_keys(keys), 1.0 * counts, np.ones(len(keys), np.float32)
+                *split_keys(keys), counts.astype(float), np.ones(len(keys), np.float32)
             )
         order = np.argsort(keys, kind="stable")
         keys = keys[order]

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .._memory import check_memory
-from ._edge_list import EdgeList
+from ._edge_list import EdgeList, check_room_for
 from ._events import Events, Mask, Pairs
 from ._ids import IdColumn, NodeIndex, show_ids
 from ._pairs import PairSet, Rows, adjacency_matrix, fingerprint, pair_keys
@@ -54,8 +53,7 @@ class Graph:
         previous: "Graph | None" = None,
     ) -> "Graph":
         """Build the graph of `edges`, on top of `previous` if there is one."""
-        what, advice = f"A graph of {len(edges):,} rows", "Fit on a part of it."
-        check_memory(110 * len(edges), what, advice)
+        check_room_for(len(edges))
         if previous is not None:
             edges = previous.oriented(edges)
         elif graph_type != "bipartite":

@@ -5,6 +5,7 @@ import pickle
 import networkx as nx
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import torch
 from graphs import block_features, blocks, held_out, spectral
@@ -13,7 +14,8 @@ from scipy import sparse
 from skorch.callbacks import Checkpoint
 
 import sklearn_sips as ss
-from sklearn_sips.embedding.spectral import _tall
+from sklearn_sips import _memory
+from sklearn_sips.embedding.spectral import _tall, check_spectral_memory
 from sklearn_sips.embedding.spectral._eigenpairs import leading_pairs
 from sklearn_sips.model_selection import with_non_links
 
@@ -205,6 +207,15 @@ def test_the_hidden_width_sizes_the_network_and_skorch_trains_it(tmp_path):
 def test_a_parameter_without_a_meaning_warns(params):
     with pytest.warns(UserWarning, match=f"no use for {next(iter(params))}"):
         spectral(ss.IPDSEmbedding, **params).fit(TRAIN)
+
+
+def test_twenty_gigabytes_admit_a_hundred_million_links_at_k_32_only(monkeypatch):
+    # Such a run holds 4 GB when it is checked, and 15.4 GB at most.
+    held = psutil.Process().memory_info().rss
+    monkeypatch.setattr(_memory, "_memory_limit", lambda: held + 16 * 10**9)
+    check_spectral_memory(10**7, 10**8, 32)
+    with pytest.raises(MemoryError, match="needs about 17.4 GB"):
+        check_spectral_memory(10**7, 10**8, 64)
 
 
 def test_what_it_cannot_do_is_refused_by_name():

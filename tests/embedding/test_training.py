@@ -324,6 +324,11 @@ def test_a_request_beyond_memory_is_refused_with_the_estimate(params):
         SIPSEmbedding(**params).fit(EDGES)
 
 
+def test_too_many_rows_are_refused_before_they_are_read():
+    with pytest.raises(MemoryError, match="1,000,000,000,000 rows needs about"):
+        SIPSEmbedding().fit(np.broadcast_to([0, 1], (10**12, 2)))
+
+
 @pytest.mark.parametrize("n_threads", [1, 3])
 def test_training_runs_on_n_threads_and_restores_the_count(n_threads):
     class Threads(Callback):

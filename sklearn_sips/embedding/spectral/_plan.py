@@ -45,7 +45,7 @@ _FEATURE_SHARE = 0.75
 def check_spectral_memory(n_nodes: int, n_rows: int, n_columns: int) -> None:
     """`n_rows` are those of an edge list that is not yet a graph."""
     check_memory(
-        18 * n_nodes * (n_columns + 16) + 80 * n_rows,
+        18 * n_nodes * (n_columns + 16) + 30 * n_rows,
         f"Decomposing a graph of {n_nodes:,} nodes or more",
         "Lower n_components, or fit on a part of the graph.",
     )

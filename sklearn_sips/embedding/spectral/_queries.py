@@ -7,10 +7,11 @@ from math import log
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
-from ...graph import Graph, Mask, Pairs, Rows, relative
+from ...graph import Graph, Mask, Pairs, Rows, entries, relative
 from ...nn import PairTargets
 from .._settings import Settings
 from ._coordinates import Basis, Coordinates
@@ -58,8 +59,8 @@ class HiddenPairs(torch.utils.data.IterableDataset[tuple[Queries, PairTargets]])
         def sample(n: int, size: int) -> Rows:
             return self.rng.choice(n, min(n, size), replace=False)
 
-        def tensor(array: Any) -> Tensor:
-            return torch.as_tensor(array, dtype=torch.float32, device=self.device)
+        def tensor(array: Any, dtype: torch.dtype = torch.float32) -> Tensor:
+            return torch.as_tensor(array, dtype=dtype, device=self.device)
 
         pairs = hiding.pairs
         ends = np.stack([pairs.source, pairs.target]).astype(np.int64)
@@ -69,12 +70,15 @@ class HiddenPairs(torch.utils.data.IterableDataset[tuple[Queries, PairTargets]])
         nodes, partners = ends[role, chosen], ends[1 - role, chosen]
         pool = self.pools[1 - role]
         rivals = pool[sample(len(pool), self.settings.n_negative_samples)]
-        # By distinct nodes, or a hub's links would be read once for each of its pairs.
+        # From the rivals' side: they are uniform, while the nodes are mostly hubs.
+        columns, linked = entries(self.graph.neighbors[1 - role], rivals)
         distinct, which = np.unique(nodes, return_inverse=True)
-        barred = self.graph.neighbors[role][distinct][:, rivals].toarray() > 0
+        rows = pd.Index(distinct).get_indexer(linked)
+        barred = np.zeros((len(distinct), len(rivals)), dtype=bool)
+        barred[rows[rows >= 0], columns[rows >= 0]] = True
         if not self.graph.bipartite:
             barred |= distinct[:, None] == rivals
-        node, rival = torch.as_tensor(barred[which], device=self.device).nonzero().T
+        node, rival = np.divmod(np.flatnonzero(barred[which]), len(rivals))
         is_link = hiding.is_link[chosen]
         weight = relative(pairs.sample_weight[chosen])
         sides = hiding.coordinates[0], hiding.coordinates[-1]
@@ -83,7 +87,7 @@ class HiddenPairs(torch.utils.data.IterableDataset[tuple[Queries, PairTargets]])
             role,
             sides[role].take(nodes, self.device),
             sides[1 - role].take(np.r_[partners, rivals], self.device),
-            (rival, node),
+            (tensor(rival, torch.long), tensor(node, torch.long)),
             tensor(is_link * log(len(pool) / len(rivals))),
         )
         return queries, PairTargets(tensor(is_link), tensor(weight))

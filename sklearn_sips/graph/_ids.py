@@ -54,6 +54,10 @@ def check_ids(values: Any, name: str) -> IdColumn:
         raise ValueError(
             f"{name} must be a flat list of ids; got shape {values.shape}."
         )
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind == "i" and len(values):
+        low, high = int(values.min()), int(values.max())
+        if high - low < len(values) / 2:
+            return _by_counting(np.asarray(values, np.int64), low, high)
     try:
         codes, found = pd.factorize(values)
     except TypeError as error:
@@ -74,6 +78,13 @@ def check_ids(values: Any, name: str) -> IdColumn:
                 row = np.argmax(codes == code)
                 raise ValueError(f"{name} has {error} in row {row}.") from None
     return IdColumn(codes, _as_array(items))
+
+
+def _by_counting(values: NDArray[np.int64], low: int, high: int) -> IdColumn:
+    """For integers in a narrow range, this is many times faster than hashing."""
+    offsets, is_used = values - low, np.zeros(high - low + 1, dtype=bool)
+    is_used[offsets] = True
+    return IdColumn((is_used.cumsum() - 1)[offsets], np.flatnonzero(is_used) + low)
 
 
 def _as_id(item: Any) -> int | str:

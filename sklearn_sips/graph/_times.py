@@ -66,6 +66,11 @@ class Times:
         if not self.are_dates:
             check_number(name, given, "(0, inf)")
             return float(given)
+        if isinstance(given, str) and re.search(r"\d\s*m\b", given):
+            raise ValueError(
+                f"{name}={given!r} could mean minutes or months. Write 'min' for "
+                "minutes, and months in days, such as '180 days'."
+            )
         with suppress(TypeError, ValueError):
             # A bare number, even as text, would be taken for nanoseconds.
             has_unit = not re.fullmatch(r"[\d\s.e+-]*|True", str(given))

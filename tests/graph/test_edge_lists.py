@@ -14,6 +14,7 @@ from scipy import sparse
 from sklearn_sips import SIPSEmbedding
 from sklearn_sips.graph._edge_list import check_edge_list
 from sklearn_sips.graph._graph import Graph
+from sklearn_sips.graph._ids import check_ids
 
 IDS = (
     st.integers(-(2**70), 2**70)
@@ -71,6 +72,17 @@ def test_ids_come_through_unchanged(X, nodes):
     assert model.nodes_.tolist() == nodes
     assert model.embedding_.shape == (len(nodes), 6)
     assert np.isfinite(model.embedding_).all()
+
+
+@given(
+    st.lists(st.integers(0, 9), min_size=20),
+    st.sampled_from([(-5, "i1"), (118, "i1"), (-(2**63), "i8"), (2**63 - 10, "i8")]),
+)
+def test_integers_in_a_narrow_range_come_through_unchanged(offsets, start):
+    ids = [start[0] + offset for offset in offsets]
+    column = check_ids(np.array(ids, start[1]), "ids")
+    assert column.values().tolist() == ids
+    assert sorted(column.uniques.tolist()) == sorted(set(ids))
 
 
 def test_an_integer_and_its_string_are_two_nodes():

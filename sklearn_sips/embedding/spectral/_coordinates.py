@@ -14,7 +14,7 @@ from torch import Tensor
 
 from ...base import Vectors
 from ...features import Matrix
-from ...graph import Graph, Mask, Rows, scaled
+from ...graph import Graph, Mask, Rows, scaled, with_values
 from ._eigenpairs import leading_pairs
 from ._tall import Operator
 
@@ -149,9 +149,8 @@ class Links:
     ) -> Coordinates:
         """Those of any nodes with these `links` to the graph's, and `reverse` ones."""
         rows = self._mixed(links, reverse)
-        around = (rows.astype(bool) @ self.degrees[-1 - role]) / np.diff(
-            rows.indptr
-        ).clip(min=1)
+        total = with_values(rows, np.ones_like(rows.data)) @ self.degrees[-1 - role]
+        around = total / np.diff(rows.indptr).clip(min=1)
         n_reverse = np.diff(reverse.indptr) if self.directed else 0 * refusals
         counts = np.column_stack([np.diff(links.indptr), n_reverse, refusals, around])
         contents = []

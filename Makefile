@@ -18,7 +18,7 @@ test: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
 doc: dev
 	OMP_NUM_THREADS=1 $(BIN)/sphinx-build -q -W --keep-going doc doc/_build
@@ -28,7 +28,7 @@ wheel: dev
 
 lowest:
 	@$(MAKE_ENV) .venv-lowest "$(TORCH)" -e ".[test]" $(LOWEST)
-	OMP_NUM_THREADS=1 .venv-lowest/bin/pytest -q -n 2
+	OMP_NUM_THREADS=1 .venv-lowest/bin/pytest -q -n 2 --dist worksteal
 
 dev:
 	@$(MAKE_ENV) .venv "$(TORCH)" -e ".[dev]"

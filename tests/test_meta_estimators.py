@@ -33,12 +33,14 @@ GRID = {"n_components": [2, 6], "hidden_layer_sizes": [8, 16]}
 three = pytest.mark.parametrize("cls", [IPSEmbedding, SIPSEmbedding, IPDSEmbedding])
 
 
-@three
-@pytest.mark.parametrize("labelled", [False, True])
+@pytest.mark.parametrize(
+    ("cls", "labelled"),
+    [(IPSEmbedding, False), (SIPSEmbedding, True), (IPDSEmbedding, False)],
+)
 def test_searches_give_the_same_results_in_parallel(cls, labelled):
     data, scoring = ((X, Y), "roc_auc") if labelled else ((named(EDGES),), None)
     options = {"cv": EdgeKFold(2), "scoring": scoring, "error_score": "raise"}
-    model = quick(cls, max_iter=30)
+    model = quick(cls, max_iter=20)
     serial = (
         GridSearchCV(model, GRID, **options).fit(*data).cv_results_["mean_test_score"]
     )

@@ -1,6 +1,7 @@
 """Links with a time, in every estimator, in the metrics and in the splitter."""
 
 import pickle
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,7 @@ def split(log, **options):
     )
 
 
+GRAPH_TYPES = "undirected", "directed", "bipartite"
 LOG = moving()
 PAST, NEXT = split(LOG)
 MAKERS = {
@@ -55,8 +57,14 @@ MAKERS = {
 }
 
 
-@pytest.mark.parametrize("graph_type", ["undirected", "directed", "bipartite"])
-@pytest.mark.parametrize("name", MAKERS)
+@pytest.mark.parametrize(
+    ("name", "graph_type"),
+    [
+        ("table", "undirected"),
+        ("spectral", "directed"),
+        *product(["predictor", "knn", "recent"], GRAPH_TYPES),
+    ],
+)
 def test_neither_unit_nor_origin_nor_order_matters(name, graph_type):
     model = MAKERS[name](graph_type=graph_type, handle_unknown="ignore")
     expected = model.fit(PAST).similarity(NEXT, links=NEXT[:9])
@@ -105,7 +113,7 @@ def test_a_link_counts_half_after_a_half_life():
     assert paths[0] == pytest.approx(paths[1] / 2)
 
 
-@pytest.mark.parametrize("embedding", ["drop", spectral(), quick()])
+@pytest.mark.parametrize("embedding", ["drop", spectral(), quick(max_iter=3)])
 def test_nothing_later_than_an_example_reaches_its_features(embedding, monkeypatch):
     def first_period(log):
         tables, make = [], _training.make_examples

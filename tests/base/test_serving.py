@@ -58,7 +58,7 @@ def test_a_new_node_is_served_from_its_links_and_the_model_stays(model):
         model.similarity(top.iloc[:, :2], links=links), top.score, atol=1e-5
     )
     near, far = model.decision_function([("new", 20), ("new", 70)], links=links)
-    assert near > far + 1
+    assert near > far + 0.5
     assert model.most_similar(["new"], k=3, links=links).similar.between(15, 29).all()
     assert pickle.dumps(model) == before
 

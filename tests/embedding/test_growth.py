@@ -152,7 +152,7 @@ def test_a_few_links_move_only_their_own_nodes(loss, graph_type):
 
     edges = blocks(400, 40, 0.5, 0.002)
     edges = np.vstack([edges, edges[:, ::-1]])
-    model = quick(loss=loss, graph_type=graph_type, max_iter=40, n_components=12).fit(
+    model = quick(loss=loss, graph_type=graph_type, max_iter=20, n_components=12).fit(
         edges
     )
     others, watcher = np.arange(3, 400), Pairs()

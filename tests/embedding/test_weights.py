@@ -31,19 +31,19 @@ def test_tempering_keeps_the_order_and_loses_the_unit(weights, unit):
 
 
 @pytest.mark.filterwarnings("ignore:loss='poisson' takes weights")
-@pytest.mark.parametrize("name", WEIGHTS)
 @pytest.mark.parametrize(
     "model",
     [
         *(quick(loss=loss, max_iter=30) for loss in ("logistic", "softmax", "poisson")),
         spectral(),
-        LinkPredictor(quick(), random_state=0),
+        LinkPredictor(quick(), n_repeats=4, random_state=0),
     ],
     ids=["logistic", "softmax", "poisson", "spectral", "LinkPredictor"],
 )
-def test_any_weights_give_about_the_accuracy_of_equal_ones(model, name):
+def test_any_weights_give_about_the_accuracy_of_equal_ones(model):
     plain = model.fit(TRAIN).score(X, Y)
-    assert model.fit(np.c_[TRAIN, WEIGHTS[name]]).score(X, Y) > plain - 0.025
+    for name, weights in WEIGHTS.items():
+        assert model.fit(np.c_[TRAIN, weights]).score(X, Y) > plain - 0.025, name
 
 
 def test_the_poisson_loss_says_when_weights_are_not_taken_for_counts():

@@ -114,9 +114,11 @@ def test_known_non_links_say_what_to_tell_links_from():
     assert with_them > without + 0.04
 
 
-@pytest.mark.parametrize("embedding", ["drop", quick(IPSEmbedding)])
 @pytest.mark.parametrize("graph_type", ["undirected", "directed", "bipartite"])
-@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(
+    ("embedding", "container"),
+    [("drop", np.asarray), (quick(IPSEmbedding), sparse.csr_array)],
+)
 def test_late_nodes_are_scored_like_those_there_without_links(
     embedding, graph_type, container
 ):

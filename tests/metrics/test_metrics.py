@@ -196,7 +196,8 @@ def test_a_random_graph_gives_chance(splitter, graph_type):
     for rng in map(np.random.default_rng, range(4)):
         edges = rng.integers(400, size=(5000, 2))
         train, test = next(splitter.split(edges))
-        model = quick(graph_type=graph_type, node_features=rng.normal(size=(400, 4)))
+        noise = rng.normal(size=(400, 4))
+        model = quick(graph_type=graph_type, node_features=noise, max_iter=5)
         report = metrics.link_report(model.fit(edges[train]), edges[test])
         aucs.append([model.score(edges[test]), report["roc_auc"], report["node_auc"]])
     assert np.mean(aucs, axis=0) == pytest.approx([0.5] * 3, abs=0.02)

@@ -1,8 +1,8 @@
 """A race to the best NDCG@20 that any peer reaches, on one thread.
 
-Every library tries three settings on validation links, under one time limit. It takes
-the one that reaches the peers' best there soonest, or else its most accurate. That one
-is then timed on the test links.
+Every library tries three settings on validation links, under one time limit. Two are
+then timed on the test links: its most accurate, and its quickest to get within 1% of
+that or to the peers' best. These are often the same.
 """
 
 import json
@@ -15,18 +15,18 @@ from _peers import ask_peer
 from sklearn_sips.model_selection import EdgeShuffleSplit, with_non_links
 
 _OURS = "sklearn_sips"
-# In the order of the arguments in peers/race.py. Each has its own K.
+# In the order of the arguments in peers/race.py. K is at most 256.
 _SETTINGS = {
     "implicit_als": [(64, 5, 60), (128, 2, 40), (256, 40, 40)],
     "cleora": [(128, 2, True), (256, 4, True), (256, 12, True)],
-    "sknetwork_svd": [(32, 0), (64, 0.25), (128, 0.5)],
+    "sknetwork_svd": [(64, 0.25), (128, 0.5), (256, 0.5)],
     "pykeen": [
         ("crossentropy", 64, 0.05, 4, 0.02),
         ("crossentropy", 32, 0.02, 16, 0.005),
         ("crossentropy", 64, 0.02, 4, 0.001),
     ],
     "gae": [(32, 0.01, 64, 2), (128, 0.01, 128, 1), (256, 0.005, 256, 1)],
-    _OURS: [(128, 1), (64, 4), (512, 4)],
+    _OURS: [(128, 1), (64, 4), (256, 4)],
 }
 _TUNING_SEED = 100
 
@@ -79,32 +79,37 @@ def _heat(
     return curves, {key: own["GB"] for key, own in found.items()}
 
 
+def _result(curve: np.ndarray, bar: float) -> Row:
+    _, ndcg, auc = curve.max(axis=0)
+    return {
+        "NDCG@20": ndcg,
+        "AUC": auc,
+        "to 99% of its best: seconds": _seconds_to(0.99 * ndcg, curve),
+        "reached the peers' best": float(ndcg >= bar),
+        "if so: seconds": _seconds_to(bar, curve) if ndcg >= bar else np.nan,
+    }
+
+
 def _race(run: Run, name: str, limit: float, n_seeds: int) -> None:
     curves, _ = _heat(run, name, _SETTINGS, _TUNING_SEED, limit)
     chosen, bar = {}, _best_of_peers(curves)
     for library, own in curves.items():
         best = np.array([curve[:, 1].max() for curve in own])
         print(name, library, "on validation links:", best.round(3), flush=True)
-        order = np.lexsort((-best, [_seconds_to(bar, curve) for curve in own]))
-        chosen[library] = [_SETTINGS[library][order[0]]]
+        goal = min(bar, 0.99 * best.max())
+        quickest = np.argmin([_seconds_to(goal, curve) for curve in own])
+        chosen[library] = [
+            _SETTINGS[library][i] for i in sorted({quickest, best.argmax()})
+        ]
 
     rows: list[Row] = []
     for seed in range(run.splits or n_seeds):
         curves, gigabytes = _heat(run, name, chosen, seed, limit)
         bar = _best_of_peers(curves)
-        for library, (curve,) in curves.items():
-            _, ndcg, auc = curve.max(axis=0)
-            rows.append(
-                {
-                    "library": library,
-                    "setting": str(chosen[library][0]),
-                    "NDCG@20": ndcg,
-                    "AUC": auc,
-                    "to 99% of its best: seconds": _seconds_to(0.99 * ndcg, curve),
-                    "reached the peers' best": float(ndcg >= bar),
-                    "GB": gigabytes[library],
-                }
-            )
+        for library, own in curves.items():
+            for setting, curve in zip(chosen[library], own, strict=True):
+                row = {"library": library, "setting": str(setting)}
+                rows.append(row | _result(curve, bar) | {"GB": gigabytes[library]})
     show(f"{name}, at most {limit} s", rows, ["library", "setting"], 3)
 
 

@@ -62,16 +62,18 @@ class Clock:
     def restart(self) -> None:
         self.start, self.due = process_time(), 0.0
 
-    def check(self, vectors: Callable[[], tuple[np.ndarray, np.ndarray]]) -> None:
-        """Evaluate, if 40% more time has passed, and raise once the time is up."""
+    def check(
+        self, vectors: Callable[[], tuple[np.ndarray, np.ndarray]], force: bool = False
+    ) -> None:
+        """Evaluate, if a fifth more time has passed, and raise once the time is up."""
         now = process_time()
         spent = now - self.start
-        if spent < min(self.due, job["limit"]):
+        if not force and spent < min(self.due, job["limit"]):
             return
         self.curve.append((spent, *scores(*vectors())))
         if spent > job["limit"]:
             raise Finished
-        self.due = 1.4 * spent + job["limit"] / 50
+        self.due = 1.2 * spent + job["limit"] / 100
         self.start += process_time() - now
 
 
@@ -118,7 +120,7 @@ def implicit_als(clock: Clock, k: int, alpha: float, penalty: float) -> None:
     )
     for _ in range(15):
         model.fit(links, show_progress=False)
-        clock.check(vectors)
+        clock.check(vectors, force=True)
 
 
 def cleora(clock: Clock, k: int, rounds: int, whiten: bool) -> None:

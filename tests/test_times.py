@@ -195,7 +195,7 @@ def test_training_goes_on_with_later_events():
         (quick(), LOG.assign(time="noon"), "pandas.to_datetime"),
         (quick(half_life=3), LOG[ENDS], "needs a column named 'time'"),
         (quick(half_life="3 days"), LOG, "half_life must be a number"),
-        (quick(half_life=3), LOG.assign(time=pd.Timestamp(0)), "such as '30 days'"),
+        (quick(half_life=3), LOG.assign(time=pd.Timestamp(0)), "the times are dates"),
         (quick(half_life="6m"), LOG.assign(time=pd.Timestamp(0)), "minutes or months"),
         (quick(half_life="7"), LOG.assign(time=pd.Timestamp(0)), "such as '30 days'"),
         (BaselinePredictor("recent"), LOG[ENDS], "needs a column named 'time'"),
@@ -264,3 +264,9 @@ def test_a_half_life_of_pandas_is_stored(tmp_path):
     save(BaselinePredictor(half_life=week).fit(log), tmp_path / "model")
     opened = load(tmp_path / "model")
     assert opened.half_life == opened.half_life_ == week
+
+
+def test_minutes_after_hours_are_not_taken_for_months():
+    log = LOG.assign(time=pd.to_datetime(LOG["time"], unit="m"))
+    model = BaselinePredictor("recent", half_life="1h30m").fit(log)
+    assert model.half_life_ == pd.Timedelta(minutes=90)

@@ -148,6 +148,8 @@ class QueryChecks(GraphOwner):
                 hint = f" {table.name} has no row for them. {table.hint()}"
             if new.links is not None:
                 hint += " A new node needs a link to one of these."
+            mismatch = graph.nodes[role].type_mismatch(unknown)
+            hint = hint or f" {mismatch or 'Give a new node its links, with links=.'}"
             if name == "nodes" and (graph.nodes[1 - role].find(unknown) >= 0).all():
                 hint = f" For the other side's, pass role={ROLES[1 - role]!r}."
             raise ValueError(

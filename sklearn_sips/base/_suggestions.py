@@ -248,9 +248,10 @@ class Suggestions(QueryChecks):
         chances = self._model.chances_for(role) if wanted else None
         if wanted and chances is None:
             raise ValueError(
-                "This model has no calibration for its suggestions. A baseline never "
-                "has. Refit one that an earlier release stored or whose loss has "
-                "changed, and hold out enough links (validation_fraction, "
-                "hidden_fraction) for some to be found."
+                "This model cannot give a probability. It is a baseline, or its fit "
+                "found too few of the links that it hid, or it was stored by an early "
+                "release or has had its loss changed. Refit an embedding or a "
+                "LinkPredictor; on a small graph, with a larger validation_fraction or "
+                "hidden_fraction."
             )
         return chances

@@ -36,12 +36,12 @@ def run(options: Namespace) -> None:
     }
     which = "later" if "time" in train else "other"
     tell(f"Training on {len(train):,} rows; testing on {len(test):,} {which} ones.")
-    rows = []
+    rows, ndcg = [], f"NDCG@{options.k}"
     for name, model in models.items():
         tell(f"Fitting {name}")
         start = perf_counter()
         model.fit(train)
-        seconds, scores = perf_counter() - start, job.test(model, test)
-        rows.append((name, scores["ndcg@20"], scores["roc_auc"], round(seconds, 1)))
-    table = pd.DataFrame(rows, columns=["model", "NDCG@20", "AUC", "seconds"]).round(4)
-    write_table(table.sort_values("NDCG@20", ascending=False), options.output)
+        seconds, scores = perf_counter() - start, job.test(model, test, options.k)
+        rows.append((name, scores[ndcg.lower()], scores["roc_auc"], round(seconds, 1)))
+    table = pd.DataFrame(rows, columns=["model", ndcg, "AUC", "seconds"]).round(4)
+    write_table(table.sort_values(ndcg, ascending=False), options.output)

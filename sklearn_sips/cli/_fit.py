@@ -12,16 +12,21 @@ from ._output import check_path
 from ._parser import EMBEDDINGS
 from ._terminal import tell
 
+# Two columns for the shift, one for the links and one for each side's features.
+_LEAST_SPECTRAL_K = 5
+
 
 def run(options: Namespace) -> None:
     check_path(options.model, options.force)
     if options.encoder != "auto" and not options.embedding:
-        raise ValueError("--encoder is for --embedding.")
+        raise ValueError("--encoder needs --embedding, such as --embedding ipds.")
     job = Job.read(options)
     model: Any = sklearn_sips.LinkPredictor()
     if options.embedding:
         (name,) = (e for e in EMBEDDINGS if e.lower() == options.embedding)
         model = getattr(sklearn_sips, f"{name}Embedding")(encoder=options.encoder)
+    elif options.components and options.components < _LEAST_SPECTRAL_K:
+        model.set_params(embedding=sklearn_sips.SIPSEmbedding())
     elif options.components or options.tune:
         model.set_params(embedding=default_embedding())
     features = feature_parameters(options, job.edges, job.graph_type)

@@ -12,7 +12,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder
 
 from ..datasets import read_edge_list, read_table
-from ..graph import Graph, check_edge_list, show_ids
+from ..graph import HEADER, Graph, check_edge_list, show_ids
 from ._parser import READING
 from ._terminal import tell
 
@@ -44,8 +44,13 @@ def summarize(name: object, edges: pd.DataFrame, graph_type: str) -> int:
         notes.append(f"They are listed {counts.sum():,.0f} times in all.")
     if n_loops := len(edges) - int(counts.sum()):
         notes.append(f"{n_loops:,} rows join a node to itself, and are not used.")
+    header = edges.attrs.get(HEADER, {})
     notes += [
-        f"The {column}s are used." for column in ("weight", "time") if column in edges
+        f"The {role}s are the column {header[role]!r}."
+        if role in header
+        else f"The {role}s are used."
+        for role in ("weight", "time")
+        if role in edges
     ]
     tell(" ".join(notes))
     return n_pairs
@@ -110,7 +115,7 @@ def _features(path: Path, ids: Any) -> tuple[pd.DataFrame, Any]:
     if len(missing := ids[~pd.Index(ids).isin(table.index)]):
         raise ValueError(
             f"{path} has no row for the nodes {show_ids(missing)}. "
-            "Its first column must hold the ids."
+            "It needs one for every node, with the id in the first column."
         )
     steps: list[tuple[Any, Any]] = []
     kinds: dict[str, list[str]] = {"numbers": [], "categories": [], "text": []}

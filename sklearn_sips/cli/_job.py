@@ -80,5 +80,5 @@ class Job:
             edges
         )
 
-    def test(self, model: Any, test: pd.DataFrame) -> dict[str, float]:
-        return link_scorer(["ndcg@20", "roc_auc"])(model, test)
+    def test(self, model: Any, test: pd.DataFrame, k: int = 20) -> dict[str, float]:
+        return link_scorer([f"ndcg@{k}", "roc_auc"])(model, test)

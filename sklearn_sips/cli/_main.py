@@ -6,15 +6,16 @@ import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from importlib import import_module
 
 from ._parser import parse, spell
 from ._terminal import tell
 
 
-def _one_line(kind: str, problem: object) -> None:
+def _text(problem: object) -> str:
     message = problem.spelled(spell) if hasattr(problem, "spelled") else str(problem)
-    tell(f"{kind}: {' '.join(message.split())}")
+    return " ".join(message.split())
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -25,9 +26,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     command, options = parse(sys.argv[1:] if argv is None else list(argv))
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _one_line(
-                "warning", message
-            )
+            warn_once = cache(lambda text: tell(f"warning: {text}"))
+            warnings.showwarning = lambda message, *_, **__: warn_once(_text(message))
             import_module(f"._{command}", __package__).run(options)
         sys.stdout.flush()
     except BrokenPipeError:
@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with suppress(OSError):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ImportError, MemoryError, OSError, ValueError) as error:
-        _one_line("error", error)
+        tell(f"error: {_text(error)}")
         return 1
     except KeyboardInterrupt:
         return 130

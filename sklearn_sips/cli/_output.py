@@ -113,4 +113,4 @@ def write_table(table: pd.DataFrame, path: Path | None) -> None:
             text.to_csv(
                 draft, sep=sep, index=False, float_format="%.6g", encoding="utf-8-sig"
             )
-    tell(f"Wrote {len(table):,} rows to {path}.")
+    tell(f"Wrote {len(table):,} row{'s' * (len(table) != 1)} to {path}.")

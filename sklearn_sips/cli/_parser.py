@@ -158,13 +158,13 @@ def _add_options(name: str, parser: argparse.ArgumentParser) -> None:
     add("--force", action="store_true", help="overwrite an existing file")
     if name == "score":
         add("pairs", type=Path, metavar="PAIRS", help="an edge list of the pairs")
-    if name in ("recommend", "top", "similar"):
+    if name in ("evaluate", "recommend", "top", "similar"):
         add(
             "-k",
             type=_count,
-            default=100 if name == "top" else 10,
+            default={"evaluate": 20, "top": 100}.get(name, 10),
             metavar="N",
-            help="how many (default: %(default)s)",
+            help="the length of each list (default: %(default)s)",
         )
     if name in ("recommend", "similar", "embed"):
         add(

@@ -61,6 +61,7 @@ class Stored:
         if given is None:
             return every, every[:0]
         if len(given) == 1 and Path(given[0]).is_file():
+            tell(f"Reading the ids from the file {given[0]}.")
             given = read_table(given[0], header=False).iloc[:, 0]
             given = given[given != ""]
         ids = pd.Index(like(given, every)).unique()

@@ -11,6 +11,7 @@ from warnings import warn
 
 import pandas as pd
 
+from ..graph import HEADER
 from ._columns import Column, Selection, choose_columns
 from ._errors import ReadError, ReadWarning, brief
 from ._text import HEAD_LINES, MAX_COLUMNS, Lines, as_lines, check_limit, check_unpacked
@@ -82,7 +83,9 @@ def read_parquet(path: Path, selection: Selection | None) -> Iterator[pd.DataFra
                 if cells.null_count or not is_kept:
                     cells = cells.cast("string").fill_null("")
                 block[role] = cells.to_pandas().array
-            yield pd.DataFrame(block, range(start, start := start + len(batch)))
+            frame = pd.DataFrame(block, range(start, start := start + len(batch)))
+            frame.attrs[HEADER] = chosen
+            yield frame
 
 
 def read_graph(text: str, kind: str, selection: Selection) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..graph import HEADER
 from ._columns import Selection, choose_columns, named_ends, unclear_weight
 from ._dialect import WHITESPACE, Dialect
 from ._errors import ReadError, refuse
@@ -46,7 +47,9 @@ def read_delimited(
             if clock.mostly(re.compile(r"\d\d?:\d\d").match) and not clock.name:
                 date = block[chosen["time"]].astype(str)
                 block[chosen["time"]] = date + " " + block[clock.position].astype(str)
-        yield block[list(chosen.values())].set_axis(list(chosen), axis="columns")
+        block = block[list(chosen.values())].set_axis(list(chosen), axis="columns")
+        block.attrs[HEADER] = {role: names[p] for role, p in chosen.items() if names[p]}
+        yield block
 
 
 def parse_blocks(

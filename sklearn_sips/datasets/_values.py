@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from pandas import Series
 
+from ..graph import HEADER
 from ._errors import ReadError, ReadWarning, brief, refuse
 from ._times import parse_dates
 
@@ -24,8 +25,9 @@ def build_edges(
     # Numbers go in buffers that grow in place: joining arrays would hold them twice.
     buffers, weights = [bytearray(), bytearray()], bytearray()
     texts: list[list[Series]] = []
-    times, is_bare = [], True
+    times, is_bare, header = [], True, {}
     for block in filter(len, blocks):
+        header = block.attrs.get(HEADER, {})
         is_bare &= block.attrs.get("is_bare", False)
         ends = [block[e] if is_bare else _strip(block[e]) for e in ("source", "target")]
         for end in [] if is_bare else ends:
@@ -55,7 +57,9 @@ def build_edges(
     edges |= {"weight": np.frombuffer(weights)} if weights else {}
     if times:
         edges["time"] = _parse_times(times, decimal, point, dayfirst).array
-    return pd.DataFrame(edges, copy=False)
+    frame = pd.DataFrame(edges, copy=False)
+    frame.attrs[HEADER] = header
+    return frame
 
 
 def _is_typed(cells: Series) -> bool:

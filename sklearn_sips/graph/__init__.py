@@ -25,6 +25,7 @@ from ._products import (
 )
 from ._sampling import NonLinkSampler
 from ._schema import (
+    HEADER,
     Schema,
     as_frame,
     frame_columns,

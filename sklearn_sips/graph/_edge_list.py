@@ -12,7 +12,7 @@ from scipy import sparse
 
 from .._memory import check_memory
 from ._ids import IdColumn, NodeIndex, check_ids, show_ids
-from ._schema import as_frame, frame_columns
+from ._schema import HEADER, as_frame, frame_columns
 from ._times import Times
 from ._weights import relative
 
@@ -25,6 +25,7 @@ class EdgeList:
     """A checked edge list. Every array has one entry per row.
 
     `columns` are the names of the two id columns, if they were a table's.
+    `header` are their names in the file that the table was read from.
     `labelled` says whether `is_link` was given.
     """
 
@@ -36,6 +37,7 @@ class EdgeList:
     columns: tuple[str, ...] = ()
     labelled: bool = False
     time: Times | None = None
+    header: tuple[str, ...] = ()
 
     @classmethod
     def of_pairs(cls, source: IdColumn, target: IdColumn) -> "EdgeList":
@@ -166,7 +168,10 @@ def _split_columns(X: Any) -> tuple[EdgeList, Any, Any]:
         check_ids(columns[1], "The second column of X"),
     )
     if isinstance(X, pd.DataFrame):
-        pairs = replace(pairs, columns=tuple(str(c.name) for c in columns[:2]))
+        names, header = tuple(str(c.name) for c in columns[:2]), X.attrs.get(HEADER, {})
+        pairs = replace(
+            pairs, columns=names, header=tuple(header.get(n, n) for n in names)
+        )
     return pairs, columns[2], columns[3]
 
 
@@ -205,8 +210,9 @@ def check_training_input(
     X: Any, y: Any, sample_weight: Any, *, needs_link: bool = True
 ) -> EdgeList:
     """Check an edge list, and warn if its sample weights leave little to learn from."""
-    if getattr(X, "shape", ()):  # Checking a hundred million ids takes half a minute.
-        check_room_for(X.shape[0])
+    # First, since checking a hundred million ids takes half a minute.
+    if isinstance(X, pd.DataFrame | np.ndarray) and X.ndim:
+        check_room_for(len(X))
     edges = check_edge_list(X, y, sample_weight, needs_link=needs_link)
     if edges.sample_weight is not None and edges.is_link.any():
         weight = relative(edges.sample_weight[edges.is_link])

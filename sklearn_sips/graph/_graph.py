@@ -57,7 +57,7 @@ class Graph:
         if previous is not None:
             edges = previous.oriented(edges)
         elif graph_type != "bipartite":
-            warn_of_two_kinds(edges.columns)
+            warn_of_two_kinds(edges.header)
         index = NodeIndex.of if previous is None else previous.sources.extended
         if graph_type == "bipartite":
             sources = index(edges.source.uniques, *other_ids[0])

@@ -11,6 +11,9 @@ import pandas as pd
 
 from ._ids import show_ids
 
+#: The key in a DataFrame's ``attrs`` for the names that its columns had in a file.
+HEADER = "sklearn_sips.header"
+
 _FILLER = r"(?: ?(?:node|vertex))?(?: ?(?:id|name))?"
 
 
@@ -112,7 +115,7 @@ def warn_of_two_kinds(columns: tuple[str, ...]) -> None:
         warnings.warn(
             f"The columns {columns[0]!r} and {columns[1]!r} seem to hold two kinds of "
             "node, but are read as one: equal ids are merged, and either kind is "
-            "recommended. Set graph_type='bipartite'.",
+            "recommended. Set graph_type='bipartite', or --graph-type bipartite.",
             stacklevel=2,
         )
 

@@ -66,7 +66,7 @@ class Times:
         if not self.are_dates:
             check_number(name, given, "(0, inf)")
             return float(given)
-        if isinstance(given, str) and re.search(r"\d\s*m\b", given):
+        if isinstance(given, str) and re.fullmatch(r"[\d\s.]+m\s*", given):
             raise ValueError(
                 f"{name}={given!r} could mean minutes or months. Write 'min' for "
                 "minutes, and months in days, such as '180 days'."
@@ -77,7 +77,7 @@ class Times:
             if has_unit and (seconds := pd.Timedelta(given).total_seconds()) > 0:
                 return float(seconds)
         raise bad_parameter(
-            name, "a duration in days or less, such as '30 days'", given
+            name, "a duration such as '30 days' or '12h', as the times are dates", given
         )
 
     def as_given(self, duration: float | None) -> Any:

@@ -2,6 +2,7 @@ import io
 import os
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import openpyxl
@@ -92,20 +93,31 @@ def test_evaluate_ranks_models_and_baselines_by_time(tmp_path, capsys):
         tmp_path / "log.csv", index=False
     )
     table = printed(
-        capsys, "evaluate", tmp_path / "log.csv", "--time", "day"
+        capsys, "evaluate", tmp_path / "log.csv", "--time", "day", "-k", 10
     ).set_index("model")
     assert "baseline: recent" in table.index
     assert (
-        table.loc["IPDS, spectral, K=128", "NDCG@20"]
-        > table.loc["baseline: popularity", "NDCG@20"]
+        table.loc["IPDS, spectral, K=128", "NDCG@10"]
+        > table.loc["baseline: popularity", "NDCG@10"]
     )
 
 
-def test_setting_k_keeps_the_predictors_spectral_embedding(model, tmp_path):
+@pytest.mark.parametrize(("k", "encoder"), [(5, "spectral"), (2, "auto")])
+def test_setting_k_keeps_the_spectral_encoder_if_it_fits(k, encoder, model, tmp_path):
     edges = model.with_name("edges.csv")
-    run("fit", edges, "--model", tmp_path / "model", "--components", 6)
+    run("fit", edges, "--model", tmp_path / "model", "--components", k)
     embedding = load(tmp_path / "model").embedding_
-    assert (embedding.encoder, embedding.n_components) == ("spectral", 6)
+    assert (embedding.encoder, embedding.n_components) == (encoder, k)
+
+
+def test_fit_names_the_weight_and_warns_of_users_and_items(tmp_path, capsys):
+    shop = pd.DataFrame(blocks(), columns=["user_id", "item_id"]).assign(rating=3)
+    shop.to_csv(tmp_path / "shop.csv", index=False)
+    with warnings.catch_warnings(action="default"):
+        run("fit", tmp_path / "shop.csv", "--model", tmp_path / "m", "--embedding=ips")
+    told = capsys.readouterr().err
+    assert "The weights are the column 'rating'." in told
+    assert told.count("'user_id' and 'item_id' seem to hold two kinds") == 1
 
 
 def test_a_tuned_embedding_takes_features_from_a_table(tmp_path):

@@ -12,12 +12,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV
 
 from sklearn_sips import (
+    BaselinePredictor,
     IPDSEmbedding,
     IPSEmbedding,
     LinkPredictor,
     SIPSEmbedding,
     UnknownNodeWarning,
 )
+from sklearn_sips.datasets import read_edge_list
 from sklearn_sips.metrics import link_report, link_scorer
 from sklearn_sips.model_selection import EdgeKFold, with_non_links
 
@@ -39,6 +41,14 @@ def test_links_from_sinks_to_pure_sources_are_not_predicted(cls, loss):
 def test_users_and_items_in_a_graph_of_one_kind_warn(cls):
     with pytest.warns(UserWarning, match="graph_type='bipartite'"):
         quick(cls).fit(pd.DataFrame(EDGES, columns=["user_id", "item_id"]))
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_users_and_items_warn_by_the_header_of_their_file(kind, tmp_path):
+    table = pd.DataFrame(EDGES, columns=["customer", "product"])
+    getattr(table, f"to_{kind}")(tmp_path / "shop", index=False)
+    with pytest.warns(UserWarning, match="'customer' and 'product' seem to hold"):
+        BaselinePredictor().fit(read_edge_list(tmp_path / "shop").iloc[1:])
 
 
 def test_a_model_that_took_to_and_from_by_position_keeps_its_scores():

@@ -10,6 +10,7 @@ import pytest
 import torch
 from graphs import EMBEDDINGS, block_features, blocks, held_out, quick
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from skorch import NeuralNet
@@ -322,6 +323,16 @@ def test_a_bad_parameter_is_named(cls, name, value):
 def test_a_request_beyond_memory_is_refused_with_the_estimate(params):
     with pytest.raises(MemoryError, match=r"needs about [\d,.]+ GB"):
         SIPSEmbedding(**params).fit(EDGES)
+
+
+def test_a_lazy_frame_and_a_sparse_matrix_are_not_measured_as_rows():
+    class Lazy(dict):
+        columns, shape = ("source", "target"), (object(), 2)
+
+    lazy = Lazy(source=np.arange(9), target=np.arange(1, 10))
+    assert len(quick().fit(lazy).nodes_) == 10
+    with pytest.raises(TypeError, match="to_edge_list"):
+        quick().fit(sparse.coo_array((10**12, 10**12)))
 
 
 def test_too_many_rows_are_refused_before_they_are_read():

@@ -22,6 +22,7 @@ _NEGLIGIBLE = 2e-3
 def _orthonormal(columns: Tensor) -> Tensor:
     """A basis of the same span, filled up with zeros. Far faster than a QR."""
     squares, directions = linalg.eigh(inner(columns, columns))
+    # These are squares of lengths, after two products since the last call.
     squares[squares <= _NEGLIGIBLE**4 * squares[-1]] = np.inf
     return combine(columns, directions / np.sqrt(squares))
 
@@ -40,8 +41,11 @@ def leading_pairs(
     turn a random basis towards the left vectors.
     """
     shape, symmetric = matrices[0].shape, len(matrices) == 1
+    if device.type == "mps":  # It lacks double precision, and long lacked the products.
+        device = torch.device("cpu")
     operators = [Operator(matrix, device) for matrix in matrices]
     generator = torch.Generator().manual_seed(seed)
+    # Rows of whole cache lines are quicker to fetch.
     size = min(LINE * ceil(k / LINE) + _OVERSAMPLING, *shape)
     # Drawn on the CPU, so that a seed gives the same result on any device.
     span = empty(shape[1], size, torch.device("cpu")).normal_(generator=generator)

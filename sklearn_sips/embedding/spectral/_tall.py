@@ -59,8 +59,6 @@ class Operator:
 
 def inner(left: Tensor, right: Tensor) -> NDArray[np.float64]:
     """leftᵀ · right, in double precision."""
-    if left.device.type == "mps":  # It has no double precision.
-        left, right = left.cpu(), right.cpu()
     parts = (left[rows].double().T @ right[rows].double() for rows in chunks(len(left)))
     return sum(parts, next(parts)).cpu().numpy()
 

@@ -248,10 +248,9 @@ class Suggestions(QueryChecks):
         chances = self._model.chances_for(role) if wanted else None
         if wanted and chances is None:
             raise ValueError(
-                "This model cannot give a probability. It is a baseline, or its fit "
-                "found too few of the links that it hid, or it was stored by an early "
-                "release or has had its loss changed. Refit an embedding or a "
-                "LinkPredictor; on a small graph, with a larger validation_fraction or "
-                "hidden_fraction."
+                "This model cannot give a probability, and a baseline never can. Refit "
+                "it if an early release stored it, or if its loss has changed. On a "
+                "small graph, raise validation_fraction or hidden_fraction: the fit "
+                "must find five of the links that it hides."
             )
         return chances

@@ -104,8 +104,12 @@ def _as_id(item: Any) -> int | str:
     raise ValueError(f"an id that is neither an integer nor a string, {item!r},")
 
 
+def _is_int64(item: int | str) -> bool:
+    return not isinstance(item, str) and -(2**63) <= item < 2**63
+
+
 def _as_array(ids: list[int | str]) -> NDArray[Any]:
-    if all(type(i) is int and -(2**63) <= i < 2**63 for i in ids):
+    if all(map(_is_int64, ids)):
         return np.array(ids, dtype=np.int64)
     return np.array(ids, dtype=object)
 
@@ -137,7 +141,13 @@ class NodeIndex:
         """The row of each id, or -1."""
         if ids is self.ids:
             return np.arange(len(ids))
-        return self._lookup.get_indexer(pd.Index(ids, dtype=ids.dtype))
+        if ids.dtype == object and self.ids.dtype != object:
+            # Asked for a string, pandas would turn all of our integers into objects.
+            rows = np.full(len(ids), -1, np.intp)
+            fits = np.fromiter(map(_is_int64, ids), bool, len(ids))
+            rows[fits] = self.find(ids[fits].astype(np.int64))
+            return rows
+        return self._lookup.get_indexer(pd.Index(ids, dtype=self.ids.dtype))
 
     def rows(self, column: IdColumn) -> NDArray[np.intp]:
         """The row of each entry of `column`, or -1."""

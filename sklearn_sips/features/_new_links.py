@@ -20,7 +20,8 @@ class NewLinks:
 
     def __init__(self, graph: Graph, edges: EdgeList) -> None:
         self.graph = graph
-        edges = replace(graph.oriented(edges), columns=())
+        # Without a header, whose names would warn at every request.
+        edges = replace(graph.oriented(edges), header=())
         if graph.events and edges.time is None:  # They have just happened.
             edges = replace(edges, time=graph.events.time[np.full(len(edges), -1)])
         self.added = added = Graph.build(edges, graph.graph_type)

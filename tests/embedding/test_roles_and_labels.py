@@ -1,5 +1,6 @@
 """Direction, named columns and known non-links."""
 
+import warnings
 from functools import partial
 
 import numpy as np
@@ -39,8 +40,11 @@ def test_links_from_sinks_to_pure_sources_are_not_predicted(cls, loss):
 
 @pytest.mark.parametrize("cls", [SIPSEmbedding, LinkPredictor])
 def test_users_and_items_in_a_graph_of_one_kind_warn(cls):
+    table = pd.DataFrame(EDGES, columns=["user_id", "item_id"])
     with pytest.warns(UserWarning, match="graph_type='bipartite'"):
-        quick(cls).fit(pd.DataFrame(EDGES, columns=["user_id", "item_id"]))
+        model = quick(cls).fit(table)
+    with warnings.catch_warnings(action="error"):  # Only the fit does.
+        assert len(model.recommend([0], k=2, links=table[:2])) == 2
 
 
 @pytest.mark.parametrize("kind", ["csv", "parquet"])

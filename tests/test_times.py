@@ -195,7 +195,11 @@ def test_training_goes_on_with_later_events():
         (quick(), LOG.assign(time="noon"), "pandas.to_datetime"),
         (quick(half_life=3), LOG[ENDS], "needs a column named 'time'"),
         (quick(half_life="3 days"), LOG, "half_life must be a number"),
-        (quick(half_life=3), LOG.assign(time=pd.Timestamp(0)), "the times are dates"),
+        (
+            quick(half_life=3),
+            LOG.assign(time=pd.Timestamp(0)),
+            "such as '30 days'.*are dates",
+        ),
         (quick(half_life="6m"), LOG.assign(time=pd.Timestamp(0)), "minutes or months"),
         (quick(half_life="7"), LOG.assign(time=pd.Timestamp(0)), "such as '30 days'"),
         (BaselinePredictor("recent"), LOG[ENDS], "needs a column named 'time'"),

@@ -11,7 +11,7 @@ import pytest
 from graphs import blocks, named, pair_set
 
 from sklearn_sips import LinkPredictor, load
-from sklearn_sips.cli import _output, main
+from sklearn_sips.cli import _output, _parser, main
 
 ODD = {
     "n000": "=1+1",
@@ -100,6 +100,10 @@ def test_evaluate_ranks_models_and_baselines_by_time(tmp_path, capsys):
         table.loc["IPDS, spectral, K=128", "NDCG@10"]
         > table.loc["baseline: popularity", "NDCG@10"]
     )
+
+
+def test_evaluate_scores_the_top_twenty_by_default():
+    assert _parser.parse(["evaluate", "links.csv"])[1].k == 20
 
 
 @pytest.mark.parametrize(("k", "encoder"), [(5, "spectral"), (2, "auto")])

@@ -7,11 +7,10 @@ from math import log
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor
 
-from ...graph import Graph, Mask, Pairs, Rows, entries, relative
+from ...graph import Graph, Mask, NodeIndex, Pairs, Rows, entries, relative
 from ...nn import PairTargets
 from .._settings import Settings
 from ._coordinates import Basis, Coordinates
@@ -73,7 +72,7 @@ class HiddenPairs(torch.utils.data.IterableDataset[tuple[Queries, PairTargets]])
         # From the rivals' side: they are uniform, while the nodes are mostly hubs.
         columns, linked = entries(self.graph.neighbors[1 - role], rivals)
         distinct, which = np.unique(nodes, return_inverse=True)
-        rows = pd.Index(distinct).get_indexer(linked)
+        rows = NodeIndex(distinct).find(linked)
         barred = np.zeros((len(distinct), len(rivals)), dtype=bool)
         barred[rows[rows >= 0], columns[rows >= 0]] = True
         if not self.graph.bipartite:

@@ -77,15 +77,11 @@ class Clock:
         self.start += process_time() - now
 
 
-def sklearn_sips(clock: Clock, k: int, epochs: int) -> None:
+def sklearn_sips(clock: Clock, k: int) -> None:
     from sklearn_sips import IPDSEmbedding
 
     model = IPDSEmbedding(
-        k,
-        encoder="spectral",
-        max_iter=epochs,
-        node_features=features,
-        random_state=seed,
+        k, encoder="spectral", node_features=features, random_state=seed
     )
     if first_target:
         model.set_params(graph_type="bipartite")

@@ -1,129 +1,154 @@
-"""Store one model of each kind in the current format, with what it should answer.
+"""Store one model of each kind with ``save``, beside what it answers.
 
-Run it once for each new format version, in the environment of ``make lowest``, since
-libraries open older pickles but not newer ones.
-``tests/test_storage.py`` opens them all.
+``store_models.py FOLDER [PATTERN]`` writes those whose names match. It uses public
+names alone, so it runs on any release. ``tests/persistence`` opens what it wrote.
 """
 
+import json
+import re
+import sys
 from pathlib import Path
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 
 import sklearn_sips as ss
 from sklearn_sips import kernels
-from sklearn_sips._storage import FORMAT_VERSION
-from sklearn_sips.datasets import make_kernel_graph
-from sklearn_sips.model_selection import with_non_links
+from sklearn_sips.metrics import link_scorer
+from sklearn_sips.model_selection import EdgeKFold
 
-# Unlike trees, it is a few arrays that any scikit-learn can open.
-LINEAR = LogisticRegression(C=0.01, solver="liblinear")
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from stored_answers import FEATURES, N_NODES, POINTS, answers, training_log
 
-
-def other_inputs(
-    edges: pd.DataFrame, pairs: Any, small: dict[str, Any]
-) -> dict[str, tuple[Any, str, Any]]:
-    """Models of counts, of known non-links, and of every kind of feature."""
-    X, y = with_non_links(edges, random_state=0)
-    wide = sparse.csr_array(np.random.default_rng(0).random((40, 150)) < 0.1)
-    kind = pd.Series(np.arange(40) % 3, dtype="category")
-    narrow = {"hidden_layer_sizes": (4, 3), **small}
-    fitted = {
-        "poisson": ss.NSDEmbedding(loss="poisson", **small).fit(edges),
-        "kl": ss.GaussianEmbedding(graph_type="directed", **narrow).fit(X, y),
-        "sparse": ss.IPSEmbedding(node_features=wide, **narrow).fit(edges),
-        "categories": ss.IPSEmbedding(node_features=kind, **narrow).fit(edges),
-        "LinkPredictor_drop": ss.LinkPredictor(
-            "drop",
-            classifier=LINEAR,
-            node_features=wide,
-            handle_unknown="ignore",
-            random_state=0,
-        ).fit(X, y),
-    }
-    found = {name: (model, "predict_proba", pairs) for name, model in fitted.items()}
-    text = pd.Series({str(i): f"word{i % 3} and {i % 5}" for i in range(40)})
-    model = ss.SIPSEmbedding(node_features=text, **narrow).fit(X.astype(str), y)
-    return {**found, "text": (model, "predict_proba", pairs.astype(str))}
+LOG = training_log()
+PLAIN, WEIGHTED = LOG[["source", "target"]], LOG[["source", "target", "weight"]]
+LABELS = np.arange(len(LOG)) % 9 > 0
+COMMON = {"handle_unknown": "ignore", "random_state": 0}
+SMALL = {"n_components": 6, "max_iter": 10, **COMMON}
 
 
-def newer_kinds(
-    edges: pd.DataFrame, pairs: Any, x: Any
-) -> dict[str, tuple[Any, str, Any]]:
-    """The spectral encoder, logs, a baseline and the transformer of rows."""
-    common = {"handle_unknown": "ignore", "random_state": 0}
-    spectral = ss.IPDSEmbedding(8, encoder="spectral", max_iter=2, **common)
-    log = edges.assign(time=np.random.default_rng(0).integers(50, size=len(edges)))
-    fitted = {
-        f"spectral_{graph_type}": clone(spectral)
-        .set_params(graph_type=graph_type, node_features=x)
-        .fit(edges)
-        for graph_type in ("undirected", "directed", "bipartite")
-    }
-    fitted["LinkPredictor_times"] = ss.LinkPredictor(
-        spectral, classifier=LINEAR, n_repeats=2, graph_type="directed", **common
-    ).fit(log)
-    for strategy in ("knn", "recent"):
-        baseline = ss.BaselinePredictor(strategy, half_life=9, handle_unknown="ignore")
-        fitted[f"baseline_{strategy}"] = baseline.fit(log)
-    found = {
-        name: (model, "decision_function", pairs) for name, model in fitted.items()
-    }
-    rows = ss.EdgeTransformer(spectral).fit(edges)
-    return {**found, "EdgeTransformer": (rows, "transform", pairs)}
+def _features(**sides: str) -> dict[str, Any]:
+    return {side: FEATURES[kind][:N_NODES] for side, kind in sides.items()}
 
 
-def models() -> dict[str, tuple[Any, str, Any]]:
-    """By name: a fitted model, a method, and that method's input."""
-    graph = make_kernel_graph(40, kernel="nsd", distribution="poisson", random_state=0)
-    edges, x = graph.edges, graph.features
-    pairs, y = np.random.default_rng(0).integers(42, size=(30, 2)), x[:, 0] * x[:, 1]
-    pairs[:5] %= 40  # These can be trained on.
-    common = {"handle_unknown": "ignore", "random_state": 0}
-    small = {"n_components": 4, "max_iter": 5, **common}
-    table = pd.DataFrame(x, columns=["a", "b"])
-
-    links = {
-        name: getattr(ss, name)(**small)
+def embeddings() -> dict[str, tuple[Any, ...]]:
+    """By name: an estimator and the arguments of its ``fit``."""
+    found: dict[str, tuple[Any, ...]] = {
+        name: (getattr(ss, name)(**SMALL), PLAIN)
         for name in ss.__all__
         if name.endswith("Embedding") and name != "BaseEmbedding"
     }
-    links["bipartite"] = ss.SIPSEmbedding(
-        graph_type="bipartite", node_features=table, hidden_layer_sizes=4, **small
-    )
-    for graph_type in ("undirected", "directed", "bipartite"):
-        links[f"LinkPredictor_{graph_type}"] = ss.LinkPredictor(
-            ss.SIPSEmbedding(hidden_layer_sizes=4, **small),
-            classifier=LINEAR,
-            n_repeats=3,
-            graph_type=graph_type,
-            node_features=x,
-            **common,
-        )
-    found = {k: (v.fit(edges), "decision_function", pairs) for k, v in links.items()}
-    found |= other_inputs(edges, pairs, small) | newer_kinds(edges, pairs, x)
-    nodes = ss.NodeTransformer(ss.SIPSEmbedding(**small), edges).fit([0])
-    found["NodeTransformer"] = nodes, "transform", pairs[:, 0]
-    neighborhood = ss.NeighborhoodFeatures().fit(edges)
-    found["NeighborhoodFeatures"] = neighborhood, "transform", pairs
-    for cls, options in (
-        (kernels.HierarchicalKernelRegressor, {"max_iter": 5}),
-        (kernels.LocalizedKernelClassifier, {}),
+    narrow = {"hidden_layer_sizes": 4, **SMALL}
+    for kind in FEATURES:
+        model = ss.SIPSEmbedding(**_features(node_features=kind), **narrow)
+        found[f"features_{kind}"] = model, PLAIN
+    both = _features(node_features="table", target_features="text")
+    both["graph_type"] = "bipartite"
+    spectral = {**SMALL, "encoder": "spectral", "n_components": 12, "max_iter": 2}
+    for name in ("IPS", "SIPS", "IPDS", "CSIPS", "WIPS"):
+        found[f"spectral_{name}"] = getattr(ss, f"{name}Embedding")(**spectral), PLAIN
+    timed = {"graph_type": "directed", "half_life": "20 days"}
+    return found | {
+        "one_hot_network": (ss.IPSEmbedding(**narrow), PLAIN),
+        "poisson": (ss.SIPSEmbedding(loss="poisson", **SMALL), WEIGHTED),
+        "logistic": (ss.WIPSEmbedding(loss="logistic", **SMALL), PLAIN, LABELS),
+        "table_times": (ss.IPDSEmbedding(**timed, **SMALL), LOG),
+        "network_both_sides": (ss.SIPSEmbedding(**both, **narrow), WEIGHTED),
+        "spectral_times": (ss.SIPSEmbedding(**timed, **spectral), LOG, LABELS),
+        "spectral_both_sides": (ss.IPDSEmbedding(**both, **spectral), WEIGHTED),
+    }
+
+
+def predictors() -> dict[str, tuple[Any, ...]]:
+    spectral = ss.IPDSEmbedding(12, encoder="spectral", max_iter=2)
+    table = ss.SIPSEmbedding(4, max_iter=5)
+    both = _features(node_features="categories", target_features="text")
+
+    def predictor(embedding: Any, **params: Any) -> ss.LinkPredictor:
+        model = ss.LinkPredictor(clone(embedding, safe=False), n_repeats=3, **COMMON)
+        return model.set_params(n_candidates=10, **params)
+
+    few = {"classifier__max_iter": 8}
+    found: dict[str, tuple[Any, ...]] = {
+        "trees_default": (predictor(None), PLAIN),
+        "trees_table": (predictor(table, **few), WEIGHTED, LABELS),
+        "trees_times": (predictor("drop", graph_type="directed", **few), LOG),
+        "trees_undirected_times": (predictor("drop", **few), LOG),
+        "trees_bipartite_times": (predictor("drop", graph_type="bipartite", **few), LOG),
+        "trees_features": (
+            predictor(spectral, **_features(node_features="table"), **few),
+            PLAIN,
+        ),
+        "trees_both_sides": (
+            predictor(spectral, graph_type="bipartite", **both, **few),
+            WEIGHTED,
+        ),
+    }
+    for strategy in (
+        *("popularity", "common_neighbors", "adamic_adar", "resource_allocation"),
+        *("pagerank", "knn", "recent"),
     ):
-        model = cls(max_cell_size=25, random_state=0, **options)
-        method = "predict" if options else "decision_function"
-        found[cls.__name__] = model.fit(x, y if options else y > 0), method, x + 0.1
+        baseline = ss.BaselinePredictor(strategy, handle_unknown="ignore")
+        found[f"baseline_{strategy}"] = baseline, LOG
     return found
 
 
+def composites() -> dict[str, tuple[Any, ...]]:
+    model = ss.SIPSEmbedding(**SMALL)
+    search = GridSearchCV(
+        model, {"n_components": [2, 6]}, cv=EdgeKFold(2), scoring=link_scorer("ndcg@5")
+    )
+    y = POINTS[:, 0] * POINTS[:, 1]
+    cells = {"max_cell_size": 25, "random_state": 0}
+    return {
+        "search": (search, PLAIN),
+        "pipeline": (make_pipeline(clone(model)), PLAIN),
+        "pipeline_classifier": (
+            make_pipeline(ss.NeighborhoodFeatures(cv=2), LogisticRegression(C=0.01)),
+            PLAIN,
+            LABELS,
+        ),
+        "NodeTransformer": (ss.NodeTransformer(model, PLAIN), [0]),
+        "NeighborhoodFeatures": (ss.NeighborhoodFeatures(), WEIGHTED),
+        "EdgeTransformer": (ss.EdgeTransformer(), LOG),
+        "kernel_hierarchical_regressor": (
+            kernels.HierarchicalKernelRegressor(max_iter=3, **cells),
+            POINTS,
+            y,
+        ),
+        "kernel_hierarchical_classifier": (
+            kernels.HierarchicalKernelClassifier(max_iter=3, **cells),
+            POINTS,
+            y > 0,
+        ),
+        "kernel_localized_regressor": (
+            kernels.LocalizedKernelRegressor(**cells),
+            POINTS,
+            y,
+        ),
+        "kernel_localized_classifier": (
+            kernels.LocalizedKernelClassifier(**cells),
+            POINTS,
+            y > 0,
+        ),
+    }
+
+
+def main(folder: str, pattern: str = "") -> None:
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    found = {}
+    for name, (model, *arguments) in (embeddings() | predictors() | composites()).items():
+        if re.search(pattern, name):
+            ss.save(model.fit(*arguments), Path(folder, f"{name}.skops"))
+            found[name] = answers(model)
+    lines = [f"{json.dumps(name)}: {json.dumps(row)}" for name, row in found.items()]
+    Path(folder, "answers.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
 if __name__ == "__main__":
-    folder = Path(__file__).parents[1] / f"tests/stored/format_{FORMAT_VERSION}"
-    folder.mkdir(parents=True)
-    for name, (model, method, X) in models().items():
-        stored = model, method, X, getattr(model, method)(X)
-        joblib.dump(stored, folder / f"{name}.joblib", compress=9)
+    main(*sys.argv[1:])

@@ -1,0 +1,104 @@
+"""The data of the models in ``stored/``, and the questions that they are asked.
+
+The stored answers depend on every number here. Add questions, and change none.
+"""
+
+import copy
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+N_NODES = 90
+_ALL = np.arange(N_NODES + 3)
+_GROUP = _ALL % 6
+# Unlike a Generator's, this stream is the same in every release of NumPy.
+_RNG = np.random.RandomState(0)
+
+#: Features of the training nodes, and of three later ones.
+FEATURES = {
+    "numbers": np.eye(6)[_GROUP] + _RNG.normal(0, 0.2, (len(_ALL), 6)),
+    "sparse": sparse.csr_array(np.eye(40)[_GROUP] + np.eye(40)[6 + _ALL % 31]),
+    "categories": pd.Series([f"kind {g}" for g in _GROUP], dtype="category"),
+    "text": pd.Series([f"Word{i % 6} and and {i % 5}" for i in _ALL]),
+    "table": pd.DataFrame(
+        {"size": _ALL % 7 * 0.5, "kind": pd.Categorical(_GROUP), "flag": _GROUP > 2}
+    ),
+}
+POINTS = _RNG.normal(size=(40, 2))
+PAIRS = np.array([(i, (i + 6 * (i % 3) + i % 2 + 6) % 90) for i in range(0, 90, 7)])
+PAIRS = np.vstack([PAIRS, [(3, 500), (500, 501)]])
+LATER = pd.DataFrame(
+    {"source": [200, 200, 200, 1, 2], "target": [0, 6, 12, 8, 200], "weight": 2.0}
+).assign(time=pd.Timestamp("2025-04-20"))
+
+
+def training_log():
+    rng = np.random.RandomState(1)
+    source = np.r_[np.arange(N_NODES), rng.randint(N_NODES, size=560)]
+    step = np.where(rng.rand(650) < 0.95, 6, 1) * rng.randint(1, 15, size=650)
+    day = pd.to_timedelta(rng.randint(100, size=650), "D")
+    return pd.DataFrame(
+        {
+            "source": source,
+            "target": (source + step) % N_NODES,
+            "weight": rng.randint(1, 5, size=650).astype(float),
+            "time": pd.Timestamp("2025-01-01") + day,
+        }
+    )
+
+
+def _late_features(model):
+    """All the features of the kinds that `model` has, with those of the later nodes."""
+
+    def kind(table):
+        return type(table), str(getattr(table, "dtype", "")) == "category"
+
+    return {
+        side: next(t for t in FEATURES.values() if kind(t) == kind(given))
+        for side in ("node_features", "target_features")
+        if (given := getattr(model, side, None)) is not None
+    }
+
+
+def _link_answers(model):
+    links = LATER if model.half_life_ else LATER.drop(columns="time")
+    late = _late_features(model)
+    found = {
+        "recommend": model.recommend([0, 1, 50], 3)["score"],
+        "recommend_targets": model.recommend([0, 50], 3, role="target")["score"],
+        "links": model.similarity([(200, 18), (1, 14), (8, 200)], links=links),
+        "recommend_links": model.recommend([200, 1], 3, links=links)["score"],
+        "most_similar": model.most_similar([0, 50], 2)["score"],
+    }
+    if not hasattr(model, "strategy"):
+        found["probability"] = model.recommend([0, 1], 3, probability=True)["probability"]
+        found["top_links"] = model.top_links(3)["score"]
+    if late:
+        found["late_nodes"] = model.similarity([(90, 0), (1, 91), (92, 90)], **late)
+    if hasattr(model, "pair_features"):
+        table = model.pair_features(PAIRS)
+        found["classifier_"] = model.classifier_.predict_proba(table)[:, 1]
+    elif hasattr(model, "embed"):
+        more = links.assign(source=[3, 4, 5, 1, 2], target=[0, 6, 12, 8, 9])
+        found["partial_fit"] = copy.deepcopy(model).partial_fit(more).similarity(PAIRS)
+    return found
+
+
+def answers(model):
+    """By question, a flat list of numbers."""
+    name = type(model).__name__
+    X = POINTS + 0.1 if "Kernel" in name else PAIRS
+    X = X[:, 0] if name == "NodeTransformer" else X
+    methods = "decision_function", "transform", "predict"
+    found = {m: getattr(model, m)(X) for m in methods if hasattr(model, m)}
+    if "transform" in found:
+        found["transform"] = found["transform"][::5]
+    inner = getattr(model, "best_estimator_", model)
+    inner = inner[-1] if name == "Pipeline" else inner
+    if hasattr(inner, "recommend"):
+        found |= _link_answers(inner)
+    return {
+        question: [float(f"{x:.6g}") for x in np.ravel(values)]
+        for question, values in found.items()
+    }

@@ -4,7 +4,7 @@ BIN := .venv/bin
 TORCH ?=
 MAKE_ENV := $(PYTHON) tools/make_env.py
 # The lower bounds of setup.cfg, as exact versions.
-LOWEST := $(shell sed -nE 's/^ +(numpy|pandas|scikit-learn|scipy|skorch)>=/\1==/p' setup.cfg)
+LOWEST := $(shell sed -nE 's/^ +(numpy|pandas|scikit-learn|scipy|skops|skorch)>=/\1==/p' setup.cfg)
 # Later releases of these do not work with them.
 LOWEST += "pyarrow<18" "pytest<9"
 
@@ -26,9 +26,11 @@ doc: dev
 wheel: dev
 	$(BIN)/python tools/check_package.py
 
-lowest:
+lowest: dev
 	@$(MAKE_ENV) .venv-lowest "$(TORCH)" -e ".[test]" $(LOWEST)
 	OMP_NUM_THREADS=1 .venv-lowest/bin/pytest -q -n 2 --dist worksteal
+	.venv-lowest/bin/python tools/store_models.py build/stored "trees|features|search|pipeline"
+	STORED_MODELS=build/stored $(BIN)/pytest -q tests/persistence/test_stored.py -k saved
 
 dev:
 	@$(MAKE_ENV) .venv "$(TORCH)" -e ".[dev]"

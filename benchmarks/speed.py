@@ -1,4 +1,4 @@
-"""The speed and memory of the embeddings. Run it on an otherwise idle machine."""
+"""The speed and memory of the embeddings. Run it on an otherwise one_sided machine."""
 
 import tempfile
 from collections.abc import Callable
@@ -27,9 +27,9 @@ from peers._peak import peak_gigabytes
 from skorch import NeuralNet
 
 from sklearn_sips import LinkPredictor, SIPSEmbedding
-from sklearn_sips.base import model_of
 from sklearn_sips.datasets import load_wordnet, read_edge_list
-from sklearn_sips.embedding.spectral._tall import Operator
+from sklearn_sips.serving import model_of
+from sklearn_sips.spectral._tall import Operator
 
 
 def _seconds(function: Callable[..., Any], *args: Any) -> float:

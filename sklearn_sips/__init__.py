@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 from .exceptions import LeakageWarning, UnknownNodeWarning
 
 if TYPE_CHECKING:
-    from ._saving import load, save
     from .embedding import (
         BaseEmbedding,
         CSIPSEmbedding,
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
         LinkPredictor,
         NeighborhoodFeatures,
     )
+    from .persistence import load, save
 
 __version__ = "0.2.0"
 
@@ -51,11 +51,11 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """Import on first use, so that ``--help`` need not wait for torch."""
+    """Import on first use, so that ``--help`` need not wait for scikit-learn."""
     if name == "nn":
         return import_module(".nn", __name__)
     for home in (
-        ("._saving", ".embedding", ".link_prediction") if name in __all__ else ()
+        (".persistence", ".embedding", ".link_prediction") if name in __all__ else ()
     ):
         if hasattr(module := import_module(home, __name__), name):
             return getattr(module, name)

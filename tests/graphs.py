@@ -1,6 +1,8 @@
 """Small graphs with known structure, and the list of estimators, for all tests."""
 
+import json
 from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,14 +12,19 @@ import sklearn_sips
 from sklearn_sips import BaseEmbedding, LinkPredictor
 from sklearn_sips.model_selection import EdgeShuffleSplit, with_non_links
 
+#: Where the stored classes are defined, which is how skops alone names them.
+CLASS_PATHS = json.loads(
+    (Path(__file__).parent / "stored/class_paths.json").read_text()
+)
 #: A model gets the common tests by being exported.
 EMBEDDINGS = [
     cls
-    for cls in map(vars(sklearn_sips).get, sklearn_sips.__all__)
+    for cls in (getattr(sklearn_sips, name) for name in sklearn_sips.__all__)
     if isinstance(cls, type)
     and issubclass(cls, BaseEmbedding)
     and cls is not BaseEmbedding
 ]
+assert len(EMBEDDINGS) >= 8
 
 
 @dataclass(eq=False, repr=False)

@@ -72,7 +72,9 @@ def _link_answers(model):
         "most_similar": model.most_similar([0, 50], 2)["score"],
     }
     if not hasattr(model, "strategy"):
-        found["probability"] = model.recommend([0, 1], 3, probability=True)["probability"]
+        found["probability"] = model.recommend([0, 1], 3, probability=True)[
+            "probability"
+        ]
         found["top_links"] = model.top_links(3)["score"]
     if late:
         found["late_nodes"] = model.similarity([(90, 0), (1, 91), (92, 90)], **late)

@@ -5,6 +5,7 @@ reason and with the edge-list test that stands in for it.
 """
 
 import copy
+import inspect
 import pickle
 
 import joblib
@@ -14,12 +15,14 @@ import pytest
 import sklearn
 import skops.io
 from graphs import (
+    CLASS_PATHS,
     EMBEDDINGS,
     SpectralIPDS,
     block_features,
     blocks,
     held_out,
     named,
+    pair_set,
     quick,
 )
 from numpy.testing import assert_allclose, assert_array_equal
@@ -30,7 +33,12 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
-from sklearn_sips import LinkPredictor, UnknownNodeWarning
+from sklearn_sips import (
+    BaselinePredictor,
+    LinkPredictor,
+    SIPSEmbedding,
+    UnknownNodeWarning,
+)
 from sklearn_sips.model_selection import with_non_links
 
 EDGES = blocks()
@@ -247,7 +255,7 @@ def test_stored_models_score_the_same(fitted, tmp_path):
     stored = skops.io.dumps(fitted)
     needed = skops.io.get_untrusted_types(data=stored)
     assert not [
-        name for name in needed if name.startswith("sklearn_sips") and "._" in name
+        n for n in needed if n.startswith("sklearn_sips") and n not in CLASS_PATHS
     ]
     for twin in (
         pickle.loads(pickle.dumps(fitted)),
@@ -341,7 +349,11 @@ def test_unknown_ids_follow_handle_unknown(fitted):
         model.set_params(handle_unknown="error")
         with pytest.raises(ValueError, match="777, 'x', 'y'"):
             method(pairs)
-    assert 0 <= model.score([(0, 777), (20, 778)]) <= 1
+    labelled = [(0, 1), (0, 777), (20, 778), (0, 59)], [1, 1, 0, 0]
+    lenient = copy.deepcopy(model).set_params(handle_unknown="ignore")
+    assert model.score(*labelled) == roc_auc_score(
+        labelled[1], lenient.similarity(labelled[0])
+    )
     with pytest.raises(ValueError, match="777"):
         model.recommend([0, 777])
 
@@ -371,3 +383,54 @@ def test_transform_sums_to_the_similarity_and_has_names(cls):
     assert terms.index.equals(pairs.index)
     assert model.embedding_.shape == (60, 6)
     assert_array_equal(model.embed(["n003", "n001"]), model.embedding_[[3, 1]])
+
+
+NEW_DATA = "node_features", "target_features", "links"
+
+
+@pytest.mark.parametrize("cls", [SIPSEmbedding, LinkPredictor, BaselinePredictor])
+def test_every_question_takes_new_data_and_every_fit_takes_weights(cls):
+    checked = 0
+    for name, method in inspect.getmembers(cls, inspect.isfunction):
+        parameters = inspect.signature(method).parameters
+        if name in ("fit", "partial_fit", "score"):
+            assert "sample_weight" in parameters, name
+        if (
+            "fit" not in name
+            and name[0] != "_"
+            and {"X", "nodes", "sources", "k"} & set(parameters)
+        ):
+            assert set(NEW_DATA) <= set(parameters), name
+            checked += 1
+    assert checked >= 10
+
+
+@pytest.mark.parametrize("cls", [SIPSEmbedding, SpectralIPDS, LinkPredictor])
+def test_new_data_means_the_same_to_every_method(cls):
+    table, edges = block_features(), np.vstack([EDGES, EDGES[:, ::-1]])
+    model = quick(
+        cls, graph_type="bipartite", node_features=table, target_features=table
+    )
+    model.fit(edges).set_params(handle_unknown="error")
+    new = {
+        "node_features": pd.DataFrame(table[:1], [70]),
+        "target_features": pd.DataFrame(table[-1:], [80]),
+        "links": [(71, 1), (71, 2), (50, 81), (51, 81)],
+    }
+    h = model.pairwise_similarity([70, 71], [80, 81, 3], **new)
+    pairs, y = [(70, 80), (71, 3), (70, 81), (71, 81)], [0, 1, 1, 0]
+    assert model.score(pairs, y, **new) == roc_auc_score(
+        y, h[[0, 1, 0, 1], [0, 2, 1, 1]]
+    )
+    assert len(model.most_similar([80, 81], 2, role="target", **new)) == 4
+    assert set(model.explain(pairs, **new).via) <= {1, 2}
+    best = model.top_links(62 * 62, **new)
+    assert {(70, 80), (71, 81)} <= pair_set(best.iloc[:, :2], False)
+    assert (71, 1) not in pair_set(best.iloc[:, :2], False)
+    if cls is not LinkPredictor:
+        products = (
+            model.query_vectors([70, 71], **new)
+            @ model.key_vectors([80, 81, 3], **new).T
+        )
+        assert_allclose(products, h, atol=1e-8)
+        assert model.embed([80], role="target", **new).shape == (1, 6)

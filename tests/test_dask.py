@@ -15,9 +15,9 @@ from sklearn.model_selection import GridSearchCV, cross_val_score, cross_validat
 from sklearn.pipeline import make_pipeline
 
 from sklearn_sips import LinkPredictor
-from sklearn_sips.base import _serving
 from sklearn_sips.kernels import LocalizedKernelClassifier
 from sklearn_sips.model_selection import EdgeKFold
+from sklearn_sips.serving import _batches
 
 distributed = pytest.importorskip("distributed")
 
@@ -111,24 +111,27 @@ def test_estimators_come_back_with_their_features_and_can_be_refitted(client):
         with joblib.parallel_config(backend="dask", n_jobs=-1):
             found = cross_validate(outer, EDGES, cv=EdgeKFold(2), return_estimator=True)
         assert_array_equal(getattr(found["estimator"][0], name).node_features, table)
-        assert found["estimator"][0].fit(EDGES).score(EDGES) > 0.5
+        refitted, local = found["estimator"][0].fit(EDGES), clone(outer).fit(EDGES)
+        assert_allclose(
+            refitted.decision_function(EDGES), local.decision_function(EDGES)
+        )
 
 
 def test_suggestions_survive_a_killed_worker_and_the_model_is_sent_once(
     client, monkeypatch
 ):
     model, dumps = quick().fit(blocks(300)), []
-    monkeypatch.setattr(_serving, "_ROWS_PER_TASK", 100)
+    monkeypatch.setattr(_batches, "_ROWS_PER_TASK", 100)
     local, dump = model.recommend(k=3), type(model)._dump
     monkeypatch.setattr(type(model), "_dump", lambda m: dumps.append(1) or dump(m))
 
-    class KillsAWorker(_serving.tqdm):
+    class KillsAWorker(_batches.tqdm):
         def update(self):
             self.calls = getattr(self, "calls", 0) + 1
             if self.calls == 3:
                 os.kill(next(iter(client.run(os.getpid).values())), signal.SIGKILL)
 
-    monkeypatch.setattr(_serving, "tqdm", KillsAWorker)
+    monkeypatch.setattr(_batches, "tqdm", KillsAWorker)
     pids = set(client.run(os.getpid).values())
     with (
         joblib.parallel_config(backend="dask"),

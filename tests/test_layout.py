@@ -1,6 +1,7 @@
 """The boundaries on the manual's architecture page hold."""
 
 import ast
+import re
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -9,27 +10,26 @@ import pytest
 import sklearn_sips
 
 ROOT = Path(sklearn_sips.__file__).parent
+#: From the top down. A package imports only from the floors below its own.
+FLOORS = [
+    ["cli", "plotting"],
+    ["link_prediction"],
+    ["embedding"],
+    ["base"],
+    ["metrics", "model_selection", "datasets"],
+    ["serving"],
+    ["spectral"],
+    ["training"],
+    ["nn", "kernels"],
+    ["encoders"],
+    ["features"],
+    ["graph"],
+    ["persistence"],
+]
 MAY_IMPORT = {
-    "cli": {
-        "link_prediction",
-        "embedding",
-        "base",
-        "model_selection",
-        "metrics",
-        "datasets",
-        "graph",
-    },
-    "plotting": {"embedding", "kernels", "graph"},
-    "link_prediction": {"embedding", "base", "features", "nn", "graph"},
-    "embedding": {"base", "features", "nn", "graph"},
-    "base": {"features", "nn", "graph"},
-    "model_selection": {"graph"},
-    "metrics": {"graph"},
-    "datasets": {"graph"},
-    "features": {"graph"},
-    "kernels": set(),
-    "nn": set(),
-    "graph": set(),
+    package: {name for below in FLOORS[i + 1 :] for name in below}
+    for i, floor in enumerate(FLOORS)
+    for package in floor
 }
 
 
@@ -76,3 +76,23 @@ def test_no_other_estimators_private_attribute_is_used(package):
         and not node.attr.endswith("__")
         and ast.unparse(node.value) not in ("self", "cls", "super()", "LinkEstimator")
     ]
+
+
+@pytest.mark.parametrize("package", MAY_IMPORT)
+def test_torch_is_imported_only_by_the_packages_that_train(package):
+    libraries = {
+        name.partition(".")[0]
+        for _, node in syntax(package)
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for name in [getattr(node, "module", None) or "", *(a.name for a in node.names)]
+    }
+    trains = package in ("training", "spectral", "nn", "kernels")
+    assert bool(libraries & {"torch", "skorch"}) == trains
+
+
+def test_only_persistence_knows_the_formats():
+    for path in ROOT.rglob("*.py"):
+        if path.parent.name != "persistence":
+            assert not re.search(
+                r"(?i)format[ _](\d|version)", path.read_text("utf-8")
+            ), path

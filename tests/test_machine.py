@@ -9,7 +9,10 @@ import torch
 from graphs import blocks, quick
 
 from sklearn_sips import _memory
-from sklearn_sips.base import check_sparse_gradients, lent_global_generator
+from sklearn_sips.training._devices import (
+    check_sparse_gradients,
+    seeded_global_generator,
+)
 
 MAKE_ENV = runpy.run_path(str(Path(__file__).parents[1] / "tools/make_env.py"))
 
@@ -90,6 +93,6 @@ def test_a_devices_generator_is_seeded_and_restored(monkeypatch):
     monkeypatch.setattr(torch, "Generator", lambda device: seeded)
     monkeypatch.setattr(torch.mps, "get_rng_state", lambda device: states[-1])
     monkeypatch.setattr(torch.mps, "set_rng_state", lambda s, device: states.append(s))
-    with lent_global_generator(7, torch.device("mps")):
+    with seeded_global_generator(7, torch.device("mps")):
         assert states[-1] == 7
     assert states[-1] == "before"

@@ -118,9 +118,9 @@ def test_nothing_later_than_an_example_reaches_its_features(embedding, monkeypat
     def first_period(log):
         tables, make = [], _training.make_examples
 
-        def spy(whole, embed, episode, size, seed):
+        def spy(whole, embed, hold_out, size, seed):
             tables.append(
-                (episode.rest.events.end, make(whole, embed, episode, size, seed))
+                (hold_out.rest.events.end, make(whole, embed, hold_out, size, seed))
             )
             return tables[-1][1]
 

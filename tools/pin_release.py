@@ -17,7 +17,7 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 import sklearn_sips as ss
-from sklearn_sips._storage import FORMAT_VERSION
+from sklearn_sips.persistence._format import FORMAT_VERSION, PUBLIC_NAMES
 
 TESTS = Path(__file__).parents[1] / "tests"
 # Enough nodes and feature columns for every constant of the pair features to matter.
@@ -33,6 +33,9 @@ def signatures() -> None:
     rows = sorted({**released, **public_signatures()}.items())
     lines = [f"{json.dumps(name)}: {json.dumps(row)}" for name, row in rows]
     path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    paths = {f"{c.__module__}.{c.__name__}": path for c, path in PUBLIC_NAMES.items()}
+    text = json.dumps(paths, indent=0, sort_keys=True)
+    (TESTS / "stored/class_paths.json").write_text(text + "\n")
 
 
 def _golden(graph_type: str) -> dict[str, Any]:

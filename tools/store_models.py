@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -79,7 +78,10 @@ def predictors() -> dict[str, tuple[Any, ...]]:
         "trees_table": (predictor(table, **few), WEIGHTED, LABELS),
         "trees_times": (predictor("drop", graph_type="directed", **few), LOG),
         "trees_undirected_times": (predictor("drop", **few), LOG),
-        "trees_bipartite_times": (predictor("drop", graph_type="bipartite", **few), LOG),
+        "trees_bipartite_times": (
+            predictor("drop", graph_type="bipartite", **few),
+            LOG,
+        ),
         "trees_features": (
             predictor(spectral, **_features(node_features="table"), **few),
             PLAIN,
@@ -142,7 +144,9 @@ def composites() -> dict[str, tuple[Any, ...]]:
 def main(folder: str, pattern: str = "") -> None:
     Path(folder).mkdir(parents=True, exist_ok=True)
     found = {}
-    for name, (model, *arguments) in (embeddings() | predictors() | composites()).items():
+    for name, (model, *arguments) in (
+        embeddings() | predictors() | composites()
+    ).items():
         if re.search(pattern, name):
             ss.save(model.fit(*arguments), Path(folder, f"{name}.skops"))
             found[name] = answers(model)

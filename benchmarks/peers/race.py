@@ -34,21 +34,21 @@ def matrix(pairs: np.ndarray) -> sparse.csr_matrix:
 
 known, hidden = matrix(both_ways), matrix(given["pairs"][given["labels"] == 1])
 hidden = hidden if first_target else hidden + hidden.T
-askers = np.flatnonzero(hidden.getnnz(1) * known.getnnz(1))
-askers = np.random.default_rng(0).permutation(askers)[:2000]
+queries = np.flatnonzero(hidden.getnnz(1) * known.getnnz(1))
+queries = np.random.default_rng(0).permutation(queries)[:2000]
 
 
 def scores(queries: np.ndarray, keys: np.ndarray) -> tuple[float, float]:
-    """NDCG@20 for the askers, among the nodes with a link; and the pooled AUC."""
-    h = queries[askers].astype(np.float32) @ keys.T.astype(np.float32)
-    h[known[askers].nonzero()] = h[np.arange(len(askers)), askers] = -np.inf
+    """NDCG@20 for the queries, among the nodes with a link; and the pooled AUC."""
+    h = queries[queries].astype(np.float32) @ keys.T.astype(np.float32)
+    h[known[queries].nonzero()] = h[np.arange(len(queries)), queries] = -np.inf
     h[:, :first_target] = h[:, known.getnnz(1) == 0] = -np.inf
     rows, best = np.arange(len(h))[:, None], np.argpartition(-h, 20)[:, :20]
     best, gains = best[rows, np.argsort(-h[rows, best])], 1 / np.log2(np.arange(2, 22))
-    ideal = gains.cumsum()[hidden.getnnz(1)[askers].clip(max=20) - 1]
+    ideal = gains.cumsum()[hidden.getnnz(1)[queries].clip(max=20) - 1]
     u, v = given["pairs"].T
     auc = roc_auc_score(given["labels"], (queries[u] * keys[v]).sum(axis=1))
-    return float(np.mean(hidden[askers[:, None], best].toarray() @ gains / ideal)), auc
+    return float(np.mean(hidden[queries[:, None], best].toarray() @ gains / ideal)), auc
 
 
 class Finished(Exception):

@@ -8,18 +8,23 @@ from scipy import sparse
 from scipy.special import expit
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import roc_auc_score
+from sklearn.utils.metadata_routing import UNUSED
 
-from .._storage import StoredEstimator
-from ..features import NOTHING_NEW
+from .._sharing import SharedData
 from ..graph import AlignedLinks, check_edge_list, relative, with_scoring_non_links
 from ._suggestions import Suggestions
 
+_NEW_DATA = "node_features", "target_features", "links"
 
-class LinkEstimator(Suggestions, ClassifierMixin, StoredEstimator):
+
+class LinkEstimator(Suggestions, ClassifierMixin, SharedData):
     """Base of the estimators that take edge lists.
 
     A subclass keeps what it has learnt in ``_model``, which is a `LinkModel`.
     """
+
+    # These describe nodes and not rows, so a meta-estimator must not split them.
+    __metadata_request__score = dict.fromkeys(_NEW_DATA, UNUSED)
 
     _shared_parameters: ClassVar[tuple[str, ...]] = ("node_features", "target_features")
     _rebuilt: ClassVar[tuple[str, ...]] = (
@@ -69,7 +74,7 @@ class LinkEstimator(Suggestions, ClassifierMixin, StoredEstimator):
         ndarray of shape (n_sources, n_targets)
             The similarities.
         """
-        new = self._new_nodes(node_features, target_features, links)
+        new = self._new_data(node_features, target_features, links)
         return self._model.pairwise(*self._check_grid(sources, targets, new), new)
 
     def decision_function(
@@ -137,7 +142,16 @@ class LinkEstimator(Suggestions, ClassifierMixin, StoredEstimator):
         z = self._model.log_odds(pairs, new)
         return (z > 0).astype(np.int64)
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        node_features: Any = None,
+        target_features: Any = None,
+        links: Any = None,
+    ) -> float:
         """The ROC-AUC of links against non-links.
 
         Unless `y` has both, each link is paired with a sampled non-link that keeps
@@ -152,6 +166,8 @@ class LinkEstimator(Suggestions, ClassifierMixin, StoredEstimator):
             1 for a link and 0 for a non-link. By default, all pairs are links.
         sample_weight : array-like of shape (n_pairs,), default=None
             The weight of each pair, and of the non-link sampled for it.
+        node_features, target_features, links : array-like, default=None
+            As in :meth:`decision_function`.
 
         Returns
         -------
@@ -163,12 +179,15 @@ class LinkEstimator(Suggestions, ClassifierMixin, StoredEstimator):
         LeakageWarning
             If some of the links were trained on, unless `X` is the training input.
         """
-        graph = self._graph()
+        graph, new = (
+            self._graph(),
+            self._new_data(node_features, target_features, links),
+        )
         edges = graph.oriented(check_edge_list(X, y, sample_weight))
         AlignedLinks.of(graph, edges).warn(3)
         if edges.is_link.all():
             edges = with_scoring_non_links(graph, edges)
-        scores = self._model.log_odds(edges, NOTHING_NEW)
+        scores = self._model.log_odds(edges, new)
         weight = None if edges.sample_weight is None else relative(edges.sample_weight)
         return float(roc_auc_score(edges.is_link, scores, sample_weight=weight))
 
@@ -176,6 +195,9 @@ class LinkEstimator(Suggestions, ClassifierMixin, StoredEstimator):
     def adjacency_(self) -> sparse.csr_array:
         # Built on demand: a large graph's would take much of the fit's memory.
         return self._graph().adjacency
+
+    def _load(self, state: Any) -> None:
+        self._publish(state)
 
     def _publish(self, model: Any) -> None:
         """Become fitted, all at once."""
@@ -189,6 +211,14 @@ class LinkEstimator(Suggestions, ClassifierMixin, StoredEstimator):
         self.classes_ = np.array([0, 1])
         self.n_features_in_ = 2
         self._model = model
+
+    def _search_device(self, device: Any) -> str:
+        """A model that was trained on a GPU must still answer where there is none."""
+        if str(device) == "cpu":
+            return "cpu"
+        from ..training import resolve_device
+
+        return str(resolve_device(device, or_cpu=True))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")

@@ -9,13 +9,11 @@ from scipy import sparse
 
 from .._validation import is_auto
 from ..graph import Graph, Lookup, Rows, adjacency_matrix
-from ._model import LinkModel
-from ._request import Request
-from ._serving import best_rows
+from ..serving import LinkModel, Request, best_rows
 
 # The half-lives that "auto" tries after no decay, as shares of the log's length.
 _CANDIDATES = 1 / 4, 1 / 16, 1 / 64, 1 / 256
-_LATEST, _N_ASKERS, _K = 0.15, 1000, 20
+_LATEST, _N_QUERIES, _K = 0.15, 1000, 20
 
 
 def check_half_life(given: Any, graph: Graph) -> float | None:
@@ -43,13 +41,13 @@ def with_half_life(
         wanted = adjacency_matrix(
             latest.source, latest.target, graph.shape, symmetric=graph.symmetric
         )
-        askers = np.flatnonzero((np.diff(wanted.indptr) > 0) & past.linked[0])
-        askers, score = askers[:: 1 + len(askers) // _N_ASKERS], 0.0
+        queries = np.flatnonzero((np.diff(wanted.indptr) > 0) & past.linked[0])
+        queries, score = queries[:: 1 + len(queries) // _N_QUERIES], 0.0
         for half_life in (
-            (None, *(c * events.time.span for c in _CANDIDATES)) if len(askers) else ()
+            (None, *(c * events.time.span for c in _CANDIDATES)) if len(queries) else ()
         ):
             found = _gain(
-                fit(replace(past, half_life=half_life)), askers, wanted[askers]
+                fit(replace(past, half_life=half_life)), queries, wanted[queries]
             )
             if found < 0.95 * score:
                 break
@@ -58,10 +56,10 @@ def with_half_life(
     return replace(graph, half_life=best)
 
 
-def _gain(model: LinkModel, askers: Rows, wanted: sparse.csr_array) -> float:
-    """The sum of the askers' NDCG."""
+def _gain(model: LinkModel, queries: Rows, wanted: sparse.csr_array) -> float:
+    """The sum of the queries' NDCG."""
     graph = model.graph
-    found = model.top(Request(0, graph.sources.ids[askers], graph.targets), _K)
+    found = model.top(Request(0, graph.sources.ids[queries], graph.targets), _K)
     rows, rank = best_rows(found, _K)
     node, gains = found[0][rows], 1 / np.log2(np.arange(_K) + 2)
     ideal = gains.cumsum()[np.diff(wanted.indptr).clip(max=_K) - 1]

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._memory import check_memory
 from .._validation import check_choice
 from ..exceptions import UnknownNodeWarning
-from ..features import FeatureTable, NewLinks, NewNodes
+from ..features import FeatureTable
 from ..graph import (
     EdgeList,
     Graph,
@@ -21,8 +21,7 @@ from ..graph import (
     check_pairs,
     show_ids,
 )
-
-ROLES = ("source", "target")
+from ..serving import ROLES, NewData, NewLinks
 
 
 def check_role(role: str) -> int:
@@ -37,14 +36,15 @@ class QueryChecks(GraphOwner):
     _model: Any
     handle_unknown: str
 
-    def _new_nodes(
+    def _new_data(
         self,
         node_features: Any,
         target_features: Any = None,
         links: Any = None,
         role: int = 0,
-    ) -> NewNodes:
-        """`node_features` are for the side `role`, if the graph has two."""
+    ) -> NewData:
+        """Without `target_features`, `node_features` are for the side `role`."""
+        role = role if target_features is None else 0
         bipartite = self._graph().bipartite
         if target_features is not None and not bipartite:
             raise ValueError("target_features is for graph_type='bipartite'.")
@@ -64,7 +64,7 @@ class QueryChecks(GraphOwner):
         if links is None or (
             hasattr(links, "__len__") and not isinstance(links, str) and not len(links)
         ):
-            return NewNodes(sides)
+            return NewData(sides)
         try:
             edges = check_edge_list(links)
             ends = [
@@ -72,8 +72,8 @@ class QueryChecks(GraphOwner):
                 for end in (edges.source, edges.target)
             ]
             if not bipartite and (ends[0] == ends[1]).all():
-                return NewNodes(sides)  # Self-loops are ignored, as in fit.
-            return NewNodes(sides, NewLinks(self._graph(), edges))
+                return NewData(sides)  # Self-loops are ignored, as in fit.
+            return NewData(sides, NewLinks(self._graph(), edges))
         except ValueError as error:
             raise ValueError(
                 f"links must be an edge list like X; times need a DataFrame. {error}"
@@ -81,14 +81,14 @@ class QueryChecks(GraphOwner):
 
     def _check_query(
         self, X: Any, node_features: Any, target_features: Any, links: Any
-    ) -> tuple[EdgeList, NewNodes]:
-        new = self._new_nodes(node_features, target_features, links)
+    ) -> tuple[EdgeList, NewData]:
+        new = self._new_data(node_features, target_features, links)
         pairs = self._graph().oriented(check_pairs(X))
         self._handle_unknown({0: pairs.source, 1: pairs.target}, new)
         return pairs, new
 
     def _check_grid(
-        self, sources: Any, targets: Any, new: NewNodes
+        self, sources: Any, targets: Any, new: NewData
     ) -> tuple[IdColumn, IdColumn]:
         targets = self._graph().targets.ids if targets is None else targets
         # Rankings ask for all nodes again and again, and these need no check.
@@ -110,11 +110,11 @@ class QueryChecks(GraphOwner):
         self._handle_unknown(dict(enumerate(columns)), new)
         return columns[0], columns[1]
 
-    def _unknown(self, role: int, column: IdColumn, new: NewNodes) -> NDArray[Any]:
+    def _unknown(self, role: int, column: IdColumn, new: NewData) -> NDArray[Any]:
         ids = column.uniques[self._graph().nodes[role].find(column.uniques) < 0]
         return ids[~new.knows(role, ids)]
 
-    def _handle_unknown(self, columns: dict[int, IdColumn], new: NewNodes) -> None:
+    def _handle_unknown(self, columns: dict[int, IdColumn], new: NewData) -> None:
         check_choice("handle_unknown", self.handle_unknown, ("warn", "ignore", "error"))
         if self.handle_unknown == "ignore":
             return
@@ -135,7 +135,7 @@ class QueryChecks(GraphOwner):
         )
 
     def _check_nodes(
-        self, nodes: Any, role: int, new: NewNodes, name: str = "nodes"
+        self, nodes: Any, role: int, new: NewData, name: str = "nodes"
     ) -> IdColumn:
         """Check ids that the model must know."""
         column = check_ids(nodes, name)

@@ -8,13 +8,19 @@ from numpy.typing import NDArray
 
 from .._validation import check_choice, check_count
 from ..exceptions import UnknownNodeWarning
-from ..features import NewNodes
 from ..graph import NodeIndex, check_ids
-from ._chances import Chances
-from ._evidence import connectors
-from ._queries import ROLES, QueryChecks, check_role
-from ._request import Request
-from ._serving import Job, best_links, best_rows, serve
+from ..serving import (
+    ROLES,
+    Job,
+    NewData,
+    ProbabilityCalibrator,
+    Request,
+    best_links,
+    best_rows,
+    connectors,
+    serve,
+)
+from ._queries import QueryChecks, check_role
 
 
 class Suggestions(QueryChecks):
@@ -68,8 +74,8 @@ class Suggestions(QueryChecks):
         include_known : bool, default=False
             Whether nodes that are linked already may be suggested too.
         probability : bool, default=False
-            Whether to add the chance that each suggestion is a missing link, if a tenth
-            of the links are missing. It means nothing for a known link.
+            Whether to add the probability that each suggestion is a missing link, if a
+            tenth of the links are missing. It means nothing for a known link.
         n_jobs : int, default=None
             The batches of nodes served at once: on threads, or by joblib's backend.
 
@@ -82,18 +88,13 @@ class Suggestions(QueryChecks):
         graph, side = self._graph(), check_role(role)
         check_count("k", k)
         check_choice("include_known", include_known, (True, False))
-        chances = self._chances(side, probability)
-        new = self._new_nodes(
-            node_features,
-            target_features,
-            links,
-            side if target_features is None else 0,
-        )
+        calibrator = self._calibrator(side, probability)
+        new = self._new_data(node_features, target_features, links, side)
         lenient = self.handle_unknown == "ignore"
         if nodes is None:
             ids = (
                 graph.nodes[side]
-                .extended(self._arrivals(side, new, described=True))
+                .extended(self._new_ids(side, new, with_features=True))
                 .ids
             )
         else:
@@ -106,28 +107,38 @@ class Suggestions(QueryChecks):
                 warnings.warn(
                     f"The nodes are unknown. {mismatch}", UnknownNodeWarning, 2
                 )
-        offered, extras = (
+        offered, new_candidates = (
             graph.nodes[1 - side],
-            self._arrivals(1 - side, new, described=graph.bipartite),
+            self._new_ids(1 - side, new, with_features=graph.bipartite),
         )
         if candidates is not None:
             listed = self._check_nodes(candidates, 1 - side, new, "candidates")
-            offered, extras = NodeIndex.of(listed.uniques), extras[:0]
+            offered, new_candidates = NodeIndex.of(listed.uniques), new_candidates[:0]
         request = Request(
             side, ids, offered, new, include_known, **self._search_options()
         )
-        table = serve(self, Job(request, extras, k, bool(chances)), n_jobs)
-        if chances:
-            table["probability"] = chances(table.pop("merit").to_numpy())
+        table = serve(self, Job(request, new_candidates, k, bool(calibrator)), n_jobs)
+        if calibrator:
+            table["probability"] = calibrator(table.pop("adjusted_score").to_numpy())
         return table
 
-    def top_links(self, k: int = 100, *, probability: bool = False) -> pd.DataFrame:
+    def top_links(
+        self,
+        k: int = 100,
+        *,
+        node_features: Any = None,
+        target_features: Any = None,
+        links: Any = None,
+        probability: bool = False,
+    ) -> pd.DataFrame:
         """The `k` best missing links of the whole graph.
 
         Parameters
         ----------
         k : int, default=100
             The number of links.
+        node_features, target_features, links : array-like, default=None
+            As in :meth:`recommend`. The new nodes are among the ends.
         probability : bool, default=False
             As in :meth:`recommend`.
 
@@ -141,15 +152,18 @@ class Suggestions(QueryChecks):
         """
         graph, model = self._graph(), self._model
         check_count("k", k)
-        chances = self._chances(0, probability)
-        request = Request(0, graph.sources.ids, graph.targets, **self._search_options())
-        job = Job(request, graph.targets.ids[:0], k, model.chances_for(0) is not None)
+        calibrator = self._calibrator(0, probability)
+        new = self._new_data(node_features, target_features, links)
+        added = [self._new_ids(role, new, with_features=True) for role in (0, 1)]
+        sources = graph.sources.extended(added[0]).ids
+        request = Request(0, sources, graph.targets, new, **self._search_options())
+        job = Job(request, added[1], k, model.calibrator_for(0) is not None)
         table = best_links(model, job, bool(self.verbose))
-        if job.merit:
-            merit = table.pop("merit").to_numpy()
-            table["score"] = table["score"] if model.is_comparable else merit
-            if chances:
-                table["probability"] = chances(merit)
+        if job.adjusts:
+            adjusted_score = table.pop("adjusted_score").to_numpy()
+            table["score"] = table["score"] if model.is_comparable else adjusted_score
+            if calibrator:
+                table["probability"] = calibrator(adjusted_score)
         return table
 
     def most_similar(
@@ -159,6 +173,7 @@ class Suggestions(QueryChecks):
         *,
         role: str = "source",
         node_features: Any = None,
+        target_features: Any = None,
         links: Any = None,
     ) -> pd.DataFrame:
         """The `k` nodes of the same role that are most like each node, linked or not.
@@ -175,7 +190,7 @@ class Suggestions(QueryChecks):
             The most nodes for each.
         role : {"source", "target"}, default="source"
             The role, or the side of a bipartite graph, in which they are compared.
-        node_features, links : array-like, default=None
+        node_features, target_features, links : array-like, default=None
             As in :meth:`recommend`.
 
         Returns
@@ -185,9 +200,11 @@ class Suggestions(QueryChecks):
         """
         graph, side = self._graph(), check_role(role)
         check_count("k", k)
-        new = self._new_nodes(node_features, None, links, side)
+        new = self._new_data(node_features, target_features, links, side)
         ids = self._check_nodes(nodes, side, new).values()
-        offered = graph.nodes[side].extended(self._arrivals(side, new, described=False))
+        offered = graph.nodes[side].extended(
+            self._new_ids(side, new, with_features=False)
+        )
         found = self._model.similar(
             Request(side, ids, offered, new, **self._search_options()), k
         )
@@ -202,7 +219,15 @@ class Suggestions(QueryChecks):
             }
         )
 
-    def explain(self, X: Any, k: int = 3, *, links: Any = None) -> pd.DataFrame:
+    def explain(
+        self,
+        X: Any,
+        k: int = 3,
+        *,
+        node_features: Any = None,
+        target_features: Any = None,
+        links: Any = None,
+    ) -> pd.DataFrame:
         """The nodes that connect each pair most.
 
         This is evidence from the graph, not an account of how the model scored it.
@@ -213,7 +238,7 @@ class Suggestions(QueryChecks):
             Pairs of node ids, or a table from :meth:`recommend` or :meth:`top_links`.
         k : int, default=3
             The most nodes for each pair.
-        links : array-like, default=None
+        node_features, target_features, links : array-like, default=None
             As in :meth:`recommend`.
 
         Returns
@@ -230,27 +255,27 @@ class Suggestions(QueryChecks):
             X = X[list(ROLES)]
             if not len(X):
                 return X.assign(via=X["target"], weight=0.0)
-        pairs, new = self._check_query(X, None, None, links)
+        pairs, new = self._check_query(X, node_features, target_features, links)
         return connectors(self._graph(), new, pairs, k)
 
-    def _arrivals(self, role: int, new: NewNodes, *, described: bool) -> NDArray[Any]:
-        """The ids beyond the graph's that have links, or else are `described`."""
+    def _new_ids(self, role: int, new: NewData, *, with_features: bool) -> NDArray[Any]:
+        """The ids beyond the graph's that have links, or, if asked for, features."""
         own, table = self._graph().nodes[role], new.features[role]
-        linked = own.ids[:0] if new.links is None else new.links.strangers(role)
+        linked = own.ids[:0] if new.links is None else new.links.unknown_ids(role)
         groups = [linked[new.knows(role, linked)]]
-        if described and table is not None:
+        if with_features and table is not None:
             groups.append(table.index.ids[own.find(table.index.ids) < 0])
         ids = NodeIndex.of(*groups).ids
         return ids if len(ids) else own.ids[:0]
 
-    def _chances(self, role: int, wanted: bool) -> Chances | None:
+    def _calibrator(self, role: int, wanted: bool) -> ProbabilityCalibrator | None:
         check_choice("probability", wanted, (True, False))
-        chances = self._model.chances_for(role) if wanted else None
-        if wanted and chances is None:
+        calibrator = self._model.calibrator_for(role) if wanted else None
+        if wanted and calibrator is None:
             raise ValueError(
                 "This model cannot give a probability, and a baseline never can. Refit "
                 "it if an early release stored it, or if its loss has changed. On a "
                 "small graph, raise validation_fraction or hidden_fraction: the fit "
                 "must find five of the links that it hides."
             )
-        return chances
+        return calibrator

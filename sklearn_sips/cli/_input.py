@@ -12,7 +12,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder
 
 from ..datasets import read_edge_list, read_table
-from ..graph import HEADER, Graph, check_edge_list, show_ids
+from ..graph import HEADER, build_graph, check_edge_list, show_ids
 from ._parser import READING
 from ._terminal import tell
 
@@ -33,7 +33,7 @@ def read_links(path: Path, options: Namespace) -> pd.DataFrame:
 
 def summarize(name: object, edges: pd.DataFrame, graph_type: str) -> int:
     """Say what was read, and give the number of distinct pairs."""
-    graph = Graph.build(check_edge_list(edges[ENDS]), graph_type)
+    graph = build_graph(check_edge_list(edges[ENDS]), graph_type)
     n_pairs, counts = len(graph.links), graph.links.weight
     nodes = "{:,} sources and {:,} targets" if graph.bipartite else "{:,} nodes"
     nodes = nodes.format(*graph.shape)

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from .._saving import load
-from ..base import LinkEstimator, model_of
+from ..base import LinkEstimator
 from ..datasets import read_table
 from ..graph import show_ids
+from ..serving import model_of
 from ._input import ENDS, for_model, like, read_links
 from ._output import check_output
 from ._terminal import tell

@@ -1,7 +1,7 @@
 """The base class of the embedding estimators."""
 
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -9,20 +9,19 @@ from numpy.typing import NDArray
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._storage import public, shallow_copy
 from .._validation import is_auto
-from ..base import LinkEstimator, as_double, check_role, resolve_device
-from ..features import NOTHING_NEW, PreparedGraph
-from ..graph import EdgeList, IdColumn, check_training_input
-from ..nn import InnerProductSimilarity, Similarity
-from ._architecture import Hooks
+from ..base import LinkEstimator, check_role
+from ..encoders import Hooks, InnerProduct
+from ..features import PreparedGraph
+from ..graph import IdColumn, check_training_input
+from ..persistence import public, shallow_copy
 from ._doc import embedding_doc
 from ._fitted import FittedEmbedding
-from ._fitted_network import FittedNetwork
-from ._plan import make_plan, plan_for_edges
+from ._fitted_spectral import FittedSpectral
 from ._settings import EmbeddingParameters
-from .spectral import FittedSpectral
-from .training import without_run
+
+if TYPE_CHECKING:
+    from ..nn import Similarity
 
 
 @public("sklearn_sips")
@@ -50,11 +49,11 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
 
     _rebuilt = (
         *LinkEstimator._rebuilt,
-        *("embedding_", "target_embedding_", "net_"),
+        *("embedding_", "target_embedding_"),
         *("loss_curve_", "validation_scores_", "n_iter_"),
     )
 
-    def make_similarity(self, loss: str) -> Similarity:
+    def make_similarity(self, loss: str) -> "Similarity":
         """Check the model's own parameters, and build its similarity.
 
         Parameters
@@ -91,7 +90,7 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         self
             The fitted estimator.
         """
-        return self._fit(check_training_input(X, y, sample_weight), keep_links=False)
+        return self._fit(X, y, sample_weight, keep_links=False)
 
     def partial_fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, classes: Any = None
@@ -104,20 +103,19 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         model has features, first pass those of all nodes, old and new, to
         ``set_params``. The arguments are those of :meth:`fit`; `classes` is ignored.
         """
-        is_first = not self.__sklearn_is_fitted__()
-        edges = check_training_input(X, y, sample_weight, needs_link=is_first)
-        return self._fit(edges, keep_links=True)
+        return self._fit(X, y, sample_weight, keep_links=True)
 
-    def _fit(self, edges: EdgeList, *, keep_links: bool) -> Self:
+    def _fit(self, X: Any, y: Any, sample_weight: Any, *, keep_links: bool) -> Self:
         goes_on = keep_links or self.warm_start
         previous = getattr(self, "_model", None) if goes_on else None
-        plan = plan_for_edges(
-            self, self._hooks(), edges, previous, keep_links=keep_links
-        )
+        needs_link = previous is None or not keep_links
+        edges = check_training_input(X, y, sample_weight, needs_link=needs_link)
+        from ._fit import fit_embedding, prepare
+
+        hooks = self._hooks()
+        prepared, added = prepare(self, hooks, edges, previous, keep_links=keep_links)
         del edges  # On a large graph, it would be a tenth of the peak memory.
-        if previous is None:
-            self._forget()
-        self._publish(plan.run(self.n_threads))
+        self._publish(fit_embedding(self, hooks, prepared, previous, added))
         return self
 
     def _hooks(self) -> Hooks:
@@ -128,7 +126,10 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         if hasattr(self, "make_encoder") and not is_auto(self.encoder):
             shared.remove("encoder")
         own = {k: v for k, v in self.get_params(deep=False).items() if k not in shared}
-        return Hooks(self.make_similarity, getattr(self, "make_encoder", None), own)
+        # They are called again after the fit, when the parameters may have changed.
+        frozen = shallow_copy(self)
+        frozen._reset()
+        return Hooks(frozen.make_similarity, getattr(frozen, "make_encoder", None), own)
 
     def _publish(self, model: FittedEmbedding) -> None:
         self.embedding_, self.target_embedding_ = model.vectors
@@ -136,8 +137,13 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         scores = [row["valid_auc"] for row in model.history if row.get("held_out")]
         self.validation_scores_ = scores or None
         self.n_iter_ = len(model.history)
-        self.net_ = model.net()
+
         super()._publish(model)
+
+    @property
+    def net_(self) -> Any:
+        check_is_fitted(self)
+        return self._model.net
 
     @property
     def filter_(self) -> pd.Series:
@@ -146,20 +152,22 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
             raise AttributeError("Only encoder='spectral' has a filter_.")
         return self._model.filter
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
+    def _stored_state(self) -> dict[str, Any]:
+        state = super()._stored_state()
         if isinstance(callbacks := self.skorch_callbacks, list | tuple):
+            from ..training import without_run
+
             stored = type(callbacks)(map(without_run, callbacks))
             state["attributes"]["skorch_callbacks"] = stored
         return state
 
-    def _dump(self) -> dict[str, Any]:
-        return self._model.dump()
-
-    def _load(self, state: dict[str, Any]) -> None:
-        hooks = shallow_copy(self, **state["hook_parameters"])._hooks()
-        kind = FittedSpectral if "spectral" in state else FittedNetwork
-        self._publish(kind.load(state, hooks))
+    def _load(self, state: FittedEmbedding) -> None:
+        model = replace(
+            state, hooks=shallow_copy(self, **state.hook_parameters)._hooks()
+        )
+        if model.inner_product is None and isinstance(model.similarity, InnerProduct):
+            model = replace(model, inner_product=model.similarity)
+        self._publish(model)
 
     def transform(
         self,
@@ -180,7 +188,7 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         """The column names of :meth:`transform`; `input_features` is ignored."""
         check_is_fitted(self)
-        vector = as_double(self.embedding_[:1])
+        vector = self.embedding_[:1]
         n_terms = self._model.similarity.terms(vector, vector).shape[1]
         prefix = type(self).__name__.lower()
         return np.array([f"{prefix}{i}" for i in range(n_terms)], dtype=object)
@@ -191,6 +199,7 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         *,
         role: str = "source",
         node_features: Any = None,
+        target_features: Any = None,
         links: Any = None,
     ) -> NDArray[np.float32]:
         """The vector of each node.
@@ -204,6 +213,9 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         node_features : array-like, default=None
             The features of those of `nodes` that arrived after fitting, indexed by id;
             row i of a matrix is node i. Nodes in the model keep their vectors.
+        target_features : array-like, default=None
+            The same for a bipartite graph's targets. `node_features` are then always
+            the sources'.
         links : array-like of shape (n_links, 2) or (n_links, 3), default=None
             Links that arrived after fitting. Their nodes, new or old, are placed by all
             their links to the model's nodes. The model does not change.
@@ -215,57 +227,75 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         """
         check_is_fitted(self)
         side = check_role(role)
-        new = self._new_nodes(node_features, None, links, side)
+        new = self._new_data(node_features, target_features, links, side)
         column = self._check_nodes(nodes, side, new)
         return self._model.vectors_of(side, column.uniques, new)[column.codes]
 
-    def _vectors_or_fallback(self, role: int, column: IdColumn) -> NDArray[np.float32]:
-        self._handle_unknown({role: column}, NOTHING_NEW)
-        return self._model.vectors_of(role, column.uniques, NOTHING_NEW)[column.codes]
+    def _vectors_or_fallback(
+        self,
+        role: int,
+        column: IdColumn,
+        node_features: Any,
+        target_features: Any,
+        links: Any,
+    ) -> NDArray[np.float32]:
+        new = self._new_data(node_features, target_features, links, role)
+        self._handle_unknown({role: column}, new)
+        return self._model.vectors_of(role, column.uniques, new)[column.codes]
 
     def query_vectors(
-        self, nodes: Any = None, *, node_features: Any = None
+        self,
+        nodes: Any = None,
+        *,
+        node_features: Any = None,
+        target_features: Any = None,
+        links: Any = None,
     ) -> NDArray[np.float64]:
         """Vectors of sources, to search an inner-product index of :meth:`key_vectors`.
 
         The inner product ranks pairs as h does. The arguments are those of
         :meth:`embed`; `nodes` defaults to `nodes_`.
         """
-        similarity = self._inner_product()
-        vectors = (
-            self.embedding_
-            if nodes is None
-            else self.embed(nodes, node_features=node_features)
-        )
-        return similarity.query(as_double(vectors)).numpy()
+        return self._factors(0, nodes, node_features, target_features, links)
 
     def key_vectors(
-        self, nodes: Any = None, *, node_features: Any = None
+        self,
+        nodes: Any = None,
+        *,
+        node_features: Any = None,
+        target_features: Any = None,
+        links: Any = None,
     ) -> NDArray[np.float64]:
         """Vectors of targets, to be put in an inner-product index.
 
         The arguments are those of :meth:`embed`; `nodes` defaults to `target_nodes_`.
         """
-        similarity = self._inner_product()
-        vectors = (
-            self.target_embedding_
-            if nodes is None
-            else self.embed(nodes, role="target", node_features=node_features)
-        )
-        return similarity.key(as_double(vectors)).numpy()
+        return self._factors(1, nodes, node_features, target_features, links)
 
-    def _inner_product(self) -> InnerProductSimilarity:
-        check_is_fitted(self)
-        similarity = self._model.similarity
-        if not isinstance(similarity, InnerProductSimilarity):
-            raise TypeError(
-                f"{type(similarity).__name__} is not an InnerProductSimilarity."
-            )
-        return similarity
+    def _factors(
+        self,
+        role: int,
+        nodes: Any,
+        node_features: Any,
+        target_features: Any,
+        links: Any,
+    ) -> NDArray[np.float64]:
+        new, model = (
+            self._new_data(node_features, target_features, links, role),
+            self._model,
+        )
+        if not model.similarity.is_factored:
+            name = type(model.similarity.similarity).__name__
+            raise TypeError(f"{name} is not an InnerProductSimilarity.")
+        if nodes is None:
+            vectors = model.vectors_of(role, model.graph.nodes[role].ids, new)
+        else:
+            column = self._check_nodes(nodes, role, new)
+            vectors = model.vectors_of(role, column.uniques, new)[column.codes]
+        return model.similarity.factor(role, vectors, exact=True)
 
     def _search_options(self) -> dict[str, Any]:
-        # A model trained on a GPU must still answer where there is none.
-        return {"device": resolve_device(self.device, or_cpu=True)}
+        return {"device": self._search_device(self.device)}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -275,4 +305,6 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
 
 def fit_prepared(embedding: BaseEmbedding, prepared: PreparedGraph) -> FittedEmbedding:
     """What `embedding`, which stays as it is, learns from a graph that is ready."""
-    return make_plan(embedding, embedding._hooks(), prepared).run(embedding.n_threads)
+    from ._fit import fit_embedding
+
+    return fit_embedding(embedding, embedding._hooks(), prepared)

@@ -1,17 +1,21 @@
 """The models. Each is one similarity, and differs from the others in nothing else."""
 
 from dataclasses import KW_ONLY, dataclass
+from importlib import import_module
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
 
-from .. import nn
-from .._storage import public
 from .._validation import check_choice
+from ..persistence import public
 from ._base_embedding import BaseEmbedding
 from ._doc import embedding_doc
+
+if TYPE_CHECKING:
+    from ..nn import Similarity
 
 # A negative distance is never above 0. The logistic loss needs that only in training,
 # since the calibration has an intercept; under the Poisson loss e^h is the count.
@@ -20,6 +24,11 @@ _OFFSETS: dict[str, Any] = {
     "logistic": "training",
     "poisson": "always",
 }
+
+
+def _nn() -> Any:
+    """`sklearn_sips.nn`, which imports torch: a stored model serves without it."""
+    return import_module("sklearn_sips.nn")
 
 
 @public("sklearn_sips")
@@ -48,8 +57,8 @@ class IPSEmbedding(BaseEmbedding):
     array([1, 0])
     """
 
-    def make_similarity(self, loss: str) -> nn.Similarity:
-        return nn.IPS()
+    def make_similarity(self, loss: str) -> "Similarity":
+        return _nn().IPS()
 
 
 @public("sklearn_sips")
@@ -83,8 +92,8 @@ class SIPSEmbedding(BaseEmbedding):
     (2, 4)
     """
 
-    def make_similarity(self, loss: str) -> nn.Similarity:
-        return nn.SIPS()
+    def make_similarity(self, loss: str) -> "Similarity":
+        return _nn().SIPS()
 
 
 @public("sklearn_sips")
@@ -120,14 +129,14 @@ class IPDSEmbedding(BaseEmbedding):
     _: KW_ONLY
     negative_components: int | float = 0.25
 
-    def make_similarity(self, loss: str) -> nn.Similarity:
+    def make_similarity(self, loss: str) -> "Similarity":
         k, size = self.n_components, self.negative_components
         if k < 2:
             raise ValueError(f"n_components must be at least 2, for y and r; got {k}.")
         if isinstance(size, Integral) and not isinstance(size, bool) and 0 < size < k:
-            return nn.IPDS(int(size))
+            return _nn().IPDS(int(size))
         if isinstance(size, Real) and 0 < size < 1:
-            return nn.IPDS(min(max(round(size * k), 1), k - 1))
+            return _nn().IPDS(min(max(round(size * k), 1), k - 1))
         raise ValueError(
             f"negative_components must be an integer from 1 to n_components - 1 = "
             f"{k - 1}, or a share strictly between 0 and 1; got {size!r}."
@@ -165,12 +174,13 @@ class CSIPSEmbedding(BaseEmbedding):
 
     _loss_of_a_table = "logistic"  # The softmax loss cannot see a constant.
 
-    def make_similarity(self, loss: str) -> nn.Similarity:
-        return nn.CSIPS()
+    def make_similarity(self, loss: str) -> "Similarity":
+        return _nn().CSIPS()
 
     @property
     def gamma_(self) -> float:
-        return float(self.net_.module_.similarity.gamma.detach())
+        check_is_fitted(self)
+        return 0.0 - self._model.similarity.constant
 
 
 @public("sklearn_sips")
@@ -202,12 +212,13 @@ class WIPSEmbedding(BaseEmbedding):
     (4,)
     """
 
-    def make_similarity(self, loss: str) -> nn.Similarity:
-        return nn.WIPS(self.n_components)
+    def make_similarity(self, loss: str) -> "Similarity":
+        return _nn().WIPS(self.n_components)
 
     @property
     def weights_(self) -> NDArray[np.float32]:
-        return self.net_.module_.similarity.weights.detach().numpy().copy()
+        check_is_fitted(self)
+        return self._model.similarity.weights.astype(np.float32)
 
 
 @public("sklearn_sips")
@@ -236,8 +247,8 @@ class NSDEmbedding(BaseEmbedding):
     array([1, 0])
     """
 
-    def make_similarity(self, loss: str) -> nn.Similarity:
-        return nn.NSD(_OFFSETS[loss])
+    def make_similarity(self, loss: str) -> "Similarity":
+        return _nn().NSD(_OFFSETS[loss])
 
 
 @public("sklearn_sips")
@@ -269,8 +280,8 @@ class PoincareEmbedding(BaseEmbedding):
     True
     """
 
-    def make_similarity(self, loss: str) -> nn.Similarity:
-        return nn.NegativePoincare(_OFFSETS[loss])
+    def make_similarity(self, loss: str) -> "Similarity":
+        return _nn().NegativePoincare(_OFFSETS[loss])
 
 
 @public("sklearn_sips")
@@ -308,7 +319,7 @@ class GaussianEmbedding(BaseEmbedding):
     _: KW_ONLY
     divergence: str = "auto"
 
-    def make_similarity(self, loss: str) -> nn.Similarity:
+    def make_similarity(self, loss: str) -> "Similarity":
         check_choice("divergence", self.divergence, ("auto", "kl", "jeffreys"))
         symmetric = self.graph_type == "undirected"
         if symmetric and self.divergence == "kl":
@@ -317,4 +328,6 @@ class GaussianEmbedding(BaseEmbedding):
                 "or 'bipartite'. Use 'jeffreys' for an undirected graph."
             )
         jeffreys = symmetric or self.divergence == "jeffreys"
-        return (nn.NegativeJeffreys if jeffreys else nn.NegativeKL)(_OFFSETS[loss])
+        return (_nn().NegativeJeffreys if jeffreys else _nn().NegativeKL)(
+            _OFFSETS[loss]
+        )

@@ -1,77 +1,81 @@
 """Everything that a fitted embedding knows."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from skorch.history import History
-from torch import Tensor
 
+from .._calibration import Calibration
 from .._memory import chunks
-from ..base import (
-    DEPTH,
-    Calibration,
-    Chances,
-    Request,
-    Scored,
+from ..encoders import (
+    Hooks,
+    InnerProduct,
+    Scorer,
+    Settings,
     Vectors,
-    as_double,
-    describe,
-    levels,
-    lifted,
+    Weights,
     over_pairs,
-    top_candidates,
     unit_rows,
 )
-from ..features import (
-    NOTHING_NEW,
-    FeatureMaps,
-    Matrix,
-    NewNodes,
-    dump_feature_maps,
-    load_feature_maps,
+from ..features import FeatureMaps, Matrix
+from ..graph import EdgeList, Graph, IdColumn, Rows, adjacency_matrix
+from ..serving import (
+    DEPTH,
+    NewData,
+    ProbabilityCalibrator,
+    Request,
+    Scored,
+    calibrator_inputs,
+    log_sum_exp,
+    top_candidates,
+    top_products,
 )
-from ..graph import (
-    EdgeList,
-    Graph,
-    IdColumn,
-    Rows,
-    adjacency_matrix,
-    dump_graph,
-    load_graph,
-)
-from ..nn import CSIPS, IPDS, IPS, SIPS, WIPS, InnerProductSimilarity, Similarity
-from ._architecture import Hooks
-from ._settings import Settings
-from .training import EmbeddingNet, make_net
 
 
 @dataclass(frozen=True, eq=False)
 class FittedEmbedding:
-    """A trained module with its graph and vectors. Each kind of encoder has a subclass.
+    """An encoder's weights, graph and vectors. Each kind of encoder has a subclass.
 
-    `hook_parameters` are what the estimator's hooks saw when they built the module.
+    `hook_parameters` are what the estimator's `hooks` read. The hooks themselves are
+    not stored; they rebuild torch's modules when someone needs those.
     """
 
     graph: Graph
     settings: Settings
     hook_parameters: dict[str, Any]
     feature_maps: FeatureMaps
-    module: Any
+    weights: Weights
     vectors: tuple[Vectors, Vectors]
     calibration: Calibration
     history: list[dict[str, Any]]
-    chances: tuple[Chances | None, Chances | None]
+    calibrators: tuple[ProbabilityCalibrator | None, ProbabilityCalibrator | None]
+    inner_product: InnerProduct | None
+    hooks: Hooks = field(default=None, kw_only=True)  # type: ignore[assignment]
 
     is_comparable: ClassVar[bool] = False
 
     @property
-    def similarity(self) -> Similarity:
-        """The similarity, in double precision."""
+    def similarity(self) -> Scorer:
         raise NotImplementedError
+
+    def build_module(self) -> Any:
+        """An untrained torch module, whose parameters have the names of `weights`."""
+        raise NotImplementedError
+
+    @cached_property
+    def module(self) -> Any:
+        from ..training import load_weights
+
+        load_weights(module := self.build_module(), self.weights)
+        return module.eval()
+
+    @cached_property
+    def net(self) -> Any:
+        from ..training import net_with_history
+
+        return net_with_history(self.module, self.settings, self.history)
 
     @property
     def fallbacks(self) -> tuple[Vectors, ...]:
@@ -82,63 +86,11 @@ class FittedEmbedding:
         """The vectors of nodes that have these features, and no links."""
         raise NotImplementedError
 
-    def place(self, role: int, ids: NDArray[Any], new: NewNodes) -> Vectors:
+    def place(self, role: int, ids: NDArray[Any], new: NewData) -> Vectors:
         """The vectors of nodes that have new links, with all others held still."""
         raise NotImplementedError
 
-    def dump(self) -> dict[str, Any]:
-        return {
-            "graph": dump_graph(self.graph),
-            "settings": asdict(self.settings),
-            "hook_parameters": self.hook_parameters,
-            "feature_maps": dump_feature_maps(self.feature_maps),
-            "weights": {k: v.numpy() for k, v in self.module.state_dict().items()},
-            "vectors": list(self.vectors[: 1 if self.graph.symmetric else 2]),
-            "calibration": asdict(self.calibration),
-            "history": self.history,
-            "chances": [chances and asdict(chances) for chances in self.chances],
-        }
-
-    @classmethod
-    def load(cls, state: dict[str, Any], hooks: Hooks) -> Self:
-        graph, settings = load_graph(state["graph"]), Settings(**state["settings"])
-        maps = load_feature_maps(state["feature_maps"])
-        left, right = map(Chances.load, state.get("chances", [None, None]))
-        module, *own = cls._restore(state, hooks, settings, graph, maps)
-        module.load_state_dict(
-            {k: torch.tensor(v) for k, v in state["weights"].items()}
-        )
-        return cls(
-            graph,
-            settings,
-            state["hook_parameters"],
-            maps,
-            module.eval(),
-            (state["vectors"][0], state["vectors"][-1]),
-            Calibration(**state["calibration"]),
-            state["history"],
-            (left, right),
-            *own,
-        )
-
-    @classmethod
-    def _restore(
-        cls,
-        state: dict[str, Any],
-        hooks: Hooks,
-        settings: Settings,
-        graph: Graph,
-        maps: FeatureMaps,
-    ) -> tuple[Any, ...]:
-        """An untrained module, and then the subclass's own fields."""
-        raise NotImplementedError
-
-    def net(self) -> EmbeddingNet:
-        net = make_net(self.module, self.settings)
-        net.history = History([{"batches": [], **row} for row in self.history])
-        return net
-
-    def vectors_of(self, role: int, ids: NDArray[Any], new: NewNodes) -> Vectors:
+    def vectors_of(self, role: int, ids: NDArray[Any], new: NewData) -> Vectors:
         """Each id's vector: from new links, its own, encoded, or the fallback."""
         if ids is self.graph.nodes[role].ids and new.links is None:
             return self.vectors[role]
@@ -146,25 +98,27 @@ class FittedEmbedding:
         vectors = self.vectors[role][rows]
         if (rows < 0).any():
             vectors[rows < 0] = self.fallbacks[role]
-        if (encoded := (rows < 0) & new.described(role, ids)).any():
+        if (encoded := (rows < 0) & new.has_features(role, ids)).any():
             features = new.rows(role, ids[encoded], self.feature_maps)
             vectors[encoded] = self.encode(role, features)
         if new.links is not None and ((at := new.changed(role, ids)) >= 0).any():
             key = "vectors", role and not self.graph.symmetric
-            if key not in new.links.memo:
-                new.links.memo[key] = self.place(role, new.links.changed[role].ids, new)
-            vectors[at >= 0] = new.links.memo[key][at[at >= 0]]
+            if key not in new.links.cache:
+                new.links.cache[key] = self.place(
+                    role, new.links.changed[role].ids, new
+                )
+            vectors[at >= 0] = new.links.cache[key][at[at >= 0]]
         return vectors
 
-    def directions(self, role: int, ids: NDArray[Any], new: NewNodes) -> Vectors:
+    def directions(self, role: int, ids: NDArray[Any], new: NewData) -> Vectors:
         """The vectors without what all nodes share, so that their cosines say most."""
         return self.vectors_of(role, ids, new) - self.fallbacks[role]
 
-    def tastes(self, role: int, ids: NDArray[Any], new: NewNodes) -> Vectors:
-        """The directions, with nothing of a node's popularity."""
+    def unshifted(self, role: int, ids: NDArray[Any], new: NewData) -> Vectors:
+        """The directions, without the shift, which is a node's popularity."""
         return self.directions(role, ids, new)
 
-    def over_pairs(self, function: Any, pairs: EdgeList, new: NewNodes) -> NDArray[Any]:
+    def over_pairs(self, function: Any, pairs: EdgeList, new: NewData) -> NDArray[Any]:
         """Apply `function` to the two vectors of each pair."""
         vectors = (
             self.vectors_of(0, pairs.source.uniques, new),
@@ -172,14 +126,14 @@ class FittedEmbedding:
         )
         return over_pairs(function, vectors, pairs.source.codes, pairs.target.codes)
 
-    def h(self, pairs: EdgeList, new: NewNodes) -> NDArray[np.float64]:
+    def h(self, pairs: EdgeList, new: NewData) -> NDArray[np.float64]:
         return self.over_pairs(self.similarity, pairs, new)
 
-    def log_odds(self, pairs: EdgeList, new: NewNodes) -> NDArray[np.float64]:
+    def log_odds(self, pairs: EdgeList, new: NewData) -> NDArray[np.float64]:
         return self.calibration.log_odds(self.h(pairs, new), self.graph.link_share)
 
     def pairwise(
-        self, sources: IdColumn, targets: IdColumn, new: NewNodes
+        self, sources: IdColumn, targets: IdColumn, new: NewData
     ) -> NDArray[np.float64]:
         left, right = (
             self.vectors_of(role, column.uniques, new)
@@ -188,87 +142,94 @@ class FittedEmbedding:
         matrix = np.empty((len(sources), len(targets)))
         # Tiles that stay in the processor's cache, whichever side is the long one.
         for rows in chunks(len(sources), 1024):
-            queries = as_double(left[sources.codes[rows]])
+            queries = left[sources.codes[rows]]
             for columns in chunks(len(targets), 4096):
-                keys = as_double(right[targets.codes[columns]])
-                matrix[rows, columns] = self.similarity.pairwise(queries, keys).numpy()
+                keys = right[targets.codes[columns]]
+                matrix[rows, columns] = self.similarity.pairwise(queries, keys)
         return matrix
 
     def top(self, request: Request, k: int) -> Scored:
-        role, new, ids = request.role, request.new, request.candidates.ids
-        own, keys = self.vectors_of(role, request.nodes, new), self._keys(request)
-        others = self.vectors_of(1 - role, ids, new if keys is None else NOTHING_NEW)
-        excluded = request.excluded(self.graph)
-        i, j = top_candidates(
-            self.similarity, role, (own, others), excluded, k, request.device, keys
+        role, new, similarity = request.role, request.new, self.similarity
+        own, excluded = (
+            self.vectors_of(role, request.nodes, new),
+            request.excluded(self.graph),
         )
+        if not similarity.is_factored or not min(excluded.shape):
+            others = self.vectors_of(1 - role, request.candidates.ids, new)
+            i, j = top_candidates(similarity, role, (own, others), excluded, k)
+            return i, j, self.h(request.pairs(i, j), new)
+        queries, device = similarity.factor(role, own), request.device
+        # MPS lacks the double precision that distances need.
+        if device == "cpu" or (
+            device.startswith("mps") and queries.dtype == np.float64
+        ):
+            i, j = top_products(queries, self._keys(request, "cpu"), excluded, k)
+        else:
+            from ..training import top_on_device
+
+            i, j = top_on_device(
+                queries, self._keys(request, device), excluded, k, device
+            )
         return i, j, self.h(request.pairs(i, j), new)
 
     @cached_property
-    def _lifted(self) -> dict[tuple[int, torch.device], Tensor]:
+    def _all_keys(self) -> dict[tuple[int, str], Any]:
         return {}
 
-    def _keys(self, request: Request) -> Tensor | None:
-        """The lifted vectors of a whole side. Kept, so a query is one product."""
-        role, device, similarity = 1 - request.role, request.device, self.similarity
-        nodes, links = self.graph.nodes[role], request.new.links
-        if request.candidates is not nodes or not isinstance(
-            similarity, InnerProductSimilarity
-        ):
-            return None
-        if (role, device) not in self._lifted:
-            self._lifted[role, device] = lifted(
-                similarity, role, self.vectors[role], device
-            )
-        keys = self._lifted[role, device]
+    def _keys(self, request: Request, device: str) -> Any:
+        """The candidates' keys. A whole side's are kept, so a query is one product."""
+        role, new, factor = 1 - request.role, request.new, self.similarity.factor
+        nodes, kept = self.graph.nodes[role], self._all_keys
+        if request.candidates is not nodes:
+            return factor(role, self.vectors_of(role, request.candidates.ids, new))
+        if (role, "cpu") not in kept:
+            kept[role, "cpu"] = factor(role, self.vectors[role])
         if (
-            links is not None
-            and ((rows := nodes.find(links.changed[role].ids)) >= 0).any()
+            new.links is not None
+            and ((rows := nodes.find(new.links.changed[role].ids)) >= 0).any()
         ):
-            rows = rows[rows >= 0]
-            keys = keys.clone()
-            keys[rows] = lifted(
-                similarity,
-                role,
-                self.vectors_of(role, nodes.ids[rows], request.new),
-                device,
-            )
-        return keys
+            keys, rows = kept[role, "cpu"].copy(), rows[rows >= 0]
+            keys[rows] = factor(role, self.vectors_of(role, nodes.ids[rows], new))
+            return keys
+        if (role, device) not in kept:
+            from ..training import to_device
 
-    def chances_for(self, role: int) -> Chances | None:
-        return self.chances[role]
+            kept[role, device] = to_device(kept[role, "cpu"], device)
+        return kept[role, device]
 
-    def merit(
+    def calibrator_for(self, role: int) -> ProbabilityCalibrator | None:
+        return self.calibrators[role]
+
+    def adjusted_score(
         self, request: Request, node: Rows, h: NDArray[Any]
     ) -> NDArray[np.float64]:
-        role, chances = request.role, self.chances[request.role]
-        assert chances is not None
+        role, calibrator = request.role, self.calibrators[request.role]
+        assert calibrator is not None
         everyone = replace(
             request, candidates=self.graph.nodes[1 - role], include_known=False
         )
         i, _, best = self.top(everyone, DEPTH)
-        level = levels(i, self.calibration.log_odds(best), len(request.nodes))
+        normalizer = log_sum_exp(i, self.calibration.log_odds(best), len(request.nodes))
         degree = np.diff(request.new.neighbors(self.graph, role, request.nodes).indptr)
-        return chances.merit(
-            describe(self.calibration.log_odds(h), level[node], degree[node])
+        return calibrator.adjusted_score(
+            calibrator_inputs(
+                self.calibration.log_odds(h), normalizer[node], degree[node]
+            )
         )
 
     def similar(self, request: Request, k: int) -> Scored:
-        role, both, similarity = (
-            request.role,
-            (request.nodes, request.candidates.ids),
-            self.similarity,
-        )
+        role, similarity = request.role, self.similarity
+        both = request.nodes, request.candidates.ids
         own, others = (self.vectors_of(role, ids, request.new) for ids in both)
-        if type(similarity) in (IPS, SIPS, IPDS, CSIPS, WIPS):
+        if self.inner_product is not None:
             own, others = (
-                unit_rows(self.tastes(role, ids, request.new)) for ids in both
+                unit_rows(self.unshifted(role, ids, request.new)) for ids in both
             )
-            similarity = IPS()
+            similarity = InnerProduct(np.ones(own.shape[1]))
         itself = request.candidates.find(request.nodes)
         known = np.flatnonzero(itself >= 0)
         excluded = adjacency_matrix(
             known, itself[known], (len(own), len(others)), symmetric=False
         )
-        i, j = top_candidates(similarity, 0, (own, others), excluded, k, request.device)
+        i, j = top_candidates(similarity, 0, (own, others), excluded, k)
         return i, j, over_pairs(similarity, (own, others), i, j)

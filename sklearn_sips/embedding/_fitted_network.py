@@ -1,42 +1,58 @@
 """A fitted embedding whose encoder is a table or a network."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from .._memory import chunks
-from ..base import Vectors, in_double
-from ..features import FeatureMaps, Matrix, NewNodes, count_features
-from ..graph import Graph
-from ..nn import SIPS, Similarity
-from ._architecture import Hooks, build_module
+from ..encoders import Placement, Scorer, Vectors, fallback_vector
+from ..features import Matrix, count_features
+from ..persistence import record
+from ..serving import NewData
 from ._fitted import FittedEmbedding
-from ._settings import Settings
-from .training import DeviceFeatures, Placement, encode, fallback_vector
 
 
+@record("NetworkEmbedding")
+@dataclass(frozen=True, eq=False)
 class FittedNetwork(FittedEmbedding):
     @cached_property
-    def similarity(self) -> Similarity:
-        return in_double(self.module.similarity)
+    def similarity(self) -> Scorer:
+        if self.inner_product is not None:
+            return self.inner_product
+        from ..training import build_similarity, load_weights, scorer_of
+
+        similarity = build_similarity(self.hooks, self.settings)
+        load_weights(similarity, self.weights, "similarity.")
+        return scorer_of(similarity, self.settings.n_components)
+
+    def build_module(self) -> Any:
+        from ..training import build_module
+
+        n_features = count_features(self.feature_maps)
+        return build_module(self.hooks, self.settings, self.graph, n_features)
 
     @cached_property
     def fallbacks(self) -> tuple[Vectors, ...]:
         return tuple(map(fallback_vector, self.vectors, self.graph.linked))
 
     def encode(self, role: int, features: Matrix) -> Vectors:
+        from ..training import DeviceFeatures, encode
+
         unlinked = np.zeros(features.shape[0], bool)
         return encode(self.module, role, DeviceFeatures(features), unlinked)
 
-    def tastes(self, role: int, ids: NDArray[Any], new: NewNodes) -> Vectors:
-        has_shift = isinstance(self.similarity, SIPS) and self.settings.n_components > 1
+    def unshifted(self, role: int, ids: NDArray[Any], new: NewData) -> Vectors:
+        has_shift = (
+            self.inner_product
+            and self.inner_product.shifted
+            and self.settings.n_components > 1
+        )
         return self.directions(role, ids, new)[:, : -1 if has_shift else None]
 
-    def place(self, role: int, ids: NDArray[Any], new: NewNodes) -> Vectors:
+    def place(self, role: int, ids: NDArray[Any], new: NewData) -> Vectors:
         problem = Placement(
             self.graph, self.vectors, self.similarity, self.settings, role
         )
@@ -53,18 +69,3 @@ class FittedNetwork(FittedEmbedding):
                 links[rows], vectors[rows] if has_prior else None
             )
         return vectors
-
-    @classmethod
-    def _restore(
-        cls,
-        state: dict[str, Any],
-        hooks: Hooks,
-        settings: Settings,
-        graph: Graph,
-        maps: FeatureMaps,
-    ) -> tuple[Any, ...]:
-        return (
-            build_module(
-                hooks, settings, graph, count_features(maps), torch.Generator()
-            ),
-        )

@@ -7,14 +7,15 @@ from numpy.typing import NDArray
 from sklearn.base import TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from .._storage import StoredEstimator, public
+from .._sharing import SharedData
 from ..base import check_role
 from ..graph import IdColumn, check_ids
+from ..persistence import public
 from ._base_embedding import BaseEmbedding
 
 
 @public("sklearn_sips")
-class NodeTransformer(TransformerMixin, StoredEstimator):
+class NodeTransformer(TransformerMixin, SharedData):
     """Turn a column of node ids into the nodes' vectors.
 
     ``fit`` embeds the whole graph and never sees the nodes' labels, so later steps
@@ -66,15 +67,25 @@ class NodeTransformer(TransformerMixin, StoredEstimator):
             raise TypeError(f"estimator must be an embedding; got {self.estimator!r}.")
         check_role(self.role)
         _id_column(X)
-        self._forget()
+
         self._load({"estimator": clone(self.estimator).fit(self.edges)})
         return self
 
-    def transform(self, X: Any) -> NDArray[np.float32]:
-        """The vector of each id in `X`, which is flat or has one column."""
+    def transform(
+        self,
+        X: Any,
+        *,
+        node_features: Any = None,
+        target_features: Any = None,
+        links: Any = None,
+    ) -> NDArray[np.float32]:
+        """The vector of each id in `X`, which is flat or has one column.
+
+        The other arguments are those of :meth:`SIPSEmbedding.embed`.
+        """
         check_is_fitted(self)
         return self.estimator_._vectors_or_fallback(
-            check_role(self.role), _id_column(X)
+            check_role(self.role), _id_column(X), node_features, target_features, links
         )
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from .._storage import shallow_copy
-from ..base import model_of, torch_threads
 from ..features import PreparedGraph
 from ..graph import Graph
+from ..persistence import shallow_copy
+from ..serving import model_of
 from ._base_embedding import BaseEmbedding, fit_prepared
 from ._fitted import FittedEmbedding
 
@@ -24,7 +24,7 @@ class Refit:
         if fitted.encoder == "spectral":
             return cls(bare, None)
         bare.half_life = fitted.half_life_
-        bare._forget()
+        bare._reset()
         if not bare.early_stopping:
             # Only h is used, so no links need be set aside to calibrate it.
             bare.validation_fraction = 0.0
@@ -33,7 +33,8 @@ class Refit:
     def __call__(self, graph: Graph, seed: int) -> FittedEmbedding:
         if self.prepared is None:
             # A filter of a few dozen numbers cannot give the hidden links away.
-            with torch_threads(self.embedding.n_threads):
-                return model_of(self.embedding).recomputed(graph, seed)
+            return model_of(self.embedding).recomputed(
+                graph, seed, self.embedding.n_threads
+            )
         seeded = shallow_copy(self.embedding, random_state=seed)
         return fit_prepared(seeded, replace(self.prepared, graph=graph))

@@ -17,9 +17,9 @@ from .._validation import (
     is_auto,
     resolved,
 )
+from ..encoders import ACTIVATIONS, Settings
 from ..features import GraphParameters, PreparedGraph, check_graph_parameters
 from ..graph import Graph
-from ..nn import ACTIVATIONS
 
 LOSSES = ("softmax", "logistic", "poisson")
 
@@ -94,113 +94,86 @@ def _widths(sizes: Any) -> tuple[int, ...] | None:
     return tuple(map(int, widths))
 
 
-@dataclass(frozen=True)
-class Settings:
-    """What one fit runs with. `hidden_layer_sizes` has an entry for each side."""
+def resolve_settings(
+    given: EmbeddingParameters,
+    prepared: PreparedGraph,
+    before: Settings | None = None,
+) -> Settings:
+    """The "auto" values were chosen on validation links; the manual lists them."""
+    if given.encoder == "spectral":
+        return _spectral(given)
+    graph, matrices = prepared.graph, prepared.matrices
+    features = [m for m in matrices if m is not None]
+    suits = "logistic" if features else given._loss_of_a_table
+    loss = resolved(given.loss, before.loss if before else suits)
+    widths = _widths(given.hidden_layer_sizes)
+    n_pairs = len(graph.links) + len(graph.non_links)
+    batch_size = resolved(given.batch_size, int(np.clip(ceil(n_pairs / 4), 256, 4096)))
+    n_epochs = _auto_epochs(graph, ceil(n_pairs / batch_size), bool(features))
+    # The Poisson loss first has to bring the rates of all pairs down from 1.
+    n_epochs *= 3 if loss == "poisson" else 1
+    # Sparse features overfit unless there are many links for each of them.
+    overfits = any(issparse(m) and 10 * m.shape[1] > len(graph.links) for m in features)
+    alpha, rate, n_negatives = (0.04, 0.02, 32) if features else (0.15, 0.2, 32)
+    if loss == "softmax" and not features:
+        # The penalty should remove what is noise, whose eigenvalues go as
+        # 1 / √degree. More would collapse a dense graph's vectors.
+        alpha, rate = (
+            min(0.3, 1.05 * sqrt(_count_nodes(graph) / (2 * len(graph.links)))),
+            0.15,
+        )
+        # More negatives rank better, but a huge graph cannot wait for them.
+        n_negatives = 128 if n_pairs <= 10**6 else 32
+    if before is not None and before.loss == loss:  # The objective stays the same.
+        alpha, n_negatives = before.alpha, before.n_negative_samples
+    return Settings(
+        n_components=int(given.n_components),
+        hidden_layer_sizes=tuple(
+            widths if widths is not None else () if m is None else (128,)
+            for m in matrices
+        ),
+        activation=given.activation,
+        dropout=resolved(given.dropout, 0.4 if overfits else 0.0),
+        node_offsets=resolved(given.node_offsets, True),
+        loss=loss,
+        alpha=resolved(given.alpha, alpha),
+        learning_rate=resolved(given.learning_rate_init, rate),
+        batch_size=batch_size,
+        max_iter=resolved(given.max_iter, n_epochs),
+        n_negative_samples=resolved(given.n_negative_samples, n_negatives),
+    )
 
-    n_components: int
-    hidden_layer_sizes: tuple[tuple[int, ...], ...]
-    activation: str
-    dropout: float
-    node_offsets: bool
-    loss: str
-    alpha: float
-    learning_rate: float
-    batch_size: int
-    max_iter: int
-    n_negative_samples: int
-    encoder: str = "auto"
 
-    def architecture(self) -> dict[str, Any]:
-        """The settings that must stay the same for training to go on."""
-        names = "encoder", "hidden_layer_sizes", "activation", "node_offsets"
-        return {name: getattr(self, name) for name in names}
+def _spectral(given: EmbeddingParameters) -> Settings:
+    widths = _widths(given.hidden_layer_sizes)
+    return Settings(
+        n_components=int(given.n_components),
+        hidden_layer_sizes=((16,) if widths is None else widths,) * 2,
+        activation=given.activation,
+        dropout=0.0,
+        node_offsets=False,
+        loss="softmax",
+        alpha=0.0,
+        learning_rate=resolved(given.learning_rate_init, 0.04),
+        batch_size=resolved(given.batch_size, 512),
+        max_iter=resolved(given.max_iter, 9),
+        n_negative_samples=resolved(given.n_negative_samples, 512),
+        encoder="spectral",
+    )
 
-    @classmethod
-    def resolve(
-        cls,
-        given: EmbeddingParameters,
-        prepared: PreparedGraph,
-        before: "Settings | None" = None,
-    ) -> "Settings":
-        """The "auto" values were chosen on validation links; the manual lists them."""
-        if given.encoder == "spectral":
-            return cls._spectral(given)
-        graph, matrices = prepared.graph, prepared.matrices
-        features = [m for m in matrices if m is not None]
-        suits = "logistic" if features else given._loss_of_a_table
-        loss = resolved(given.loss, before.loss if before else suits)
-        widths = _widths(given.hidden_layer_sizes)
-        n_pairs = len(graph.links) + len(graph.non_links)
-        batch_size = resolved(
-            given.batch_size, int(np.clip(ceil(n_pairs / 4), 256, 4096))
-        )
-        n_epochs = _auto_epochs(graph, ceil(n_pairs / batch_size), bool(features))
-        # The Poisson loss first has to bring the rates of all pairs down from 1.
-        n_epochs *= 3 if loss == "poisson" else 1
-        # Sparse features overfit unless there are many links for each of them.
-        overfits = any(
-            issparse(m) and 10 * m.shape[1] > len(graph.links) for m in features
-        )
-        alpha, rate, n_negatives = (0.04, 0.02, 32) if features else (0.15, 0.2, 32)
-        if loss == "softmax" and not features:
-            # The penalty should remove what is noise, whose eigenvalues go as
-            # 1 / √degree. More would collapse a dense graph's vectors.
-            alpha, rate = (
-                min(0.3, 1.05 * sqrt(_count_nodes(graph) / (2 * len(graph.links)))),
-                0.15,
-            )
-            # More negatives rank better, but a huge graph cannot wait for them.
-            n_negatives = 128 if n_pairs <= 10**6 else 32
-        if before is not None and before.loss == loss:  # The objective stays the same.
-            alpha, n_negatives = before.alpha, before.n_negative_samples
-        return cls(
-            n_components=int(given.n_components),
-            hidden_layer_sizes=tuple(
-                widths if widths is not None else () if m is None else (128,)
-                for m in matrices
-            ),
-            activation=given.activation,
-            dropout=resolved(given.dropout, 0.4 if overfits else 0.0),
-            node_offsets=resolved(given.node_offsets, True),
-            loss=loss,
-            alpha=resolved(given.alpha, alpha),
-            learning_rate=resolved(given.learning_rate_init, rate),
-            batch_size=batch_size,
-            max_iter=resolved(given.max_iter, n_epochs),
-            n_negative_samples=resolved(given.n_negative_samples, n_negatives),
-        )
 
-    @classmethod
-    def _spectral(cls, given: EmbeddingParameters) -> "Settings":
-        widths = _widths(given.hidden_layer_sizes)
-        return cls(
-            n_components=int(given.n_components),
-            hidden_layer_sizes=((16,) if widths is None else widths,) * 2,
-            activation=given.activation,
-            dropout=0.0,
-            node_offsets=False,
-            loss="softmax",
-            alpha=0.0,
-            learning_rate=resolved(given.learning_rate_init, 0.04),
-            batch_size=resolved(given.batch_size, 512),
-            max_iter=resolved(given.max_iter, 9),
-            n_negative_samples=resolved(given.n_negative_samples, 512),
-            encoder="spectral",
-        )
-
-    def for_added_pairs(
-        self, given: EmbeddingParameters, *, focused: bool
-    ) -> "Settings":
-        """A short run over the whole graph, or many steps on a small part of it."""
-        epochs, size = (
-            (40, 4096) if focused else (ceil(self.max_iter / 4), self.batch_size)
-        )
-        return replace(
-            self,
-            max_iter=resolved(given.max_iter, epochs),
-            batch_size=resolved(given.batch_size, size),
-        )
+def for_added_pairs(
+    settings: Settings, given: EmbeddingParameters, *, is_local: bool
+) -> Settings:
+    """A short run over the whole graph, or many steps on a small part of it."""
+    epochs, size = (
+        (40, 4096) if is_local else (ceil(settings.max_iter / 4), settings.batch_size)
+    )
+    return replace(
+        settings,
+        max_iter=resolved(given.max_iter, epochs),
+        batch_size=resolved(given.batch_size, size),
+    )
 
 
 def _count_nodes(graph: Graph) -> int:

@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn import config_context, get_config
 from sklearn.base import clone
-from sklearn.compose import make_column_transformer
-from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from sklearn.feature_extraction.text import CountVectorizer
 
 from .._memory import check_memory, chunks
 from ..graph import show_ids
+from ..persistence import record
+from ._columns import TableEncoder
 from ._tables import FeatureTable
 
 Matrix: TypeAlias = NDArray[np.float32] | sparse.csr_array
@@ -28,6 +27,7 @@ _MAX_SCALED = 1e9
 _CHUNK = 2**22
 
 
+@record("FeatureMap")
 @dataclass(frozen=True)
 class FeatureMap:
     """The fitted steps from raw rows to an encoder's input: (x − center) · scale.
@@ -50,16 +50,16 @@ class FeatureMap:
         """Fit on the rows of `ids` alone."""
         raw = table.select(ids)
         output = "default" if transformer is None else get_config()["transform_output"]
-        transformer = (
-            _default_transformer(raw) if transformer is None else clone(transformer)
-        )
+        is_automatic = transformer is None
+        transformer = TableEncoder.fit(raw) if is_automatic else clone(transformer)
         _check_texts(raw, transformer, table.name)
         numbers = raw
         with config_context(transform_output=output):
             if hasattr(transformer, "fit_transform"):
                 numbers = transformer.fit_transform(raw)
             elif transformer is not None:
-                numbers = transformer.fit(raw, None).transform(raw)
+                fitted = transformer if is_automatic else transformer.fit(raw, None)
+                numbers = fitted.transform(raw)
         matrix = _as_matrix(numbers, ids, table.name)
         columns = list(raw.columns) if isinstance(raw, pd.DataFrame) else None
         return cls(transformer, columns, *_scaling(matrix), output)
@@ -127,26 +127,11 @@ class FeatureMap:
         return block.astype(np.float32)
 
 
-def _default_transformer(raw: Any) -> Any:
-    """TF-IDF for a column of text, and one-hot codes for categorical columns."""
-    if isinstance(getattr(raw, "dtype", None), pd.CategoricalDtype):
-        return make_pipeline(
-            FunctionTransformer(np.expand_dims, kw_args={"axis": 1}),
-            OneHotEncoder(handle_unknown="ignore"),
-        )
-    if isinstance(raw, pd.DataFrame):
-        is_category = [isinstance(t, pd.CategoricalDtype) for t in raw.dtypes]
-        if any(is_category):
-            one_hot = OneHotEncoder(handle_unknown="ignore"), is_category
-            return make_column_transformer(one_hot, remainder="passthrough")
-    elif raw.ndim == 1 and pd.api.types.infer_dtype(raw) == "string":
-        return TfidfVectorizer(token_pattern=r"\w+", sublinear_tf=True, use_idf=False)
-    return None
-
-
 def _check_texts(raw: Any, transformer: Any, name: str) -> None:
-    is_text = isinstance(transformer, CountVectorizer) and isinstance(raw, pd.Series)
-    if is_text and raw.hasnans:
+    is_text = isinstance(transformer, CountVectorizer) or (
+        isinstance(transformer, TableEncoder) and transformer.columns[0].kind == "text"
+    )
+    if is_text and isinstance(raw, pd.Series) and raw.hasnans:
         raise ValueError(
             f"{name} has no text for the nodes {show_ids(raw.index[raw.isna()])}. "
             "Fill it in, for example with fillna('')."
@@ -250,16 +235,6 @@ def _scaling(matrix: Any) -> tuple[NDArray[np.float64], NDArray[np.float64], boo
 
 
 FeatureMaps = tuple[FeatureMap | None, FeatureMap | None]
-
-
-def dump_feature_maps(maps: FeatureMaps) -> list[dict[str, Any] | None]:
-    distinct = maps[:1] if maps[0] is maps[1] else maps
-    return [None if m is None else dict(vars(m)) for m in distinct]
-
-
-def load_feature_maps(state: list[dict[str, Any] | None]) -> FeatureMaps:
-    maps = [None if m is None else FeatureMap(**m) for m in state]
-    return maps[0], maps[-1]
 
 
 def count_features(maps: FeatureMaps) -> tuple[int | None, ...]:

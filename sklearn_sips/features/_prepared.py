@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._validation import bad_parameter, check_choice
-from ..graph import GRAPH_TYPES, EdgeList, Graph
+from ..graph import GRAPH_TYPES, EdgeList, Graph, build_graph
 from ._maps import FeatureMap, FeatureMaps, Matrix
 from ._tables import FeatureTable
 
@@ -67,7 +67,7 @@ class PreparedGraph:
         if given.graph_type == "bipartite":
             tables.append(FeatureTable.check(given.target_features, "target_features"))
         ids = [[] if table is None else [table.index.ids] for table in tables]
-        graph = Graph.build(edges, given.graph_type, (ids[0], ids[-1]), previous)
+        graph = build_graph(edges, given.graph_type, (ids[0], ids[-1]), previous)
 
         maps: list[FeatureMap | None] = []
         matrices: list[Matrix | None] = []

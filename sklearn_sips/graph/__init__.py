@@ -1,6 +1,7 @@
 """Edge lists, ids, adjacency and non-link sampling. The names here are internal."""
 
 from ._alignment import AlignedLinks, GraphOwner, graph_of
+from ._build import build_graph
 from ._cover import random_cover, small_cover
 from ._edge_list import (
     GRAPH_TYPES,
@@ -13,7 +14,14 @@ from ._edge_list import (
 )
 from ._events import Mask, Pairs
 from ._graph import Graph
-from ._hiding import Episode, choose_hidden, latest_periods
+from ._hold_out import (
+    HoldOut,
+    choose_hidden,
+    latest_periods,
+    training_pairs,
+    untrained,
+    validation_pairs,
+)
 from ._ids import IdColumn, NodeIndex, check_ids, show_ids
 from ._pairs import PairSet, Rows, adjacency_matrix, pair_keys, scaled, split_keys
 from ._products import (
@@ -43,8 +51,7 @@ from ._sparse import (
     row_sizes,
     take_rows,
 )
-from ._storage import dump_graph, load_graph
-from ._times import Times, freshness
+from ._times import Times, decay
 from ._weights import relative, tempered
 
 __all__: list[str] = []

@@ -29,9 +29,8 @@ def graph_of(estimator: Any) -> Graph:
         return estimator._graph()
     source, target = estimator.adjacency_.nonzero()
     nodes = NodeIndex(estimator.nodes_), NodeIndex(estimator.target_nodes_)
-    graph_type, ones = estimator.graph_type_, np.ones(len(source))
-    links = Pairs(source, target, ones, ones.astype(np.float32))
-    links = links.merged(graph_type == "undirected")
+    graph_type = estimator.graph_type_
+    links = Pairs.of(source, target).merged(graph_type == "undirected")
     listed = np.ones(len(nodes[0]), bool), np.ones(len(nodes[1]), bool)
     sides = nodes[0], nodes[graph_type == "bipartite"]
     return Graph(graph_type, *sides, links, links[np.arange(0)], listed, 0.5, (0, 0))

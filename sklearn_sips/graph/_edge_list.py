@@ -46,6 +46,20 @@ class EdgeList:
     def __len__(self) -> int:
         return len(self.source)
 
+    def __getitem__(self, rows: Any) -> "EdgeList":
+        names = "source", "target", "is_link", "weight", "sample_weight", "time"
+        columns = {name: getattr(self, name) for name in names}
+        return replace(
+            self, **{k: v[rows] for k, v in columns.items() if v is not None}
+        )
+
+    def with_folded_weights(self) -> "EdgeList":
+        """The sample weights multiplied into the weights; rows of weight 0 go."""
+        if self.sample_weight is None:
+            return self
+        weight = self.sample_weight * (1.0 if self.weight is None else self.weight)
+        return replace(self, weight=weight, sample_weight=None)[self.sample_weight > 0]
+
     def only_pairs(self, rows: Any) -> "EdgeList":
         """These rows, without their labels and weights."""
         return self.of_pairs(self.source[rows], self.target[rows])
@@ -222,6 +236,6 @@ def check_training_input(
                 f"sample_weight is so uneven that the {len(weight):,} links count for "
                 f"about {n_effective:,.0f}. Amounts and counts belong in a 'weight' "
                 "column of X, which may have any spread.",
-                stacklevel=3,
+                stacklevel=4,
             )
     return edges

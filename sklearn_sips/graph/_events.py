@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..persistence import record
 from ._pairs import Rows, pair_keys, split_keys
 from ._times import Times
 
 Mask = NDArray[np.bool_]
 
 
+@record("Pairs")
 @dataclass(frozen=True)
 class Pairs:
     """Distinct pairs, with their summed weight and mean sample weight."""
@@ -20,6 +22,12 @@ class Pairs:
     target: Rows
     weight: NDArray[np.float64]
     sample_weight: NDArray[np.floating[Any]]
+
+    @classmethod
+    def of(cls, source: Rows, target: Rows) -> "Pairs":
+        """Pairs that all weigh 1."""
+        ones = np.ones(len(source))
+        return cls(source, target, ones, ones.astype(np.float32))
 
     def __len__(self) -> int:
         return len(self.source)
@@ -56,6 +64,7 @@ class Pairs:
         return Pairs(*split_keys(keys[starts]), total, scale)
 
 
+@record("Events")
 @dataclass(frozen=True)
 class Events:
     """Every row of a log, repeats included, in order of time."""

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..persistence import record
+
 _N_SHOWN = 5
 
 
@@ -114,6 +116,7 @@ def _as_array(ids: list[int | str]) -> NDArray[Any]:
     return np.array(ids, dtype=object)
 
 
+@record("NodeIndex")
 @dataclass(frozen=True, eq=False)
 class NodeIndex:
     """Distinct node ids, each with its row."""

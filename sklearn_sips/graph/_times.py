@@ -10,8 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._validation import bad_parameter, check_number
+from ..persistence import record
 
 
+@record("Times")
 @dataclass(frozen=True)
 class Times:
     """Numbers as they came or, if `are_dates`, seconds since 1970 in UTC."""
@@ -86,6 +88,6 @@ class Times:
         )
 
 
-def freshness(age: NDArray[Any], half_life: float) -> NDArray[np.float64]:
+def decay(age: NDArray[Any], half_life: float) -> NDArray[np.float64]:
     """2 to the power −age / half_life, rounded so that no unit or origin shows."""
     return np.exp2(-np.round(age / half_life, 5))

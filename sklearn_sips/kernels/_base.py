@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._storage import StoredEstimator
+from ..persistence import StoredEstimator
 from ._gaussian import Array
 from ._machines import LocalMachines
 
@@ -39,7 +39,7 @@ class KernelMachine(StoredEstimator):
         self
             The fitted estimator.
         """
-        self._forget()
+        self._reset()
         self._model = self._train(*self._check_training(X, y))
         return self
 

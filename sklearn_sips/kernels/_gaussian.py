@@ -11,8 +11,8 @@ from sklearn.utils import check_array
 from torch import Tensor, nn
 
 from .._memory import check_memory
-from .._storage import public
 from .._validation import check_number
+from ..persistence import public
 
 Array = NDArray[np.float64]
 

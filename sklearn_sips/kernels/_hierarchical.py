@@ -9,8 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._doc import documented
 from .._memory import check_memory
-from .._storage import public
 from .._validation import as_generator, bad_parameter, check_count, check_number
+from ..persistence import public
 from ._base import KernelClassifier, KernelMachine, KernelRegressor
 from ._gaussian import Array, KernelFunction
 from ._learning import Recipe, learn_kernel

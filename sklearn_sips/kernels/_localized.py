@@ -9,7 +9,6 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from .._doc import documented
-from .._storage import public
 from .._validation import (
     as_generator,
     bad_parameter,
@@ -18,6 +17,7 @@ from .._validation import (
     check_number,
     is_auto,
 )
+from ..persistence import public
 from ._base import KernelClassifier, KernelMachine, KernelRegressor
 from ._gaussian import Array, KernelFunction
 from ._hierarchical import HierarchicalMachine

@@ -10,8 +10,8 @@ from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, aslinearoperator, eigsh
 from sklearn.utils import check_array
 
-from .._storage import public
 from .._validation import check_count, check_number
+from ..persistence import public
 
 # Up to this size all eigenvalues take about a second.
 _MAX_DENSE = 2000

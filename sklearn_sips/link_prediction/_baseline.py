@@ -6,34 +6,27 @@ from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from scipy import sparse
 
+from .._calibration import Calibration
 from .._doc import documented
 from .._memory import chunks
-from .._storage import public
 from .._validation import check_choice
-from ..base import (
-    GRAPH_ATTRIBUTES,
-    HALF_LIFE,
-    Calibration,
-    LinkEstimator,
-    Request,
-    Scored,
-    Validation,
-    similar_by_links,
+from ..base import GRAPH_ATTRIBUTES, HALF_LIFE, LinkEstimator, with_half_life
+from ..features import FeatureMaps, GraphParameters, check_graph_parameters
+from ..graph import (
+    EdgeList,
+    Graph,
+    IdColumn,
+    build_graph,
+    check_edge_list,
+    training_pairs,
     untrained,
-    with_half_life,
+    validation_pairs,
 )
-from ..features import (
-    NOTHING_NEW,
-    FeatureMaps,
-    GraphParameters,
-    NewNodes,
-    check_graph_parameters,
-)
-from ..graph import EdgeList, Graph, IdColumn, check_edge_list, dump_graph, load_graph
+from ..persistence import public, record
+from ..serving import NO_NEW_DATA, NewData, Request, Scored, similar_by_links
 from ._heuristics import HEURISTICS
 from .pair_features import FeatureSet, Log, Timeline, WholeGraph, groups
 
@@ -41,6 +34,7 @@ from .pair_features import FeatureSet, Log, Timeline, WholeGraph, groups
 _CELLS = 2**20
 
 
+@record("Baseline")
 @dataclass(frozen=True, eq=False)
 class FittedBaseline:
     graph: Graph
@@ -55,18 +49,14 @@ class FittedBaseline:
     def _calibration(self) -> tuple[float, Calibration]:
         """A typical score, and the log-odds of log(1 + h / that), on hidden links."""
         rng, graph = np.random.default_rng(0), self.graph
-        pairs = Validation.hold_out(
-            graph, 0.1, rng, for_good=False, allowed=untrained(graph, None)
-        )
-        pairs = pairs or Validation.on_training_links(graph, rng)
-        h = replace(self, graph=pairs.rest).h(
-            graph.pairs(pairs.source, pairs.target), NOTHING_NEW
-        )
+        pairs = validation_pairs(graph, 0.1, rng, untrained(graph, None))
+        pairs = pairs or training_pairs(graph, rng)
+        h = replace(self, graph=pairs.rest).h(graph.pairs(*pairs.ends), NO_NEW_DATA)
         unit = float(np.quantile(h[h > 0], 0.1)) if h.any() else 1.0
         return unit, Calibration.fit(np.log1p(h / unit), pairs.is_link)
 
     def _rows(
-        self, role: int, ids: NDArray[Any], others: NDArray[Any], new: NewNodes
+        self, role: int, ids: NDArray[Any], others: NDArray[Any], new: NewData
     ) -> NDArray[np.float64]:
         """The scores of `ids`, with any new links, against `others` as they were."""
         whole, found = self.whole, np.empty((len(ids), len(others)))
@@ -82,7 +72,7 @@ class FittedBaseline:
         return found
 
     def _blocks(
-        self, role: int, ids: NDArray[Any], others: NDArray[Any], new: NewNodes
+        self, role: int, ids: NDArray[Any], others: NDArray[Any], new: NewData
     ) -> Iterator[tuple[slice, NDArray[np.float64]]]:
         """The scores of `ids` with `others`, a few rows at a time."""
         if self.strategy == "recent":
@@ -101,7 +91,7 @@ class FittedBaseline:
         return Log(self.graph, (self.graph.half_life or np.inf,))
 
     def _recent(
-        self, role: int, ids: NDArray[Any], others: NDArray[Any], new: NewNodes
+        self, role: int, ids: NDArray[Any], others: NDArray[Any], new: NewData
     ) -> Iterator[tuple[slice, NDArray[np.float64]]]:
         timeline = Timeline.of(self._log, new)
         own, other = (
@@ -111,7 +101,7 @@ class FittedBaseline:
         for chunk in chunks(len(ids), max(1, _CELLS // max(len(others), 1))):
             yield chunk, np.outer(own[chunk], other)
 
-    def h(self, pairs: EdgeList, new: NewNodes) -> NDArray[np.float64]:
+    def h(self, pairs: EdgeList, new: NewData) -> NDArray[np.float64]:
         order = np.argsort(pairs.source.codes)
         i, j, h = (
             pairs.source.codes[order],
@@ -125,14 +115,14 @@ class FittedBaseline:
             h[order[at]] = scores[i[at] - chunk.start, j[at]]
         return h
 
-    def log_odds(self, pairs: EdgeList, new: NewNodes) -> NDArray[np.float64]:
+    def log_odds(self, pairs: EdgeList, new: NewData) -> NDArray[np.float64]:
         unit, calibration = self._calibration
         return calibration.log_odds(
             np.log1p(self.h(pairs, new) / unit), self.graph.link_share
         )
 
     def pairwise(
-        self, sources: IdColumn, targets: IdColumn, new: NewNodes
+        self, sources: IdColumn, targets: IdColumn, new: NewData
     ) -> NDArray[np.float64]:
         return np.vstack(
             [
@@ -149,14 +139,14 @@ class FittedBaseline:
             request.role, request.nodes, request.candidates.ids, request.new
         ):
             scores[excluded[chunk].nonzero()] = -np.inf
-            best = torch.from_numpy(scores).topk(min(k, scores.shape[1]))
-            node, place = np.nonzero(np.isfinite(best.values.numpy()))
-            candidate = best.indices.numpy()[node, place]
+            best = np.argpartition(-scores, min(k, scores.shape[1]) - 1, axis=1)[:, :k]
+            node, place = np.nonzero(np.take_along_axis(scores, best, 1) > -np.inf)
+            candidate = best[node, place]
             found.append((node + chunk.start, candidate, scores[node, candidate]))
         node, candidate, h = map(np.concatenate, zip(*found, strict=True))
         return node, candidate, h
 
-    def chances_for(self, role: int) -> None:
+    def calibrator_for(self, role: int) -> None:
         return None
 
     def similar(self, request: Request, k: int) -> Scored:
@@ -219,33 +209,27 @@ class BaselinePredictor(LinkEstimator):
 
     _shared_parameters = ()
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Take the links of `X`: the rows where `y` is 1, or all without `y`."""
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Take the links of `X`: the rows where `y` is 1, or all without `y`.
+
+        There is no loss for `sample_weight` to scale, so it scales the links' weights.
+        """
         check_choice("strategy", self.strategy, [*HEURISTICS, "recent"])
         check_graph_parameters(
             GraphParameters(
                 graph_type=self.graph_type, handle_unknown=self.handle_unknown
             )
         )
-        edges = check_edge_list(X, y)
+        edges = check_edge_list(X, y, sample_weight).with_folded_weights()
         if self.strategy == "recent" and edges.time is None:
             raise ValueError("strategy='recent' needs a column named 'time' in X.")
-        self._forget()
+
         model: Any = partial(FittedBaseline, strategy=self.strategy)
         self._publish(
             model(
                 with_half_life(
-                    self.half_life, Graph.build(edges, self.graph_type), model
+                    self.half_life, build_graph(edges, self.graph_type), model
                 )
             )
         )
         return self
-
-    def _dump(self) -> dict[str, Any]:
-        return {
-            "graph": dump_graph(self._model.graph),
-            "strategy": self._model.strategy,
-        }
-
-    def _load(self, state: dict[str, Any]) -> None:
-        self._publish(FittedBaseline(load_graph(state["graph"]), state["strategy"]))

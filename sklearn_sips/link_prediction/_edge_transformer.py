@@ -10,11 +10,11 @@ from sklearn.base import TransformerMixin, clone
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from .._storage import StoredEstimator, public
 from .._validation import as_generator, bad_parameter, check_count, is_auto
 from ..base import LinkEstimator
 from ..exceptions import UnknownNodeWarning
 from ..graph import check_edge_list, check_pairs, graph_of, own_columns
+from ..persistence import StoredEstimator, public
 from ._training import default_embedding
 from ._transformer import NeighborhoodFeatures
 
@@ -83,13 +83,13 @@ class EdgeTransformer(TransformerMixin, StoredEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Take every row of `X` as a link; `y` is ignored."""
         check_count("cv", self.cv, 2)
-        self._forget()
+
         self._load(self._fitted_on(own_columns(X)))
         self.n_features_in_ = 2
         return self
 
-    def transform(self, X: Any) -> NDArray[np.float64]:
-        """The features of each row, from all the fitted ones."""
+    def transform(self, X: Any, *, links: Any = None) -> NDArray[np.float64]:
+        """The features of each row, from all the fitted ones and any later `links`."""
         check_is_fitted(self)
         ids, graph = (
             check_pairs(X := own_columns(X)).source.uniques,
@@ -97,7 +97,7 @@ class EdgeTransformer(TransformerMixin, StoredEstimator):
         )
         if mismatch := graph.sources.type_mismatch(ids):
             warnings.warn(f"X has unknown nodes. {mismatch}", UnknownNodeWarning, 2)
-        return _describe(self._model, X)
+        return _describe(self._model, X, links if links is None else own_columns(links))
 
     def fit_transform(self, X: Any, y: Any = None) -> NDArray[np.float64]:
         """Fit, and give each row's features from the rows of the other folds."""
@@ -150,9 +150,6 @@ class EdgeTransformer(TransformerMixin, StoredEstimator):
         )
         return {"estimator": estimator.fit(X), "neighborhood": neighborhood.fit(X)}
 
-    def _dump(self) -> dict[str, Any]:
-        return self._model
-
     def _load(self, state: dict[str, Any]) -> None:
         self._model, self.estimator_ = state, state["estimator"]
 
@@ -163,7 +160,10 @@ class EdgeTransformer(TransformerMixin, StoredEstimator):
         return tags
 
 
-def _describe(parts: dict[str, Any], X: Any) -> NDArray[np.float64]:
+def _describe(parts: dict[str, Any], X: Any, links: Any = None) -> NDArray[np.float64]:
     return np.column_stack(
-        [parts["estimator"].decision_function(X), parts["neighborhood"].transform(X)]
+        [
+            parts["estimator"].decision_function(X, links=links),
+            parts["neighborhood"].transform(X, links=links),
+        ]
     )

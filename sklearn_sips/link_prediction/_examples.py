@@ -10,10 +10,18 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..base import Request
 from ..embedding import FittedEmbedding
-from ..features import NOTHING_NEW
-from ..graph import Episode, Graph, Lookup, Mask, NonLinkSampler, Rows, relative
+from ..graph import (
+    Graph,
+    HoldOut,
+    Lookup,
+    Mask,
+    NonLinkSampler,
+    PairSet,
+    Rows,
+    relative,
+)
+from ..serving import NO_NEW_DATA, Request
 from ._shortlist import shortlist
 from .pair_features import PairFeatures
 
@@ -36,13 +44,14 @@ class Examples:
     """Pair features, with each row's kind and sample weight.
 
     Non-links are drawn far more often from the top of the shortlists than from all
-    pairs. `stands_for` undoes that: it is the number of pairs that each row represents.
+    pairs. `inverse_rate` undoes that: it is the number of pairs that each row
+    represents.
     """
 
     table: pd.DataFrame
     kind: NDArray[np.int8]
     sample_weight: NDArray[Any]
-    stands_for: NDArray[Any]
+    inverse_rate: NDArray[Any]
 
     @classmethod
     def join(cls, parts: list["Examples"]) -> "Examples":
@@ -50,7 +59,7 @@ class Examples:
             pd.concat([part.table for part in parts], ignore_index=True),
             np.concatenate([part.kind for part in parts]),
             np.concatenate([part.sample_weight for part in parts]),
-            np.concatenate([part.stands_for for part in parts]),
+            np.concatenate([part.inverse_rate for part in parts]),
         )
 
     def hold_out(self, rng: np.random.Generator) -> Mask:
@@ -63,7 +72,7 @@ class Examples:
 
 
 def auto_repeats(n_links: int, fraction: float, has_features: bool) -> int:
-    """To hide `ENOUGH_LINKS`: up to ten; five, where features make each dear."""
+    """To hide `ENOUGH_LINKS`: up to ten; five, where features make each costly."""
     most = 5 if has_features and n_links >= 1000 else 10
     return min(most, max(1, round(ENOUGH_LINKS / (fraction * n_links))))
 
@@ -71,20 +80,20 @@ def auto_repeats(n_links: int, fraction: float, has_features: bool) -> int:
 def make_examples(
     whole: PairFeatures,
     embed: Callable[[Graph, int], FittedEmbedding] | None,
-    episode: Episode,
+    hold_out: HoldOut,
     size: int,
     seed: int,
 ) -> Examples:
-    """Describe an episode's pairs, and sampled non-links, by the rest of the graph.
+    """Describe the held-out pairs, and sampled non-links, by the rest of the graph.
 
     `embed` fits the embedding on that graph, and `size` is that of a shortlist.
     """
     graph, rng = whole.graph, np.random.default_rng(seed)
-    rest, links, known = episode.rest, episode.links, episode.known
+    rest, links, known = hold_out.rest, hold_out.links, hold_out.non_links
     features = replace(
         whole, graph=rest, embedding=embed(rest, seed) if embed else None
     )
-    uniform, listed, stands_for = _non_links(graph, features, episode, size, rng)
+    uniform, listed, inverse_rate = _non_links(graph, features, hold_out, size, rng)
 
     ends = [(links.source, links.target), (known.source, known.target), uniform, listed]
     source, target = np.hstack(ends)
@@ -93,50 +102,54 @@ def make_examples(
     weight[kind <= KNOWN] = relative(np.r_[links.sample_weight, known.sample_weight])
     table = features(graph.pairs(source, target))
     return Examples(
-        table, kind, weight, np.r_[np.ones(len(links) + len(known)), stands_for]
+        table, kind, weight, np.r_[np.ones(len(links) + len(known)), inverse_rate]
     )
 
 
 def _non_links(
     graph: Graph,
     features: PairFeatures,
-    episode: Episode,
+    hold_out: HoldOut,
     size: int,
     rng: np.random.Generator,
 ) -> tuple[tuple[Rows, Rows], tuple[Rows, Rows], NDArray[np.float64]]:
-    """Uniform and shortlisted non-links of random sources, and what each stands for."""
+    """Uniform and shortlisted non-links of random sources, and their inverse rates."""
     sources, targets = map(np.flatnonzero, graph.linked)
-    n_links = len(episode.links)
+    n_links = len(hold_out.links)
     n_lists = min(len(sources), max(_MIN_LISTS, n_links // _LINKS_PER_LIST))
-    askers = np.sort(rng.choice(sources, n_lists, replace=False))
-    request = Request(0, graph.sources.ids[askers], graph.targets, NOTHING_NEW)
+    queries = np.sort(rng.choice(sources, n_lists, replace=False))
+    request = Request(0, graph.sources.ids[queries], graph.targets, NO_NEW_DATA)
     node, candidate, place = shortlist(features, request, size)
     if graph.events is not None:  # A pair that does not come again is a non-link too.
-        i, j = features.graph.neighbors[0][askers].nonzero()
+        i, j = features.graph.neighbors[0][queries].nonzero()
         node, candidate, place = (
             np.r_[node, i],
             np.r_[candidate, j],
             np.r_[place, 0 * i + 10],
         )
-    sampler = NonLinkSampler(episode.taken, graph.bipartite, rng)
-    is_free = sampler.free(askers[node], candidate) & graph.linked[1][candidate]
+    links = hold_out.links
+    taken = graph.link_set
+    if graph.events is not None:
+        taken = PairSet.of(links.source, links.target, symmetric=graph.symmetric)
+    sampler = NonLinkSampler(taken, graph.bipartite, rng)
+    is_free = sampler.free(queries[node], candidate) & graph.linked[1][candidate]
     source, target, odds = (
-        askers[node[is_free]],
+        queries[node[is_free]],
         candidate[is_free],
         1 / (place[is_free] + 10),
     )
-    chance = np.minimum(1, odds * _N_SHORTLISTED * n_links / max(odds.sum(), 1e-9))
-    taken = rng.random(len(chance)) < chance
+    probability = np.minimum(1, odds * _N_SHORTLISTED * n_links / max(odds.sum(), 1e-9))
+    is_drawn = rng.random(len(probability)) < probability
 
     n_draws = ceil(_N_UNIFORM * n_links)
-    drawn = rng.choice(askers, n_draws), rng.choice(targets, n_draws)
+    drawn = rng.choice(queries, n_draws), rng.choice(targets, n_draws)
     is_free = sampler.free(*drawn)
     uniform, listed = (
         (drawn[0][is_free], drawn[1][is_free]),
-        (source[taken], target[taken]),
+        (source[is_drawn], target[is_drawn]),
     )
-    # A pair may come by either way, so both chances count for it.
-    rate = Lookup(sparse.csr_array((chance, (source, target)), graph.shape))(
+    # A pair may come by either way, so both probabilities count for it.
+    rate = Lookup(sparse.csr_array((probability, (source, target)), graph.shape))(
         *np.hstack([uniform, listed])
     )
     rate = rate + n_draws / (n_lists * len(targets))

@@ -11,23 +11,29 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from ..graph import Mask
+from ..persistence import record
 
 # The column that counts all of a pair's events.
-_MET = "history_4"
+_N_EVENTS = "history_4"
+_SCALES = {"asinh": np.arcsinh, "log1p": np.log1p}
 
 
+@record("LinearScore")
 @dataclass(frozen=True)
 class LinearScore:
-    """Σ weights · asinh(feature / unit), held between `low` and `high`.
+    """Σ weights · scale(feature / unit) over the `columns`, or all, between `low` and
+    `high`.
 
-    In a log, the features mean something else for a pair that has met before. So such
-    pairs add a second set of weights.
+    In a log, the features mean something else for a pair that has been linked before.
+    So such pairs add a second set of weights.
     """
 
     unit: NDArray[np.float64]
     weights: NDArray[np.float64]
     low: float = -np.inf
     high: float = np.inf
+    columns: list[str] | None = None
+    scale: str = "asinh"
 
     @classmethod
     def fit(
@@ -40,9 +46,9 @@ class LinearScore:
             [np.quantile(c[c > 0], 0.2) if c.any() else 1 for c in sample.T]
         )
         inputs = np.arcsinh(values / unit)
-        if _MET in table:
-            met = (table[[_MET]] > 0).to_numpy()
-            inputs = np.hstack([inputs, inputs * met, met])
+        if _N_EVENTS in table:
+            is_repeat = (table[[_N_EVENTS]] > 0).to_numpy()
+            inputs = np.hstack([inputs, inputs * is_repeat, is_repeat])
         spread = inputs.std(axis=0) + 1e-3
         model = LogisticRegression(C=0.1, solver="newton-cholesky", tol=1e-3)
         with warnings.catch_warnings():
@@ -52,14 +58,15 @@ class LinearScore:
         return cls(unit, model.coef_[0] / spread)
 
     def __call__(self, table: pd.DataFrame) -> NDArray[np.float64]:
+        table = table if self.columns is None else table[self.columns]
         n, score = len(self.unit), np.zeros(len(table))
         again = score + self.weights[-1]
         # Not by BLAS, whose rounding of a row depends on those around it.
         for i, column in enumerate(table.to_numpy().T):
-            term = np.arcsinh(column / self.unit[i])
+            term = _SCALES[self.scale](column / self.unit[i])
             score += self.weights[i] * term
-            if _MET in table:
+            if _N_EVENTS in table:
                 again += self.weights[n + i] * term
-        if _MET in table:
-            score += again * (table[_MET].to_numpy() > 0)
+        if _N_EVENTS in table:
+            score += again * (table[_N_EVENTS].to_numpy() > 0)
         return score.clip(self.low, self.high)

@@ -1,20 +1,22 @@
 """The estimator that joins an embedding with what the neighbourhood says."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from .._doc import documented
-from .._storage import public
 from .._validation import check_count
-from ..base import GRAPH_ATTRIBUTES, GRAPH_PARAMETERS, LinkEstimator, resolve_device
+from ..base import GRAPH_ATTRIBUTES, GRAPH_PARAMETERS, LinkEstimator
 from ..embedding import SIPSEmbedding
 from ..graph import check_training_input
+from ..persistence import public
+from ..serving import model_of
 from ._fitted import FittedPredictor
 from ._ranker import default_classifier
 from ._training import PredictorParameters, fit_predictor
+from ._trees import Trees
 
 
 @public("sklearn_sips")
@@ -59,7 +61,7 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
     n_jobs : int, default=None
         The repeats run at once.
     random_state : int, RandomState, Generator or None, default=None
-        Seeds the hiding and sampling, and an embedding or classifier without a seed.
+        Seeds the hold-outs and sampling, and an embedding or classifier without a seed.
     verbose : int, default=0
         Whether to show a progress bar.
 
@@ -98,7 +100,7 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
     [1]
     """
 
-    _rebuilt = (*LinkEstimator._rebuilt, "embedding_", "classifier_", "link_share_")
+    _rebuilt = (*LinkEstimator._rebuilt, "embedding_", "link_share_")
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, also those of an embedding or classifier that is None."""
@@ -117,21 +119,25 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
         The arguments are those of :meth:`SIPSEmbedding.fit`.
         """
         edges = check_training_input(X, y, sample_weight)
-        self._forget()
+
         self._publish(fit_predictor(self, edges))
         return self
 
     def _publish(self, model: FittedPredictor) -> None:
         self.embedding_ = model.embedding
-        self.classifier_ = model.ranker.classifier
+
         self.link_share_ = model.link_share
         super()._publish(model)
 
-    def _dump(self) -> dict[str, Any]:
-        return self._model.dump()
+    def _load(self, state: FittedPredictor) -> None:
+        model = None if state.embedding is None else model_of(state.embedding)
+        self._publish(replace(state, features=replace(state.features, embedding=model)))
 
-    def _load(self, state: dict[str, Any]) -> None:
-        self._publish(FittedPredictor.load(state))
+    @property
+    def classifier_(self) -> Any:
+        check_is_fitted(self)
+        classifier = self._model.ranker.classifier
+        return classifier.fitted if isinstance(classifier, Trees) else classifier
 
     @property
     def feature_importances_(self) -> pd.Series:
@@ -156,5 +162,5 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
 
     def _search_options(self) -> dict[str, Any]:
         check_count("n_candidates", self.n_candidates)
-        device = resolve_device(getattr(self.embedding_, "device", "cpu"), or_cpu=True)
+        device = self._search_device(getattr(self.embedding_, "device", "cpu"))
         return {"device": device, "n_candidates": self.n_candidates}

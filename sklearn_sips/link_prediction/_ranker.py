@@ -1,6 +1,6 @@
 """The classifier, and the maps from its output to calibrated log-odds."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,10 +16,12 @@ from sklearn.metrics import roc_auc_score
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from ..base import Calibration
+from .._calibration import Calibration
 from ..graph import Mask
+from ..persistence import record
 from ._examples import KNOWN, LINK, SHORTLISTED, UNIFORM, Examples
 from ._linear import LinearScore
+from ._trees import Trees
 from ._weighting import fit_offset, weigh
 
 # With fewer links or non-links to learn from, a classifier is worse than none.
@@ -49,19 +51,20 @@ def takes_weights(classifier: Any) -> bool:
     return bool(get_routing_for_object(classifier).consumes("fit", ["sample_weight"]))
 
 
+@record("Ranker")
 @dataclass(frozen=True, eq=False)
 class Ranker:
     """Log-odds from pair features, with links as frequent as non-links.
 
     `mixed` calibrates the classifier on the examples as they were weighted. It is
     averaged with the `linear` model of the same examples. Adding the `offset` undoes
-    the weighting; format 1 had `nearness` for that. `final` then calibrates against
+    the weighting. `final` then calibrates against
     uniform or known non-links. `held_out` and `is_link` are examples that it never saw.
     """
 
     classifier: Any
     mixed: Calibration
-    nearness: float
+
     final: Calibration
     held_out: pd.DataFrame
     is_link: Mask
@@ -77,7 +80,7 @@ class Ranker:
         # Known non-links are the kind that users ask about, if there are enough.
         use_known = n_each[KNOWN] >= max(_MIN_EXAMPLES, n_each[LINK] / 50)
         plain = Calibration(1.0, 0.0)
-        ranker = cls(None, plain, 0.0, plain, table[:0], is_link[:0])
+        ranker = cls(None, plain, plain, table[:0], is_link[:0])
         if min(n_each[LINK], n_each[KNOWN] + n_each[UNIFORM]) >= _MIN_EXAMPLES:
             ranker = ranker.trained(classifier, examples, held, use_known, rng)
 
@@ -117,7 +120,10 @@ class Ranker:
         options = {"sample_weight": given[rows]} if np.ptp(given) else {}
         classifier.fit(table.iloc[rows], is_link[rows].astype(int), **options)
 
-        ranker, rows = replace(self, classifier=classifier), np.flatnonzero(copies)
+        ranker, rows = (
+            replace(self, classifier=Trees.of(classifier)),
+            np.flatnonzero(copies),
+        )
         linear = LinearScore.fit(
             table.iloc[rows], is_link[rows], (copies * given)[rows]
         )
@@ -131,11 +137,7 @@ class Ranker:
             z = (z + self.linear(table)) / 2
         if self.offset is not None:
             z += self.offset(table)
-        if self.nearness:
-            allocation = table.get(
-                "resource_allocation", table["three_path_allocation"]
-            )
-            z += np.log1p(self.nearness * allocation.to_numpy())
+
         return self.final.log_odds(z)
 
     def _raw(self, table: pd.DataFrame) -> NDArray[np.float64]:
@@ -161,26 +163,3 @@ class Ranker:
                 random_state=0,
             ).importances_mean
         return pd.Series(lost, index=self.held_out.columns)
-
-    def dump(self) -> dict[str, Any]:
-        return {
-            "classifier": self.classifier,
-            "mixed": asdict(self.mixed),
-            "nearness": self.nearness,
-            "final": asdict(self.final),
-            "held_out": {
-                name: column.to_numpy() for name, column in self.held_out.items()
-            },
-            "is_link": self.is_link,
-            "linear": self.linear and asdict(self.linear),
-            "offset": self.offset and asdict(self.offset),
-        }
-
-    @classmethod
-    def load(cls, state: dict[str, Any]) -> "Ranker":
-        maps = {name: Calibration(**state[name]) for name in ("mixed", "final")}
-        scores = {
-            n: LinearScore(**state[n]) for n in ("linear", "offset") if state.get(n)
-        }
-        table = pd.DataFrame(state["held_out"])
-        return cls(**{**state, **maps, **scores, "held_out": table})

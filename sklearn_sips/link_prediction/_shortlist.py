@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..base import Request, Scored, places, top_candidates
 from ..graph import Rows, dense_products, largest, product_in_parts
-from ..nn import IPS
+from ..serving import Request, Scored, positions_in_list, top_products
 from .pair_features import PATH_SCALES, Neighborhood, PairFeatures, groups
 
 # In reciprocal rank fusion, place i in one list counts 1 / (i + this).
@@ -22,11 +21,11 @@ _FUSION = 10
 def shortlist(features: PairFeatures, request: Request, size: int) -> Scored:
     """Each node's `size` most promising candidates, each with its place from 0.
 
-    A model of format 1 takes `size` from each of its sources instead.
+    Under an exact feature set it has `size` from each of its sources instead.
     """
     excluded = request.excluded(features.graph, non_links=True)
-    is_old = features.whole_graph(request.new) is None
-    if excluded.shape[1] <= (1 + is_old) * size:
+    keeps_all = features.whole_graph(request.new) is None
+    if excluded.shape[1] <= (1 + keeps_all) * size:
         node, candidate = np.nonzero(~excluded.toarray())
         return node, candidate, np.full(len(node), size // 4)
     lists = [
@@ -39,13 +38,15 @@ def shortlist(features: PairFeatures, request: Request, size: int) -> Scored:
         # A node's own partners weigh as much as three other lists.
         lists += [(i, j, timeline.of_pairs(pairs.source, pairs.target, "")["_3"])] * 3
     node, candidate, _ = map(np.concatenate, zip(*lists, strict=True))
-    worth = np.concatenate([1 / (_FUSION + places(*found)) for found in lists])
+    worth = np.concatenate(
+        [1 / (_FUSION + positions_in_list(*found)) for found in lists]
+    )
     fused = sparse.csr_array((worth, (node, candidate)), excluded.shape)
     fused.sum_duplicates()
     found = (fused - fused * excluded).tocoo()
     # Rounded, so that the order of a sum breaks no tie.
-    place = places(found.row, found.col, found.data.round(9))
-    kept = (place < size) | is_old
+    place = positions_in_list(found.row, found.col, found.data.round(9))
+    kept = (place < size) | keeps_all
     return found.row[kept], found.col[kept], place[kept]
 
 
@@ -59,25 +60,25 @@ def _by_links(
             :, offered
         ]
         found = (visits - visits * excluded).tocoo()
-        best = places(found.row, found.col, found.data) < size
+        best = positions_in_list(found.row, found.col, found.data) < size
         yield found.row[best], found.col[best], found.data[best]
         return
     position = np.full(whole.size, -1, dtype=np.int32)
     position[offered] = np.arange(len(offered))
 
     def best_of(
-        barred: sparse.csr_array, scores: sparse.csr_array, rows: slice
+        excluded: sparse.csr_array, scores: sparse.csr_array, rows: slice
     ) -> sparse.csr_array:
-        columns, barred = position[scores.indices], barred[rows]
+        columns, excluded = position[scores.indices], excluded[rows]
         scores = sparse.csr_array(
             (scores.data * (columns >= 0), columns.clip(min=0), scores.indptr),
-            barred.shape,
+            excluded.shape,
         )
         # Of these, `size` are left when the node's own links are gone.
-        scores = largest(scores, size + np.diff(barred.indptr))
-        return scores - scores * barred
+        scores = largest(scores, size + np.diff(excluded.indptr))
+        return scores - scores * excluded
 
-    for askers, nodes, at in groups(whole, request.role, request.nodes, request.new):
+    for queries, nodes, at in groups(whole, request.role, request.nodes, request.new):
         steps = [
             (nodes.visits, whole.links),
             (nodes.peers, whole.links),
@@ -85,9 +86,9 @@ def _by_links(
         ]
         for left, right in steps:
             found = product_in_parts(
-                left[at], right, partial(best_of, excluded[askers])
+                left[at], right, partial(best_of, excluded[queries])
             ).tocoo()
-            yield askers[found.row], found.col, found.data
+            yield queries[found.row], found.col, found.data
 
 
 def _by_vectors(
@@ -98,12 +99,12 @@ def _by_vectors(
 ) -> Iterator[Scored]:
     """The best by the embedding, or else the degree, by activity and by features."""
 
-    if features.spec.version > 1:  # These searches are the dear ones.
+    if not features.spec.exact:  # These searches are the costly ones.
         size = ceil(size / 2)
 
     def by_product(left: NDArray[Any], right: NDArray[Any]) -> Scored:
-        i, j = top_candidates(
-            IPS(), request.role, (left, right), excluded, size, request.device
+        i, j = top_products(
+            left.astype(np.float32), right.astype(np.float32), excluded, size
         )
         return i, j, dense_products(left, i, right, j)
 
@@ -116,7 +117,9 @@ def _by_vectors(
         activity = timeline.activity(1 - request.role, request.candidates.ids)
         for i in PATH_SCALES:
             yield by_product(np.ones((len(request.nodes), 1)), activity[i, :, None])
-    if (content := features.contents[0]) is not None and not features.graph.bipartite:
+    if (
+        content := features.node_features[0]
+    ) is not None and not features.graph.bipartite:
         reduce = content.main_directions(features.spec.n_averaged)
         yield by_product(
             *(

@@ -10,7 +10,6 @@ from sklearn.utils.parallel import delayed
 from tqdm import tqdm
 
 from .._parallel import run_tasks
-from .._storage import shallow_copy
 from .._validation import (
     as_generator,
     bad_parameter,
@@ -19,7 +18,6 @@ from .._validation import (
     check_verbose,
     resolved,
 )
-from ..base import Chances, holding
 from ..embedding import (
     BaseEmbedding,
     IPDSEmbedding,
@@ -28,11 +26,13 @@ from ..embedding import (
     fit_prepared,
 )
 from ..features import GraphParameters, PreparedGraph, check_graph_parameters
-from ..graph import EdgeList, Episode, Mask, choose_hidden, latest_periods
+from ..graph import EdgeList, HoldOut, Mask, choose_hidden, latest_periods
+from ..persistence import shallow_copy
+from ..serving import ProbabilityCalibrator, with_model
 from ._examples import ENOUGH_LINKS, KNOWN, LINK, Examples, auto_repeats, make_examples
 from ._fitted import FittedPredictor
 from ._ranker import Ranker, default_classifier, takes_weights
-from .pair_features import Content, PairFeatures, feature_set_for
+from .pair_features import PairFeatures, UnitFeatures, feature_set_for
 
 _OWNED = [f.name for f in fields(GraphParameters) if f.name != "handle_unknown"]
 
@@ -64,53 +64,53 @@ def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> FittedPred
     prepared = PreparedGraph.of(predictor, edges)
     whole = _pair_features(prepared, edges.weight is not None, rng)
 
-    graph, episodes = whole.graph, _episodes(predictor, whole, rng)
+    graph, hold_outs = whole.graph, _hold_outs(predictor, whole, rng)
     with tqdm(
-        total=len(episodes) + 2, unit="step", disable=not predictor.verbose
+        total=len(hold_outs) + 2, unit="step", disable=not predictor.verbose
     ) as bar:
         model = embed = None
         if embedding is not None:
             # With times, nothing that an example's features rest on may be later.
             first = (
-                replace(prepared, graph=episodes[0].rest) if graph.events else prepared
+                replace(prepared, graph=hold_outs[0].rest) if graph.events else prepared
             )
             model = fit_prepared(embedding, first)
-            embed = Refit.of(holding(embedding, model), prepared)
+            embed = Refit.of(with_model(embedding, model), prepared)
             if graph.events and embedding.encoder == "spectral":
                 model = embed(graph, _seed(rng))
             elif graph.events:
                 model = fit_prepared(embedding, prepared)
-            embedding = holding(embedding, model)
+            embedding = with_model(embedding, model)
         bar.update()
         tasks = [
             delayed(make_examples)(
-                whole, embed, episode, predictor.n_candidates, _seed(rng)
+                whole, embed, hold_out, predictor.n_candidates, _seed(rng)
             )
-            for episode in episodes
+            for hold_out in hold_outs
         ]
         parts = run_tasks(tasks, predictor.n_jobs, bar)
         examples = Examples.join(parts)
         held = examples.hold_out(rng)
         ranker = Ranker.fit(classifier, examples, held, rng)
-        chances = _chances(
+        calibrator = _calibrator(
             ranker,
             examples,
             held,
-            None if graph.events else len(episodes) * len(graph.links),
+            None if graph.events else len(hold_outs) * len(graph.links),
         )
         bar.update()
     spec = replace(whole.spec, names=tuple(ranker.held_out))
     share = resolved(predictor.link_share, graph.link_share)
     return FittedPredictor(
-        replace(whole, spec=spec, embedding=model), embedding, ranker, share, chances
+        replace(whole, spec=spec, embedding=model), embedding, ranker, share, calibrator
     )
 
 
-def _episodes(
+def _hold_outs(
     predictor: PredictorParameters, whole: PairFeatures, rng: np.random.Generator
-) -> list[Episode]:
+) -> list[HoldOut]:
     graph, fraction = whole.graph, predictor.hidden_fraction
-    n_repeats = auto_repeats(len(graph.links), fraction, any(whole.contents))
+    n_repeats = auto_repeats(len(graph.links), fraction, any(whole.node_features))
     n_repeats = resolved(predictor.n_repeats, n_repeats)
     fraction = min(fraction, ENOUGH_LINKS / len(graph.links))
     if graph.events is not None:
@@ -119,16 +119,16 @@ def _episodes(
                 "All links have the same time, so none is later. Drop the time column."
             )
         periods = latest_periods(graph.events, fraction, n_repeats)
-        return [Episode.in_time(graph, *period) for period in periods]
-    with_nodes = whole.contents[0] is not None, whole.contents[1] is not None
+        return [HoldOut.of_period(graph, *period) for period in periods]
+    with_nodes = whole.node_features[0] is not None, whole.node_features[1] is not None
     hidden = choose_hidden(graph, fraction, n_repeats, with_nodes, rng)
-    return [Episode.at_random(graph, masks) for masks in hidden]
+    return [HoldOut.of(graph, *masks) for masks in hidden]
 
 
-def _chances(
+def _calibrator(
     ranker: Ranker, examples: Examples, held: Mask, n_links: int | None
-) -> Chances | None:
-    """The `held` examples stand for all pairs, and so for suggestions too."""
+) -> ProbabilityCalibrator | None:
+    """Weighted, the `held` examples are a sample of all pairs, suggestions included."""
     rows, is_link = held & (examples.kind != KNOWN), examples.kind == LINK
     if not rows.any():
         return None
@@ -136,7 +136,9 @@ def _chances(
         ranker(examples.table[rows])[:, None],
         is_link.sum() / n_links if n_links else None,
     )
-    return Chances.fit(h, is_link[rows], examples.stands_for[rows], share)
+    return ProbabilityCalibrator.fit(
+        h, is_link[rows], examples.inverse_rate[rows], share
+    )
 
 
 def _seed(rng: np.random.Generator) -> int:
@@ -150,16 +152,14 @@ def _pair_features(
     contents = [
         None
         if matrix is None
-        else Content.fit(matrix, linked, spec.n_averaged, _seed(rng))
+        else UnitFeatures.fit(matrix, linked, spec.n_averaged, _seed(rng))
         for matrix, linked in zip(
             prepared.matrices[: 1 + graph.bipartite], graph.linked, strict=False
         )
     ]
     weighted |= bool(np.ptp(graph.links.weight))
     labelled, sides = len(graph.non_links) > 0, (contents[0], contents[-1])
-    return PairFeatures(
-        spec, graph, weighted, labelled, None, prepared.feature_maps, sides
-    )
+    return PairFeatures(spec, graph, weighted, labelled, prepared.feature_maps, sides)
 
 
 def default_embedding(n_components: int = 128) -> BaseEmbedding:

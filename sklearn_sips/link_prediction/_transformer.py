@@ -1,6 +1,6 @@
 """The neighbourhood features as a transformer."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._storage import StoredEstimator, public
 from .._validation import (
     as_generator,
     bad_parameter,
@@ -21,15 +20,16 @@ from ..graph import (
     GRAPH_TYPES,
     EdgeList,
     Graph,
+    build_graph,
     check_edge_list,
     check_pairs,
-    dump_graph,
-    load_graph,
     pair_keys,
 )
+from ..persistence import StoredEstimator, public, record
 from .pair_features import FeatureSet, Neighborhood
 
 
+@record("Neighborhood")
 @dataclass(frozen=True, eq=False)
 class _Fitted:
     graph: Graph
@@ -113,8 +113,8 @@ class NeighborhoodFeatures(TransformerMixin, StoredEstimator):
         check_number("pagerank_tol", self.pagerank_tol, "(0, 1)")
         check_count("cv", self.cv, 2)
         edges = check_edge_list(X, y)
-        self._forget()
-        graph = Graph.build(edges, self.graph_type)
+
+        graph = build_graph(edges, self.graph_type)
         weighted = edges.weight is not None
         names = Neighborhood.names(graph.graph_type, weighted)
         if self.features is not None:
@@ -132,10 +132,21 @@ class NeighborhoodFeatures(TransformerMixin, StoredEstimator):
         self.n_features_in_ = 2
         return self
 
-    def transform(self, X: Any) -> NDArray[np.float64]:
-        """The features of each pair, from all the fitted links."""
+    def transform(self, X: Any, *, links: Any = None) -> NDArray[np.float64]:
+        """The features of each pair, from all the fitted links and any later
+        `links`."""
         check_is_fitted(self)
-        return self._model(check_pairs(X))
+        model = self._model
+        if links is not None and len(links):
+            # These features read no times, so the new links need have none.
+            old, edges = (
+                replace(model.graph, events=None),
+                replace(check_edge_list(links), time=None),
+            )
+            model = replace(
+                model, graph=build_graph(edges, old.graph_type, previous=old)
+            )
+        return model(check_pairs(X))
 
     def fit_transform(self, X: Any, y: Any = None) -> NDArray[np.float64]:
         """Fit, and give each pair's features from the links of the other folds."""
@@ -160,18 +171,6 @@ class NeighborhoodFeatures(TransformerMixin, StoredEstimator):
         """The column names of :meth:`transform`; `input_features` is ignored."""
         check_is_fitted(self)
         return np.array(self._model.names, dtype=object)
-
-    def _dump(self) -> dict[str, Any]:
-        model = self._model
-        return {
-            "graph": dump_graph(model.graph),
-            "weighted": model.weighted,
-            "tol": model.tol,
-            "names": model.names,
-        }
-
-    def _load(self, state: dict[str, Any]) -> None:
-        self._model = _Fitted(**{**state, "graph": load_graph(state["graph"])})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

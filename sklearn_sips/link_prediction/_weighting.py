@@ -52,7 +52,9 @@ def weigh(
         weight = np.exp((offset - usual).clip(log(_LEAST_ATTENTION), 0))
         weight /= weight[is_link].mean()
     if sampled.any():
-        share = (weight * examples.stands_for * np.exp(offset - offset.max()))[sampled]
+        share = (weight * examples.inverse_rate * np.exp(offset - offset.max()))[
+            sampled
+        ]
         weight[sampled] = share * (_NON_LINK_MASS * is_link.sum() / share.sum())
     if use_known:  # They must not drown among the sampled ones.
         boost = weight[sampled].sum() / (kind == KNOWN).sum()

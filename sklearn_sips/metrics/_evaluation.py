@@ -10,7 +10,6 @@ from scipy import sparse
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .._storage import shallow_copy
 from .._validation import check_choice
 from ..graph import (
     AlignedLinks,
@@ -23,6 +22,7 @@ from ..graph import (
     graph_of,
     split_keys,
 )
+from ..persistence import shallow_copy
 from ._ranking import Ranking
 from ._ranks import Ranks
 
@@ -158,12 +158,12 @@ class Evaluation:
         trained = self.graph.neighbors[role]
         trained = trained[asks[asks < trained.shape[0]]].astype(bool)
         trained.resize(untrained.shape)
-        barred = untrained if self.include_known else trained + untrained
+        excluded = untrained if self.include_known else trained + untrained
         if not self.bipartite:
-            barred = barred + adjacency_matrix(
-                np.arange(len(asks)), asks, barred.shape, symmetric=False
+            excluded = excluded + adjacency_matrix(
+                np.arange(len(asks)), asks, excluded.shape, symmetric=False
             )
-        at = np.diff(barred.indptr) < len(other)
+        at = np.diff(excluded.indptr) < len(other)
         tested, n_untrained = rows_of(ends, merged)[at], np.diff(untrained.indptr)[at]
         return Ranking(
             self.model,
@@ -171,7 +171,7 @@ class Evaluation:
             own.ids[asks[at]],
             other,
             tested,
-            barred[at],
+            excluded[at],
             np.diff(trained.indptr)[at],
             n_untrained,
             self.include_known,

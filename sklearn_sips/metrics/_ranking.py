@@ -26,8 +26,9 @@ def _row(matrix: sparse.csr_array, i: int) -> Rows:
 class Ranking:
     """The nodes `own`, in `role`, rank the candidates `other`.
 
-    Row i of `tested` has the links of ``own[i]`` to rank. That of `barred` has all that
-    are no non-links, of which the model has seen `n_trained` and not `n_untrained`.
+    Row i of `tested` has the links of ``own[i]`` to rank. That of `excluded` has all
+    that are no non-links, of which the model has seen `n_trained` and not
+    `n_untrained`.
     """
 
     model: Any
@@ -35,7 +36,7 @@ class Ranking:
     own: NDArray[Any]
     other: NodeIndex
     tested: sparse.csr_array
-    barred: sparse.csr_array
+    excluded: sparse.csr_array
     n_trained: Rows
     n_untrained: Rows
     include_known: bool
@@ -43,7 +44,7 @@ class Ranking:
     def _counts(
         self, i: int, links: NDArray[Any], rivals: NDArray[Any]
     ) -> NDArray[Any]:
-        n_non_links = len(self.other) - len(_row(self.barred, i))
+        n_non_links = len(self.other) - len(_row(self.excluded, i))
         return np.vstack(
             [
                 np.tile([[self.n_trained[i]], [n_non_links]], len(links)),
@@ -77,7 +78,7 @@ class Ranking:
 
     def _from_row(self, i: int, scores: NDArray[Any]) -> NDArray[Any]:
         links = scores[_row(self.tested, i)]
-        scores[_row(self.barred, i)] = -np.inf
+        scores[_row(self.excluded, i)] = -np.inf
         return self._counts(i, links, scores)
 
     def near_top(
@@ -98,13 +99,13 @@ class Ranking:
                 role=("source", "target")[self.role],
                 include_known=self.include_known,
             )
-            asker, offered = (
+            query, offered = (
                 table[end].to_numpy()
                 for end in ("source", "target")[:: 1 - 2 * self.role]
             )
             bounds = (
                 NodeIndex(self.own[nodes])
-                .find(asker)
+                .find(query)
                 .searchsorted(np.arange(len(nodes) + 1))
             )
             offered, score = self.other.find(offered), table["score"].to_numpy()
@@ -118,7 +119,7 @@ class Ranking:
                 if len(strangers) and blank[at] >= floor:
                     rows = np.r_[rows, self.other.find(strangers)]
                     scores = np.r_[scores, np.full(len(strangers), blank[at])]
-                rivals = scores[~np.isin(rows, _row(self.barred, i))]
+                rivals = scores[~np.isin(rows, _row(self.excluded, i))]
                 links = scores[np.isin(rows, _row(self.tested, i))]
                 missed = np.full(len(_row(self.tested, i)) - len(links), -np.inf)
                 is_tied = np.isclose(own_scores[at], floor, rtol=1e-9).any()

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._storage import public
 from .._validation import check_count
 from ..graph import Mask, Rows, pair_keys, random_cover, small_cover, split_keys
+from ..persistence import public
 from ._splitter import (
     EdgeRows,
     Splitter,

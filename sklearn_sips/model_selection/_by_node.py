@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._storage import public
 from .._validation import check_choice, check_count
 from ..graph import Mask, Rows
+from ..persistence import public
 from ._splitter import (
     EdgeRows,
     Splitter,

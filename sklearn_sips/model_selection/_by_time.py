@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._storage import public
 from .._validation import check_choice, check_count
 from ..graph import Mask, Times, pair_keys
+from ..persistence import public
 from ._splitter import (
     EdgeRows,
     Splitter,

@@ -1,13 +1,12 @@
 """The torch modules behind the estimators: encoders, similarities and losses."""
 
-from ._encoders import ACTIVATIONS, LookupEncoder, MLPEncoder, SparseRows
+from ._encoders import LookupEncoder, MLPEncoder, SparseRows
 from ._losses import (
     LogisticLoss,
     PairScores,
     PairTargets,
     PoissonLoss,
     SoftmaxLoss,
-    expected_count,
 )
 from ._optimizer import LazyAdam
 from ._similarities import (

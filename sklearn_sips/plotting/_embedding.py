@@ -11,9 +11,9 @@ from scipy import sparse
 from sklearn.base import clone
 
 from .. import GaussianEmbedding, PoincareEmbedding, SIPSEmbedding
-from .._storage import public
 from .._validation import bad_parameter, check_count
 from ..graph import check_ids, show_ids
+from ..persistence import public
 from ._drawing import axes, find_embedding, keep_as_text
 
 _MAX_AUTO_LABELS = 40

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from .._storage import public
 from .._validation import check_choice
+from ..persistence import public
 from ._drawing import axes, keep_as_text, printable
 
 

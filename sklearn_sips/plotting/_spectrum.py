@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._storage import public
 from ..kernels import Spectrum, similarity_spectrum
+from ..persistence import public
 from ._drawing import axes
 
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._storage import public
+from ..persistence import public
 from ._drawing import axes, find_embedding
 
 

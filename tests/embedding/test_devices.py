@@ -9,6 +9,7 @@ from scipy import sparse
 from skorch.callbacks import Callback
 
 from sklearn_sips import PoincareEmbedding
+from sklearn_sips.training import resolve_device
 
 TRAIN, X, Y = held_out(blocks())
 PRESENT = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
@@ -40,7 +41,7 @@ def test_a_model_trains_on_its_device_and_is_stored_without_it(cls, device):
         device=device,
         skorch_callbacks=[watcher],
     )
-    expected = next((n for n, there in PRESENT.items() if there), "cpu")
+    expected = "cuda" if PRESENT["cuda"] else "cpu"
     expected = expected if device == "auto" else device
     if expected == "mps" and cls is PoincareEmbedding:
         with pytest.raises(ValueError, match="double precision"):
@@ -68,7 +69,21 @@ def test_a_missing_device_stops_training_but_not_a_stored_model():
     pd.testing.assert_frame_equal(twin.recommend([0]), expected)
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device", DEVICES[1:])
 def test_the_spectral_encoder_gives_the_cpus_scores_on_a_device(device):
     there, here = (spectral(device=d).fit(TRAIN).similarity(X) for d in (device, "cpu"))
     assert_allclose(there, here, atol=0.2)
+
+
+@pytest.mark.parametrize("device", ["cpu:0", *DEVICES[1:]])
+@pytest.mark.parametrize("links", [None, [(0, 40), (99, 3)]])
+def test_torchs_search_gives_numpys_suggestions(device, links):
+    model = quick().fit(TRAIN)
+    expected = model.recommend(k=70, links=links)
+    assert str(resolve_device(device)) != "cpu"
+    pd.testing.assert_frame_equal(
+        model.set_params(device=device).recommend(k=70, links=links), expected
+    )
+    assert model.recommend(k=3, links=links).equals(
+        expected[expected["rank"] <= 3].reset_index(drop=True)
+    )

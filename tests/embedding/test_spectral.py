@@ -15,9 +15,9 @@ from skorch.callbacks import Checkpoint
 
 import sklearn_sips as ss
 from sklearn_sips import _memory
-from sklearn_sips.embedding.spectral import _tall, check_spectral_memory
-from sklearn_sips.embedding.spectral._eigenpairs import leading_pairs
 from sklearn_sips.model_selection import with_non_links
+from sklearn_sips.spectral import _tall, check_spectral_memory
+from sklearn_sips.spectral._eigenpairs import leading_pairs
 
 EDGES = blocks(120)
 TRAIN, X, Y = held_out(EDGES)

@@ -12,8 +12,8 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from sklearn_sips import SIPSEmbedding
+from sklearn_sips.graph import build_graph
 from sklearn_sips.graph._edge_list import check_edge_list
-from sklearn_sips.graph._graph import Graph
 from sklearn_sips.graph._ids import check_ids
 
 IDS = (
@@ -30,7 +30,7 @@ IDS = (
 )
 def test_the_graph_holds_each_pair_once_with_its_summed_weight(rows, graph_type, plain):
     rows = [(u, v, 1 if plain else w) for u, v, w in [*rows, *rows[:2], ("p", "q", 1)]]
-    graph = Graph.build(check_edge_list(rows), graph_type)
+    graph = build_graph(check_edge_list(rows), graph_type)
     expected = {}
     for u, v, w in rows:
         if u != v or graph_type == "bipartite":

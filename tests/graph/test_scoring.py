@@ -7,15 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sklearn_sips import LeakageWarning
+from sklearn_sips.graph import build_graph
 from sklearn_sips.graph._edge_list import check_edge_list
-from sklearn_sips.graph._graph import Graph
 from sklearn_sips.graph._scoring import with_scoring_non_links
 
 EDGES = blocks()
 
 
 def non_links(train, test, graph_type="undirected", other_ids=([], [])):
-    graph = Graph.build(check_edge_list(train), graph_type, other_ids)
+    graph = build_graph(check_edge_list(train), graph_type, other_ids)
     edges = with_scoring_non_links(graph, check_edge_list(test))
     return np.column_stack([edges.source.values(), edges.target.values()])[
         ~edges.is_link

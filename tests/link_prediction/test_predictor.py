@@ -22,7 +22,7 @@ from sklearn_sips import (
     NeighborhoodFeatures,
     SIPSEmbedding,
 )
-from sklearn_sips.graph import Episode
+from sklearn_sips.graph import HoldOut
 from sklearn_sips.link_prediction import _examples
 from sklearn_sips.link_prediction._weighting import weigh
 from sklearn_sips.link_prediction.pair_features import PairFeatures, _node_rows
@@ -63,11 +63,11 @@ def test_the_sampled_non_links_stand_for_all_of_them(graph_type):
     graph = model._model.graph
     hidden = np.arange(len(graph.links)) % 3 == 0, np.zeros(0, bool)
     found = _examples.make_examples(
-        model._model.features, None, Episode.at_random(graph, hidden), 20, 0
+        model._model.features, None, HoldOut.of(graph, *hidden), 20, 0
     )
     n_pairs = np.prod(graph.shape) / (1 + graph.symmetric) - len(graph.links)
     sampled = found.kind >= _examples.UNIFORM
-    assert found.stands_for[sampled].sum() == pytest.approx(n_pairs, rel=0.05)
+    assert found.inverse_rate[sampled].sum() == pytest.approx(n_pairs, rel=0.05)
     close = found.table["three_path_allocation"]
     assert (
         close[found.kind == _examples.SHORTLISTED].mean()
@@ -179,7 +179,9 @@ def test_recommendations_match_exhaustive_scoring(embedding, graph_type, role):
     nodes = model.target_nodes_[::10]
     some = model.recommend(nodes, k=5, role=role)
     exact = model.set_params(n_candidates=500).recommend(nodes, k=5, role=role)
-    assert some.score.mean() == pytest.approx(exact.score.mean(), abs=0.25)
+    assert len(
+        pair_set(some.iloc[:, :2], False) & pair_set(exact.iloc[:, :2], False)
+    ) >= 0.8 * len(exact)
     symmetric = graph_type == "undirected"
     assert not pair_set(some.iloc[:, :2], symmetric) & pair_set(edges, symmetric)
     scores = model.pairwise_similarity(model.nodes_, nodes[:1])[:, 0]

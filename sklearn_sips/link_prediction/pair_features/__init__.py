@@ -1,6 +1,6 @@
 """The features of a pair of nodes, in versioned sets."""
 
-from ._content import Content
+from ._content import UnitFeatures
 from ._feature_set import FeatureSet, feature_set_for
 from ._groups import groups
 from ._neighborhood import Neighborhood

@@ -9,9 +9,10 @@ from scipy import linalg, sparse
 from sklearn.utils.extmath import randomized_svd
 
 from ..._memory import chunks
-from ...base import Vectors, unit_rows
+from ...encoders import Vectors, unit_rows
 from ...features import Matrix
 from ...graph import Mask, Rows, row_products
+from ...persistence import record
 
 # The directions kept for the regression: many, since rare words tell much.
 _N_REGRESSED = 384
@@ -30,8 +31,9 @@ class Reduction:
         return (product - self.center).astype(np.float32)
 
 
+@record("UnitFeatures")
 @dataclass(frozen=True)
-class Content:
+class UnitFeatures:
     """Feature rows of unit length, and their main directions."""
 
     rows: Matrix
@@ -39,7 +41,9 @@ class Content:
     center: Vectors
 
     @classmethod
-    def fit(cls, matrix: Matrix, linked: Mask, n_averaged: int, seed: int) -> "Content":
+    def fit(
+        cls, matrix: Matrix, linked: Mask, n_averaged: int, seed: int
+    ) -> "UnitFeatures":
         rows = unit_rows(matrix)
         rows = sparse.csr_array(rows) if sparse.issparse(rows) else rows
         if rows.shape[1] > n_averaged:
@@ -63,23 +67,6 @@ class Content:
             gram, moments = gram + x.T @ x, moments + x.T @ targets[chunk]
         weights = linalg.solve(gram, moments, assume_a="pos")
         return Reduction(self.directions @ weights, self.center @ weights)
-
-    def dump(self) -> dict[str, Any]:
-        rows = self.rows
-        parts = (
-            [rows.data, rows.indices, rows.indptr]
-            if isinstance(rows, sparse.csr_array)
-            else rows
-        )
-        return {**vars(self), "rows": parts}
-
-    @classmethod
-    def load(cls, state: dict[str, Any]) -> "Content":
-        rows = state["rows"]
-        if isinstance(rows, list):
-            shape = len(rows[2]) - 1, len(state["directions"])
-            rows = sparse.csr_array(tuple(rows), shape, copy=True)
-        return cls(rows, state["directions"], state["center"])
 
 
 def cosines(left: Matrix, i: Rows, right: Matrix, j: Rows) -> NDArray[np.float64]:

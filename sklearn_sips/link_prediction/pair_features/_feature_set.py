@@ -5,20 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...graph import Graph
+from ...persistence import record
 
 
+@record("FeatureSet")
 @dataclass(frozen=True)
 class FeatureSet:
     """The definitions that a classifier was trained on.
 
-    The defaults are format 1's, which stored none, so they must never change. A new
-    field's default leaves its feature out.
+    A new field's default must leave a stored model's features as they were.
     """
 
-    #: The columns, in order. None is all that format 1 gives the graph.
+    #: The columns, in order. None is all that the graph has.
     names: tuple[str, ...] | None = None
-    #: 1 describes the links pair by pair, and 2 from a sparse row for each node.
-    version: int = 1
+    #: Whether paths are counted exactly, pair by pair, or from truncated rows.
+    exact: bool = True
     damping: float = 0.85
     #: Ten times finer took five times as long, and gave no better predictions.
     pagerank_tol: float = 1e-4
@@ -53,5 +54,5 @@ def feature_set_for(graph: Graph) -> FeatureSet:
     if graph.events is not None:
         half_lives = (*(graph.events.time.span / n for n in (5000, 500, 60, 8)), np.inf)
     return FeatureSet(
-        version=2, pagerank_tol=float(tol), n_embedded=48, half_lives=half_lives
+        exact=False, pagerank_tol=float(tol), n_embedded=48, half_lives=half_lives
     )

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ...features import NewNodes
 from ...graph import Rows
+from ...serving import NewData
 from ._node_rows import NodeRows, WholeGraph
 
 #: Positions among some ids, the nodes that describe them, and their places there.
@@ -15,7 +15,7 @@ Group = tuple[Rows, NodeRows, Rows]
 
 
 def groups(
-    whole: WholeGraph, role: int, ids: NDArray[Any], new: NewNodes
+    whole: WholeGraph, role: int, ids: NDArray[Any], new: NewData
 ) -> list[Group]:
     """The `ids` that are as they were and then, if there are any, the changed ones."""
     place = new.changed(role, ids)
@@ -28,7 +28,7 @@ def groups(
     return found
 
 
-def changed_rows(whole: WholeGraph, role: int, new: NewNodes) -> NodeRows:
+def changed_rows(whole: WholeGraph, role: int, new: NewData) -> NodeRows:
     """The rows of all nodes in `role` that have gained links."""
     assert new.links is not None
     graph, ids, key = (
@@ -36,7 +36,7 @@ def changed_rows(whole: WholeGraph, role: int, new: NewNodes) -> NodeRows:
         new.links.changed[role].ids,
         ("rows", role * whole.graph.bipartite),
     )
-    if key not in new.links.memo:
+    if key not in new.links.cache:
         sides = [sparse.csr_array((len(ids), whole.size), dtype=np.float32)] * 2
         for side in {"undirected": [0], "directed": [0, 1]}.get(
             graph.graph_type, [role]
@@ -47,5 +47,5 @@ def changed_rows(whole: WholeGraph, role: int, new: NewNodes) -> NodeRows:
                 (rows.data, columns, rows.indptr), sides[0].shape
             )
         own = whole.numbers(graph.nodes[role].find(ids), role)
-        new.links.memo[key] = NodeRows(whole, own, *sides)
-    return new.links.memo[key]
+        new.links.cache[key] = NodeRows(whole, own, *sides)
+    return new.links.cache[key]

@@ -162,9 +162,11 @@ class WholeGraph(NodeRows, Numbering):
     def is_hub(self) -> Mask:
         degrees = np.sort(self.degree).astype(np.float64)
         allowed = max(_STEPS_PER_LINK * self.links.nnz, _FREE_STEPS)
-        too_dear = degrees[np.cumsum(degrees**2) > allowed]
+        too_costly = degrees[np.cumsum(degrees**2) > allowed]
         # A node near the allowance alone is a hub; among equals, none is.
-        return self.degree > min(too_dear[0] if len(too_dear) else np.inf, allowed**0.5)
+        return self.degree > min(
+            too_costly[0] if len(too_costly) else np.inf, allowed**0.5
+        )
 
     @cached_property
     def peer_of(self) -> sparse.csr_array:

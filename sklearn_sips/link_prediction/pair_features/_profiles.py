@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..._memory import chunks
-from ...base import Vectors, unit_rows
+from ...encoders import Vectors, unit_rows
 from ...graph import Rows
 from ._feature_set import FeatureSet
 from ._neighborhood import Columns

@@ -8,19 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ...features import NewNodes
 from ...graph import (
     EdgeList,
     Graph,
     IdColumn,
     Rows,
     adjacency_matrix,
-    freshness,
+    decay,
     inner_products,
     pair_keys,
     take_rows,
     with_values,
 )
+from ...serving import NewData
 from ._groups import groups
 from ._neighborhood import Columns
 from ._node_rows import WholeGraph
@@ -42,7 +42,7 @@ class Log:
         #: For each half-life, each link's events; a last column is for no link.
         self.sums = np.stack(
             [
-                np.bincount(link, freshness(self.end - time, h), n_links + 1)
+                np.bincount(link, decay(self.end - time, h), n_links + 1)
                 for h in half_lives
             ]
         )
@@ -68,7 +68,7 @@ class Log:
 
     @cached_property
     def matrices(self) -> list[list[sparse.csr_array]]:
-        """By half-life and role: each node's faded links, in either direction."""
+        """By half-life and role: each node's decayed links, in either direction."""
         graph, found = self.graph, []
         for sums in self.sums:
             ends = graph.links.source, graph.links.target
@@ -87,22 +87,22 @@ class Timeline:
     now: float
 
     @classmethod
-    def of(cls, log: Log, new: NewNodes) -> "Timeline":
+    def of(cls, log: Log, new: NewData) -> "Timeline":
         logs = [log]
         if new.links is not None:
-            if "log" not in new.links.memo:
-                new.links.memo["log"] = Log(new.links.added, log.half_lives)
-            logs.append(new.links.memo["log"])
+            if "log" not in new.links.cache:
+                new.links.cache["log"] = Log(new.links.added, log.half_lives)
+            logs.append(new.links.cache["log"])
         now, half_lives = (
             max(part.end for part in logs),
             np.array(log.half_lives)[:, None],
         )
         return cls(
-            [(part, freshness((now - part.end) / half_lives, 1)) for part in logs], now
+            [(part, decay((now - part.end) / half_lives, 1)) for part in logs], now
         )
 
     def activity(self, role: int, ids: NDArray[Any]) -> NDArray[np.float64]:
-        """For each half-life, the faded events of each of `ids` in `role`."""
+        """For each half-life, the decayed events of each of `ids` in `role`."""
         return np.sum(
             [
                 fade * log.activity[role][:, log.graph.nodes[role].find(ids)]
@@ -137,7 +137,8 @@ class Timeline:
         }
 
     def rows(self, role: int, ids: NDArray[Any], i: int) -> sparse.csr_array:
-        """The links of `ids` to the training graph's nodes, faded at half-life `i`."""
+        """The links of `ids` to the training graph's nodes, decayed at half-life
+        `i`."""
         other = self.logs[0][0].graph.nodes[1 - role]
         parts: list[sparse.csr_array] = []
         for log, fade in self.logs:
@@ -159,7 +160,7 @@ class Timeline:
 
 
 def recency(
-    timeline: Timeline, whole: WholeGraph, pairs: EdgeList, new: NewNodes
+    timeline: Timeline, whole: WholeGraph, pairs: EdgeList, new: NewData
 ) -> Columns:
     """The columns that the manual lists for a log."""
     graph, ends = whole.graph, (pairs.source, pairs.target)
@@ -167,7 +168,7 @@ def recency(
     columns, sides = timeline.of_pairs(*ends, "history"), []
     if directed:
         columns |= timeline.of_pairs(*ends[::-1], "reverse_history")
-    faded = {
+    decayed = {
         i: [timeline.rows(role, end.uniques, i) for role, end in enumerate(ends)]
         for i in PATH_SCALES
     }
@@ -182,11 +183,11 @@ def recency(
             np.argsort(np.concatenate([positions for positions, _, _ in parts]))
         ]
         peers = peers[:, role * whole.shift :][:, : graph.shape[role]]
-        for i, rows in faded.items():
+        for i, rows in decayed.items():
             (sides[role][f"recent_votes_{i}"],) = inner_products(
                 [peers], end.codes, rows[1 - role], ends[1 - role].codes
             )
-    for i, (left, right) in faded.items() if not graph.bipartite else ():
+    for i, (left, right) in decayed.items() if not graph.bipartite else ():
         (columns[f"recent_paths_{i}"],) = inner_products(
             [left], ends[0].codes, right, ends[1].codes
         )

@@ -11,11 +11,13 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ...base import Vectors, unit_rows
 from ...embedding import FittedEmbedding
-from ...features import NOTHING_NEW, FeatureMaps, Matrix, NewNodes
+from ...encoders import Vectors, unit_rows
+from ...features import FeatureMaps, Matrix
 from ...graph import EdgeList, Graph, Lookup, Rows, take_rows
-from ._content import Content, Reduction, cosines
+from ...persistence import record
+from ...serving import NO_NEW_DATA, NewData
+from ._content import Reduction, UnitFeatures, cosines
 from ._feature_set import FeatureSet
 from ._groups import changed_rows, groups
 from ._neighborhood import Columns, Neighborhood, as_table
@@ -24,9 +26,8 @@ from ._profiles import ContrastedProfiles, Outside, Profiles
 from ._recency import Log, Timeline, recency
 from ._structure import End, structure
 
-Contents = tuple[Content | None, Content | None]
 
-
+@record("PairFeatures")
 @dataclass(frozen=True, eq=False)
 class PairFeatures:
     """The inputs of one graph. `embedding` has the same node rows as `graph`.
@@ -38,19 +39,19 @@ class PairFeatures:
     graph: Graph
     weighted: bool
     labelled: bool
-    embedding: FittedEmbedding | None
     feature_maps: FeatureMaps
-    contents: Contents
+    node_features: tuple[UnitFeatures | None, UnitFeatures | None]
+    embedding: FittedEmbedding | None = None
 
     def __sizeof__(self) -> int:
         # This tells joblib's Dask backend that the object is worth sending only once.
         return 20 * len(self.graph.links) + sum(
-            4 * c.rows.size for c in self.contents if c
+            4 * c.rows.size for c in self.node_features if c
         )
 
     @cached_property
     def neighborhood(self) -> Neighborhood | WholeGraph:
-        if self.spec.version == 1:
+        if self.spec.exact:
             return Neighborhood(self.graph, self.weighted, self.spec)
         return WholeGraph(self.graph, self.spec)
 
@@ -63,11 +64,11 @@ class PairFeatures:
     def _log(self) -> Log:
         return Log(self.graph, self.spec.half_lives)
 
-    def timeline(self, new: NewNodes) -> Timeline | None:
+    def timeline(self, new: NewData) -> Timeline | None:
         return Timeline.of(self._log, new) if self.spec.half_lives else None
 
-    def whole_graph(self, new: NewNodes) -> WholeGraph | None:
-        """None for a model of format 1, which cannot take new links."""
+    def whole_graph(self, new: NewData) -> WholeGraph | None:
+        """None under an exact feature set, which cannot take new links."""
         if isinstance(self.neighborhood, WholeGraph):
             return self.neighborhood
         if new.links is not None:
@@ -77,7 +78,7 @@ class PairFeatures:
         return None
 
     def _structure(
-        self, pairs: EdgeList, rows: Sequence[Rows], new: NewNodes
+        self, pairs: EdgeList, rows: Sequence[Rows], new: NewData
     ) -> Columns:
         if (whole := self.whole_graph(new)) is None:
             return cast(Neighborhood, self.neighborhood)(*rows)
@@ -97,7 +98,7 @@ class PairFeatures:
                     columns.setdefault(name, np.empty(len(pairs)))[at] = values
         return columns
 
-    def __call__(self, pairs: EdgeList, new: NewNodes = NOTHING_NEW) -> pd.DataFrame:
+    def __call__(self, pairs: EdgeList, new: NewData = NO_NEW_DATA) -> pd.DataFrame:
         if not len(pairs):  # The columns of any pair, and no row.
             return self(self.graph.pairs(np.zeros(1, int), np.zeros(1, int)))[:0]
         ends = pairs.source, pairs.target
@@ -135,12 +136,12 @@ class PairFeatures:
                 for r in (0, 1)
             ]
             columns |= profiles(numbers, sides)
-        if self.contents[0] is not None and not self.graph.bipartite:
+        if self.node_features[0] is not None and not self.graph.bipartite:
             columns |= self._feature_cosine(pairs, new)
         return as_table({name: columns[name] for name in self.spec.names or columns})
 
     def _changed_links(
-        self, role: int, places: Rows, new: NewNodes
+        self, role: int, places: Rows, new: NewData
     ) -> sparse.csr_array | None:
         if (places < 0).all() or (whole := self.whole_graph(new)) is None:
             return None
@@ -171,7 +172,7 @@ class PairFeatures:
         ]
         return [counts[0] + counts[1]] * 2 if self.graph.symmetric else counts
 
-    def _embedded(self, side: int, ids: Any, new: NewNodes) -> Vectors:
+    def _embedded(self, side: int, ids: Any, new: NewData) -> Vectors:
         """Centred vectors of `ids`; in a directed graph, both roles' side by side."""
         assert self.embedding is not None
         roles = (0, 1) if self.graph.graph_type == "directed" else (side,)
@@ -183,7 +184,7 @@ class PairFeatures:
     @cached_property
     def _embedding_profiles(self) -> Profiles:
         sides = [
-            self._embedded(s, self.graph.nodes[s].ids, NOTHING_NEW) for s in self._sides
+            self._embedded(s, self.graph.nodes[s].ids, NO_NEW_DATA) for s in self._sides
         ]
         vectors = np.vstack([*sides, 0 * sides[0][:1]])
         return Profiles("embedding", vectors, self._links, self.spec)
@@ -198,7 +199,7 @@ class PairFeatures:
         surroundings. The second also places nodes that have few links or none."""
         found = []
         for side in self._sides:
-            if (content := self.contents[side]) is None:
+            if (content := self.node_features[side]) is None:
                 continue
             name = "target_feature" if side else "feature"
             main = content.main_directions(self.spec.n_averaged)
@@ -220,29 +221,29 @@ class PairFeatures:
         return vectors
 
     def _described(
-        self, side: int, role: int, ids: Any, new: NewNodes, by: Reduction
+        self, side: int, role: int, ids: Any, new: NewData, by: Reduction
     ) -> Vectors:
         """The reduced features of `side` for new nodes in `role`, or zeros."""
         vectors = np.zeros((len(ids), len(by.center)), np.float32)
-        given = new.described(side, ids) | (self.graph.nodes[side].find(ids) >= 0)
+        given = new.has_features(side, ids) | (self.graph.nodes[side].find(ids) >= 0)
         if (role == side or not self.graph.bipartite) and given.any():
             vectors[given] = by(self.feature_rows(side, ids[given], new))
         return vectors
 
-    def feature_rows(self, side: int, ids: Any, new: NewNodes) -> Matrix:
+    def feature_rows(self, side: int, ids: Any, new: NewData) -> Matrix:
         """The unit feature rows of `ids`: stored, from `new`, or zeros."""
-        content = self.contents[side]
+        content = self.node_features[side]
         assert content is not None
         rows = self.graph.nodes[side].find(ids)
         parts = [(rows >= 0, content.rows[rows[rows >= 0]])]
-        if (given := (rows < 0) & new.described(side, ids)).any():
+        if (given := (rows < 0) & new.has_features(side, ids)).any():
             scaled = new.rows(side, ids[given], self.feature_maps)
             parts.append((given, unit_rows(scaled)))
         place = sparse.eye_array(len(ids), format="csc", dtype=np.float32)
         placed = [place[:, np.flatnonzero(mask)].tocsr() @ part for mask, part in parts]
         return sum(placed[1:], placed[0])
 
-    def _feature_cosine(self, pairs: EdgeList, new: NewNodes) -> Columns:
+    def _feature_cosine(self, pairs: EdgeList, new: NewData) -> Columns:
         left, right = (
             self.feature_rows(0, end.uniques, new)
             for end in (pairs.source, pairs.target)

@@ -1,0 +1,129 @@
+"""A fitted spectral embedding."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..encoders import (
+    N_COUNTS,
+    N_ROUNDS,
+    Basis,
+    Coordinates,
+    Form,
+    InnerProduct,
+    ReducedFeatures,
+    SpectralGraph,
+    SpectralMap,
+    Vectors,
+)
+from ..features import Matrix
+from ..graph import Graph, take_rows
+from ..persistence import record
+from ..serving import NewData
+from ._fitted import FittedEmbedding
+
+
+@record("SpectralEmbedding")
+@dataclass(frozen=True, eq=False)
+class FittedSpectral(FittedEmbedding):
+    """`n_decomposed` is the number of links that the `basis` was computed from."""
+
+    form: Form
+    basis: Basis
+    features: list[ReducedFeatures]
+    n_decomposed: int
+
+    @cached_property
+    def map(self) -> SpectralMap:
+        return SpectralMap(self.weights, self.form, self.settings.activation)
+
+    @cached_property
+    def similarity(self) -> InnerProduct:
+        return self.map.similarity(self.basis.values, self.settings.n_components)
+
+    def build_module(self) -> Any:
+        from ..spectral import build_spectral
+
+        return build_spectral(self.hooks, self.settings, self.graph, len(self.features))
+
+    @cached_property
+    def fallbacks(self) -> tuple[Vectors, ...]:
+        return tuple(self._unlinked(role, 1, None)[0] for role in (0, 1))
+
+    @property
+    def filter(self) -> pd.Series:
+        values = self.basis.values[self.basis.values != 0]
+        index = pd.Index(values, name="eigenvalue")
+        return pd.Series(
+            self.map.filter(values) * values**2, index, name="weight"
+        ).sort_index()
+
+    def directions(self, role: int, ids: NDArray[Any], new: NewData) -> Vectors:
+        return self.vectors_of(role, ids, new)[:, self.map.unshifted]
+
+    @cached_property
+    def _links(self) -> SpectralGraph:
+        return SpectralGraph(self.graph, self.features)
+
+    def place(self, role: int, ids: NDArray[Any], new: NewData) -> Vectors:
+        graph, rows = self.graph, self.graph.nodes[role].find(ids)
+        features = []
+        for block in self.features:
+            own = np.zeros((len(ids), len(block.center)), np.float32)
+            if block.side == role or not graph.bipartite:
+                own[rows >= 0] = block.rows[rows[rows >= 0]]
+                if (late := (rows < 0) & new.has_features(role, ids)).any():
+                    own[late] = block.reduce(
+                        new.rows(role, ids[late], self.feature_maps)
+                    )
+            features.append(own)
+        nodes = self._links.place(
+            self.basis,
+            0 if graph.symmetric else role,
+            new.neighbors(graph, role, ids),
+            new.neighbors(graph, 1 - role, ids) if self._links.directed else None,
+            np.diff(take_rows(graph.non_neighbors[role], rows).indptr),
+            features,
+        )
+        return self.map.vectors(self.basis.values, role, nodes)
+
+    def recomputed(self, graph: Graph, seed: int, n_threads: int) -> "FittedSpectral":
+        """The same filter and networks on other links among the same nodes."""
+        from ..spectral import decompose
+        from ..training import torch_threads
+
+        graph = replace(graph, half_life=self.graph.half_life)
+        with torch_threads(n_threads):
+            basis, sides = decompose(graph, self.features, len(self.basis.values), seed)
+            vectors = [
+                self.map.vectors(basis.values, *side) for side in enumerate(sides)
+            ]
+        twin = replace(
+            self, graph=graph, basis=basis, vectors=(vectors[0], vectors[-1])
+        )
+        return replace(twin, inner_product=twin.similarity)
+
+    def encode(self, role: int, features: Matrix) -> Vectors:
+        return self._unlinked(role, features.shape[0], features)
+
+    def _unlinked(self, role: int, n: int, features: Matrix | None) -> Vectors:
+        rounds = []
+        for block in self.features:
+            rows = np.zeros((n, len(block.center)), np.float32)
+            if features is not None and (
+                block.side == role or not self.graph.bipartite
+            ):
+                rows = block.reduce(features)
+            rounds.append(
+                np.broadcast_to(rows[:, None], (n, 1 + N_ROUNDS, rows.shape[1]))
+            )
+        spectral, counts = (
+            np.zeros((n, k), np.float32) for k in (len(self.basis.values), N_COUNTS)
+        )
+        return self.map.vectors(
+            self.basis.values, role, Coordinates(spectral, counts, tuple(rounds))
+        )

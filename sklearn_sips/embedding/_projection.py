@@ -1,0 +1,57 @@
+"""A small update of a spectral embedding, in a basis that stays as it is."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..encoders import SpectralGraph, Vectors
+from ..features import PreparedGraph
+from ..graph import EdgeList
+from ._fitted_spectral import FittedSpectral
+
+# A basis serves until the graph has this many times the links that it came from.
+_OUTGROWN = 1.1
+
+
+def project(
+    old: FittedSpectral, prepared: PreparedGraph, added: EdgeList
+) -> FittedSpectral | None:
+    """New vectors for the ends of the `added` pairs alone.
+
+    It is None if they are too many, or if one has neither end in the basis.
+    """
+    graph = prepared.graph
+    if len(added) + len(old.graph.links) > _OUTGROWN * old.n_decomposed:
+        return None
+    ends = graph.sources.rows(added.source), graph.targets.rows(added.target)
+    placed = [
+        (rows < len(basis)) & basis[rows.clip(max=len(basis) - 1)].any(axis=1)
+        for rows, basis in zip(ends, old.basis.vectors, strict=True)
+    ]
+    if (added.is_link & ~placed[0] & ~placed[1]).any():
+        return None
+
+    def grown(sides: tuple[Vectors, Vectors]) -> tuple[Vectors, Vectors]:
+        padded = [
+            np.pad(side, [(0, n - len(side)), (0, 0)])
+            for side, n in zip(sides[: 2 - graph.symmetric], graph.shape, strict=False)
+        ]
+        return padded[0], padded[-1]
+
+    features = [
+        replace(f, rows=np.vstack([f.rows, f.reduce(matrix[len(f.rows) :])]))
+        for f in old.features
+        if (matrix := prepared.matrices[f.side]) is not None
+    ]
+    basis, vectors = (
+        replace(old.basis, vectors=grown(old.basis.vectors)),
+        grown(old.vectors),
+    )
+    links = SpectralGraph(graph, features)
+    for role, counts in zip(links.roles, graph.degrees(*ends), strict=False):
+        rows = np.flatnonzero(
+            (counts > 0) | (np.arange(len(counts)) >= old.graph.shape[role])
+        )
+        nodes = links.coordinates(basis, role, rows)
+        vectors[role][rows] = old.map.vectors(basis.values, role, nodes)
+    return replace(old, graph=graph, vectors=vectors, basis=basis, features=features)

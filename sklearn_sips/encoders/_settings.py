@@ -1,0 +1,56 @@
+"""What one fit runs with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..persistence import record
+
+#: An offset's extra penalty, relative to alpha. With useless features the total is then
+#: that of a plain table; more would make them hurt, and less would let offsets overfit.
+OFFSET_PENALTY = 2.5
+#: Past this log-rate the Poisson loss grows linearly, so that it cannot overflow.
+MAX_LOG_RATE = 20.0
+# The Poisson loss takes weights for counts within these bounds. Beyond them, a few
+# links would rule it, or e^h could not get there.
+LEAST_COUNT, MOST_COUNT = 0.01, 1000.0
+
+
+def are_counts(weight: NDArray[np.float64]) -> bool:
+    return bool(weight.max() <= MOST_COUNT and np.median(weight) >= LEAST_COUNT)
+
+
+@record("Settings")
+@dataclass(frozen=True)
+class Settings:
+    """What one fit runs with. `hidden_layer_sizes` has an entry for each side."""
+
+    n_components: int
+    hidden_layer_sizes: tuple[tuple[int, ...], ...]
+    activation: str
+    dropout: float
+    node_offsets: bool
+    loss: str
+    alpha: float
+    learning_rate: float
+    batch_size: int
+    max_iter: int
+    n_negative_samples: int
+    encoder: str = "auto"
+
+    def architecture(self) -> dict[str, Any]:
+        """The settings that must stay the same for training to go on."""
+        names = "encoder", "hidden_layer_sizes", "activation", "node_offsets"
+        return {name: getattr(self, name) for name in names}
+
+
+@dataclass(frozen=True)
+class Hooks:
+    """What a model adds to the base class, and the `parameters` that these read."""
+
+    make_similarity: Callable[[str], Any]
+    make_encoder: Callable[[int], Any] | None
+    parameters: dict[str, Any]

@@ -1,0 +1,132 @@
+"""From coordinates to vectors: the spectral encoder's filter and its small network.
+
+The formulas take NumPy or torch as `xp`, so training and serving share them.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from math import sqrt
+from typing import Any
+
+import numpy as np
+
+from .._memory import chunks
+from ..persistence import record
+from ._coordinates import Coordinates
+from ._similarity import InnerProduct, Vectors
+
+#: A torch module's parameters, by name.
+Weights = Mapping[str, Any]
+ACTIVATIONS: dict[str, Callable[[Any, Any], Any]] = {
+    "identity": lambda xp, x: x,
+    "logistic": lambda xp, x: (1 + xp.tanh(x / 2)) / 2,
+    "relu": lambda xp, x: x * (x > 0),
+    "tanh": lambda xp, x: xp.tanh(x),
+}
+#: The filter's knots for each sign of λ, spread evenly over the sizes in use.
+N_KNOTS = 5
+_FIRST_SCALE = 2.5
+
+
+@record("Form")
+@dataclass(frozen=True)
+class Form:
+    """How a similarity holds Σ f(λ) z z′ + u + u′: whether f may be negative, and in
+    how many columns it has the shift u."""
+
+    signed: bool
+    n_shift_columns: int
+
+
+@dataclass(frozen=True)
+class SpectralMap:
+    """The learnt `weights`, as a function of coordinates."""
+
+    weights: Weights
+    form: Form
+    activation: str
+    xp: Any = np
+
+    def filter(self, values: Any) -> Any:
+        """The weight f(λ) of each eigenvector, piecewise linear in λ."""
+        size = abs(values)
+        low = size[size > 0].min() if size.any() else 0.0
+        place = (size - low) / (size.max() - low + 1e-3) * (N_KNOTS - 1)
+        nearness = self.xp.stack([1 - abs(place - i) for i in range(N_KNOTS)], 1)
+        knots = self.weights["filter.knots"][(values > 0) * 1]
+        found = (nearness.clip(min=0) * knots).sum(1)
+        return found if self.form.signed else abs(found)
+
+    def encode(self, role: int, nodes: Coordinates) -> tuple[Any, Any]:
+        """The vectors before the filter, and the shifts.
+
+        The network gives the shift and each block's length, from a node's counts.
+        """
+        xp, name = self.xp, f"networks.{role * ('networks.1.rounds' in self.weights)}"
+        blocks = [nodes.spectral]
+        for logits, rounds in zip(
+            self.weights[f"{name}.rounds"], nodes.features, strict=True
+        ):
+            shares = xp.exp(logits - logits.max())
+            blocks.append(xp.einsum("r,nrk->nk", shares / shares.sum(), rounds))
+        lengths = [xp.linalg.norm(block, axis=1, keepdims=True) for block in blocks]
+        is_linked = xp.sign(nodes.counts[:, :2].sum(1))[:, None]
+        inputs = (
+            nodes.counts - 1.5,
+            is_linked * xp.log(lengths[0] + 1e-4) + 2,
+            2 - 2 * is_linked,
+        )
+        output = self._layers(f"{name}.layers", xp.concatenate(inputs, 1) / 2)
+        scales = _FIRST_SCALE * xp.exp(output[:, 1:].clip(max=5))
+        scaled = [
+            b * (scales[:, i : i + 1] / (lengths[i] + 1e-9))
+            for i, b in enumerate(blocks)
+        ]
+        shift = 3 * output[:, 0] + nodes.counts[:, 0] / 2
+        return xp.concatenate(scaled, 1), shift * bool(self.form.n_shift_columns)
+
+    def _layers(self, name: str, x: Any) -> Any:
+        """What the `sklearn_sips.nn.MLPEncoder` called `name` gives for dense rows."""
+        activate, depth = ACTIVATIONS[self.activation], 0
+        while True:
+            x = x @ self.weights[f"{name}.weights.{depth}"]
+            bias, depth = self.weights[f"{name}.biases.{depth}"], depth + 1
+            if f"{name}.weights.{depth}" not in self.weights:
+                return x + bias
+            x = activate(self.xp, x + bias) - activate(self.xp, bias)
+
+    def vectors(self, values: Vectors, role: int, nodes: Coordinates) -> Vectors:
+        """Vectors whose similarity is Σ f(λ) z z′ + u + u′.
+
+        A signed form has the columns of negative f last. It holds the shift in its
+        first and last column, as u + u′ = ((u + 1)(u′ + 1) − (u − 1)(u′ − 1)) / 2.
+        """
+        n_features = sum(rounds.shape[2] for rounds in nodes.features)
+        weights = np.pad(self.filter(values), (0, n_features), constant_values=1)
+        order, n_shifts = (
+            np.argsort(weights < 0, kind="stable"),
+            self.form.n_shift_columns,
+        )
+        found = np.empty((len(nodes.counts), len(weights) + n_shifts), np.float32)
+        for chunk in chunks(len(found), 2**12):
+            vectors, u = self.encode(role, nodes.take(chunk))
+            vectors *= np.sqrt(abs(weights))
+            found[chunk, self.unshifted] = vectors.take(order, axis=1)
+            if n_shifts == 1:
+                found[chunk, -1] = u
+            elif n_shifts == 2:
+                found[chunk, 0], found[chunk, -1] = (u + 1) / sqrt(2), (u - 1) / sqrt(2)
+        return found
+
+    @property
+    def unshifted(self) -> slice:
+        """The columns of a vector that do not hold its shift."""
+        return (slice(None), slice(-1), slice(1, -1))[self.form.n_shift_columns]
+
+    def similarity(self, values: Vectors, k: int) -> InnerProduct:
+        """That of the `k` columns of :meth:`vectors`."""
+        if not self.form.signed:
+            shifted = bool(self.form.n_shift_columns)
+            return InnerProduct(np.ones(k - shifted), shifted)
+        n_negative = (self.filter(values) < 0).sum() + 1
+        return InnerProduct(np.where(np.arange(k) < k - n_negative, 1.0, -1.0))

@@ -1,0 +1,110 @@
+"""From a checked edge list to a graph."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._edge_list import EdgeList, check_room_for
+from ._events import Events, Pairs
+from ._graph import Graph, touched_nodes
+from ._ids import NodeIndex, show_ids
+from ._pairs import fingerprint
+from ._schema import warn_of_two_kinds
+
+
+def build_graph(
+    edges: EdgeList,
+    graph_type: str,
+    other_ids: tuple[list[NDArray[Any]], list[NDArray[Any]]] = ([], []),
+    previous: Graph | None = None,
+) -> Graph:
+    """Build the graph of `edges`, on top of `previous` if there is one."""
+    check_room_for(len(edges))
+    if previous is not None:
+        edges = previous.oriented(edges)
+    elif graph_type != "bipartite":
+        warn_of_two_kinds(edges.header)
+    index = NodeIndex.of if previous is None else previous.sources.extended
+    if graph_type == "bipartite":
+        sources = index(edges.source.uniques, *other_ids[0])
+        index = NodeIndex.of if previous is None else previous.targets.extended
+        targets = index(edges.target.uniques, *other_ids[1])
+    else:
+        ids = [edges.source.uniques, edges.target.uniques, *other_ids[0]]
+        sources = targets = index(*ids)
+    _warn_of_lookalikes(sources, targets)
+
+    rows = Pairs(
+        sources.rows(edges.source).astype(np.int32),
+        targets.rows(edges.target).astype(np.int32),
+        np.where(edges.is_link, 1.0 if edges.weight is None else edges.weight, 1.0),
+        np.ones(len(edges), np.float32)
+        if edges.sample_weight is None
+        else edges.sample_weight,
+    )
+    listed = touched_nodes(rows, sources, targets)
+    proper = (rows.source != rows.target) | (graph_type == "bipartite")
+    links, non_links = rows[proper & edges.is_link], rows[proper & ~edges.is_link]
+    last = total = fingerprint(links.source, links.target)
+    share = _link_share(edges, previous)
+    if previous is not None:
+        links, non_links = previous.links + links, previous.non_links + non_links
+        total = (total + previous.inputs[1]) % 2**64
+        for new, old in zip(listed, previous.listed, strict=True):
+            new[: len(old)] |= old
+    if not len(links):
+        raise ValueError(
+            "There are no links to train on: each joins a node to itself. If the "
+            "columns hold different kinds of node, set graph_type='bipartite'."
+        )
+    symmetric = graph_type == "undirected"
+    links, non_links = links.merged(symmetric), non_links.merged(symmetric)
+    events = None
+    if previous is not None and (edges.time is None) != (previous.events is None):
+        raise ValueError(
+            "Either all of a model's rows have a time column, or none. Call fit to "
+            "start afresh."
+        )
+    if edges.time is not None:
+        earlier = previous.events if previous else None
+        events = Events.of(
+            rows[proper], edges.is_link[proper], edges.time[proper], earlier
+        )
+        links, non_links = events.merged(symmetric)
+    columns = edges.columns if previous is None else previous.columns
+    return Graph(
+        graph_type,
+        sources,
+        targets,
+        links,
+        non_links,
+        listed,
+        share,
+        (last, total),
+        columns,
+        events,
+    )
+
+
+def _link_share(edges: EdgeList, previous: Graph | None) -> float:
+    """The share of links among the rows so far; a half for rows without labels."""
+    share, n_earlier, counts = 0.5, 0, not edges.is_link.all()
+    if previous is not None:
+        share = previous.link_share
+        n_earlier = len(previous.links) + len(previous.non_links)
+        counts |= edges.labelled and len(previous.non_links) > 0
+    if not counts:
+        return share
+    return float(n_earlier * share + edges.is_link.sum()) / (n_earlier + len(edges))
+
+
+def _warn_of_lookalikes(sources: NodeIndex, targets: NodeIndex) -> None:
+    twins = sources.lookalikes() + ([] if targets is sources else targets.lookalikes())
+    if twins:
+        warnings.warn(
+            f"The ids {show_ids(twins)} occur both as integers and as strings, which "
+            "are different nodes. If they are the same, give them one type.",
+            stacklevel=2,
+        )

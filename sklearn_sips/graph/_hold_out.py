@@ -1,0 +1,208 @@
+"""Holding pairs out of a graph, to learn from them, calibrate or stop on them."""
+
+from dataclasses import dataclass, replace
+from math import ceil
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._cover import random_cover
+from ._events import Events, Mask, Pairs
+from ._graph import Graph
+from ._pairs import PairSet, Rows
+from ._sampling import NonLinkSampler
+
+# With features, whole nodes are hidden too, at this multiple of the links' share, so
+# that a model meets nodes without links.
+_NODE_SHARE = 0.1
+# Two numbers are fitted on these links, so more would only be missed in training.
+_MAX_FOR_CALIBRATION = 2_000
+# Early stopping compares close AUCs, which takes more.
+_MAX_FOR_STOPPING = 20_000
+# Fewer held-out pairs than this say less than the training pairs do.
+_MIN_HELD_OUT = 5
+
+
+@dataclass(frozen=True)
+class HoldOut:
+    """`links` and `non_links` to tell apart, from the `rest` of a graph."""
+
+    rest: Graph
+    links: Pairs
+    non_links: Pairs
+
+    @classmethod
+    def of(cls, graph: Graph, links: Mask, non_links: Mask) -> "HoldOut":
+        """Hold out the marked links and known non-links."""
+        rest = graph.without(links, non_links)
+        return cls(rest, graph.links[links], graph.non_links[non_links])
+
+    @classmethod
+    def of_period(cls, graph: Graph, start: int, stop: int) -> "HoldOut":
+        """Hold out these events, repeats included; the rest are those before them."""
+        assert graph.events is not None
+        period = graph.events[np.arange(start, stop)]
+        return cls(graph.until(start), *period.merged(graph.symmetric))
+
+    @property
+    def pairs(self) -> Pairs:
+        return self.links + self.non_links
+
+    @property
+    def ends(self) -> tuple[Rows, Rows]:
+        pairs = self.pairs
+        return pairs.source, pairs.target
+
+    @property
+    def is_link(self) -> Mask:
+        return np.arange(len(self.links) + len(self.non_links)) < len(self.links)
+
+    def with_negatives(
+        self, graph: Graph, rng: np.random.Generator, limit: int = _MAX_FOR_CALIBRATION
+    ) -> "HoldOut":
+        """Up to `limit` of the links, against known non-links if there are enough, and
+        else against uniform non-links of the whole `graph`."""
+        links, known = (
+            pairs[_choose(np.ones(len(pairs), bool), limit, rng)]
+            for pairs in (self.links, self.non_links)
+        )
+        if _enough_known(len(links), len(known)):
+            return HoldOut(self.rest, links, known)
+        return HoldOut(self.rest, links, _uniform_non_links(graph, len(links), rng))
+
+
+def validation_pairs(
+    graph: Graph,
+    fraction: float,
+    rng: np.random.Generator,
+    allowed: tuple[Mask, Mask],
+    *,
+    for_stopping: bool = False,
+    allow_few: bool = False,
+) -> HoldOut | None:
+    """Hold out some `allowed` links and non-links; or None, if there are too few.
+
+    Links held out `for_stopping` are never trained on, so each node keeps a link where
+    possible. `allow_few` is for adjusting an earlier calibration.
+    """
+    limit = _MAX_FOR_STOPPING if for_stopping else _MAX_FOR_CALIBRATION
+    eligible = allowed[0]
+    # Rounding at random lets a stream of small batches give up its share too.
+    size = min(
+        int(fraction * eligible.sum() + (rng.random() if allow_few else 0)), limit
+    )
+    if for_stopping and size:
+        shift = len(graph.sources) if graph.bipartite else 0
+        cover = random_cover(graph.links.source, graph.links.target + shift, rng)
+        if (eligible & ~cover).sum() >= _MIN_HELD_OUT:
+            eligible = eligible & ~cover
+    links = _choose(eligible, size, rng)
+    if links.sum() < (1 if allow_few else _MIN_HELD_OUT):
+        return None
+    non_links = _choose(allowed[1], min(int(fraction * allowed[1].sum()), limit), rng)
+    held = HoldOut.of(graph, links, non_links).with_negatives(graph, rng, limit)
+    if _enough_known(links.sum(), non_links.sum()):
+        return held
+    return replace(held, rest=graph.without(links))
+
+
+def training_pairs(graph: Graph, rng: np.random.Generator) -> HoldOut:
+    """Links that stay in the graph: the last resort, if it is too small to spare
+    any."""
+    size = min(len(graph.links), _MAX_FOR_CALIBRATION)
+    links = graph.links[rng.choice(len(graph.links), size, replace=False)]
+    return HoldOut(graph, links, _uniform_non_links(graph, size, rng))
+
+
+def untrained(graph: Graph, trained: Graph | None) -> tuple[Mask, Mask]:
+    """Which links and known non-links of `graph` are not among those of `trained`."""
+    if trained is None:
+        return np.ones(len(graph.links), bool), np.ones(len(graph.non_links), bool)
+    old_rows = [
+        old.find(new.ids) for old, new in zip(trained.nodes, graph.nodes, strict=True)
+    ]
+
+    def is_new(pairs: Pairs, old: Pairs) -> Mask:
+        source, target = old_rows[0][pairs.source], old_rows[1][pairs.target]
+        new = (source < 0) | (target < 0)
+        known = PairSet.of(old.source, old.target, symmetric=graph.symmetric)
+        new[~new] = ~known.contains(source[~new], target[~new])
+        return new
+
+    return is_new(graph.links, trained.links), is_new(
+        graph.non_links, trained.non_links
+    )
+
+
+def _uniform_non_links(graph: Graph, n_links: int, rng: np.random.Generator) -> Pairs:
+    sampler = NonLinkSampler(graph.link_set, graph.bipartite, rng)
+    size = max(n_links, _MAX_FOR_CALIBRATION // 2)
+    return Pairs.of(*sampler.independent(size, *map(np.flatnonzero, graph.linked)))
+
+
+def _enough_known(n_links: int, n_known: int) -> bool:
+    """Known non-links are the kind that users ask about, if there are enough."""
+    return n_known >= max(_MIN_HELD_OUT, n_links / 10)
+
+
+def _choose(allowed: Mask, size: int, rng: np.random.Generator) -> Mask:
+    options = np.flatnonzero(allowed)
+    chosen = np.zeros(len(allowed), dtype=bool)
+    chosen[rng.choice(options, min(size, len(options)), replace=False)] = True
+    return chosen
+
+
+def choose_hidden(
+    graph: Graph,
+    fraction: float,
+    n_repeats: int,
+    with_nodes: tuple[bool, bool],
+    rng: np.random.Generator,
+) -> list[tuple[Mask, Mask]]:
+    """For each repeat, the links and known non-links to hide; each in turn."""
+    groups = graph.links, graph.non_links
+    turns = [_in_turn(len(pairs), fraction, n_repeats, rng) for pairs in groups]
+    hidden = []
+    for masks in zip(*turns, strict=True):
+        left, right = (
+            has & (rng.random(n) < _NODE_SHARE * fraction)
+            for has, n in zip(with_nodes, graph.shape, strict=True)
+        )
+        right = right if graph.bipartite else left
+        wider = tuple(
+            m | left[p.source] | right[p.target]
+            for m, p in zip(masks, groups, strict=True)
+        )
+        # A hub's links would drown the others.
+        masks = wider if wider[0].sum() <= 2 * masks[0].sum() else masks
+        if masks[0].all():
+            masks[0][rng.integers(len(masks[0]))] = False
+        hidden.append((masks[0], masks[1]))
+    return hidden
+
+
+def _in_turn(
+    n: int, fraction: float, n_repeats: int, rng: np.random.Generator
+) -> NDArray[np.bool_]:
+    """A row of `n` marks for each repeat. None is marked twice before all have been."""
+    size = ceil(fraction * n)
+    drawn = rng.choice(n, min(n, n_repeats * size), replace=False)
+    masks = np.zeros((n_repeats, n), dtype=bool)
+    np.put_along_axis(masks, np.resize(drawn, (n_repeats, size)), True, axis=1)
+    return masks
+
+
+def latest_periods(
+    events: Events, fraction: float, n_repeats: int
+) -> list[tuple[int, int]]:
+    """Up to `n_repeats` ranges of `fraction` of the events, the earliest first."""
+    # Long periods overlap, or the earliest would have little of a past.
+    stops = 1 - min(fraction, 0.05, 0.6 / n_repeats) * np.arange(n_repeats)
+    starts = [events.cut(stop - fraction) for stop in stops]
+    times = events.time.values
+    # A period has all the events of at least one time.
+    ends = [
+        max(events.cut(stop), int(times.searchsorted(times[start], "right")))
+        for start, stop in zip(starts, stops, strict=True)
+    ]
+    return sorted(dict(zip(starts, ends, strict=True)).items())

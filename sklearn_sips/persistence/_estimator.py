@@ -1,0 +1,65 @@
+"""The base of the estimators whose state is stored under a format version."""
+
+from typing import Any, ClassVar, SupportsIndex, TypeVar
+
+from sklearn.base import BaseEstimator
+
+from . import _format
+from ._codec import Decoder, Encoder
+from ._migrations import migrate
+
+_Estimator = TypeVar("_Estimator")
+
+
+def shallow_copy(estimator: _Estimator, **attributes: Any) -> _Estimator:
+    """A copy with some attributes replaced, which shares all the others."""
+    twin = object.__new__(type(estimator))
+    vars(twin).update(vars(estimator), **attributes)
+    return twin
+
+
+class StoredEstimator(BaseEstimator):
+    """An estimator that keeps what it has learnt in ``_model``."""
+
+    #: The fitted attributes that ``_load`` sets. All others are stored as they are.
+    _rebuilt: ClassVar[tuple[str, ...]] = ()
+    _model: Any
+
+    def _dump(self) -> Any:
+        """What is stored of ``_model``."""
+        return self._model
+
+    def _load(self, state: Any) -> None:
+        """Become fitted, from what ``_dump`` gave."""
+        self._model = state
+
+    def _reset(self) -> None:
+        """Become unfitted."""
+        self.__dict__ = {
+            name: value
+            for name, value in vars(self).items()
+            if name != "_model" and not name.endswith("_")
+        }
+
+    def _stored_state(self) -> dict[str, Any]:
+        skipped = "_model", *self._rebuilt
+        return {
+            "attributes": {k: v for k, v in vars(self).items() if k not in skipped},
+            "model": self._dump() if hasattr(self, "_model") else None,
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state["attributes"])
+        if state["model"] is not None:
+            self._load(state["model"])
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = Encoder().encode(self._stored_state())
+        return {"format_version": _format.FORMAT_VERSION, **state}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        _format.check_version(state["format_version"], f"This {type(self).__name__}")
+        self._restore(Decoder().decode(migrate(state)))
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        return _format.reduce_by_public_name(self, protocol)

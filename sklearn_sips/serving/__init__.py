@@ -1,0 +1,13 @@
+"""Requests, top-k and calibration, over any fitted model. The names are internal."""
+
+from ._batches import Job, best_links, serve
+from ._calibrate import fit_calibrators
+from ._evidence import connectors, similar_by_links
+from ._model import LinkModel, model_of, with_model
+from ._new_data import NO_NEW_DATA, NewData
+from ._new_links import NewLinks
+from ._probability import DEPTH, ProbabilityCalibrator, calibrator_inputs, log_sum_exp
+from ._request import ROLES, Request, Scored, best_rows, positions_in_list
+from ._top_k import top_candidates, top_products
+
+__all__: list[str] = []

@@ -1,0 +1,77 @@
+"""What arrives after fitting."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ..features import FeatureMaps, FeatureTable, Matrix
+from ..graph import Graph, Mask, Rows, take_rows
+from ._new_links import NewLinks
+
+
+@dataclass(frozen=True)
+class NewData:
+    """The `features` of nodes that a model lacks, for each side, and new `links`."""
+
+    features: tuple[FeatureTable | None, FeatureTable | None] = (None, None)
+    links: NewLinks | None = None
+
+    def has_features(self, role: int, ids: NDArray[Any]) -> Mask:
+        """Which of `ids` have features here."""
+        table = self.features[role]
+        return np.zeros(len(ids), bool) if table is None else table.index.find(ids) >= 0
+
+    def changed(self, role: int, ids: NDArray[Any]) -> Rows:
+        """Each id's place among the nodes that the links have changed, or -1."""
+        return (
+            np.full(len(ids), -1)
+            if self.links is None
+            else self.links.changed[role].find(ids)
+        )
+
+    def knows(self, role: int, ids: NDArray[Any]) -> Mask:
+        """Which of `ids` have features here, or a link to one of the model's nodes."""
+        return self.has_features(role, ids) | (self.changed(role, ids) >= 0)
+
+    def neighbors(
+        self, graph: Graph, role: int, ids: NDArray[Any], *, with_unknown: bool = False
+    ) -> sparse.csr_array:
+        """A row for each of `ids`, with the strengths of its old and new links.
+
+        The columns are the graph's nodes and, if asked for, the links' unknown ones.
+        """
+        rows = take_rows(graph.neighbors[role], graph.nodes[role].find(ids))
+        if self.links is None:
+            return rows
+        added = self.links.links_of(role, ids)
+        rows.resize(added.shape)
+        has_added = np.repeat(np.diff(added.indptr) > 0, np.diff(rows.indptr))
+        rows.data = np.where(has_added, rows.data * self.links.decay, rows.data)
+        rows = rows + added
+        return rows if with_unknown else rows[:, : graph.shape[1 - role]]
+
+    def column_ids(self, graph: Graph, role: int, columns: Rows) -> NDArray[Any]:
+        """The ids of such columns, which are nodes in `role`."""
+        ids, inside = graph.nodes[role].ids, columns < graph.shape[role]
+        if self.links is None or inside.all():
+            return ids[columns]
+        found = np.concatenate(
+            [
+                ids[columns[inside]],
+                self.links.unknown_ids(role)[columns[~inside] - len(ids)],
+            ]
+        )
+        return found[np.argsort(np.argsort(~inside, kind="stable"))]
+
+    def rows(self, role: int, ids: NDArray[Any], maps: FeatureMaps) -> Matrix:
+        """The scaled features of `ids`, which must be :meth:`has_features`."""
+        table, feature_map = self.features[role], maps[role]
+        assert table is not None
+        assert feature_map is not None
+        return feature_map(table, ids)
+
+
+NO_NEW_DATA = NewData()

@@ -1,0 +1,109 @@
+"""Links that arrive after fitting, beside a graph that stays as it is."""
+
+import warnings
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ..graph import (
+    EdgeList,
+    Graph,
+    NodeIndex,
+    adjacency_matrix,
+    build_graph,
+    show_ids,
+    take_rows,
+)
+
+
+class NewLinks:
+    """The `added` links are a small graph of their own, so they cost what they number.
+
+    Columns are numbered as in the `graph`, and then come the nodes that it lacks.
+    """
+
+    def __init__(self, graph: Graph, edges: EdgeList) -> None:
+        self.graph = graph
+        # Without a header, whose names would warn at every request.
+        edges = replace(graph.oriented(edges), header=())
+        if graph.events and edges.time is None:  # They have just happened.
+            edges = replace(edges, time=graph.events.time[np.full(len(edges), -1)])
+        self.added = added = build_graph(edges, graph.graph_type)
+        #: What a model has worked out from these links, for the rest of one call.
+        self.cache: dict[Any, Any] = {}
+        #: For each role: the graph's row of each of the added links' nodes, or -1.
+        self.rows = [graph.nodes[role].find(added.nodes[role].ids) for role in (0, 1)]
+        self._check_unknown_ids()
+        self.columns = [
+            np.where(rows < 0, n + np.cumsum(rows < 0) - 1, rows)
+            for rows, n in zip(self.rows, graph.shape, strict=True)
+        ]
+        ages, elapsed = None, 0.0
+        if graph.events and added.events:
+            now = max(graph.events.end, added.events.end)
+            ages, elapsed = now - added.last_times, now - graph.events.end
+        #: How much the graph's links have decayed by the last of the added ones.
+        self.decay = float(graph.scale.decay(elapsed))
+        weight = graph.scale.strengths_of(
+            added.links.weight, ages, as_counts=edges.weight is None
+        )
+        ends = added.links.source, added.links.target
+        own = adjacency_matrix(
+            *ends,
+            added.shape,
+            symmetric=graph.symmetric,
+            weight=weight.astype(np.float32),
+        )
+        self._links = own, own.T.tocsr()
+
+    def _check_unknown_ids(self) -> None:
+        """Refuse ids of the wrong type or side, and warn of a far later time."""
+        graph, added = self.graph, self.added
+        for role, nodes in enumerate(graph.nodes):
+            if twins := nodes.twins_of(self.unknown_ids(role)):
+                raise ValueError(
+                    f"The model has the ids {show_ids(twins)} in another type."
+                )
+        crossed = [graph.nodes[1 - role].find(added.nodes[role].ids) for role in (0, 1)]
+        if np.concatenate(self.rows).max() < 0 <= np.concatenate(crossed).max():
+            raise ValueError("Its ids are those of the other side. Swap its columns.")
+        old, new = graph.events, added.events
+        if old and new:
+            old.time.check_same_kind(new.time)
+        if old and new and new.end > old.end + 10 * graph.time_span:
+            warnings.warn(
+                "The latest time in links is later by far than the training log is "
+                "long, so all else counts as old. Check it, or refit.",
+                stacklevel=5,
+            )
+
+    def unknown_ids(self, role: int) -> NDArray[Any]:
+        """The ids that the graph lacks, in the order of their columns."""
+        return self.added.nodes[role].ids[self.rows[role] < 0]
+
+    @cached_property
+    def changed(self) -> list[NodeIndex]:
+        """For each role, the nodes that have gained a link to one of the graph's."""
+        gained = [self._links[role] @ (self.rows[1 - role] >= 0) > 0 for role in (0, 1)]
+        if not self.graph.bipartite:
+            gained = [gained[0] | gained[1]] * 2
+        return [
+            NodeIndex(nodes.ids[m])
+            for nodes, m in zip(self.added.nodes, gained, strict=True)
+        ]
+
+    def links_of(self, role: int, ids: NDArray[Any]) -> sparse.csr_array:
+        """A row for each of `ids`, with the strengths of its added links."""
+        rows = take_rows(self._links[role], self.added.nodes[role].find(ids)).tocoo()
+        shape = len(ids), self.graph.shape[1 - role] + len(self.unknown_ids(1 - role))
+        return adjacency_matrix(
+            rows.row,
+            self.columns[1 - role][rows.col],
+            shape,
+            symmetric=False,
+            weight=rows.data,
+        )

@@ -1,0 +1,96 @@
+"""A request for recommendations: the query nodes, and their candidates."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ..graph import (
+    EdgeList,
+    Graph,
+    IdColumn,
+    NodeIndex,
+    Rows,
+    adjacency_matrix,
+    take_rows,
+)
+from ._new_data import NO_NEW_DATA, NewData
+
+#: Positions of nodes, and of their candidates, with a score for each such pair.
+Scored = tuple[Rows, Rows, NDArray[Any]]
+
+ROLES = "source", "target"
+
+
+@dataclass(frozen=True)
+class Request:
+    """`nodes`, in `role`, ask for links to `candidates`.
+
+    Pairs are (node, candidate), as positions in these two.
+    """
+
+    role: int
+    nodes: NDArray[Any]
+    candidates: NodeIndex
+    new: NewData = NO_NEW_DATA
+    include_known: bool = False
+    device: str = "cpu"
+    #: For a model that scores a shortlist.
+    n_candidates: int = 100
+
+    def excluded(self, graph: Graph, *, non_links: bool = False) -> sparse.csr_array:
+        """Which candidates each node is linked to, or is itself; with `non_links`, also
+        those that it is known not to link to."""
+        role, n = self.role, len(self.nodes)
+        node, other = self.new.neighbors(
+            graph, role, self.nodes, with_unknown=True
+        ).nonzero()
+        if non_links and len(graph.non_links):
+            known = take_rows(
+                graph.non_neighbors[role], graph.nodes[role].find(self.nodes)
+            )
+            node, other = np.hstack([(node, other), known.nonzero()])
+        if self.include_known:
+            node, other = node[:0], other[:0]
+        if self.candidates is not graph.nodes[1 - role]:
+            other = self.candidates.find(self.new.column_ids(graph, 1 - role, other))
+        if not graph.bipartite:
+            node, other = (
+                np.r_[node, np.arange(n)],
+                np.r_[other, self.candidates.find(self.nodes)],
+            )
+        offered, shape = (
+            (other >= 0) & (other < len(self.candidates)),
+            (n, len(self.candidates)),
+        )
+        return adjacency_matrix(node[offered], other[offered], shape, symmetric=False)
+
+    def pairs(self, node: Rows, candidate: Rows) -> EdgeList:
+        """These positions as an edge list."""
+        ends = (
+            IdColumn(node, self.nodes)[:],
+            IdColumn(candidate, self.candidates.ids)[:],
+        )
+        return EdgeList.of_pairs(*self.oriented(ends))
+
+    def oriented(self, both: tuple[Any, Any]) -> tuple[Any, Any]:
+        """From (the node's, the candidate's) to (the source's, the target's)."""
+        return (both[1], both[0]) if self.role else both
+
+
+def positions_in_list(node: Rows, candidate: Rows, score: NDArray[Any]) -> Rows:
+    """Each pair's position in its node's list, from 0. Ties go by the candidate."""
+    order = np.lexsort((candidate, -score, node))
+    place = np.empty(len(node), dtype=np.int64)
+    place[order] = np.arange(len(node)) - np.searchsorted(node[order], node[order])
+    return place
+
+
+def best_rows(found: Scored, k: int) -> tuple[Rows, Rows]:
+    """The rows of each node's `k` best, in order, and their ranks from 1."""
+    rank = positions_in_list(*found) + 1
+    rows = np.flatnonzero(rank <= k)
+    rows = rows[np.lexsort((rank[rows], found[0][rows]))]
+    return rows, rank[rows]

@@ -1,0 +1,91 @@
+"""The torch module that holds what the spectral encoder learns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ..encoders import (
+    MASKED,
+    N_COUNTS,
+    N_KNOTS,
+    N_ROUNDS,
+    Coordinates,
+    Form,
+    Settings,
+    SpectralMap,
+)
+from ..nn import MLPEncoder, PairScores
+from ..training import Output
+
+
+@dataclass(frozen=True)
+class QueryBatch:
+    """Pairs, each a query node in `role` and its partner, against shared negatives.
+
+    `others` are the partners and then the negatives. `masked` marks the (negative,
+    node) that are links. `correction` is the log of the negatives' sampling rate.
+    """
+
+    values: Tensor
+    role: int
+    nodes: Coordinates
+    others: Coordinates
+    masked: tuple[Tensor, Tensor]
+    correction: Tensor
+
+    def __len__(self) -> int:
+        return len(self.correction)
+
+
+class SpectralModule(nn.Module):
+    """The parameters of a `SpectralMap`: a filter, and a network for each role."""
+
+    def __init__(
+        self,
+        form: Form,
+        settings: Settings,
+        n_roles: int,
+        n_blocks: int,
+        generator: torch.Generator,
+    ) -> None:
+        super().__init__()
+        self.form, self.activation = form, settings.activation
+        knots = nn.Parameter(torch.tensor([[0.3], [1.0]]).repeat(1, N_KNOTS))
+        self.filter = nn.ParameterDict({"knots": knots})
+        self.networks = nn.ModuleList()
+        for widths in settings.hidden_layer_sizes[:n_roles]:
+            network = nn.Module()
+            network.layers = layers = MLPEncoder(
+                N_COUNTS + 2,
+                widths,
+                n_blocks + 2,
+                activation=self.activation,
+                generator=generator,
+            )
+            with torch.no_grad():
+                layers.weights[0].mul_(4)
+                layers.biases[0].zero_()
+                layers.weights[-1].zero_()
+            network.rounds = nn.Parameter(torch.zeros(n_blocks, 1 + N_ROUNDS))
+            self.networks.append(network)
+
+    def forward(self, batch: QueryBatch, features: Any = None) -> Output:
+        learnt = SpectralMap(
+            dict(self.named_parameters()), self.form, self.activation, torch
+        )
+        own, _ = learnt.encode(batch.role, batch.nodes)
+        other, shift = learnt.encode(1 - batch.role, batch.others)
+        n, n_features = len(batch), own.shape[1] - len(batch.values)
+        own = own * nn.functional.pad(
+            learnt.filter(batch.values), (0, n_features), value=1.0
+        )
+        pairs = (own * other[:n]).sum(1) + shift[:n] - batch.correction
+        # The query node's own shift is the same in all its scores, and so cancels.
+        negatives = torch.addmm(shift[n:, None], other[n:], own.T)
+        negatives = negatives.index_put_(batch.masked, negatives.new_tensor(MASKED))
+        ends = torch.arange(n, device=own.device).expand(2, n)
+        return Output(
+            PairScores(pairs, (negatives[None],), ends), pairs.new_zeros(n), 0.0, 0.0
+        )

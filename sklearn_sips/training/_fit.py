@@ -1,0 +1,194 @@
+"""Training a table or a network: hold out, train, calibrate."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from .._calibration import Calibration
+from ..encoders import Hooks, InnerProduct, Settings, over_pairs
+from ..features import PreparedGraph, count_features
+from ..graph import Graph, HoldOut, Mask, training_pairs, untrained, validation_pairs
+from ..nn import NegativePoincare
+from ._architecture import build_module, carry_over, check_size, weights_of
+from ._batch_scorer import EmbeddingModule
+from ._batches import LinkBatches
+from ._callbacks import FreezeRows, Validate, diverged
+from ._devices import check_sparse_gradients, seeded_global_generator, torch_threads
+from ._diagnosis import warn_if_collapsed
+from ._loop import Trained, TrainingOptions, WarmStart, run_net
+from ._node_encoders import DeviceFeatures
+from ._node_vectors import node_vectors
+from ._scorer import scorer_of
+from ._targets import warn_unless_counts
+
+# The share of the epochs after which held-out links join the training. Later would
+# calibrate a more final model, but leave too little learning rate for those links.
+_JOIN_AFTER = 0.7
+# If the others are this share of the links, they never join. A large graph has few
+# epochs, and its model changes too much in the last ones to be calibrated before them.
+_ENOUGH = 0.99
+# A new link says this much more about the calibration than an old one: the scores
+# drift as a graph grows.
+_RECENCY = 3
+
+
+def fit_network(
+    hooks: Hooks,
+    prepared: PreparedGraph,
+    settings: Settings,
+    options: TrainingOptions,
+    rng: np.random.Generator,
+    start: WarmStart | None,
+) -> Trained:
+    graph, n_features = prepared.graph, count_features(prepared.feature_maps)
+    check_sparse_gradients(options.device)
+    check_size(settings, graph, n_features)
+    if settings.loss == "poisson":
+        warn_unless_counts(graph.links.weight)
+    module = build_module(hooks, settings, graph, n_features, int(rng.integers(2**62)))
+    if options.device.type == "mps" and isinstance(module.similarity, NegativePoincare):
+        raise ValueError(
+            "The Poincaré distance needs double precision, which device='mps' lacks. "
+            "Use 'cpu'."
+        )
+    if start is not None:
+        carry_over(start.weights, start.graph, module, graph)
+    # A user's encoder may have dropout. Such fits take turns between threads.
+    seeded = (
+        seeded_global_generator(int(rng.integers(2**62)), options.device)
+        if any(encoder.draws_globally for encoder in module.encoders)
+        else nullcontext()
+    )
+    with torch_threads(options.n_threads), seeded:
+        return _train(module, prepared, settings, options, rng, start)
+
+
+def _train(
+    module: EmbeddingModule,
+    prepared: PreparedGraph,
+    settings: Settings,
+    options: TrainingOptions,
+    rng: np.random.Generator,
+    start: WarmStart | None,
+) -> Trained:
+    graph, local = prepared.graph, start.local if start else None
+    new = untrained(graph, start.graph if start else None)
+    validation = _hold_out(graph, settings, options, rng, new, grows=bool(start))
+    generator = torch.Generator(options.device).manual_seed(int(rng.integers(2**62)))
+    rest = graph if validation is None else validation.rest
+    batches = LinkBatches(rest, settings, generator, local)
+    features = tuple(
+        None if m is None else DeviceFeatures(m, options.device)
+        for m in prepared.matrices
+    )
+    module.to(options.device).draw_from(generator)
+
+    # What the held-out pairs were last scored by, before they joined the training.
+    held_out: list[tuple[Any, ...]] = []
+
+    def score(pairs: HoldOut) -> NDArray[Any]:
+        similarity = scorer_of(module.similarity, settings.n_components)
+        vectors = node_vectors(module, pairs.rest, features)
+        if pairs is validation:
+            held_out[:] = [(pairs, similarity, vectors)]
+        return over_pairs(similarity, vectors, *pairs.ends)
+
+    callbacks: list[Any] = [] if local is None else [FreezeRows(batches.movable)]
+    validate = None
+    if validation is not None:
+        is_negligible = start is None and len(rest.links) > _ENOUGH * len(graph.links)
+        join = (
+            None
+            if options.watches or is_negligible
+            else max(1, int(_JOIN_AFTER * settings.max_iter))
+        )
+        callbacks.append(
+            validate := Validate(validation, score, graph, join, options.records)
+        )
+    rates = module.relative_rates(any(features), local.share if local else 1.0)
+    history = run_net(
+        module,
+        batches,
+        features,
+        settings,
+        options,
+        callbacks,
+        rates,
+        afresh=not start,
+    )
+
+    # A user's callback may have stopped the run before the held-out links joined it.
+    vectors = node_vectors(module, batches.graph, features)
+    if not all(np.isfinite(side).all() for side in vectors):
+        raise diverged()
+    similarity = scorer_of(module.similarity, settings.n_components)
+    # A lone shift, or features without offsets, may have nothing more to say.
+    if settings.n_components > 1 and (settings.node_offsets or not any(features)):
+        warn_if_collapsed(similarity, vectors, graph, settings.alpha)
+    calibration = _calibrate(graph, score, validate, start, int(new[0].sum()), rng)
+    calibrators = None
+    # A few new links say less about suggestions than the earlier calibration does.
+    if held_out and (start is None or new[0].mean() > 0.5):
+        calibrators = options.calibrate(held_out, 1, calibration, rng)
+    plain = similarity if isinstance(similarity, InnerProduct) else None
+    return Trained(
+        weights_of(module), plain, vectors, calibration, history, calibrators
+    )
+
+
+def _calibrate(
+    graph: Graph,
+    score: Callable[[HoldOut], NDArray[Any]],
+    validate: Validate | None,
+    start: WarmStart | None,
+    n_new: int,
+    rng: np.random.Generator,
+) -> Calibration:
+    if start is not None and n_new < len(graph.links):
+        kept = graph.without(untrained(graph, start.graph)[0])
+        old = replace(training_pairs(kept, rng), rest=graph)
+        rescaled = start.calibration.rescaled(start.h(*old.ends), h := score(old))
+        if validate is None:
+            return rescaled
+        is_link = validate.validation.is_link
+        weight = _RECENCY * n_new
+        share = weight / (weight + len(graph.links) - n_new)
+        return rescaled.updated(h, validate.h(), is_link, share)
+    if validate is not None:
+        return Calibration.fit(validate.h(), validate.validation.is_link)
+    pairs = training_pairs(graph, rng)
+    return Calibration.fit(score(pairs), pairs.is_link)
+
+
+def _hold_out(
+    graph: Graph,
+    settings: Settings,
+    options: TrainingOptions,
+    rng: np.random.Generator,
+    new: tuple[Mask, Mask],
+    *,
+    grows: bool,
+) -> HoldOut | None:
+    stops = options.patience is not None
+    if settings.max_iter == 1 and not stops:
+        return None
+    validation = validation_pairs(
+        graph,
+        options.validation_fraction,
+        rng,
+        new,
+        for_stopping=stops,
+        allow_few=grows and not (options.watches or new[0].all()),
+    )
+    if validation is None and stops:
+        raise ValueError(
+            "early_stopping needs more links to validate on than validation_fraction="
+            f"{options.validation_fraction} of the {new[0].sum()} that have not been "
+            "trained on before. Set early_stopping=False, or give it more."
+        )
+    return validation

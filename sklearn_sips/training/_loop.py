@@ -1,0 +1,111 @@
+"""One run of skorch's loop, with our callbacks around the user's."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from .._calibration import Calibration
+from ..encoders import InnerProduct, Settings, Vectors, Weights
+from ..graph import Graph, Rows
+from ._callbacks import DenseGradients, LinearDecay, Progress, RestoreBest, StopOnNaN
+from ._diagnosis import warn_if_diverged
+from ._local_update import LocalUpdate
+from ._node_encoders import Features
+from ._skorch_net import make_net
+from ._users_callbacks import handles_gradients, may_watch_validation
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    """How a run is steered and watched. `patience` is None without early stopping.
+
+    `calibrate` fits the probabilities of suggestions, from vectors and held-out links.
+    """
+
+    validation_fraction: float
+    patience: int | None
+    callbacks: Sequence[Any]
+    verbose: bool
+    device: torch.device
+    n_threads: int
+    calibrate: Callable[..., Any]
+
+    @property
+    def watches(self) -> bool:
+        """Whether validation figures may steer the run, so that their links must stay
+        held out."""
+        return self.patience is not None or any(
+            map(may_watch_validation, self.callbacks)
+        )
+
+    @property
+    def records(self) -> bool:
+        """Whether anyone would see validation figures."""
+        return self.patience is not None or self.verbose or bool(self.callbacks)
+
+
+@dataclass(frozen=True)
+class WarmStart:
+    """The model that training goes on from. `h` scores pairs of the new graph's
+    rows."""
+
+    graph: Graph
+    weights: Weights
+    calibration: Calibration
+    h: Callable[[Rows, Rows], Any]
+    local: LocalUpdate | None
+
+
+@dataclass(frozen=True)
+class Trained:
+    """What any encoder learns. `calibrators` are None if it had nothing to fit them
+    on."""
+
+    weights: Weights
+    inner_product: InnerProduct | None
+    vectors: tuple[Vectors, Vectors]
+    calibration: Calibration
+    history: list[dict[str, Any]]
+    calibrators: Any
+
+
+def run_net(
+    module: torch.nn.Module,
+    batches: Any,
+    features: Features,
+    settings: Settings,
+    options: TrainingOptions,
+    callbacks: list[Any],
+    rates: dict[str, float] | None = None,
+    *,
+    afresh: bool,
+) -> list[dict[str, Any]]:
+    """Train `module` in place, and give a row of numbers for each epoch."""
+    callbacks = [LinearDecay(batches), StopOnNaN(), *callbacks]
+    if any(map(handles_gradients, options.callbacks)):
+        callbacks.append(DenseGradients())
+    with tqdm(
+        total=settings.max_iter, unit="epoch", disable=not options.verbose
+    ) as bar:
+        callbacks += [Progress(bar), *options.callbacks]
+        if options.patience is not None:
+            callbacks.append(RestoreBest(options.patience))
+        net = make_net(module, settings, options.device, callbacks, rates)
+        net.train_on(batches, features)
+    net.optimizer_.zero_grad()
+    net.optimizer_.state.clear()
+    if options.patience is None:
+        warn_if_diverged(net.history, settings.learning_rate, afresh=afresh)
+    return [_numbers(row) for row in net.history]
+
+
+def _numbers(row: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: value.item() if isinstance(value, np.generic) else value
+        for name, value in row.items()
+        if isinstance(value, int | float | np.number)
+    }

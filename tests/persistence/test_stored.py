@@ -1,0 +1,76 @@
+"""Models that releases stored open, and answer as they did."""
+
+import json
+import os
+import pickle
+from pathlib import Path
+
+import joblib
+import pytest
+from numpy.testing import assert_allclose
+from stored_answers import answers
+
+from sklearn_sips import load, save
+from sklearn_sips.persistence import FORMAT_VERSION
+
+STORED = Path(__file__).parents[1] / "stored"
+# ``make lowest`` names a folder that it has just filled, under the oldest libraries.
+SAVED = sorted(Path(os.environ.get("STORED_MODELS", STORED)).rglob("*.skops"))
+any_version = pytest.mark.filterwarnings(
+    "ignore::sklearn.exceptions.InconsistentVersionWarning"
+)
+
+
+def test_every_format_has_stored_models():
+    for version in range(1, FORMAT_VERSION + 1):
+        assert len(list(STORED.glob(f"format_{version}/**/*.*"))) > 20
+
+
+@pytest.mark.parametrize(
+    "path",
+    # These two hold scikit-learn's own objects, which may warn of their version.
+    [
+        pytest.param(p, marks=[any_version] * p.stem.startswith(("search", "pipeline")))
+        for p in SAVED
+    ],
+    ids=lambda path: "-".join(path.with_suffix("").parts[-3:]),
+)
+def test_saved_models_answer_as_they_did_also_when_saved_again(path, tmp_path):
+    save(load(path), tmp_path / "again")
+    found = answers(pickle.loads(pickle.dumps(load(tmp_path / "again"))))
+    expected = json.loads(path.with_name("answers.json").read_text())[path.stem]
+    for question, values in expected.items():
+        # Training magnifies the rounding of another processor.
+        atol = 0.02 if question == "partial_fit" else 1e-4
+        assert_allclose(found[question], values, rtol=1e-4, atol=atol, err_msg=question)
+
+
+@any_version
+@pytest.mark.parametrize(
+    "path", sorted(STORED.glob("*/*.joblib")), ids=lambda p: f"{p.parent.name}-{p.stem}"
+)
+def test_pickled_models_answer_as_they_did(path):
+    model, method, X, expected = joblib.load(path)
+    assert_allclose(getattr(model, method)(X), expected, rtol=1e-4, atol=1e-5)
+    if hasattr(model, "embed"):
+        before = model.n_iter_, model.adjacency_.sum()
+        model.partial_fit(X[:5])
+        assert model.adjacency_.sum() > before[1]
+        # The spectral encoder keeps its filter.
+        assert model.n_iter_ > before[0] or model.encoder == "spectral"
+
+
+@any_version
+def test_a_model_of_format_1_says_what_needs_a_refit():
+    table, predictor = (
+        joblib.load(STORED / f"format_1/{name}.joblib")[0]
+        for name in ("SIPSEmbedding", "LinkPredictor_drop")
+    )
+    assert (
+        len(table.recommend([99], k=2, links=[(99, 0)]))
+        == len(predictor.top_links(2))
+        == 2
+    )
+    for ask in ({"probability": True}, {"links": [(0, 99)]}):
+        with pytest.raises(ValueError, match="Refit"):
+            predictor.recommend([0], **ask)

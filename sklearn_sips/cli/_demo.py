@@ -11,10 +11,10 @@ from .._files import replacing
 from ..datasets import load_wordnet
 from ..embedding import IPDSEmbedding, IPSEmbedding, SIPSEmbedding
 from ..link_prediction import BaselinePredictor
-from ._input import ENDS
+from ._input import ENDS, reading_options
 from ._job import Job
 from ._output import check_path
-from ._parser import READING
+from ._parser import spell
 from ._terminal import printable, tell
 
 _MODELS = IPSEmbedding, SIPSEmbedding, IPDSEmbedding
@@ -52,8 +52,10 @@ def run(options: Namespace) -> None:
         check_path(options.save, False, "choose another name for --save")
     if options.file is not None:
         job = Job.read(options)
-    elif given := [name for name in READING if name in options]:
-        raise ValueError(f"--{given[0]} is for reading a file, and none was given.")
+    elif given := list(reading_options(options)):
+        raise ValueError(
+            f"{spell(given[0], ...)} is for reading a file, and none was given."
+        )
     else:
         job = Job.of(
             "WordNet's animals and their ancestors",

@@ -23,11 +23,10 @@ def run(options: Namespace) -> None:
     given = job.parameters | feature_parameters(options, job.edges, job.graph_type)
     given["random_state"] = job.seed
     strategies = ["popularity", "resource_allocation", "knn"]
-    strategies += ["pagerank"] * (job.n_pairs <= _MOST_FOR_PAGERANK) + ["recent"] * (
-        "time" in train
-    )
+    strategies += ["pagerank"] if job.n_pairs <= _MOST_FOR_PAGERANK else []
+    strategies += ["recent"] if "time" in train else []
     models = {
-        "LinkPredictor": LinkPredictor(**given),
+        "LinkPredictor": LinkPredictor(n_jobs=job.n_jobs, **given),
         "IPDS, spectral, K=128": IPDSEmbedding(128, encoder="spectral", **given),
         "SIPS, K=32": SIPSEmbedding(**given),
         **{

@@ -6,7 +6,7 @@ from typing import Any
 import sklearn_sips
 
 from ..link_prediction import default_embedding
-from ._input import feature_parameters
+from ._input import feature_parameters, with_header_names
 from ._job import Job
 from ._output import check_path
 from ._parser import EMBEDDINGS
@@ -20,6 +20,8 @@ def run(options: Namespace) -> None:
     check_path(options.model, options.force)
     if options.encoder != "auto" and not options.embedding:
         raise ValueError("--encoder needs --embedding, such as --embedding ipds.")
+    if options.jobs is not None and options.embedding and not options.tune:
+        tell("warning: --jobs does nothing, as --embedding without --tune is one fit.")
     job = Job.read(options)
     model: Any = sklearn_sips.LinkPredictor()
     if options.embedding:
@@ -47,6 +49,8 @@ def run(options: Namespace) -> None:
         search = job.search(model, grid, job.edges, refit=False)
         tell(f"The best has NDCG@20 {search.best_score_:.3f}: {search.best_params_}")
         model.set_params(**search.best_params_)
-    model.set_params(verbose=1).fit(job.edges)
+    if not options.embedding:
+        model.set_params(n_jobs=job.n_jobs)
+    model.set_params(verbose=1).fit(with_header_names(job.edges))
     sklearn_sips.save(model.set_params(verbose=0, handle_unknown="warn"), options.model)
     tell(f"Stored the {type(model).__name__} in {options.model}.")

@@ -1,6 +1,7 @@
 """The command's files, as what the estimators take."""
 
 from argparse import Namespace
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +12,31 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder
 
-from ..datasets import read_edge_list, read_table
-from ..graph import HEADER, Graph, check_edge_list, show_ids
+from ..datasets import ReadError, read_edge_list, read_table
+from ..graph import (
+    HEADER,
+    Graph,
+    Schema,
+    check_edge_list,
+    graph_of,
+    name_words,
+    show_ids,
+)
 from ._parser import READING
 from ._terminal import tell
 
 ENDS = ["source", "target"]
 
 
-def read_links(path: Path, options: Namespace) -> pd.DataFrame:
-    reading = {name: value for name, value in vars(options).items() if name in READING}
+def reading_options(options: Namespace) -> dict[str, Any]:
+    """The arguments of ``read_edge_list`` that were given as flags."""
+    return {name: value for name, value in vars(options).items() if name in READING}
+
+
+def read_links(path: Path, **reading: Any) -> pd.DataFrame:
     edges = read_edge_list(path, **reading)
     if "weight" in edges and (bad := ~(edges["weight"] > 0)).any():
-        source, target, weight = edges.loc[bad.idxmax(), [*ENDS, "weight"]]
+        source, target, weight = (edges.at[bad.idxmax(), c] for c in [*ENDS, "weight"])
         raise ValueError(
             f"A link's weight must be positive, and {source}, {target} has {weight}. "
             "Drop such rows, or pass --no-weight."
@@ -56,21 +69,51 @@ def summarize(name: object, edges: pd.DataFrame, graph_type: str) -> int:
     return n_pairs
 
 
-def like(ids: Any, own: Any) -> pd.Series:
-    """`ids` in the type of a model's `own`: a file alone cannot tell 7 from "7"."""
-    text = pd.Series(ids).astype(str).str.strip()
-    if isinstance(own[0], str):
-        return text
+def cast_ids(ids: Any, known: Any) -> pd.Series:
+    """Give `ids` the type of the `known` ones: a file cannot tell 7 from "7"."""
+    text = pd.Series(ids).astype(str)
+    if isinstance(known[0], str):
+        return text.where(text.isin(known), text.str.strip())
+    text = text.str.strip()
     is_number = text.str.fullmatch(r"0|-?[1-9][0-9]*")
-    return pd.Series(
-        [int(i) if ok else i for i, ok in zip(text, is_number, strict=True)], text.index
+    values = [int(i) if ok else i for i, ok in zip(text, is_number, strict=True)]
+    cast = pd.Series(values, text.index)
+    # Joined with int64, uint64 would become floats.
+    return cast.astype(object) if cast.dtype == np.uint64 else cast
+
+
+def with_header_names(edges: pd.DataFrame) -> pd.DataFrame:
+    """Name the ends as their file did, so that a model remembers which is which."""
+    header = edges.attrs.get(HEADER, {})
+    renamed = edges.rename(columns={end: header.get(end, end) for end in ENDS})
+    with suppress(ValueError):  # The names may mean something else to an estimator.
+        if renamed.columns.is_unique and Schema.of(renamed.columns).ends == [0, 1]:
+            return renamed
+    return edges
+
+
+def read_for_model(path: Path, model: Any, **reading: Any) -> pd.DataFrame:
+    """Read links with the model's types of id and, if they have them, its columns."""
+    graph, edges = graph_of(model), None
+    fitted = dict(zip(ENDS, graph.columns, strict=False))
+    is_named = (
+        fitted and fitted["source"] != "source" and not fitted["source"].isdigit()
     )
-
-
-def for_model(edges: pd.DataFrame, model: Any) -> pd.DataFrame:
-    sides = model.nodes_, model.target_nodes_
+    if by_name := is_named and not graph.symmetric and reading.keys().isdisjoint(ENDS):
+        with suppress(ReadError):
+            edges = read_links(path, **reading, **fitted)
+    if edges is None:
+        edges = read_links(path, **reading)
+        header = edges.attrs.get(HEADER, {})
+        for end, other in zip(ENDS, ENDS[::-1], strict=True) if by_name else ():
+            if name_words(header.get(end, "")) == name_words(fitted[other]):
+                raise ValueError(
+                    f"The column {header[end]!r} of {path} would be the {end}, but the "
+                    f"model's columns are {graph.columns}. Pass --source and --target."
+                )
     return edges.assign(
-        **{end: like(edges[end], own) for end, own in zip(ENDS, sides, strict=True)}
+        source=cast_ids(edges["source"], model.nodes_),
+        target=cast_ids(edges["target"], model.target_nodes_),
     )
 
 
@@ -81,43 +124,29 @@ def feature_parameters(
     if options.target_features and graph_type != "bipartite":
         raise ValueError("--target-features needs --graph-type bipartite.")
     found: dict[str, Any] = {}
-    for path, ends, names in (
-        (
-            options.features,
-            ENDS[: 1 if graph_type == "bipartite" else 2],
-            ("node_features", "feature_transformer"),
-        ),
-        (
-            options.target_features,
-            ENDS[1:],
-            ("target_features", "target_feature_transformer"),
-        ),
-    ):
-        if path is not None:
-            found |= dict(
-                zip(
-                    names,
-                    _features(path, pd.unique(edges[ends].to_numpy().ravel())),
-                    strict=True,
-                )
-            )
+    if options.features:
+        ends = ENDS[: 1 if graph_type == "bipartite" else 2]
+        table, transformer = _features(options.features, edges[ends])
+        found.update(node_features=table, feature_transformer=transformer)
+    if options.target_features:
+        table, transformer = _features(options.target_features, edges[["target"]])
+        found.update(target_features=table, target_feature_transformer=transformer)
     return found
 
 
-def _features(path: Path, ids: Any) -> tuple[pd.DataFrame, Any]:
+def _features(path: Path, ends: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
     """The table, and how its columns become numbers."""
-    table = read_table(path)
+    table, ids = read_table(path), pd.unique(ends.to_numpy().ravel())
     if table.shape[1] < 2:
         raise ValueError(f"{path} needs a column of ids, and then the features.")
     table = table.iloc[:, 1:].set_axis(
-        like(table.iloc[:, 0], ids.tolist()).rename(None)
+        cast_ids(table.iloc[:, 0], ids.tolist()).rename(None)
     )
     if len(missing := ids[~pd.Index(ids).isin(table.index)]):
         raise ValueError(
             f"{path} has no row for the nodes {show_ids(missing)}. "
             "It needs one for every node, with the id in the first column."
         )
-    steps: list[tuple[Any, Any]] = []
     kinds: dict[str, list[str]] = {"numbers": [], "categories": [], "text": []}
     for name, cells in table.astype(str).fillna("").items():
         numbers = pd.to_numeric(cells, errors="coerce")
@@ -140,7 +169,7 @@ def _features(path: Path, ids: Any) -> tuple[pd.DataFrame, Any]:
                 cells,
             )
         kinds[kind].append(name)
-    steps += [
+    steps: list[tuple[Any, Any]] = [
         (SimpleImputer(keep_empty_features=True), kinds["numbers"]),
         (OneHotEncoder(handle_unknown="ignore"), kinds["categories"]),
     ]
@@ -148,11 +177,6 @@ def _features(path: Path, ids: Any) -> tuple[pd.DataFrame, Any]:
         (TfidfVectorizer(token_pattern=r"\w+", use_idf=False), name)
         for name in kinds["text"]
     ]
-    tell(
-        f"{path}: "
-        + "; ".join(
-            f"{show_ids(names)} as {kind}" for kind, names in kinds.items() if names
-        )
-        + "."
-    )
+    uses = [f"{show_ids(names)} as {kind}" for kind, names in kinds.items() if names]
+    tell(f"{path}: {'; '.join(uses)}.")
     return table, make_column_transformer(*steps)

@@ -9,7 +9,7 @@ from sklearn.model_selection import GridSearchCV
 
 from ..metrics import link_scorer
 from ..model_selection import EdgeShuffleSplit, EdgeTimeSplit
-from ._input import read_links, summarize
+from ._input import read_links, reading_options, summarize
 from ._terminal import tell
 
 _MIN_PAIRS = 20
@@ -22,13 +22,12 @@ class Job:
     graph_type: str
     n_pairs: int
     seed: int
-    n_jobs: int
+    n_jobs: int | None
 
     @classmethod
     def read(cls, options: Namespace) -> "Job":
-        job = cls.of(
-            options.file, read_links(options.file, options), options, "undirected"
-        )
+        edges = read_links(options.file, **reading_options(options))
+        job = cls.of(options.file, edges, options, "undirected")
         if options.graph_type is None:
             tell("For users and items, or for one-way links, set --graph-type.")
         if "time" not in job.edges:
@@ -39,16 +38,11 @@ class Job:
 
     @classmethod
     def of(
-        cls, name: object, edges: pd.DataFrame, options: Namespace, usual_type: str
+        cls, name: object, edges: pd.DataFrame, options: Namespace, default_type: str
     ) -> "Job":
-        graph_type = options.graph_type or usual_type
-        return cls(
-            edges,
-            graph_type,
-            summarize(name, edges, graph_type),
-            options.seed,
-            options.jobs,
-        )
+        graph_type = options.graph_type or default_type
+        n_pairs = summarize(name, edges, graph_type)
+        return cls(edges, graph_type, n_pairs, options.seed, options.jobs)
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -75,10 +69,9 @@ class Job:
     def search(
         self, model: Any, grid: Any, edges: pd.DataFrame, refit: bool = True
     ) -> GridSearchCV:
-        options = {"n_jobs": self.n_jobs, "refit": refit, "error_score": "raise"}
-        return GridSearchCV(model, grid, scoring=NDCG, cv=self.splitter, **options).fit(
-            edges
-        )
+        search = GridSearchCV(model, grid, scoring=NDCG, cv=self.splitter, refit=refit)
+        n_jobs = -1 if self.n_jobs is None else self.n_jobs
+        return search.set_params(n_jobs=n_jobs, error_score="raise").fit(edges)
 
     def test(self, model: Any, test: pd.DataFrame, k: int = 20) -> dict[str, float]:
         return link_scorer([f"ndcg@{k}", "roc_auc"])(model, test)

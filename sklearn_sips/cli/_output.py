@@ -12,6 +12,7 @@ from ._terminal import printable, tell
 
 _LIBRARIES = {".csv": None, ".tsv": None, ".xlsx": "openpyxl", ".parquet": "pyarrow"}
 _SHEET_ROWS, _SHEET_DIGITS = 2**20, 15
+_CSV = {"index": False, "float_format": "%.6g"}
 
 
 def check_path(
@@ -21,9 +22,10 @@ def check_path(
     if path.is_dir() or (path.exists() and not force):
         remedy = "it is a folder" if path.is_dir() else remedy
         raise ValueError(f"{path} already exists; {remedy}.")
-    if not path.parent.is_dir():
+    folder = Path(os.path.realpath(path)).parent
+    if not folder.is_dir():
         raise ValueError(f"{path} is in no existing folder.")
-    if not os.access(path.parent, os.W_OK):
+    if not os.access(folder, os.W_OK):
         raise ValueError(f"{path} is in a folder that cannot be written to.")
 
 
@@ -39,23 +41,30 @@ def check_output(path: Path | None, force: bool) -> None:
     check_path(path, force)
 
 
-def _as_text(table: pd.DataFrame, guard: bool = False) -> pd.DataFrame:
-    """With control characters escaped; if `guard`, nothing starts like a formula."""
+def _escaped(table: pd.DataFrame, *, in_file: bool, quote: bool) -> pd.DataFrame:
+    """Escape control characters and, if `quote`, what starts like a formula."""
+    changed = []
 
     def cell(value: object) -> object:
         if not isinstance(value, str):
-            return value
-        return "'" * (guard and value.lstrip().startswith(tuple("=+-@"))) + printable(
-            value
-        )
+            return "" if pd.isna(value) else value
+        is_formula = quote and value.lstrip().startswith(tuple("=+-@"))
+        if (text := "'" * is_formula + printable(value, in_file=in_file)) != value:
+            changed.append(value)
+        return text
 
-    return table.assign(
-        **{
-            name: table[name].map(cell)
-            for name in table
-            if table[name].dtype.kind not in "biuf"
-        }
-    )
+    # As objects, since pandas would make floats of integers beside an empty cell.
+    columns = {
+        name: pd.Series(list(map(cell, column)), table.index, object)
+        for name, column in table.items()
+        if column.dtype.kind != "f"
+    }
+    if changed:
+        tell(
+            f"warning: names such as {changed[0]!r} are escaped, so that they stay "
+            "text. A .parquet file keeps them as they are."
+        )
+    return table.assign(**columns)
 
 
 def _write_sheet(table: pd.DataFrame, path: Path) -> None:
@@ -78,39 +87,33 @@ def _write_sheet(table: pd.DataFrame, path: Path) -> None:
         return text
 
     sheet.append(list(table))
-    for row in _as_text(table).astype(object).itertuples(index=False):
-        sheet.append(list(map(cell, row)))
+    for row in _escaped(table, in_file=True, quote=False).itertuples(index=False):
+        sheet.append([None if value == "" else cell(value) for value in row])
     book.save(path)
+
+
+def _print(table: pd.DataFrame) -> None:
+    is_terminal = sys.stdout.isatty() and len(table) > 0
+    table = _escaped(table, in_file=False, quote=not is_terminal)
+    if is_terminal:
+        print(table.to_string(index=False, na_rep="", float_format="{:.4g}".format))
+    else:
+        table.to_csv(sys.stdout, sep="\t", lineterminator="\n", **_CSV)
 
 
 def write_table(table: pd.DataFrame, path: Path | None) -> None:
     if path is None:
-        if sys.stdout.isatty() and len(table):
-            print(
-                _as_text(table).to_string(
-                    index=False, na_rep="", float_format="{:.4g}".format
-                )
-            )
-        else:
-            _as_text(table, guard=True).to_csv(
-                sys.stdout,
-                sep="\t",
-                index=False,
-                float_format="%.6g",
-                lineterminator="\n",
-            )
+        _print(table)
         return
     with replacing(path) as draft:
         if (kind := path.suffix.lower()) == ".xlsx":
             _write_sheet(table, draft)
         elif kind == ".parquet":  # A column there has one type.
-            table.astype(
-                {name: "string" for name in table if table[name].dtype == object}
-            ).to_parquet(draft, index=False)
+            mixed = {name: "string" for name in table if table[name].dtype == object}
+            table.astype(mixed).to_parquet(draft, index=False)
         else:
             # Without the byte order mark, Excel takes UTF-8 for something else.
-            sep, text = "," if kind == ".csv" else "\t", _as_text(table, guard=True)
-            text.to_csv(
-                draft, sep=sep, index=False, float_format="%.6g", encoding="utf-8-sig"
+            _escaped(table, in_file=True, quote=True).to_csv(
+                draft, sep="," if kind == ".csv" else "\t", encoding="utf-8-sig", **_CSV
             )
     tell(f"Wrote {len(table):,} row{'s' * (len(table) != 1)} to {path}.")

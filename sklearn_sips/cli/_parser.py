@@ -20,6 +20,7 @@ READING = (
     "comment",
     "decimal",
     "encoding",
+    "layout",
 )
 _COMMANDS = {
     "evaluate": "compare the models and the baselines on held-out links",
@@ -86,6 +87,7 @@ def _add_reading(parser: argparse.ArgumentParser, title: str) -> None:
     )
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark")
     add("--encoding", help="the text encoding")
+    add("--layout", choices=("adjlist", "sif"), help="if a row has several targets")
 
 
 def _add_training(parser: argparse.ArgumentParser) -> None:
@@ -98,7 +100,11 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
     add(
         "--seed", type=int, default=0, help="seeds the splits and the fits (default: 0)"
     )
-    add("--jobs", type=int, default=-1, help="fits run at once (default: one per core)")
+    add(
+        "--jobs",
+        type=int,
+        help="fits run at once, or -1 for one per core (default: -1 to tune, else 1)",
+    )
     _add_reading(parser, "reading the file")
 
 

@@ -1,4 +1,4 @@
-"""``recommend``: new links for each node, with their chances and reasons."""
+"""``recommend``: new links for each node, with their probabilities and reasons."""
 
 from argparse import Namespace
 
@@ -14,6 +14,6 @@ def run(options: Namespace) -> None:
         options.k,
         role=role,
         links=stored.links,
-        probability=stored.has_chances(role),
+        probability=stored.is_calibrated(role),
     )
     write_table(with_unknown(stored.with_reasons(table), role, unknown), options.output)

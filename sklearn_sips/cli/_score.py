@@ -4,26 +4,33 @@ from argparse import Namespace
 
 import pandas as pd
 
-from ._input import ENDS, for_model, read_links
+from ..datasets import ReadError
+from ._input import ENDS, read_for_model, reading_options
 from ._output import write_table
 from ._stored import UNKNOWN, Stored, report_unknown
 
 
+def _read_pairs(options: Namespace, model: object) -> pd.DataFrame:
+    reading = reading_options(options) | {"weight": None}
+    try:
+        return read_for_model(options.pairs, model, **reading)[ENDS]
+    except ReadError:
+        if "time" not in reading or options.links is None:
+            raise
+    # --time is for --links, and the pairs need no such column.
+    return read_for_model(options.pairs, model, **reading | {"time": None})[ENDS]
+
+
 def run(options: Namespace) -> None:
     stored = Stored.open(options)
-    # The pairs' weights are of no use here.
-    pairs = read_links(options.pairs, Namespace(**{**vars(options), "weight": None}))
-    table, model = for_model(pairs[ENDS], stored.model), stored.model
+    table, model = _read_pairs(options, stored.model), stored.model
     known = [table[end].isin(stored.ids(end)) for end in ENDS]
-    report_unknown(
-        pd.concat(
-            [table[end][~ok] for end, ok in zip(ENDS, known, strict=True)]
-        ).unique()
-    )
+    unknown = [table[end][~ok] for end, ok in zip(ENDS, known, strict=True)]
+    report_unknown(pd.concat(ids.astype(object) for ids in unknown).unique())
     is_known = known[0] & known[1]
     is_loop = (table["source"] == table["target"]) & (model.graph_type_ != "bipartite")
     score = pd.Series(model.similarity(table, links=stored.links), table.index)
-    chance = pd.Series(
+    probability = pd.Series(
         model.predict_proba(table, links=stored.links)[:, 1], table.index
     )
     rows = [
@@ -35,7 +42,7 @@ def run(options: Namespace) -> None:
     )
     table = table.assign(
         score=score.where(is_known & ~is_loop),
-        against_random=chance.where(is_known & ~is_loop),
+        against_random=probability.where(is_known & ~is_loop),
     )
     note = (
         pd.Series("", table.index)

@@ -11,8 +11,8 @@ import pandas as pd
 from .._saving import load
 from ..base import LinkEstimator, model_of
 from ..datasets import read_table
-from ..graph import show_ids
-from ._input import ENDS, for_model, like, read_links
+from ..graph import graph_of, show_ids
+from ._input import ENDS, cast_ids, read_for_model, reading_options
 from ._output import check_output
 from ._terminal import tell
 
@@ -36,8 +36,20 @@ class Stored:
                 f"{options.model} holds a {type(model).__name__}, not a link model."
             )
         model.set_params(handle_unknown="ignore", verbose=1)
-        path = getattr(options, "links", None)
-        return cls(model, for_model(read_links(path, options), model) if path else None)
+        reading = reading_options(options)
+        if (path := getattr(options, "links", None)) is None:
+            if reading and "pairs" not in options:
+                tell("warning: without --links, the flags for reading it do nothing.")
+            return cls(model, None)
+        is_timed = graph_of(model).events is not None
+        if is_timed and "time" not in reading:
+            tell(
+                f"warning: the model has times, but any in {path} are not used unless "
+                "--time names their column."
+            )
+        elif "time" in reading and not is_timed:
+            tell("warning: --time does nothing, as the model was fitted without times.")
+        return cls(model, read_for_model(path, model, **reading))
 
     def ids(self, role: str) -> pd.Index:
         """All that the model or the links have in `role`."""
@@ -64,7 +76,7 @@ class Stored:
             tell(f"Reading the ids from the file {given[0]}.")
             given = read_table(given[0], header=False).iloc[:, 0]
             given = given[given != ""]
-        ids = pd.Index(like(given, every)).unique()
+        ids = pd.Index(cast_ids(given, every)).unique()
         if not ids.isin(every).any():
             raise ValueError(
                 f"The model knows none of {show_ids(ids)}. --nodes takes ids with "
@@ -73,7 +85,7 @@ class Stored:
         report_unknown(unknown := ids[~ids.isin(every)])
         return ids[ids.isin(every)], unknown
 
-    def has_chances(self, role: str) -> bool:
+    def is_calibrated(self, role: str) -> bool:
         found = model_of(self.model).chances_for(ENDS.index(role)) is not None
         if not found:
             tell("This model cannot give a probability; it had too few links.")
@@ -105,6 +117,6 @@ def with_unknown(table: pd.DataFrame, column: str, ids: pd.Index) -> pd.DataFram
     if not len(ids):
         return table
     marked = pd.DataFrame({column: ids, "note": UNKNOWN})
-    # As objects, or the empty cells would turn integer ids into floats.
-    whole = {name: object for name in table if table[name].dtype.kind in "iu"}
-    return pd.concat([table.astype(whole).assign(note=""), marked], ignore_index=True)
+    # Nullable, or the empty cells would turn integer ids into floats.
+    integers = table.select_dtypes("integer").convert_dtypes()
+    return pd.concat([table.assign(**integers, note=""), marked], ignore_index=True)

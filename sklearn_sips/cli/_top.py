@@ -8,5 +8,6 @@ from ._stored import Stored
 
 def run(options: Namespace) -> None:
     stored = Stored.open(options)
-    table = stored.model.top_links(options.k, probability=stored.has_chances("source"))
+    probability = stored.is_calibrated("source")
+    table = stored.model.top_links(options.k, probability=probability)
     write_table(stored.with_reasons(table), options.output)

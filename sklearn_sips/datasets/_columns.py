@@ -8,28 +8,35 @@ from itertools import pairwise, permutations
 from ..graph import name_words, named_ends
 from ._errors import ReadError, brief
 
-PLACEHOLDERS = {"na", "n/a", "#n/a", "nan", "null", "none", "inf", "-", "?"}
+PLACEHOLDERS = {"na", "n/a", "#n/a", "nan", "null", "none", "inf", "-", "?", "\\n"}
+SIF_KINDS = {"pp", "pd", "pr", "pm", "mp"}
 NUMBER = r"[-+−]?(?:\d++(?:[.,'\xa0\u202f]\d++)*[.,]?|[.,]\d+)(?:[eE][-+]?\d+)?"
 is_number = re.compile(NUMBER).fullmatch
 _DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{2,4}(?:[ T].*)?|\d\d?:\d\d(?::\d\d)?")
-# A date, a compact date, or Unix time from 1979 to 2065 in any of its units.
+# A date, a compact date, or Unix time from 1979 to 2065 in any of its units, which
+# a spreadsheet may have given an exponent or grouped digits.
 _TIME = re.compile(
     rf"{_DATE.pattern}|(?:19|20)\d\d[01]\d[0-3]\d(?:\d{{4}}|\d{{6}})?"
     r"|(?:[3-9]\d{8}|[12]\d{9})(?:\d{3}){0,3}(?:[.,]\d*)?"
+    r"|(?:[3-9]\d\d|[12]\D\d{3})(?:\D\d{3}){2,5}"
+    r"|[3-9][.,]?\d*[eE]\+?(?:0?8|11|14|17)|[12][.,]?\d*[eE]\+?(?:0?9|12|13|15|18)"
 )
 _FRACTION = re.compile(r"-?\d*+[.,]0*+[1-9]\d*")
 # These name two ends, but could be ids too, and give no direction.
 _LOOSE_END_NAMES = [{"u", "v"}, {"i", "j"}, {"parent", "child"}]
-_USER_ITEM = r"(user|customer)( ?id)?,(item|movie|product|book|song|artist)( ?id)?"
-_WEIGHT_NAMES = [  # In order of precedence.
+_USER_ITEM = r"(user|customer)s?( ?id)?,(item|movie|product|book|song|artist)s?( ?id)?"
+_NODE_NAME = r".*\b(?:node|vertex|gene|protein|user|player|team)\b.*"
+_WEIGHT_NAMES = [  # In order of precedence. The last two need a numeric column.
     r"(?:edge ?)?weights?|gewicht|poids|peso",
     r"combined score|weights? .*",
     r"w|n|counts?|value|score|strength|rating|freq|frequency",
+    r"(?!avg|average|mean|age)\w+ rating",
 ]
-_TIME_NAME = r"t|ts|.*\b(?:time|timestamp|date|datetime|year|at)\b.*"
+_TIME_NAME = r"t|ts|offset|.*\b(?:time|timestamp|date|datetime|year|at)\b.*"
 _ATTRIBUTE_NAME = "|".join([*_WEIGHT_NAMES, _TIME_NAME])
 _NO_END_NAME = f"{_ATTRIBUTE_NAME}|(?:edge )?type|relation|predicate|interaction"
 _ROW_NAME = r"|index|unnamed 0|(?:(?:edge|row|link|interaction|record) )?id"
+_ID_NAME = r".+ id|session|visit"
 
 # The name or position that the caller gave for "source", "target", "weight", "time".
 Selection = dict[str, str | int | None]
@@ -49,6 +56,9 @@ class Column:
     def mostly(self, test: Callable[[str], object] = is_number) -> bool:
         return 2 * sum(bool(test(cell)) for cell in self.cells) > len(self.cells)
 
+    def n_known(self) -> int:
+        return sum(cell.lower() not in PLACEHOLDERS for cell in self.cells)
+
     def overlap(self, other: "Column") -> float:
         these, those = set(self.cells), set(other.cells)
         return len(these & those) / max(len(these | those), 1)
@@ -59,17 +69,11 @@ class Column:
         steps = {after - before for before, after in pairwise(values)}
         return steps if min(steps, default=0) >= 0 else set()
 
+    def is_amount(self) -> bool:
+        return self.mostly(lambda cell: is_number(cell.strip("%$€£() \xa0")))
+
     def is_time(self) -> bool:
-        return self.is_named(_TIME_NAME) or self.mostly(_is_time)
-
-
-def _is_time(cell: str) -> bool:
-    # A spreadsheet gives a large whole number an exponent, or groups its digits.
-    if re.fullmatch(r"\d[.,]?\d*[eE]\+?[01]?\d", cell):
-        cell = f"{float(cell.replace(',', '.')):.0f}"
-    elif re.fullmatch(r"\d{1,3}(?:\D\d{3}){2,}", cell):
-        cell = re.sub(r"\D", "", cell)
-    return bool(_TIME.fullmatch(cell))
+        return self.is_named(_TIME_NAME) or self.mostly(_TIME.fullmatch)
 
 
 def words(name: str) -> str:
@@ -108,6 +112,10 @@ def choose_columns(columns: list[Column], selection: Selection) -> dict[str, int
     if missing := [role for role in ("source", "target") if role not in chosen]:
         taken = chosen.get("weight"), chosen.get("time")
         guess = _guess_ends([c for c in columns if c.position not in taken])
+        # A click log may identify every session, but only some of the users.
+        ids = [c for c in columns if c.is_named(_ID_NAME) and not c.is_named(_ROW_NAME)]
+        n_rows = max((c.n_known() for c in ids if c not in guess), default=0)
+        guess = [c for c in guess if c.n_known() >= 0.9 * n_rows]
         ends = [c.position for c in guess if c.position not in chosen.values()]
         if len(ends) != len(missing):
             cause = f"Cannot tell which of the columns {_keys(columns)} hold the ids."
@@ -119,19 +127,37 @@ def choose_columns(columns: list[Column], selection: Selection) -> dict[str, int
     return chosen
 
 
+def choose_names(head: dict[str, list], selection: Selection) -> dict[str, str]:
+    """The same by name, given each column's first values."""
+    names = list(head)
+    cells = ([str(cell) for cell in head[name] if cell is not None] for name in names)
+    columns = list(map(Column, range(len(names)), names, cells))
+    return {role: names[p] for role, p in choose_columns(columns, selection).items()}
+
+
 def _keys(columns: list[Column]) -> str:
     return f"[{brief(*(column.name or column.position for column in columns))}]"
 
 
 def _guess_ends(free: list[Column]) -> list[Column]:
     """Give the two ends, or nothing if another column has as good a claim."""
+    is_wide = len(free) > 2
+    free = [c for c in free if not (is_wide and c.mostly(_DATE.fullmatch))]
     names = [words(column.name or "") for column in free]
-    if ends := named_ends(names) or paired_ends(names):
+    if ends := named_ends(names):
         return [free[end] for end in ends]
-    if len(free) > 2:
+    pair = [free[end] for end in paired_ends(names) or ()]
+    if is_wide:
         free = [c for c in free if c.cells or c.position < 2]
-        free = [c for c in free if not c.mostly(_DATE.fullmatch)]
         free = [c for c in free if not c.is_named(_NO_END_NAME)]
+    if pair:
+        if not pair[0].is_named(".+ [1a]") or pair[0].is_named(_NODE_NAME):
+            return pair
+        # "Address1" and "Address2" are numbered too, but describe another column.
+        others = [c for c in free if c not in pair and not c.is_named(_ROW_NAME)]
+        n_before = sum(c.position < pair[0].position for c in others)
+        stands_alone = not n_before and all(c.mostly() for c in others)
+        return pair if stands_alone or (n_before < 2 and Column.overlap(*pair)) else []
     if len(free) > 2 and free[0].is_named(_ROW_NAME):
         free = [] if free[0].name else free[1:]
     # A lone "Target" beside "Weight" is a file that has lost a column.
@@ -144,7 +170,7 @@ def _guess_ends(free: list[Column]) -> list[Column]:
     is_kind = len(free) == 3 and len(set(b.cells)) <= min(len(b.cells) / 2, 20)
     is_rating = len(set(c.cells) - set("012345")) <= 2
     if is_kind and a.overlap(c) and not (b.mostly() or b.overlap(a) or b.overlap(c)):
-        if not c.mostly() or set(b.cells) <= {"pp", "pd", "pr", "pm", "mp"}:
+        if not c.mostly() or set(b.cells) <= SIF_KINDS:
             return [a, c]
         if a.overlap(c) > 0.2 and not is_rating:
             return []
@@ -154,25 +180,24 @@ def _guess_ends(free: list[Column]) -> list[Column]:
     has_time = a.is_time() != b.is_time() and c.mostly(str.isdigit)
     has_fractions = a.mostly(_FRACTION.fullmatch) or b.mostly(_FRACTION.fullmatch)
     are_alike = (a.mostly() and b.mostly()) or a.overlap(b)
-    is_doubtful = is_count or is_clock or has_time or has_fractions
-    if not is_doubtful and (are_alike or all(rest.mostly() for rest in free[2:])):
+    is_ambiguous = is_count or is_clock or has_time or has_fractions
+    if not is_ambiguous and (are_alike or all(rest.is_amount() for rest in free[2:])):
         return [a, b]
     # A number between two columns of the same names is an attribute of the link.
     return [a, c] if not a.mostly() and b.mostly() and a.overlap(c) else []
 
 
 def _guess_weight(columns: list[Column]) -> Column | None:
-    numeric = [c for c in columns if c.mostly(lambda s: is_number(s.strip("%$€£() ")))]
-    numeric = [c for c in numeric if not c.is_time()]
+    numeric = [c for c in columns if c.is_amount() and not c.is_time()]
     for pattern in _WEIGHT_NAMES:
-        candidates = numeric if pattern is _WEIGHT_NAMES[-1] else columns
+        candidates = columns if pattern in _WEIGHT_NAMES[:2] else numeric
         if len(named := [c for c in candidates if c.is_named(pattern)]) > 1:
             raise unclear_weight(named)
         if named:
             return named[0]
     # Only in front is a column with an empty name the index that pandas writes.
     ids = [c for c in numeric if c.is_named(_ROW_NAME) and (c.name or not c.position)]
-    numeric = [c for c in numeric if c not in ids]
+    numeric = [c for c in numeric if c not in ids and not c.is_named(_ID_NAME)]
     for column in numeric:
         are_years = all(re.fullmatch(r"(19|20)\d\d", cell) for cell in column.cells)
         is_clock = len(set(column.cells)) > 10 and column.steps()

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-_GRAPH_TYPES = ("auto", "undirected", "directed", "bipartite")
+from .._validation import check_choice
+from ..graph import GRAPH_TYPES
 
 
 def to_edge_list(
@@ -68,10 +69,7 @@ def to_edge_list(
     >>> len(to_edge_list(adjacency, graph_type="directed"))
     4
     """
-    if graph_type not in _GRAPH_TYPES:
-        raise ValueError(
-            f"graph_type must be one of {_GRAPH_TYPES}; got {graph_type!r}."
-        )
+    check_choice("graph_type", graph_type, ("auto", *GRAPH_TYPES))
     # Until the end, the edges hold positions in the lists of ids.
     sources = targets = None
     if hasattr(graph, "is_directed") and hasattr(graph, "edges"):
@@ -94,16 +92,16 @@ def to_edge_list(
 
 
 def _check_ids(nodes: list) -> pd.api.extensions.ExtensionArray:
+    """Hold ids as int64, as pandas' strings or, failing those, as objects."""
     for node in nodes:
-        if isinstance(node, bool) or not (
-            isinstance(node, str | Integral)
-            or (isinstance(node, float) and node.is_integer())
-        ):
+        is_whole = isinstance(node, float) and node.is_integer()
+        if isinstance(node, bool) or not (isinstance(node, str | Integral) or is_whole):
             raise ValueError(
                 f"Node ids must be integers or strings; got {node!r}. Relabel them, "
                 "for instance with networkx.relabel_nodes(graph, str)."
             )
-    return _id_array([str(n) if isinstance(n, str) else int(n) for n in nodes])
+    ids = pd.Series([str(n) if isinstance(n, str) else int(n) for n in nodes])
+    return (ids.astype(object) if ids.dtype == np.uint64 else ids).array
 
 
 def _from_networkx(graph: Any, graph_type: str, weight: str | None) -> pd.DataFrame:
@@ -191,8 +189,8 @@ def _from_array(
             "unless graph_type='bipartite', and an edge index must hold integers."
         )
 
-    if graph_type == "undirected" or (graph_type == "auto" and _is_symmetric(edges)):
-        edges = _fold(edges)
+    if graph_type in ("undirected", "auto"):
+        edges = _fold(edges, only_if_symmetric=graph_type == "auto")
     return edges, shape
 
 
@@ -207,56 +205,34 @@ def _from_tensor(tensor: Any) -> Any:
 
 def _from_matrix(matrix: Any, with_weights: bool) -> pd.DataFrame:
     # SciPy has no float16, and adding up repeated entries could overflow small types.
-    if matrix.dtype == np.float16:
-        matrix = matrix.astype(np.float32)
-    is_boolean = matrix.dtype == bool
-    stored = sparse.coo_array(matrix)
-    entries = sparse.csr_array(
-        (stored.data.astype(np.float64), (stored.row, stored.col)), shape=stored.shape
-    )
-    entries.sum_duplicates()  # SciPy 1.13.0 does not by itself.
-    entries = entries.tocoo()
-    edges = pd.DataFrame(
-        {
-            "source": entries.row.astype(np.int64),
-            "target": entries.col.astype(np.int64),
-            "weight": entries.data,
-        }
-    )[entries.data != 0]
-    if is_boolean or not with_weights or (edges["weight"] == 1).all():
-        return edges.drop(columns="weight")
-    return edges.copy()
+    matrix = matrix.astype(np.float32) if matrix.dtype == np.float16 else matrix
+    entries = sparse.coo_array(matrix, dtype=np.float64, copy=True)
+    entries.sum_duplicates()
+    ends = {"source": entries.row, "target": entries.col}
+    edges = pd.DataFrame(ends, dtype=np.int64).assign(weight=entries.data)
+    edges = edges[edges["weight"] != 0]
+    is_weighted = with_weights and matrix.dtype != bool and (edges["weight"] != 1).any()
+    return edges.copy() if is_weighted else edges.drop(columns="weight")
 
 
 def _reverse(edges: pd.DataFrame) -> pd.DataFrame:
     return edges.assign(source=edges["target"], target=edges["source"])
 
 
-def _weights_both_ways(edges: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's pair's total weight, and that of its reverse or NaN."""
+def _fold(edges: pd.DataFrame, only_if_symmetric: bool = False) -> pd.DataFrame:
+    """Keep one direction of each link that is stored in both."""
     weighted = edges if "weight" in edges else edges.assign(weight=1.0)
     totals = weighted.groupby(["source", "target"])["weight"].sum()
     forward, backward = (
         totals.reindex(pd.MultiIndex.from_frame(edges[ends])).to_numpy()
         for ends in (["source", "target"], ["target", "source"])
     )
-    return forward, backward
-
-
-def _agree(forward: np.ndarray, backward: np.ndarray) -> np.ndarray:
     # A computed similarity matrix is symmetric only up to float32 rounding.
-    return np.isclose(forward, backward, rtol=1e-6, atol=0)
-
-
-def _is_symmetric(edges: pd.DataFrame) -> bool:
-    return bool(_agree(*_weights_both_ways(edges)).all())
-
-
-def _fold(edges: pd.DataFrame) -> pd.DataFrame:
-    """Keep one direction of each link that is stored in both."""
-    forward, backward = _weights_both_ways(edges)
+    differs = ~np.isclose(forward, backward, rtol=1e-6, atol=0)
+    if only_if_symmetric and differs.any():
+        return edges
     is_mirrored = ~np.isnan(backward)
-    if (rows := np.flatnonzero(is_mirrored & ~_agree(forward, backward))).size:
+    if (rows := np.flatnonzero(is_mirrored & differs)).size:
         raise ValueError(
             f"A link weighs {forward[rows[0]]:g} one way and {backward[rows[0]]:g} the "
             "other, so the graph is not undirected. Pass graph_type='directed' to keep "
@@ -269,17 +245,5 @@ def _warn_of_isolated_nodes(edges: pd.DataFrame, shape: tuple[int, ...]) -> None
     ends = [edges["source"], edges["target"]]
     sides = ends if len(shape) == 2 else [pd.concat(ends)]
     if n_isolated := sum(shape) - sum(side.nunique() for side in sides):
-        warnings.warn(
-            f"{n_isolated} of the {sum(shape)} nodes have no edge, and so are not in "
-            "the edge list.",
-            UserWarning,
-            stacklevel=3,
-        )
-
-
-def _id_array(ids: list) -> pd.api.extensions.ExtensionArray:
-    """Hold ids as int64, as pandas' strings or, failing those, as they are."""
-    if all(isinstance(name, str) for name in ids):
-        return pd.Series(ids).array
-    fits = all(isinstance(name, int) and -(2**63) <= name < 2**63 for name in ids)
-    return pd.Series(ids, dtype=np.int64 if fits else object).array
+        text = f"{n_isolated} of the {sum(shape)} nodes have no edge, and are left out."
+        warnings.warn(text, stacklevel=3)

@@ -3,6 +3,7 @@
 import csv
 import re
 from dataclasses import dataclass
+from statistics import mode
 
 from ._columns import NUMBER, is_number, named_ends
 from ._errors import ReadError
@@ -27,13 +28,13 @@ class Dialect:
         """The separator as one byte, which the fast parsers need."""
         return self.sep if len(self.sep.encode()) == 1 else "\x1f"
 
-    def split(self, line: str) -> list[str]:
-        """Return the cells of one line, stripped and without empty ones at the end."""
+    def split(self, line: str, trim: bool = True) -> list[str]:
+        """Return a line's stripped cells; if `trim`, without empty ones at the end."""
         line = line.replace("\t", " ").strip() if self.sep == WHITESPACE else line
         line = line.replace(self.sep, self.parser_sep)[: csv.field_size_limit()]
         reader = csv.reader([line], delimiter=self.parser_sep, skipinitialspace=True)
         cells = [cell.strip() for cell in next(reader, [])]
-        while cells and not cells[-1]:
+        while trim and cells and not cells[-1]:
             cells.pop()
         return cells
 
@@ -95,5 +96,10 @@ def guess_separator(head: list[str], comment: str | None) -> str:
     cells = [cell for line in bare for cell in line.split(found[0]) if "," in cell]
     if found[1:] == [","] and all(is_number(c.strip()) or ", " in c for c in cells):
         return found[0]
+    # A full row with just one of the two, such as the header, rules the other out.
+    for sep, other in [(first, second), (second, first)]:
+        counts = [s.count(sep) for s in bare if other not in s and ", " not in s]
+        if mode(line.count(sep) for line in bare) in counts:
+            return sep
     cause = f"Both {first!r} and {second!r} could separate the columns."
     raise ReadError(cause, "Pass {sep}.", sep=[first, second])

@@ -1,7 +1,10 @@
 """The reader's errors and warnings, which carry the arguments that settle them."""
 
 import re
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
 
@@ -25,7 +28,33 @@ class ReadError(ValueError):
 
 
 class ReadWarning(ReadError, UserWarning):
-    """A doubt that does not stop the reading."""
+    """A problem that does not stop the reading."""
+
+
+def warn(cause: str, advice: str = "", depth: int = 1) -> None:
+    """Warn from a function that is `depth` calls below ``read_edge_list``."""
+    warnings.warn(ReadWarning(cause, advice), stacklevel=depth + 3)
+
+
+def warn_of_isolated(nodes: set, depth: int) -> None:
+    if nodes:
+        warn(f"Nodes without edges are left out: {len(nodes)}.", depth=depth)
+
+
+@contextmanager
+def parsing(kind: str, module: str | None = None) -> Iterator[Any]:
+    """Import an optional parser, and turn whatever it raises into a ReadError."""
+    try:
+        yield module and import_module(module)
+    except ImportError as error:
+        name = str(module).partition(".")[0]
+        raise ImportError(f"Reading {kind} needs {name}: pip install {name}") from error
+    except (ReadError, Warning):
+        raise
+    except Exception as error:  # Parsers raise all kinds for a damaged file.
+        cause = "it is nested too deeply" if type(error) is RecursionError else error
+        text = f"The file cannot be read as {kind}; it may be damaged or cut short:"
+        raise ReadError(f"{text} {cause!s:.200}") from error
 
 
 def brief(*cells: Any) -> str:

@@ -1,4 +1,4 @@
-"""Read the text formats that are more than a table: Matrix Market, Pajek, networkx."""
+"""Read the text formats that are not a plain table of edges."""
 
 import ast
 import re
@@ -8,15 +8,17 @@ from contextlib import suppress
 
 import pandas as pd
 
-from ._columns import Selection
+from ._columns import Selection, named_ends
 from ._dialect import WHITESPACE, Dialect, guess_separator, is_comment
-from ._errors import ReadError
-from ._extras import read_graph
+from ._errors import ReadError, warn_of_isolated
+from ._markup import read_gml, read_graphml
 from ._table import read_delimited
 from ._text import Lines
 
 _SIZES = re.compile(r"%*\s*\d+\s+\d+\s+(\d{1,18})\s*")
 _DICT = re.compile(r"(?<=.)[\s,;|](?=\{['\"}])")
+# Quotes, or a type as in np.float64(0.5), around a value.
+_WRAPPED = re.compile(r"^(?:[\w.]+\()?['\"]?(.*?)['\"]?\)?$")
 _MARKUP = r"<\?xml|<!DOCTYPE|<(html|gexf)\b|[\[{]\s*($|[\[{\"])|(di)?graph\b.*\{$"
 
 
@@ -27,8 +29,7 @@ def read_special_format(
     start = lines.text(lines.start + 10_000, "ignore").lstrip()
     is_gml = re.match(r"(?:(?:#|Creator|Version).*+\s*+)*+graph\s*\[", start)
     if is_gml or (start.startswith("<") and "<graphml" in start):
-        kind = "GML" if is_gml else "GraphML"
-        return [read_graph(lines.text(), kind, selection)]
+        return [(read_gml if is_gml else read_graphml)(lines.text(), selection)]
     if re.match(r"(?i)%+\s*MatrixMarket", start):
         return _read_matrix_market(lines, dict(selection))
     head = [line.strip() for line in lines.head() if line.strip()]
@@ -48,6 +49,28 @@ def read_special_format(
     return None
 
 
+def read_adjacency_list(
+    lines: Lines, dialect: Dialect, header: bool | str, selection: Selection, kind: str
+) -> pd.DataFrame:
+    """Give an edge for each target in a row. In SIF, the link type comes first."""
+    # networkx starts with "#" and the command line, without a space between them.
+    lines = lines.skip(lines.skip(1).head()[0].startswith("# GMT"))
+    rows = [(n, dialect.split(text)) for n, text in _content(lines, dialect.comment)]
+    if header is True or (header and rows and named_ends(rows[0][1])):
+        rows = rows[1:]
+    first = 2 if kind == "sif" else 1
+    edges = [(n, row[0], v, {}) for n, row in rows for v in row[first:] if v]
+    linked = {end for edge in edges for end in edge[1:3]}
+    warn_of_isolated({row[0] for _, row in rows if row} - linked, depth=2)
+    return _to_block(edges, selection, kind)
+
+
+def _content(lines: Lines, comment: str | None) -> Iterator[tuple[int, str]]:
+    """Give the number and text of each line that is neither empty nor a comment."""
+    numbered = enumerate(lines.take(len(lines.data)).split("\n"), lines.number)
+    return ((n, s) for n, s in numbered if s.strip() and not is_comment(s, comment))
+
+
 def _read_matrix_market(lines: Lines, selection: Selection) -> Iterator[pd.DataFrame]:
     # scipy.io.mmread mirrors a symmetric matrix, which would double every weight, and
     # refuses the loosely written headers that network repositories publish.
@@ -58,7 +81,7 @@ def _read_matrix_market(lines: Lines, selection: Selection) -> Iterator[pd.DataF
     sizes, commented = (_SIZES.fullmatch(head[i]) for i in (start, start - 1))
     # A size line may be commented out, but a comment such as a date only looks like it.
     if sizes and commented and "pattern" not in banner:
-        n_rows = sum(line.strip()[:1] not in "%" for _, line in lines.numbered())
+        n_rows = sum(1 for _ in _content(lines, "%"))
         sizes = None if int(commented[1]) == n_rows != int(sizes[1]) + 1 else sizes
     has_values = "pattern" not in banner and selection["time"] != 2
     if selection["weight"] == "auto" and has_values:
@@ -77,8 +100,10 @@ def _read_matrix_market(lines: Lines, selection: Selection) -> Iterator[pd.DataF
 def _read_pajek(lines: Lines) -> list[tuple]:
     links: dict[bool, list[tuple]] = {True: [], False: []}  # By whether they are edges.
     section, row, sizes = "", 0, None
-    for line, text in lines.numbered():
-        if not (cells := text.split()) or cells[0].startswith(("%", "#")):
+    for line, text in _content(lines, "%"):
+        # In a network of several relations, a link may start with its relation: "2:".
+        cells = re.sub(r"^\s*\d+:", "", text).split()
+        if not cells or cells[0].startswith("#"):
             continue
         u, found = cells[0], []
         if u.startswith("*"):
@@ -111,14 +136,13 @@ def _read_pajek(lines: Lines) -> list[tuple]:
 
 def _read_networkx(lines: Lines, dialect: Dialect, with_data: bool) -> list[tuple]:
     rows = []
-    for line, text in lines.numbered():
-        if text.strip() and not is_comment(text, dialect.comment):
-            ids, *rest = _DICT.split(text, maxsplit=1)
-            if len(ends := dialect.split(dialect.blank_comments(ids))) != 2:
-                cause = f"Line {line} is not two ids and a dict. If ids hold spaces,"
-                raise ReadError(cause, "write another delimiter and pass {sep}.")
-            data = _attributes(rest[0], line) if rest and with_data else {}
-            rows.append((line, *ends, data))
+    for line, text in _content(lines, dialect.comment):
+        ids, *rest = _DICT.split(text, maxsplit=1)
+        if len(ends := dialect.split(dialect.blank_comments(ids))) != 2:
+            cause = f"Line {line} is not two ids and a dict. If ids hold spaces,"
+            raise ReadError(cause, "write another delimiter and pass {sep}.")
+        data = _attributes(rest[0], line) if rest and with_data else {}
+        rows.append((line, *ends, data))
     return rows
 
 
@@ -129,13 +153,8 @@ def _attributes(text: str, line: int) -> dict:
     quiet = warnings.catch_warnings(action="ignore")
     with quiet, suppress(SyntaxError, RecursionError, MemoryError):
         if isinstance(tree := ast.parse(text, mode="eval").body, ast.Dict):
-            data, values = text.encode(), {}
-            for key, node in zip(tree.keys, tree.values, strict=True):
-                if isinstance(node, ast.Call) and len(node.args) == 1:
-                    node = node.args[0]  # NumPy prints its scalars as np.float64(0.5).
-                value = data[node.col_offset : node.end_col_offset].decode()
-                values[getattr(key, "value", None)] = value.strip("'\"")
-            return values
+            items = zip(tree.keys, map(ast.unparse, tree.values), strict=True)
+            return {getattr(k, "value", k): _WRAPPED.sub(r"\1", v) for k, v in items}
     cause = f"The attributes on line {line} are no dict, or are nested too deeply."
     raise ReadError(cause, "Pass {weight} to leave them out.", weight=None)
 
@@ -143,7 +162,7 @@ def _attributes(text: str, line: int) -> dict:
 def _to_block(rows: list[tuple], selection: Selection, kind: str) -> pd.DataFrame:
     """Tabulate edges. Both Pajek and networkx take an absent weight to be 1."""
     if selection["source"] not in (None, 0) or selection["target"] not in (None, 1):
-        raise ReadError(f"A {kind} file has fixed ends.", "Omit {source} and {target}.")
+        raise ReadError(f"{kind} has fixed ends.", "Omit {source} and {target}.")
     numbers, ends = [row[0] for row in rows], [row[1:3] for row in rows]
     block = pd.DataFrame(ends, numbers, ["source", "target"])
     for role, absent in [("weight", "1"), ("time", "")]:

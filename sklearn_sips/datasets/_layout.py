@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 
-from ..graph import named_ends
+from ..graph._schema import named_ends, names_users_and_items
 from ._columns import (
     PLACEHOLDERS,
+    SIF_KINDS,
     Column,
     Selection,
     is_attribute_name,
@@ -13,7 +14,7 @@ from ._columns import (
     paired_ends,
     words,
 )
-from ._dialect import MARKERS, Dialect
+from ._dialect import MARKERS, WHITESPACE, Dialect
 from ._errors import ReadError, brief
 from ._text import MAX_COLUMNS, check_limit
 
@@ -37,9 +38,8 @@ def find_layout(
     start = _skip_title(rows, wanted) if header is not False else None
     start = _skip_misfits(rows) if start is None else start
     first, *body = (row for index, row in rows.items() if index >= start)
-    if ends == (None, None) and not named_ends(first) and (form := _form(first, body)):
-        advice = "If it is an edge list, pass {source} and {target}."
-        raise ReadError(f"The file looks like {form} and to_edge_list.", advice)
+    if ends == (None, None) and not named_ends(first):
+        _refuse_adjacency(first, body, dialect.sep)
     if len(first) < 2:
         cause = f"The first row, {brief(*first)}, has one column and no target id."
         raise ReadError(cause, "Pass {sep}, or {skiprows} if it is a title.")
@@ -54,22 +54,32 @@ def find_layout(
                 return start, _columns(names, [first, *body])
     is_asked = selection["weight"] in first or selection["time"] in first
     if header is True or is_asked or _names(first, wanted) or _is_header(first, body):
-        return start + 1, _columns(first, body)
+        unnamed = [c for c in dialect.split(head[start], False)[len(first) :] if not c]
+        return start + 1, _columns([*first, *unnamed], body)
     return start, _columns(None, [first, *body])
 
 
-def _form(first: _Row, body: list[_Row]) -> str | None:
-    """Name the form of a table that has a row for each node, not for each edge."""
+def _refuse_adjacency(first: _Row, body: list[_Row], sep: str) -> None:
+    """Raise if the table has a row for each node, and not for each edge."""
     rows, labels = [first, *body], [row[0] for row in body]
-    is_by_node, n_widths = len(set(labels)) == len(labels), len(set(map(len, rows)))
-    more = {cell for row in rows for cell in row[2:]}
-    are_ids = more <= {cell for row in rows for cell in row[:2]}
-    is_ragged = n_widths > 2 if are_ids else n_widths > 3 and "".join(more).isdigit()
-    if is_by_node and is_ragged:
-        return "an adjacency list. Read it with networkx.read_adjlist"
+    is_by_node, widths = len(set(labels)) == len(labels), set(map(len, rows))
+    sources, seconds = {first[0], *labels}, {row[1] for row in rows if row[1:]}
+    rest = {cell for row in rows for cell in row[2:]}
+    # SIF's second column holds a few kinds of link, which are words and no nodes.
+    are_kinds = len(seconds) <= 20 and not any(map(is_number, seconds))
+    are_kinds &= len(widths) > 1 and seconds.isdisjoint(sources | rest)
+    is_sif = seconds <= SIF_KINDS or (are_kinds and bool(sources & rest))
+    is_sif &= max(widths) > 3
+    are_ids = rest <= sources | seconds or len(set(map(_shape, seconds | rest))) == 1
+    otherwise = "If it is an edge list, pass {source} and {target}."
+    if is_sif or (is_by_node and len(widths) > 2 and are_ids):
+        form = "SIF" if is_sif else "an adjacency list"
+        cause = f"The file looks like {form}, with several targets in a row."
+        layout = "sif" if is_sif else "adjlist"
+        raise ReadError(cause, f"Pass {{layout}}. {otherwise}", layout=layout)
     cells = [cell for row in body for cell in row[1:] if cell]
     if len(first) < 3 or len(body) < 2 or not all(map(is_number, cells)):
-        return None
+        return
     is_sparse = 4 * sum(not cell.strip("0.") for cell in cells) >= len(cells)
     if any(map(is_number, first)):
         is_matrix = is_sparse and len(rows) == len(first)
@@ -79,8 +89,12 @@ def _form(first: _Row, body: list[_Row]) -> str | None:
         is_named = is_paired or any(map(is_attribute_name, first))
         is_matrix = is_by_node and not is_named and (is_sparse or has_corner)
     is_square = labels in (first, first[1:]) and not is_number(first[0])
-    is_matrix = is_square or (is_matrix and len(first) > 3)
-    return "a matrix. Read it with pandas.read_csv" if is_matrix else None
+    if is_square or (is_matrix and len(first) > 3):
+        has_labels, sep = not is_number(first[0]), sep.replace(WHITESPACE, r"\s+")
+        index = "index_col=0" if has_labels else "header=None"
+        kind = ", graph_type='bipartite'" * (has_labels and not is_square)
+        code = f"to_edge_list(pandas.read_csv(path, sep={sep!r}, {index}){kind})"
+        raise ReadError(f"The file looks like a matrix. Use {code}.", otherwise)
 
 
 def _usual_width(rows: list[_Row]) -> int:
@@ -152,7 +166,7 @@ def _is_header(first: _Row, body: list[_Row]) -> bool:
         is_edge = _recurs(first, body) or PLACEHOLDERS & set(map(str.lower, first))
         if (is_above := _is_above_numbers(first, body)) or is_edge:
             return is_above and (not is_edge or any(map(is_attribute_name, first)))
-        if paired_ends(first):
+        if paired_ends(first) or names_users_and_items(first):
             stem = first[0][:-1]
             return not stem or not any(cell.startswith(stem) for cell in ids)
         # Ids such as "P53", "dog.n.01" or "#tag" have a form that names seldom have.

@@ -3,18 +3,17 @@
 import os
 import re
 from collections.abc import Iterable
-from contextlib import suppress
-from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
 
+from .._validation import bad_parameter, check_choice, check_count
+from ._binary import binary_kind, read_parquet, sheet_as_csv
+from ._checks import check_no_commented_edges, check_no_size_line, check_odd_ids
 from ._dialect import WHITESPACE, Dialect, guess_separator
-from ._doubts import check_no_commented_edges, check_no_size_line, check_odd_ids
 from ._errors import ReadError
-from ._extras import binary_kind, read_parquet, sheet_as_csv
-from ._formats import read_special_format
+from ._formats import read_adjacency_list, read_special_format
 from ._table import parse_blocks, read_delimited
 from ._text import MAX_COLUMNS, Lines, check_limit, read_text
 from ._values import build_edges
@@ -34,6 +33,7 @@ def read_edge_list(
     comment: str | None = "auto",
     decimal: str = "auto",
     encoding: str = "auto",
+    layout: Literal["adjlist", "sif"] | None = None,
 ) -> pd.DataFrame:
     r"""Read a graph's edges from a local file.
 
@@ -84,6 +84,9 @@ def read_edge_list(
     encoding : str, default="auto"
         The text encoding. "auto" knows UTF-8, -16, -32 and, with a warning, cp1252.
 
+    layout : {"adjlist", "sif"}, default=None
+        If a row has several targets: they follow the source or, in SIF, its link type.
+
     Returns
     -------
     edges : DataFrame of shape (n_edges, n_columns)
@@ -117,33 +120,39 @@ def read_edge_list(
     header = False if header is None else header
     keys: Any = {"source": source, "target": target, "weight": weight, "time": time}
     for name, key in keys.items():
-        is_valid = key is None or isinstance(key, str) or _is_count(key)
-        _require(is_valid, "a column's name or 0-based position", **{name: key})
-    _require(_is_text(sep), "the text between columns", sep=sep)
+        if not isinstance(key, str | None):
+            check_count(name, key, 0)
+    for name, text in [("sep", sep), ("comment", "#" if comment is None else comment)]:
+        if not (isinstance(text, str) and re.fullmatch('[^"\r\n]+', text)):
+            raise bad_parameter(name, "text without quotes or line breaks", text)
     # In pandas header=0 means that there is a header, so it must not pass for False.
-    _require(type(header) is bool or header == "auto", "a bool", header=header)
-    _require(_is_count(skiprows), "a number of lines", skiprows=skiprows)
-    _require(comment is None or _is_text(comment), "a marker or None", comment=comment)
-    _require(decimal in ("auto", ".", ","), "'auto', '.' or ','", decimal=decimal)
-    _require(dayfirst in (None, True, False), "a bool", dayfirst=dayfirst)
-    _require(encoding == "auto" or _is_codec(encoding), "a codec", encoding=encoding)
+    check_choice("header", header, ("auto", True, False))
+    check_count("skiprows", skiprows, 0)
+    check_choice("decimal", decimal, ("auto", ".", ","))
+    check_choice("layout", layout, (None, "adjlist", "sif"))
+    if dayfirst not in (None, True, False):
+        raise bad_parameter("dayfirst", "a bool or None", dayfirst)
     path, sep = _check_path(path), WHITESPACE if sep == r"\s+" else sep
 
     blocks: Iterable[pd.DataFrame] | None = None
     if (kind := binary_kind(path)) == "Parquet":
-        _require(not skiprows, "0 for a Parquet file", skiprows=skiprows)
+        if skiprows or layout:
+            raise ReadError("Parquet has no lines.", "Omit {skiprows} and {layout}.")
         blocks = read_parquet(path, keys)
     elif kind == "xlsx":
         lines, sep = sheet_as_csv(path).skip(skiprows), ","
         comment = None if comment == "auto" else comment
     else:
         lines = read_text(path, encoding).skip(skiprows)
-        blocks = read_special_format(lines, sep, comment, keys)
+        blocks = None if layout else read_special_format(lines, sep, comment, keys)
     if is_table := blocks is None:
         lines, sep = _separator(lines, sep, comment)
         point = decimal == "." or (decimal == "auto" and sep != ";")
         dialect = Dialect(sep, comment, has_decimal_point=point)
-        blocks = read_delimited(lines, dialect, header, keys)
+        if layout:
+            blocks = [read_adjacency_list(lines, dialect, header, keys, layout)]
+        else:
+            blocks = read_delimited(lines, dialect, header, keys)
     # Semicolons come from locales in which 1.234 is a thousand and more.
     edges = build_edges(blocks or [], decimal, sep != ";" or not is_table, dayfirst)
     if is_table and comment == "auto":
@@ -181,26 +190,6 @@ def _separator(lines: Lines, sep: str, comment: str | None) -> tuple[Lines, str]
     if stated := re.fullmatch(r'(?i)"?sep=([^"])"?[,;\t ]*', lines.head()[0]):
         return lines.skip(1), stated[1] if sep == "auto" else sep
     return lines, guess_separator(lines.head(), comment) if sep == "auto" else sep
-
-
-def _require(is_valid: bool, allowed: str, **argument: Any) -> None:
-    if not is_valid:
-        name, value = argument.popitem()
-        raise ReadError("", f"{{{name}}} must be {allowed}.", **{name: [value]})
-
-
-def _is_count(value: Any) -> bool:
-    return isinstance(value, Integral) and type(value) is not bool and int(value) >= 0
-
-
-def _is_text(value: Any) -> bool:
-    return isinstance(value, str) and bool(re.fullmatch('[^"\r\n]+', value))
-
-
-def _is_codec(name: str) -> bool:
-    with suppress(LookupError, TypeError):
-        return bool("a".encode(name))
-    return False
 
 
 def _check_path(path: str | os.PathLike[str]) -> Path:

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Collection, Iterator
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from ._text import MAX_COLUMNS, MAX_LINE, Lines, check_limit
 _BLOCK_SIZE = 1 << 22
 _ROUNDS_FLOATS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
 _TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt|somme):?")
+_CLOCK = re.compile(r"\d\d?(?::\d\d|\.\d\d\.\d\d)|[AP]M$")
 _MISFIT = "Quote values that hold the separator, or pass {sep} or {skiprows}."
 
 
@@ -36,17 +38,23 @@ def read_delimited(
         if above.strip().isdigit() and "".join(weight.cells).isdigit():
             raise unclear_weight([weight])
     real = chosen.get("weight") if dialect.has_decimal_point else None
-    body = lines.skip(start)
-    for block in parse_blocks(body, dialect, len(names), chosen.values(), real):
+    # A date's time of day may stand in the next columns.
+    later = columns[chosen.get("time", len(columns)) + 1 :]
+    clock = list(takewhile(lambda c: not c.name and c.mostly(_CLOCK.match), later))
+    n_named = max((p + 1 for p, name in enumerate(names) if name), default=len(names))
+    body, exact = lines.skip(start), chosen.values()
+    for block in parse_blocks(body, dialect, len(names), exact, real):
+        # In a row that is too long, an unquoted separator may have moved the cells on.
+        for p in block.columns[n_named:] if block.shape[1] > len(names) else ():
+            cause = f"Line {{line}} has more than the table's {n_named} columns."
+            refuse(block[p], block[p].astype(str).str.strip() != "", cause, _MISFIT)
         block = _drop_non_edges(block, ends)
         if named_ends(names) and (again := block[u] == names[u]).any():
             again &= block[v] == names[v]
             refuse(block[u], again, "Line {line} repeats the header. Remove it.")
-        # A date's time of day may stand in the next column.
-        for clock in columns[chosen.get("time", len(columns)) + 1 :][:1]:
-            if clock.mostly(re.compile(r"\d\d?:\d\d").match) and not clock.name:
-                date = block[chosen["time"]].astype(str)
-                block[chosen["time"]] = date + " " + block[clock.position].astype(str)
+        for column in clock:
+            date = block[chosen["time"]].astype(str)
+            block[chosen["time"]] = date + " " + block[column.position].astype(str)
         block = block[list(chosen.values())].set_axis(list(chosen), axis="columns")
         block.attrs[HEADER] = {role: names[p] for role, p in chosen.items() if names[p]}
         yield block
@@ -55,7 +63,8 @@ def read_delimited(
 def parse_blocks(
     lines: Lines, dialect: Dialect, width: int, exact: Collection, real: Any = None
 ) -> Iterator[pd.DataFrame]:
-    """Yield rows whose `exact` columns are text or plain integers; `real`, floats."""
+    """Yield blocks of `width` or more columns. Those in `exact` are text, unless
+    they hold plainly written integers or, in the column `real`, floats."""
     size = _BLOCK_SIZE
     while lines.start < len(lines.data):
         end, text = lines.end(size), dialect.blank_comments(lines.take(size), width)
@@ -76,10 +85,7 @@ def parse_blocks(
         block.index = pd.RangeIndex(lines.number, lines.number + len(block))
         if n_lines > len(block):
             _number_lines(block, text.split("\n"), dialect, width)
-        for cells in map(block.pop, block.columns[width:]):
-            cause = f"Line {{line}} has more than the table's {width} columns."
-            refuse(cells, cells.astype(str).str.strip() != "", cause, _MISFIT)
-        # This spares a look at each id for gaps, spaces to remove or accents to join.
+        # Ids in such text need neither stripping nor Unicode normalization.
         blanks = set(' \t\v\f"') - {dialect.sep}
         block.attrs["is_bare"] = text.isascii() and not any(b in text for b in blanks)
         yield block

@@ -6,15 +6,13 @@ import lzma
 import mmap
 import re
 import zipfile
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from warnings import warn
 
 import chardet
 
-from ._errors import ReadError, ReadWarning, brief
+from ._errors import ReadError, brief, parsing, warn
 
 MAX_LINE, MAX_COLUMNS, HEAD_LINES = 1_000_000, 10_000, 2000
 _SAMPLE = 1 << 24
@@ -22,7 +20,6 @@ _NO_TEXT = "The file is not plain text.", "Unpack it, or pass its {encoding}."
 # Offered more legacy encodings, chardet takes short Western files for them.
 _CODECS = {"ascii", "utf-8", "utf-8-sig", "cp1252"}
 _CODECS |= {"utf-16", "utf-16le", "utf-16be", "utf-32", "utf-32le", "utf-32be"}
-_DAMAGE = EOFError, OSError, RuntimeError, lzma.LZMAError, zipfile.error, zlib.error
 _PACKERS = {rb"\x1f\x8b": gzip, rb"BZh\d(1AY&SY|\x17rE8P)": bz2, rb"\xfd7zXZ": lzma}
 
 
@@ -59,9 +56,6 @@ class Lines:
     def head(self) -> list[str]:
         return self.take(1 << 19).split("\n", HEAD_LINES)[:-1]
 
-    def numbered(self) -> "enumerate[str]":
-        return enumerate(self.take(len(self.data)).split("\n"), self.number)
-
 
 def read_text(path: Path, encoding: str = "auto") -> Lines:
     data = _unpack(path)
@@ -71,8 +65,7 @@ def read_text(path: Path, encoding: str = "auto") -> Lines:
         if not (encoding := (found["encoding"] or "").replace("ascii", "utf-8")):
             raise ReadError(*_NO_TEXT)
         if not encoding.lower().startswith("utf"):
-            advice = "If names look garbled, pass its {encoding}."
-            warn(ReadWarning(f"The file is read as {encoding}.", advice), stacklevel=3)
+            warn(f"The file is read as {encoding}.", "If it is not, pass {encoding}.")
     return as_lines(data if encoding == "utf-8" else _decode(data, encoding).encode())
 
 
@@ -86,7 +79,7 @@ def _decode(data: Any, encoding: str, errors: str = "strict") -> str:
     try:
         if "\0" in (text := str(data, encoding, errors)):
             raise ReadError(*_NO_TEXT)
-    except UnicodeError:
+    except (UnicodeError, LookupError):
         raise ReadError(f"The file is not {encoding}.", "Pass {encoding}.") from None
     return text
 
@@ -108,7 +101,7 @@ def _unpack(path: Path) -> Any:
             packed = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     streams = (v.open(path) for k, v in _PACKERS.items() if re.match(k, packed[:10]))
     stream, data = next(streams, None), bytearray()
-    try:
+    with parsing("an archive"):
         if packed[:4] == b"PK\x03\x04":
             with zipfile.ZipFile(path) as archive:
                 clutter = re.compile(r"/$|\.DS_Store$|^__MACOSX/")
@@ -123,6 +116,4 @@ def _unpack(path: Path) -> Any:
             while chunk := stream.read(1 << 22):
                 data += chunk
                 check_unpacked(path, len(data))
-    except _DAMAGE as error:
-        raise ReadError(f"The file is damaged or cut short: {error}.") from error
     return data

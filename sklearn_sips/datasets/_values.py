@@ -3,29 +3,30 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 from unicodedata import normalize
-from warnings import warn
 
 import numpy as np
 import pandas as pd
 from pandas import Series
 
 from ..graph import HEADER
-from ._errors import ReadError, ReadWarning, brief, refuse
+from ._errors import ReadError, brief, refuse, warn
 from ._times import parse_dates
 
 _GROUPS = r"[-+]?[1-9]\d?\d?(?:[{}' \xa0\u202f]\d\d\d)+(?:[{}]\d*)?"
 _GROUPED = {mark: re.compile(_GROUPS.format(sep, mark)) for mark, sep in (".,", ",.")}
+_MONTH = r"(?:(?:0?[1-9]|1[0-2])\.(?:19|20)\d\d|(?:19|20)\d\d\.(?:0[1-9]|1[0-2]))"
 
 
 def build_edges(
     blocks: Iterable[pd.DataFrame], decimal: str, point: bool, dayfirst: bool | None
 ) -> pd.DataFrame:
-    """Join blocks that are indexed by line. With `point`, 1.234 is about one."""
+    """Join blocks indexed by line. With `point`, the decimal mark defaults to "."."""
     # Numbers go in buffers that grow in place: joining arrays would hold them twice.
     buffers, weights = [bytearray(), bytearray()], bytearray()
     texts: list[list[Series]] = []
-    times, is_bare, header = [], True, {}
+    times, is_bare, header, mark = [], True, {}, decimal
     for block in filter(len, blocks):
         header = block.attrs.get(HEADER, {})
         is_bare &= block.attrs.get("is_bare", False)
@@ -39,7 +40,7 @@ def build_edges(
         else:
             texts.append([end.astype(str) if _is_typed(end) else end for end in ends])
         if "weight" in block:
-            numbers, decimal = _parse_numbers(block["weight"], decimal, point)
+            numbers, mark = _parse_numbers(block["weight"], mark, point)
             cause = "The weight on line {line} is {cell}, not a finite number."
             advice = "Pass {weight} to leave weights out, or {decimal} for their mark."
             refuse(block["weight"], ~np.isfinite(numbers), cause, advice, weight=None)
@@ -56,7 +57,12 @@ def build_edges(
     edges = {"source": ids[0], "target": ids[1]}
     edges |= {"weight": np.frombuffer(weights)} if weights else {}
     if times:
-        edges["time"] = _parse_times(times, decimal, point, dayfirst).array
+        is_typed = all(map(_is_typed, times))
+        cells = pd.concat(times if is_typed else [part.astype(str) for part in times])
+        if not is_typed and decimal == "auto" and cells.str.fullmatch(_MONTH).all():
+            cause = f"The time {brief(cells.iloc[0])} could be a month or a number."
+            raise ReadError(cause, "Write 2023-12, or pass {decimal}.", decimal=".")
+        edges["time"] = _parse_times(cells, mark, point, dayfirst).array
     frame = pd.DataFrame(edges, copy=False)
     frame.attrs[HEADER] = header
     return frame
@@ -90,8 +96,7 @@ def _join_spellings(columns: list[Series]) -> list[Series]:
     kept = firsts.drop_duplicates()
     spaced = kept.str.replace("\u200b", "").str.replace(r"\s+", " ", regex=True)
     if twins := kept[spaced.duplicated(keep=False)].tolist():
-        cause = f"Ids that differ only in their spaces stay apart: {brief(*twins)}."
-        warn(ReadWarning(cause), stacklevel=4)
+        warn(f"Ids that differ only in spaces stay apart: {brief(*twins)}.", depth=2)
     if len(kept) == len(names):
         return columns
     return [column.map(firsts.set_axis(names)).astype(str) for column in columns]
@@ -129,12 +134,10 @@ def _to_float(cell: str, decimal: str) -> float:
     return np.nan
 
 
-def _parse_times(parts: list, mark: str, point: bool, dayfirst: bool | None) -> Series:
-    is_typed = all(map(_is_typed, parts))
-    cells = pd.concat(parts if is_typed else [part.astype(str) for part in parts])
+def _parse_times(cells: Series, mark: str, point: bool, dayfirst: Any) -> Series:
     refuse(cells, cells.isna() | (cells == ""), "Line {line} has no time.")
-    if is_typed or ((ints := _integers([cells])) and ints[0].dtype == np.int64):
-        return cells if is_typed else cells.astype(np.int64)
+    if _is_typed(cells) or ((ints := _integers([cells])) and ints[0].dtype == np.int64):
+        return cells if _is_typed(cells) else cells.astype(np.int64)
     if all(np.isnan(_to_float(cells.iloc[0], either)) for either in ".,"):
         return parse_dates(cells.astype(object), dayfirst)
     times, _ = _parse_numbers(cells, mark, point)

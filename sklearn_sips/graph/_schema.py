@@ -24,7 +24,7 @@ _END_NAMES = [
         ("source|src|from|origin", "target|tgt|trg|dst|dest|destination|to"),
         ("sender", "receiver|recipient"),
         ("start", "end"),
-        ("quelle|von", "ziel|nach"),
+        ("quelle|von", "ziel|nach|an"),
         ("source|origen|origem", "cible|destino"),
         ("head", "tail"),
     ]
@@ -108,10 +108,14 @@ def frame_columns(X: pd.DataFrame) -> list[Any]:
     return [X.iloc[:, at] for at in schema.ends] + optional
 
 
+def names_users_and_items(names: Iterable[str]) -> bool:
+    words = [name_words(name) for name in names]
+    return all(any(map(kind.fullmatch, words)) for kind in (_PEOPLE, _THINGS))
+
+
 def warn_of_two_kinds(columns: tuple[str, ...]) -> None:
     """For a graph that is not bipartite: warn of names such as "user" and "item"."""
-    words = [name_words(name) for name in columns]
-    if all(any(map(kind.fullmatch, words)) for kind in (_PEOPLE, _THINGS)):
+    if names_users_and_items(columns):
         warnings.warn(
             f"The columns {columns[0]!r} and {columns[1]!r} seem to hold two kinds of "
             "node, but are read as one: equal ids are merged, and either kind is "

@@ -1,13 +1,12 @@
-"""Look over the edges that were read for signs that the file meant something else."""
+"""Check the edges that were read for signs that the file was misread."""
 
 import re
-from warnings import warn
 
 import pandas as pd
 
 from ._columns import PLACEHOLDERS, is_number
 from ._dialect import MARKERS
-from ._errors import ReadError, ReadWarning, brief
+from ._errors import ReadError, brief, warn
 
 
 def check_no_commented_edges(source: pd.Series, target: pd.Series) -> None:
@@ -35,6 +34,10 @@ def check_no_size_line(edges: pd.DataFrame) -> None:
 
 def check_odd_ids(*ends: pd.Series) -> None:
     """Name ids such as "n/a" or "1E+03", which keep the others from being integers."""
+    if isinstance(ends[0].iloc[0], str):
+        marked = pd.concat(end[end < "$"] for end in ends)
+        if errors := set(marked[marked.str.fullmatch(r"#(?:N/A|[A-Z/0]+[!?])")]):
+            warn(f"A spreadsheet's errors are read as ids: {brief(*sorted(errors))}.")
     sample = [name for end in ends for name in end.iloc[:1000] if isinstance(name, str)]
     n_words = sum(not is_number(s) and s.lower() not in PLACEHOLDERS for s in sample)
     has_integers = any(re.search(r"^\d+$|[eE]\+", name) for name in sample)
@@ -47,5 +50,4 @@ def check_odd_ids(*ends: pd.Series) -> None:
                 raise ReadError(cause, "Save both columns as integers.")
     cells = pd.concat(ends)
     if odd := cells[~cells.str.fullmatch("-?[0-9]+")].unique().tolist():
-        cause = f"All ids are read as text, as these are no integers: {brief(*odd)}."
-        warn(ReadWarning(cause), stacklevel=3)
+        warn(f"All ids are read as text, as these are no integers: {brief(*odd)}.")

@@ -59,7 +59,7 @@ def read_adjacency_list(
     if header is True or (header and rows and named_ends(rows[0][1])):
         rows = rows[1:]
     first = 2 if kind == "sif" else 1
-    edges = [(n, row[0], v, {}) for n, row in rows for v in row[first:] if v]
+    edges: list = [(n, row[0], v, {}) for n, row in rows for v in row[first:] if v]
     linked = {end for edge in edges for end in edge[1:3]}
     warn_of_isolated({row[0] for _, row in rows if row} - linked, depth=2)
     return _to_block(edges, selection, kind)

@@ -10,6 +10,7 @@ _CLOCK = (
     r"(?i)(?:(?<![\d:+])\d\d?(?:[:h]\d\d(?::\d\d(?:[.,]\d+)?)?|(?= ?[ap]\.?m))"
     r"|(?<=\d\d)T(?:\d\d){2,3}(?:\.\d+)?)(?: ?[ap]\.?m\.?)?(?: ?[+-]\d\d?:?(?:\d\d)?)?"
 )
+_ZONE = r"(?::\d\d|T\d{4})(?:.*(?:[Zz]$|UTC|GMT)|[\d.,apmAPM ]*[+-]\d)"
 # pandas makes a date of almost any digits, so those beside the clock must be a year
 # and a month or day, or else all three with the year first.
 _DATE = (
@@ -43,7 +44,7 @@ def parse_dates(cells: pd.Series, dayfirst: bool | None) -> pd.Series:
     unknown = "The time on line {line} is {cell}. Spell it like 2024-01-31 14:05:30."
     is_dated = text.str.replace(_CLOCK, " ", n=1, regex=True).str.fullmatch(_DATE)
     refuse(dates, ~is_dated | text.str.contains(_UNSAFE), unknown)
-    zoned = text.str.contains(r"(?::\d\d|T\d{4}).*(?:[Zz]$|UTC|GMT|[+-]\d)")
+    zoned = text.str.contains(_ZONE)
     refuse(dates, zoned != zoned.iloc[0], "Only some times have a zone: line {line}.")
     times = pd.to_datetime(text, format="mixed", utc=True, errors="coerce")
     refuse(dates, times.isna(), unknown)

@@ -1,5 +1,6 @@
 import io
 import os
+import re
 import subprocess
 import sys
 import warnings
@@ -10,7 +11,7 @@ import pandas as pd
 import pytest
 from graphs import blocks, named, pair_set
 
-from sklearn_sips import LinkPredictor, load
+from sklearn_sips import BaselinePredictor, LinkPredictor, load, save
 from sklearn_sips.cli import _output, _parser, main
 
 ODD = {
@@ -248,3 +249,67 @@ def test_slips_are_errors(model, capsys):
     complaints = capsys.readouterr().err
     assert "with spaces between them" in complaints
     assert "Did you mean evaluate?" in complaints
+
+
+def test_a_replaced_file_keeps_its_mode_behind_a_symlink(model, tmp_path):
+    (real := tmp_path / "real").write_text("earlier")
+    real.chmod(0o640)
+    (link := tmp_path / "latest.csv").symlink_to(real)
+    run("top", model, "-o", link, "--force")
+    assert link.is_symlink()
+    assert (real.stat().st_mode & 0o777, len(pd.read_csv(real))) == (0o640, 100)
+
+
+def test_pairs_and_links_are_matched_to_the_fitted_columns(tmp_path, capsys):
+    edges, model, pairs = (tmp_path / name for name in ("edges", "model", "pairs"))
+    pd.DataFrame(blocks(), columns=["fan", "idol"]).to_csv(edges, index=False)
+    flags = "--graph-type=directed", "--embedding=ips", "--encoder=spectral"
+    run("fit", edges, "--model", model, "--components=6", *flags)
+    pairs.write_text("Idol,note,Fan\n2,a,1\n4,b,99\n")
+    table = printed(capsys, "score", model, pairs, "--links", pairs)
+    assert table[["source", "target"]].to_numpy().tolist() == [[1, 2], [99, 4]]
+    assert "unknown id" not in table["note"].tolist()
+    pairs.write_text("idol,viewer\n2,1\n")
+    assert main(["score", str(model), str(pairs)]) == 1
+    assert "'idol'" in capsys.readouterr().err
+    table = printed(capsys, "score", model, pairs, "--source=viewer", "--target=idol")
+    assert table["source"].tolist() == [1]
+
+
+def test_the_times_of_links_are_used_or_missed_with_a_warning(tmp_path, capsys):
+    log = pd.DataFrame(blocks(), columns=["source", "target"]) + 10**7
+    timed = BaselinePredictor("recent", half_life=50).fit(log.assign(time=log.index))
+    save(timed, model := tmp_path / "model")
+    later = log[:2].assign(time=[900, 2000])
+    later.to_csv(links := tmp_path / "links", index=False)
+    log[:2].to_csv(pairs := tmp_path / "pairs", index=False)
+    table = printed(capsys, "score", model, pairs, "--links", links, "--time=time")
+    np.testing.assert_allclose(
+        table.score, timed.similarity(log[:2], links=later), 1e-5
+    )
+    run("recommend", model, "--links", links, "--nodes", 10**7, 5)
+    out, err = capsys.readouterr()
+    assert "--time" in err
+    assert re.search(r"\n10000000\t100000\d\d\t\S+\t1\t", out)
+
+
+@pytest.mark.parametrize("command", ["fit", "evaluate"])
+def test_jobs_reach_the_link_predictor(model, tmp_path, monkeypatch, capsys, command):
+    def fit(self, X):
+        raise ValueError(f"n_jobs is {self.n_jobs}")
+
+    monkeypatch.setattr(LinkPredictor, "fit", fit)
+    stored = ["--model", str(tmp_path / "model")] if command == "fit" else []
+    main([command, str(model.with_name("edges.csv")), "--jobs=3", *stored])
+    assert "n_jobs is 3" in capsys.readouterr().err
+
+
+def test_flags_that_do_nothing_give_a_warning(model, tmp_path, capsys):
+    edges, flags = (
+        model.with_name("edges.csv"),
+        ["--embedding=ips", "--encoder=spectral"],
+    )
+    run("fit", edges, "--model", tmp_path / "m", "--jobs=2", "--components=6", *flags)
+    assert "--jobs does nothing" in capsys.readouterr().err
+    run("embed", model, "--sep=;")
+    assert "without --links" in capsys.readouterr().err

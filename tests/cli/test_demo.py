@@ -52,7 +52,11 @@ def test_a_file_is_searched_and_the_winner_stored(file, tmp_path, capsys, monkey
     [
         (None, [], "No such file"),
         ("1,2\n", [], "need 20 links"),
-        ("source,target,weight\n1,2,-3\n", [], "--no-weight"),
+        (
+            "source,target,weight\n1,2,-3\n",
+            [],
+            "1, 2 has -3.0. Drop such rows, or pass --no-weight",
+        ),
         ("source,target,weight\n1,2,3\n2,3,many\n", [], "--no-weight"),
         ("1,2\n", ["--save", "."], "already exists"),
         ("1,2\n", ["--save", "no/such/folder"], "no existing folder"),

@@ -84,6 +84,11 @@ def cases(names, table):
         "networkx comment": (
             "1 2 {'weight': .5} # a {b}\n2 3 {'weight': 4}\n3 1 {'weight': 1.5}#\n"
         ),
+        "pajek relations": "*Vertices 3\n*Arcs\n1: 1 2 .5\n2: 2 3 4\n1: 3 1 1.5\n",
+        "unnamed last column": "from,to,w,\n1,2,.5,\n2,3,4,late\n3,1,1.5,\n",
+        "compound rating": "Reader,ISBN,Book-Rating\n1,2,.5\n2,3,4\n3,1,1.5\n",
+        "prices": "Wer;Was;Gewicht;Preis\n"
+        + "1;2;0,5;1,5 €\n2;3;4;2,5 €\n3;1;1,5;1,5 €",
         "pajek matrix": "*Vertices 3\n*Matrix\n0 0.5 0\n0 0 4\n1.5 0.0 0\n",
         "networkx": (
             "1 2 {'weight': 0.5}\n2 3 {'a': {'weight': 9}, 'weight': 4}\n"
@@ -107,6 +112,9 @@ def test_every_layout_gives_the_same_weighted_edges(read, text):
         "dates": "1,2,2020-01-31\n2,3,2020-02-01\n3,1,2020-02-01\n",
         "compact dates": "1,2,20200131\n2,3,20200201\n3,1,20200201\n",
         "named time": "from,to,timestamp\n1,2,5\n2,3,6\n3,1,7\n",
+        "order id": "user,item,order_id\n1,2,5\n2,3,6\n3,1,7\n",
+        "period": "a,b,from,to\n"
+        + "".join(f"{u},{v},2020-01-31,2020-02-01\n" for u, v in PAIRS),
         "edge type": "1 2 friend\n2 3 foe\n3 1 friend\n",
         "pattern": "%MatrixMarket matrix coordinate pattern\n% 3 3 3\n1 2\n2 3\n3 1\n",
         "pajek": "%\n*vertices 3\n*edges\n1 2\n2 3\n3 1\n*Partition\n*Vertices 3\n1",
@@ -150,6 +158,16 @@ def test_times_and_labels_are_not_taken_for_weights(read, text):
             {"source": 1, "target": 2, "weight": None},
             [(71, 72), (72, 73), (73, 74), (74, 71)],
         ),
+        "address lines": (
+            "who,what,Line 1,Line 2\nann,tea,Mill Rd,Leeds\nbob,jam,Leeds,Yorks\n",
+            {"source": "who", "target": "what"},
+            [("ann", "tea"), ("bob", "jam")],
+        ),
+        "anonymous users": (
+            "visit_id,user,item\n1,null,2\n2,7,3\n3,null,1\n",
+            {"source": "visit_id", "target": "item"},
+            PAIRS,
+        ),
         "row number": (
             "Assay no,gene,drug\n5,1,2\n6,2,3\n7,3,1\n",
             {"source": "gene", "target": "drug", "weight": None},
@@ -184,7 +202,7 @@ def test_an_ambiguity_names_the_argument_that_settles_it(read, text, options, ex
         "stray quotes": (CSV + '"4,5,1\n"6,7,1\n', "line 5 runs on"),
         "joined files": (CSV + CSV, "Line 5 repeats the header"),
         "first source": ("\t2\n1\t3\n2\t3\n", "Line 1 has no source"),
-        "adjacency list": ("1 2 3 4\n2 1\n3 1 4\n4\n", "read_adjlist"),
+        "moved cells": ("from,to,\n1,Smith, J,\n2,c,\n", "Line 2 has more"),
         "labelled matrix": (",x1,x2,x3\na,1,0,2\nb,0,1,1\n", "a matrix"),
         "square matrix": ("0 1 1 0\n1 0 0 1\n1 0 0 0\n0 1 0 0\n", "a matrix"),
         "past the vertices": ("*Vertices 2\n*Arcs\n1 2\n2 3\n", "Line 4.*Vertices"),
@@ -313,6 +331,18 @@ def test_two_unicode_spellings_of_a_name_are_one_node(read):
 def test_a_header_is_told_from_text_ids(read, names):
     body = "".join(f"G{i},D{i}\n" for i in range(12))
     assert len(read(f"{names}\n{body}")) == len(read(body)) == 12
+
+
+@pytest.mark.parametrize("names", ["customers,products", "buyer,game", "von,an"])
+def test_an_everyday_header_needs_no_argument(read, names):
+    assert rows(read(f"{names}\nann,tea\nbob,jam\n")) == [
+        ("ann", "tea"),
+        ("bob", "jam"),
+    ]
+
+
+def test_a_header_with_one_of_two_separators_rules_the_other_out(read):
+    assert rows(read("gene1|gene2\n" + "a,x|b,y\n" * 20)) == [("a,x", "b,y")] * 20
 
 
 def test_columns_are_chosen_by_name_or_position(read):

@@ -1,11 +1,14 @@
 import gzip
 import sys
 import tracemalloc
+import uuid
 
 import networkx as nx
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from pandas.testing import assert_frame_equal
 
@@ -37,17 +40,20 @@ TABLES = {"pyarrow": pd.DataFrame.to_parquet, "openpyxl": write_xlsx}
 WRITERS = [
     *TABLES.items(),
     ("networkx", lambda frame, path: nx.write_gml(graph(frame), path)),
-    ("networkx", lambda frame, path: nx.write_graphml(graph(frame), path)),
+    ("xml", lambda frame, path: nx.write_graphml(graph(frame), path)),
 ]
 
 
 @pytest.mark.parametrize(("library", "write"), WRITERS)
-def test_each_format_is_read_or_gives_the_install_line(
-    path, monkeypatch, library, write
-):
+def test_each_format_is_read(path, library, write):
     write(EDGES, path)
     assert_frame_equal(read_edge_list(path), EDGES.drop(columns="time"))
     assert read_edge_list(path, time="time")["time"].tolist() == EDGES["time"].tolist()
+
+
+@pytest.mark.parametrize(("library", "write"), WRITERS[:-1])
+def test_a_missing_library_gives_the_install_line(path, monkeypatch, library, write):
+    write(EDGES, path)
     for module in (library, f"{library}.parquet"):
         monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(ImportError, match=f"pip install {library}$"):
@@ -66,6 +72,66 @@ def test_gml_without_labels_has_its_numbers_and_tells_of_lone_nodes(read):
     text = f'Creator "a"\ngraph\n[\n{nodes}edge [ source 0 target 1 value 4 ] ]'
     with pytest.warns(UserWarning, match="without edges.*1"):
         assert read(gzip.compress(text.encode())).to_numpy().tolist() == [[0, 1, 4]]
+
+
+def test_gml_keeps_ends_repeats_and_exponents(read):
+    text = """graph [ directed 0
+      node [ id 1 label "graph [ 1e5" ] node [ id 2 label "b" ]
+      edge [ source 2 target 1 weight 2E+3 ]
+      edge [ source 2 target 1 weight -1e-7 ] ]"""
+    ends = ["b", "graph [ 1e5"]
+    assert read(text).to_numpy().tolist() == [[*ends, 2000], [*ends, -1e-7]]
+    with pytest.raises(ValueError, match="nested"):
+        read(text.replace('label "b"', "graph [ node [ id 3 ] ]"))
+
+
+@pytest.mark.parametrize("scope", ['for="edge"', 'for="all"', ""])
+def test_graphml_keeps_ends_nested_edges_and_defaults(read, scope):
+    text = f"""<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
+      <key id="d" {scope} attr.name="weight"><default>3</default></key>
+      <graph edgedefault="undirected">
+        <node id="a"><graph><edge source="y" target="x"/></graph></node><node id="b"/>
+        <edge source="b" target="a"><data key="d">2</data></edge>
+      </graph><graph><edge source="p" target="q"/></graph></graphml>"""
+    with pytest.warns(UserWarning, match="first of the file's 2 graphs"):
+        assert read(text).to_numpy().tolist() == [["y", "x", 3], ["b", "a", 2]]
+
+
+def test_floats_in_a_sheet_are_integer_ids_and_a_note_needs_no_header(path):
+    book = openpyxl.Workbook()
+    for row in [["from", "to"], ["7.0", "1.2E10", "late"]]:
+        book.active.append(row)
+    book.active["A2"].data_type = book.active["B2"].data_type = "n"
+    book.save(path)
+    assert read_edge_list(path).to_numpy().tolist() == [[7, 12_000_000_000]]
+
+
+@pytest.mark.parametrize("error", ["#N/A", "#REF!", "#DIV/0!", "#NAME?"])
+def test_a_spreadsheets_error_among_the_ids_is_named(path, error):
+    write_xlsx(pd.DataFrame({"from": ["ann", error], "to": ["bob", "cy"]}), path)
+    with pytest.warns(UserWarning, match=error):
+        read_edge_list(path)
+
+
+@pytest.mark.parametrize(
+    ("ids", "message"),
+    [
+        (np.array([1, 2.0**60]), "floats too long"),
+        (np.float32([1, 2**25]), "floats too long"),
+        (np.array([1, np.nan]), "Line 2 has no source"),
+    ],
+)
+def test_parquet_floats_that_are_no_exact_ids_are_refused(path, ids, message):
+    pq.write_table(pa.table({"source": ids, "target": [1, 2]}), path)
+    with pytest.raises(ValueError, match=message):
+        read_edge_list(path)
+
+
+@pytest.mark.skipif(not hasattr(pa, "uuid"), reason="pyarrow 17 cannot write UUIDs")
+def test_parquet_uuids_have_their_usual_spelling(path):
+    ids = pa.array([uuid.NAMESPACE_DNS.bytes], pa.uuid())
+    pq.write_table(pa.table({"source": ids, "target": ["b"]}), path)
+    assert read_edge_list(path).at[0, "source"] == str(uuid.NAMESPACE_DNS)
 
 
 def test_a_sheet_may_have_a_title_and_other_sheets_are_named(path):

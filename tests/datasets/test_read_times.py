@@ -15,6 +15,10 @@ def log(*times):
         ("31.01.2024", "2024-01-31"),
         ("1/31/24 2:05 PM", "2024-01-31 14:05"),
         ("31-Jan-24", "2024-01-31"),
+        ("31 Jan 85", "1985-01-31"),
+        ("14:05 31.01.2024", "2024-01-31 14:05"),
+        ("20240131T140500Z", "2024-01-31 14:05Z"),
+        ("Wed Jan 31 14:05:00 +0000 2024", "2024-01-31 14:05Z"),
         ("January 31, 2024", "2024-01-31"),
         ("31 JAN 2024 14:05", "2024-01-31 14:05"),
         ("2024-01-31T14:05Z", "2024-01-31 14:05Z"),
@@ -43,7 +47,7 @@ def test_the_time_is_neither_an_end_nor_the_weight(read):
 
 
 def test_a_time_of_day_after_a_space_belongs_to_its_date(read):
-    edges = read("1 2 2024-01-31 14:05\n", time=2)
+    edges = read("1 2 2024-01-31 2:05 PM\n", time=2)
     assert edges["time"].tolist() == [pd.Timestamp("2024-01-31 14:05")]
 
 
@@ -63,6 +67,7 @@ def test_an_ambiguous_day_and_month_is_a_question(read):
 @pytest.mark.parametrize(
     "bad",
     ["", "now", "14:05", "May 5", "2024-13-01", "2024-02-30", "01/14/2024", "5"]
+    + ["31.01.2024 14.05.30", "2024:01:31 14:05:30", "31-Jan-55", "31/01/55", "3.2024"]
     + [f"2024-01-31 14:05{zone}" for zone in ("Z", " EST")],
 )
 def test_a_time_that_does_not_fit_the_others_names_its_line(read, bad):

@@ -55,7 +55,7 @@ def _escaped(table: pd.DataFrame, *, in_file: bool, quote: bool) -> pd.DataFrame
 
     # As objects, since pandas would make floats of integers beside an empty cell.
     columns = {
-        name: pd.Series(list(map(cell, column)), table.index, object)
+        name: pd.Series(list(map(cell, column.astype(object))), table.index, object)
         for name, column in table.items()
         if column.dtype.kind != "f"
     }

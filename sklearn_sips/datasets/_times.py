@@ -10,7 +10,7 @@ _CLOCK = (
     r"(?i)(?:(?<![\d:+])\d\d?(?:[:h]\d\d(?::\d\d(?:[.,]\d+)?)?|(?= ?[ap]\.?m))"
     r"|(?<=\d\d)T(?:\d\d){2,3}(?:\.\d+)?)(?: ?[ap]\.?m\.?)?(?: ?[+-]\d\d?:?(?:\d\d)?)?"
 )
-_ZONE = r"(?::\d\d|T\d{4})(?:.*(?:[Zz]$|UTC|GMT)|[\d.,apmAPM ]*[+-]\d)"
+_ZONE = r"(?::\d\d|T\d{4})(?:.*(?:[Zz]$|UTC|GMT)|[\d.,]*[apmAPM ]*[+-]\d)"
 # pandas makes a date of almost any digits, so those beside the clock must be a year
 # and a month or day, or else all three with the year first.
 _DATE = (

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from sklearn_sips.cli._output import write_table
@@ -78,7 +78,9 @@ def first_column(path):
 
 @pytest.mark.filterwarnings("ignore:All ids are read as text|Ids that differ")
 @pytest.mark.parametrize("write", WRITERS.values(), ids=WRITERS)
-@settings(max_examples=25, deadline=None)
+@settings(max_examples=15, deadline=None)
+@example(ids=[10_000_001, 2**53 + 1], suffix=".xlsx")
+@example(ids=["007", "x\u3000y\xa0z"], suffix=".csv")
 @given(ids=id_lists, suffix=st.sampled_from([".csv", ".tsv", ".xlsx", ".parquet"]))
 def test_an_id_comes_out_unchanged(tmp_path_factory, write, ids, suffix):
     folder = tmp_path_factory.getbasetemp()

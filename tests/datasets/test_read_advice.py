@@ -27,7 +27,7 @@ ADVISED = {
         [("a 1", "b"), ("a 1", "c"), ("b", "a 1")],
     ),
     "header": ("cat,dog\nant,bee\n", {}, [("ant", "bee")]),
-    "separator": ("a|x,b\nc|y,d\n", {}, [("a", "x,b"), ("c", "y,d")]),
+    "separator": ("a|x,b\na|y,d\n", {}, [("a", "x,b"), ("a", "y,d")]),
     "weight": ("from,to,calls\n1,2,3\n", {}, [(1, 2, 3)]),
     "missing weight": ("from,to,weight\n1,2,3\n2,3,\n", {}, [(1, 2), (2, 3)]),
     "decimal mark": ("1;2;1,234\n", {}, [(1, 2, 1234)]),

@@ -39,6 +39,7 @@ from ._schema import (
     frame_columns,
     name_words,
     named_ends,
+    names_users_and_items,
     own_columns,
 )
 from ._scoring import with_scoring_non_links

@@ -7,6 +7,7 @@ from typing import Any
 from sklearn.metrics import roc_auc_score
 
 from .._validation import bad_parameter, check_choice
+from ..persistence import public
 from ._evaluation import RANKED_ROLES, Evaluation
 from ._shared import shared_hits_at_k
 
@@ -36,6 +37,8 @@ def metric_named(name: Any) -> Callable[[Evaluation], float]:
     raise bad_parameter("A metric", f"one of {names}", name)
 
 
+# Fitted searches keep their scorer, so stored ones name it.
+@public("sklearn_sips.metrics")
 @dataclass(frozen=True)
 class _LinkScorer:
     metrics: str | tuple[str, ...]
@@ -56,10 +59,6 @@ class _LinkScorer:
     def _accept_sample_weight(self) -> bool:
         """A search asks this of each scorer in a dict."""
         return False
-
-
-# Fitted searches keep their scorer, so stored ones name it: by a path that will last.
-_LinkScorer.__module__ = "sklearn_sips.metrics"
 
 
 def link_scorer(

@@ -59,7 +59,7 @@ def test_a_model_that_took_to_and_from_by_position_keeps_its_scores():
     model = quick(graph_type="directed").fit(EDGES)
     expected = model.similarity(EDGES)
     state = model.__getstate__()
-    state["model"]["graph"]["columns"] = ["To", "From"]
+    state["model"]["graph"]["columns"] = ("To", "From")
     model.__setstate__(state)
     assert_array_equal(
         model.similarity(pd.DataFrame(EDGES, columns=["To", "From"])), expected

@@ -157,8 +157,8 @@ def test_a_second_fit_starts_afresh():
     assert_array_equal(model.embedding_, quick().fit(EDGES).embedding_)
 
 
-def test_ctrl_c_leaves_no_model_and_stops_a_search():
-    model = quick().fit(EDGES).set_params(skorch_callbacks=[CtrlC()])
+def test_ctrl_c_leaves_no_half_trained_model_and_stops_a_search():
+    model = quick(skorch_callbacks=[CtrlC()])
     with pytest.raises(KeyboardInterrupt):
         model.fit(EDGES)
     with pytest.raises(NotFittedError):
@@ -168,11 +168,12 @@ def test_ctrl_c_leaves_no_model_and_stops_a_search():
         GridSearchCV(model, {"n_components": [2, 3]}, cv=EdgeKFold(2)).fit(EDGES)
 
 
-def test_an_interrupted_partial_fit_keeps_the_model_as_it_was():
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_an_interrupted_fit_keeps_the_model_as_it_was(method):
     model = quick().fit(EDGES)
     before = model.similarity(EDGES)
     with pytest.raises(KeyboardInterrupt):
-        model.set_params(skorch_callbacks=[CtrlC()]).partial_fit([(0, 99)])
+        getattr(model.set_params(skorch_callbacks=[CtrlC()]), method)([(0, 99)])
     assert_array_equal(model.similarity(EDGES), before)
 
 

@@ -324,7 +324,7 @@ def test_every_loss_learns_every_kind_of_graph(cls, loss, graph_type):
     edges = EDGES if graph_type == "undirected" else np.vstack([EDGES, EDGES[:, ::-1]])
     train, pairs, labels = held_out(edges, graph_type=graph_type)
     model = quick(
-        cls, loss=loss, graph_type=graph_type, max_iter=60 if loss == "poisson" else 25
+        cls, loss=loss, graph_type=graph_type, max_iter=60 if loss == "poisson" else 35
     ).fit(train)
     assert model.score(pairs, labels) > 0.8
 

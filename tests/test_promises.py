@@ -59,6 +59,10 @@ def test_stored_predictors_keep_their_pair_features_and_answers(path):
     model, top = golden["model"], golden["top"]
     log_odds = model.decision_function(golden["pairs"], **golden["late"])
     assert_allclose(log_odds, golden["log_odds"], atol=1e-4)
+    assert_allclose(model.similarity(top[:, :2]), top[:, 2], atol=1e-4)
+    # A node without links ties on many candidates, which no release ordered by a rule.
+    top = top[np.isin(top[:, 0], model.nodes_[np.diff(model.adjacency_.indptr) > 0])]
+    assert len(top) >= 27
     assert_allclose(model.recommend(top[::3, 0], k=3), top, atol=1e-4)
 
 

@@ -319,6 +319,8 @@ class GaussianEmbedding(BaseEmbedding):
     _: KW_ONLY
     divergence: str = "auto"
 
+    _loss_of_a_table = "logistic"  # Under the softmax loss, the variances overfit.
+
     def make_similarity(self, loss: str) -> "Similarity":
         check_choice("divergence", self.divergence, ("auto", "kl", "jeffreys"))
         symmetric = self.graph_type == "undirected"

@@ -26,7 +26,14 @@ from ..graph import (
     validation_pairs,
 )
 from ..persistence import public, record
-from ..serving import NO_NEW_DATA, NewData, Request, Scored, similar_by_links
+from ..serving import (
+    NO_NEW_DATA,
+    NewData,
+    Request,
+    Scored,
+    largest_columns,
+    similar_by_links,
+)
 from ._heuristics import HEURISTICS
 from .pair_features import FeatureSet, Log, Timeline, WholeGraph, groups
 
@@ -139,7 +146,7 @@ class FittedBaseline:
             request.role, request.nodes, request.candidates.ids, request.new
         ):
             scores[excluded[chunk].nonzero()] = -np.inf
-            best = np.argpartition(-scores, min(k, scores.shape[1]) - 1, axis=1)[:, :k]
+            best = largest_columns(scores, k)
             node, place = np.nonzero(np.take_along_axis(scores, best, 1) > -np.inf)
             candidate = best[node, place]
             found.append((node + chunk.start, candidate, scores[node, candidate]))

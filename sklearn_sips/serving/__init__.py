@@ -8,6 +8,6 @@ from ._new_data import NO_NEW_DATA, NewData
 from ._new_links import NewLinks
 from ._probability import DEPTH, ProbabilityCalibrator, calibrator_inputs, log_sum_exp
 from ._request import ROLES, Request, Scored, best_rows, positions_in_list
-from ._top_k import top_candidates, top_products
+from ._top_k import largest_columns, top_candidates, top_products
 
 __all__: list[str] = []

@@ -81,24 +81,31 @@ def _search(
         # Flat positions among (n_keys, n) scores, and one past them all to search for.
         query, key = excluded[chunk].nonzero()
         masked = np.append(np.sort(key.astype(np.int64) * n + query), 2**62)
-        blocks = _largest(_block_maxima(scores, own, keys, masked, block, tile), k)
+        blocks = largest_columns(
+            _block_maxima(scores, own, keys, masked, block, tile), k
+        )
         options = (blocks[..., None] * block + np.arange(block)).reshape(n, -1)
         again = scores(keys.take(options, axis=0, mode="clip"), own[:, None])[..., 0]
         flat = options * n + np.arange(n)[:, None]
         again[
             (masked[masked.searchsorted(flat)] == flat) | (options >= n_keys)
         ] = -np.inf
-        best = _largest(again, k)
+        best = largest_columns(again, k)
         query, place = np.nonzero(np.take_along_axis(again, best, 1) > -np.inf)
         found.append((query + chunk.start, options[query, best[query, place]]))
     query, key = map(np.concatenate, zip(*found, strict=True))
     return query, key
 
 
-def _largest(matrix: Array, k: int) -> Rows:
-    """The columns of each row's `k` largest entries."""
+def largest_columns(matrix: Array, k: int) -> Rows:
+    """The columns of each row's `k` largest entries, in order. Ties go to the first."""
     k = min(k, matrix.shape[1])
-    return np.argpartition(matrix, -k, axis=1)[:, -k:]
+    least: Any = np.partition(matrix, -k, axis=1)[:, -k, None] if k else np.inf
+    kept = matrix >= least
+    surplus = np.count_nonzero(kept, axis=1) - k
+    for row in np.flatnonzero(surplus):
+        kept[row, np.flatnonzero(matrix[row] == least[row])[-surplus[row] :]] = False
+    return (np.flatnonzero(kept) % max(matrix.shape[1], 1)).reshape(len(matrix), k)
 
 
 def _block_maxima(

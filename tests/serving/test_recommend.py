@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from graphs import EMBEDDINGS, SpectralIPDS, blocks, named, quick
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
 from sklearn_sips.serving import _top_k
 
@@ -74,3 +75,12 @@ def test_there_are_fewer_rows_when_there_are_fewer_candidates():
         )
     with pytest.raises(ValueError, match="k must be"):
         model.recommend(["n000"], k=0)
+
+
+@pytest.mark.parametrize("k", [1, 5, 40])
+def test_ties_go_to_the_first_candidates(k):
+    keys = np.random.default_rng(0).integers(4, size=(900, 1)).astype(np.float32)
+    excluded = sparse.csr_array(np.arange(900)[None] % 7 == 0)
+    _, found = _top_k.top_products(np.ones((1, 1), np.float32), keys, excluded, k)
+    expected = [i for i in np.argsort(-keys[:, 0], kind="stable") if i % 7][:k]
+    assert sorted(found) == sorted(expected)

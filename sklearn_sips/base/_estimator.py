@@ -12,12 +12,13 @@ from sklearn.utils.metadata_routing import UNUSED
 
 from .._sharing import SharedData
 from ..graph import AlignedLinks, check_edge_list, relative, with_scoring_non_links
+from ._forgetting import Forgetting
 from ._suggestions import Suggestions
 
 _NEW_DATA = "node_features", "target_features", "links"
 
 
-class LinkEstimator(Suggestions, ClassifierMixin, SharedData):
+class LinkEstimator(Suggestions, Forgetting, ClassifierMixin, SharedData):
     """Base of the estimators that take edge lists.
 
     A subclass keeps what it has learnt in ``_model``, which is a `LinkModel`.
@@ -46,6 +47,7 @@ class LinkEstimator(Suggestions, ClassifierMixin, SharedData):
         ``LinkPredictor``, h is the log-odds with links as frequent as non-links. The
         arguments are those of :meth:`decision_function`.
         """
+        self = self._snapshot()
         pairs, new = self._check_query(X, node_features, target_features, links)
         return self._model.h(pairs, new)
 
@@ -74,6 +76,7 @@ class LinkEstimator(Suggestions, ClassifierMixin, SharedData):
         ndarray of shape (n_sources, n_targets)
             The similarities.
         """
+        self = self._snapshot()
         new = self._new_data(node_features, target_features, links)
         return self._model.pairwise(*self._check_grid(sources, targets, new), new)
 
@@ -106,6 +109,7 @@ class LinkEstimator(Suggestions, ClassifierMixin, SharedData):
         ndarray of shape (n_pairs,)
             The log-odds.
         """
+        self = self._snapshot()
         pairs, new = self._check_query(X, node_features, target_features, links)
         return self._model.log_odds(pairs, new)
 
@@ -122,6 +126,7 @@ class LinkEstimator(Suggestions, ClassifierMixin, SharedData):
         They are the sigmoid of :meth:`decision_function`, which explains the
         arguments.
         """
+        self = self._snapshot()
         pairs, new = self._check_query(X, node_features, target_features, links)
         z = self._model.log_odds(pairs, new)
         return np.column_stack([expit(-z), expit(z)])
@@ -138,6 +143,7 @@ class LinkEstimator(Suggestions, ClassifierMixin, SharedData):
 
         This is the sign of :meth:`decision_function`, which explains the arguments.
         """
+        self = self._snapshot()
         pairs, new = self._check_query(X, node_features, target_features, links)
         z = self._model.log_odds(pairs, new)
         return (z > 0).astype(np.int64)
@@ -179,6 +185,7 @@ class LinkEstimator(Suggestions, ClassifierMixin, SharedData):
         LeakageWarning
             If some of the links were trained on, unless `X` is the training input.
         """
+        self = self._snapshot()
         graph, new = (
             self._graph(),
             self._new_data(node_features, target_features, links),

@@ -1,7 +1,8 @@
 """Checking what a fitted estimator is asked about."""
 
 import warnings
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Self
 
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
@@ -21,6 +22,7 @@ from ..graph import (
     check_pairs,
     show_ids,
 )
+from ..persistence import shallow_copy
 from ..serving import ROLES, NewData, NewLinks
 
 
@@ -158,6 +160,33 @@ class QueryChecks(GraphOwner):
                 f"{show_ids(graph.nodes[role].ids[:2])}.{hint}"
             )
         return column
+
+    def _check_candidates(self, candidates: Any, role: int, new: NewData) -> NodeIndex:
+        if isinstance(candidates, Mapping):
+            raise TypeError(
+                "candidates must be one list of ids for all the nodes, not a dict. "
+                "Call recommend once for each list."
+            )
+        if self.handle_unknown == "error":
+            return NodeIndex.of(
+                self._check_nodes(candidates, role, new, "candidates").uniques
+            )
+        listed = check_ids(candidates, "candidates")
+        unknown = NodeIndex(self._unknown(role, listed, new))
+        hint = self._graph().nodes[role].type_mismatch(unknown.ids)
+        is_all = len(unknown) == len(listed.uniques)
+        if len(unknown) and (self.handle_unknown == "warn" or (hint and is_all)):
+            warnings.warn(
+                "The model has neither links nor features for the candidates "
+                f"{show_ids(unknown.ids)}, so they are left out. {hint}".strip(),
+                UnknownNodeWarning,
+                stacklevel=3,
+            )
+        return NodeIndex.of(listed.uniques[unknown.find(listed.uniques) < 0])
+
+    def _snapshot(self) -> Self:
+        """A copy that keeps its model, if another thread updates this estimator."""
+        return shallow_copy(self)
 
     def _graph(self) -> Graph:
         check_is_fitted(self)

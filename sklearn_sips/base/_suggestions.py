@@ -47,7 +47,7 @@ class Suggestions(QueryChecks):
         """The `k` best nodes that each node is not yet linked to.
 
         An embedding's search is exact. A ``LinkPredictor`` scores a shortlist (see its
-        `n_candidates`), and leaves out known non-links. ``verbose`` shows progress.
+        `n_candidates`). Pairs that were fitted with ``y=0`` are never suggested.
 
         Parameters
         ----------
@@ -60,7 +60,8 @@ class Suggestions(QueryChecks):
             The end of the new links at which `nodes` stand.
         candidates : array-like, default=None
             The ids to choose from. By default, all of the other side, with those that
-            `links` and `target_features` bring.
+            `links` and `target_features` bring. An unknown one is left out, or raises,
+            as `handle_unknown` says.
         node_features : array-like, default=None
             The features of those of `nodes` that arrived after fitting, and of such
             `candidates` unless the graph is bipartite. Beside `target_features`, they
@@ -85,6 +86,7 @@ class Suggestions(QueryChecks):
             The columns ``source``, ``target``, ``score`` (h), ``rank`` (from 1) and, if
             asked for, ``probability``. A node is never suggested to itself.
         """
+        self = self._snapshot()
         graph, side = self._graph(), check_role(role)
         check_count("k", k)
         check_choice("include_known", include_known, (True, False))
@@ -112,8 +114,8 @@ class Suggestions(QueryChecks):
             self._new_ids(1 - side, new, with_features=graph.bipartite),
         )
         if candidates is not None:
-            listed = self._check_nodes(candidates, 1 - side, new, "candidates")
-            offered, new_candidates = NodeIndex.of(listed.uniques), new_candidates[:0]
+            offered = self._check_candidates(candidates, 1 - side, new)
+            new_candidates = new_candidates[:0]
         request = Request(
             side, ids, offered, new, include_known, **self._search_options()
         )
@@ -150,6 +152,7 @@ class Suggestions(QueryChecks):
             comparable between nodes, so its ``score`` is h adjusted for the source's
             degree and its other suggestions; see :ref:`serving`.
         """
+        self = self._snapshot()
         graph, model = self._graph(), self._model
         check_count("k", k)
         calibrator = self._calibrator(0, probability)
@@ -198,6 +201,7 @@ class Suggestions(QueryChecks):
         DataFrame
             The columns ``node``, ``similar``, ``score`` and ``rank`` (from 1).
         """
+        self = self._snapshot()
         graph, side = self._graph(), check_role(role)
         check_count("k", k)
         new = self._new_data(node_features, target_features, links, side)
@@ -250,6 +254,7 @@ class Suggestions(QueryChecks):
             it is one of the source's own targets, whose weight is the cosine of its
             links with the target's. A pair that nothing connects has no row.
         """
+        self = self._snapshot()
         check_count("k", k)
         if isinstance(X, pd.DataFrame) and {*ROLES, "rank"} <= set(X.columns):
             X = X[list(ROLES)]

@@ -182,6 +182,7 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         Swapping the ends of an undirected pair leaves its row unchanged. The
         arguments are those of :meth:`decision_function`.
         """
+        self = self._snapshot()
         pairs, new = self._check_query(X, node_features, target_features, links)
         return self._model.over_pairs(self._model.similarity.terms, pairs, new)
 
@@ -225,6 +226,7 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         ndarray of shape (n_nodes, n_components)
             The vectors.
         """
+        self = self._snapshot()
         check_is_fitted(self)
         side = check_role(role)
         new = self._new_data(node_features, target_features, links, side)
@@ -256,6 +258,7 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         The inner product ranks pairs as h does. The arguments are those of
         :meth:`embed`; `nodes` defaults to `nodes_`.
         """
+        self = self._snapshot()
         return self._factors(0, nodes, node_features, target_features, links)
 
     def key_vectors(
@@ -270,6 +273,7 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
 
         The arguments are those of :meth:`embed`; `nodes` defaults to `target_nodes_`.
         """
+        self = self._snapshot()
         return self._factors(1, nodes, node_features, target_features, links)
 
     def _factors(

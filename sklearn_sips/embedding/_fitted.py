@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ from ..encoders import (
     unit_rows,
 )
 from ..features import FeatureMaps, Matrix
-from ..graph import EdgeList, Graph, IdColumn, Rows, adjacency_matrix
+from ..graph import EdgeList, Graph, IdColumn, Removal, Rows, adjacency_matrix
 from ..serving import (
     DEPTH,
     NewData,
@@ -89,6 +89,16 @@ class FittedEmbedding:
     def place(self, role: int, ids: NDArray[Any], new: NewData) -> Vectors:
         """The vectors of nodes that have new links, with all others held still."""
         raise NotImplementedError
+
+    def without(self, removal: Removal) -> Self:
+        """The other nodes keep their vectors."""
+        vectors = kept_rows(self.vectors, removal)
+        return replace(
+            self,
+            graph=removal.graph,
+            feature_maps=removal.feature_maps,
+            vectors=vectors,
+        )
 
     def vectors_of(self, role: int, ids: NDArray[Any], new: NewData) -> Vectors:
         """Each id's vector: from new links, its own, encoded, or the fallback."""
@@ -233,3 +243,10 @@ class FittedEmbedding:
         )
         i, j = top_candidates(similarity, 0, (own, others), excluded, k)
         return i, j, over_pairs(similarity, (own, others), i, j)
+
+
+def kept_rows(
+    sides: tuple[Vectors, Vectors], removal: Removal
+) -> tuple[Vectors, Vectors]:
+    left = sides[0][removal.kept[0]]
+    return left, left if removal.graph.symmetric else sides[1][removal.kept[1]]

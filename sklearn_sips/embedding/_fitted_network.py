@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .._memory import chunks
 from ..encoders import Placement, Scorer, Vectors, fallback_vector
 from ..features import Matrix, count_features
+from ..graph import Removal
 from ..persistence import record
 from ..serving import NewData
 from ._fitted import FittedEmbedding
@@ -37,6 +38,20 @@ class FittedNetwork(FittedEmbedding):
     @cached_property
     def fallbacks(self) -> tuple[Vectors, ...]:
         return tuple(map(fallback_vector, self.vectors, self.graph.linked))
+
+    def without(self, removal: Removal) -> Self:
+        weights = dict(self.weights)
+        for role, kept in enumerate(removal.kept):
+            tables = ["offsets.table"]
+            if (
+                self.feature_maps[role] is None
+            ):  # A table, or a first layer on one-hot rows.
+                tables += ["network.table", "network.weights.0"]
+            for name in weights.keys() & {
+                f"encoders.{role}.{table}" for table in tables
+            }:
+                weights[name] = weights[name][kept]
+        return replace(super().without(removal), weights=weights)
 
     def encode(self, role: int, features: Matrix) -> Vectors:
         from ..training import DeviceFeatures, encode

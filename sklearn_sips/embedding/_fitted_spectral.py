@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -21,10 +21,10 @@ from ..encoders import (
     Vectors,
 )
 from ..features import Matrix
-from ..graph import Graph, take_rows
+from ..graph import Graph, Removal, take_rows
 from ..persistence import record
 from ..serving import NewData
-from ._fitted import FittedEmbedding
+from ._fitted import FittedEmbedding, kept_rows
 
 
 @record("SpectralEmbedding")
@@ -70,7 +70,7 @@ class FittedSpectral(FittedEmbedding):
         return SpectralGraph(self.graph, self.features)
 
     def place(self, role: int, ids: NDArray[Any], new: NewData) -> Vectors:
-        graph, rows = self.graph, self.graph.nodes[role].find(ids)
+        graph, rows = self._links.graph, self.graph.nodes[role].find(ids)
         features = []
         for block in self.features:
             own = np.zeros((len(ids), len(block.center)), np.float32)
@@ -106,6 +106,15 @@ class FittedSpectral(FittedEmbedding):
             self, graph=graph, basis=basis, vectors=(vectors[0], vectors[-1])
         )
         return replace(twin, inner_product=twin.similarity)
+
+    def without(self, removal: Removal) -> Self:
+        return replace(
+            super().without(removal),
+            basis=replace(self.basis, vectors=kept_rows(self.basis.vectors, removal)),
+            features=[
+                replace(f, rows=f.rows[removal.kept[f.side]]) for f in self.features
+            ],
+        )
 
     def encode(self, role: int, features: Matrix) -> Vectors:
         return self._unlinked(role, features.shape[0], features)

@@ -101,6 +101,8 @@ class SpectralGraph:
         multiply: Callable[[Any, Vectors], Vectors] = matmul,
     ) -> None:
         self.multiply = multiply
+        if not (counts := graph.links.sample_weight > 0).all() and counts.any():
+            graph = graph.without(~counts)
         self.graph, self.features = graph, features
         self.roles = range(1 if graph.symmetric else 2)
         self.directed = graph.graph_type == "directed"

@@ -1,6 +1,6 @@
 """The automatic transformer: text and categories as numbers, by plain vocabularies."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -74,6 +74,19 @@ class TableEncoder:
             else:
                 numbers.append(ColumnEncoder("number", at, pd.Index([], object)))
         return cls(categories + numbers)
+
+    def restricted_to(self, raw: Any) -> "TableEncoder":
+        """The same columns, but values that `raw` lacks are blanked and match
+        nothing."""
+        table, columns = pd.DataFrame(raw), []
+        for encode in self.columns:
+            values = encode.values.to_numpy(object, copy=True)
+            if encode.kind in ("category", "text", "tags"):
+                is_used = abs(encode(table.iloc[:, encode.position])).sum(axis=0) > 0
+                for at in np.flatnonzero(~np.ravel(is_used)):
+                    values[at] = f"\0{at}"
+            columns.append(replace(encode, values=pd.Index(values, object)))
+        return TableEncoder(columns)
 
     def transform(self, raw: Any) -> sparse.csr_array:
         table = pd.DataFrame(raw)

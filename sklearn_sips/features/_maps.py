@@ -1,6 +1,6 @@
 """Node features: from what users have to scaled rows that an encoder can take."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -88,6 +88,14 @@ class FeatureMap:
         return (
             sparse.vstack(parts, format="csr") if self.is_sparse else np.vstack(parts)
         )
+
+    def restricted_to(self, table: FeatureTable) -> "FeatureMap":
+        """Without the words and categories that no row of `table` has."""
+        if not isinstance(self.transformer, TableEncoder):
+            return self
+        raw = table.data
+        raw = self._aligned(raw, table.name) if isinstance(raw, pd.DataFrame) else raw
+        return replace(self, transformer=self.transformer.restricted_to(raw))
 
     def _check_range(self, matrix: Any, ids: NDArray[Any], name: str) -> None:
         size = np.empty(len(ids))

@@ -10,8 +10,10 @@ from scipy import sparse
 
 from .._memory import check_memory
 from ..graph import NodeIndex, check_ids, show_ids
+from ..persistence import record
 
 
+@record("FeatureTable")
 @dataclass(frozen=True)
 class FeatureTable:
     """A user's features, untouched, with the node id of each row."""
@@ -22,8 +24,8 @@ class FeatureTable:
 
     @classmethod
     def check(cls, data: Any, name: str) -> "FeatureTable | None":
-        if data is None:
-            return None
+        if data is None or isinstance(data, cls):
+            return data
         if isinstance(data, pd.DataFrame | pd.Series):
             ids = check_ids(data.index, f"The index of {name}").values()
             repeated = pd.unique(ids[data.index.duplicated()])
@@ -55,6 +57,25 @@ class FeatureTable:
                 f"{self.name} has no row for the nodes {show_ids(missing)}. "
                 f"{self.hint()} Every node needs a row, in partial_fit too."
             )
+
+    def without(self, ids: NDArray[Any]) -> "FeatureTable":
+        """A copy that has no trace of the rows of `ids`."""
+        kept = self.index.ids[NodeIndex(ids).find(self.index.ids) < 0]
+        if len(kept) == len(self.index):
+            return self
+        data = self.select(kept)
+        if hasattr(data, "iloc"):
+            table = pd.DataFrame(data).set_axis(pd.Index(kept, name=data.index.name))
+            for at, (_, column) in enumerate(table.items()):
+                if isinstance(column.dtype, pd.CategoricalDtype):
+                    table.isetitem(at, column.cat.remove_unused_categories())
+            data = table if data.ndim == 2 else table.iloc[:, 0].rename(data.name)
+        return FeatureTable(data, NodeIndex(kept), self.name)
+
+    def as_parameter(self) -> Any:
+        """The data, if its rows' ids can be told from it alone."""
+        is_by_row = np.array_equal(self.index.ids, np.arange(len(self.index)))
+        return self.data if is_by_row or hasattr(self.data, "iloc") else self
 
     def hint(self) -> str:
         """How rows are matched to nodes."""

@@ -31,6 +31,7 @@ from ._products import (
     product_in_parts,
     with_values,
 )
+from ._removal import Removal
 from ._sampling import NonLinkSampler
 from ._schema import (
     HEADER,

@@ -19,6 +19,8 @@ def build_graph(
     graph_type: str,
     other_ids: tuple[list[NDArray[Any]], list[NDArray[Any]]] = ([], []),
     previous: Graph | None = None,
+    *,
+    check_times: bool = True,
 ) -> Graph:
     """Build the graph of `edges`, on top of `previous` if there is one."""
     check_room_for(len(edges))
@@ -36,11 +38,23 @@ def build_graph(
         sources = targets = index(*ids)
     _warn_of_lookalikes(sources, targets)
 
+    # Rows without weights are typical ones, whatever unit the earlier rows came in.
+    weight_unit, sample_weight = 1.0, np.float32(1)
+    if previous is not None:
+        weight_unit = previous.weight_unit
+        sample_weight = (
+            np.median(previous.links.sample_weight)
+            or previous.links.sample_weight.max()
+        )
+    elif edges.weight is not None:
+        weight_unit = float(np.median(edges.weight[edges.is_link]))
     rows = Pairs(
         sources.rows(edges.source).astype(np.int32),
         targets.rows(edges.target).astype(np.int32),
-        np.where(edges.is_link, 1.0 if edges.weight is None else edges.weight, 1.0),
-        np.ones(len(edges), np.float32)
+        np.where(
+            edges.is_link, weight_unit if edges.weight is None else edges.weight, 1.0
+        ),
+        np.full(len(edges), sample_weight)
         if edges.sample_weight is None
         else edges.sample_weight,
     )
@@ -69,9 +83,12 @@ def build_graph(
         )
     if edges.time is not None:
         earlier = previous.events if previous else None
-        events = Events.of(
-            rows[proper], edges.is_link[proper], edges.time[proper], earlier
-        )
+        time = edges.time
+        if check_times:
+            if earlier is not None:
+                earlier.time.check_same_kind(time)
+            time = time.without_strays(earlier.time if earlier else None)
+        events = Events.of(rows[proper], edges.is_link[proper], time[proper], earlier)
         links, non_links = events.merged(symmetric)
     columns = edges.columns if previous is None else previous.columns
     return Graph(
@@ -85,6 +102,9 @@ def build_graph(
         (last, total),
         columns,
         events,
+        None,
+        weight_unit,
+        edges.header if previous is None else previous.header,
     )
 
 

@@ -26,6 +26,8 @@ class Graph:
     that an edge list named. `inputs` are fingerprints of the last edge list and
     of all of them together. `columns` are the names of its id columns, if it had any.
     A graph with times keeps its `events`, and its links may decay with a `half_life`.
+    `weight_unit` is the median of its weight column, if it had one, and `header` the
+    names of its id columns in the file that it was read from.
     """
 
     graph_type: str
@@ -39,6 +41,8 @@ class Graph:
     columns: tuple[str, ...] = ()
     events: Events | None = None
     half_life: float | None = None
+    weight_unit: float = 1.0
+    header: tuple[str, ...] = ()
 
     def oriented(self, edges: EdgeList) -> EdgeList:
         """Refuse a table that has the training table's columns the other way round."""

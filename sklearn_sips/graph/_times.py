@@ -1,6 +1,7 @@
 """The times of an edge list's rows."""
 
 import re
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,11 @@ from numpy.typing import NDArray
 
 from .._validation import bad_parameter, check_number
 from ..persistence import record
+
+# A stray time lies beyond a gap of this share of the log's length: before its start,
+# after its end, or after the end of a log that has been fitted, as time does go on. A
+# late one does more harm, since every age is measured from the last event.
+_EARLY_GAP, _LATE_GAP, _LATER_GAP = 0.5, 0.05, 10.0
 
 
 @record("Times")
@@ -57,9 +63,44 @@ class Times:
                 "The model's times are {}, and these are {}.".format(*kinds)
             )
 
+    def without_strays(self, earlier: "Times | None" = None) -> "Times":
+        """Move a handful of times that lie far from all others to the nearest of those.
+
+        A handful is five, or one in a hundred, but at most a tenth.
+        """
+        values = self.values if earlier is None else np.r_[self.values, earlier.values]
+        n_few = min(max(5, len(values) // 100), len(values) // 10)
+        values = np.sort(values, kind="stable")
+        gaps, last = np.diff(values), len(values) - 1 - n_few
+        if not n_few or not (length := values[last] - values[n_few]):
+            return self
+        # Times may come in steps, such as years, or in bursts.
+        usual = 3 * gaps[n_few:last].max()
+        shares = (_EARLY_GAP, _LATE_GAP) if earlier is None else (_LATER_GAP,) * 2
+        early = np.flatnonzero(gaps[:n_few] > max(usual, shares[0] * length))
+        late = np.flatnonzero(gaps[last:] > max(usual, shares[1] * length))
+        clipped = self.values.clip(
+            values[early[-1] + 1] if len(early) else -np.inf,
+            values[last + late[0]] if len(late) else np.inf,
+        )
+        if len(rows := np.flatnonzero(clipped != self.values)):
+            warnings.warn(
+                f"The time column has {len(rows)} stray times, far from all others, "
+                f"such as {self._shown(self.values[rows[0]])} in row {rows[0]}. Each "
+                "is taken as the nearest of the others, here "
+                f"{self._shown(clipped[rows[0]])}. Correct or drop those rows.",
+                stacklevel=2,
+            )
+        return Times(clipped, self.are_dates)
+
+    def _shown(self, value: float) -> str:
+        return (
+            str(np.datetime64(int(value), "s")) if self.are_dates else f"{value:.12g}"
+        )
+
     @property
     def span(self) -> float:
-        """The length of the log, which one stray early time does not stretch."""
+        """The length of the log, without the sparse start that many have."""
         first = np.quantile(self.values, 0.01, method="lower")
         return float(self.values.max() - first) or float(np.ptp(self.values)) or 1.0
 
@@ -68,10 +109,15 @@ class Times:
         if not self.are_dates:
             check_number(name, given, "(0, inf)")
             return float(given)
-        if isinstance(given, str) and re.fullmatch(r"[\d\s.]+m\s*", given):
+        if isinstance(given, str) and re.fullmatch(r"[\d\s.]+[mM]\s*", given):
             raise ValueError(
                 f"{name}={given!r} could mean minutes or months. Write 'min' for "
                 "minutes, and months in days, such as '180 days'."
+            )
+        if isinstance(given, str) and re.match(r"(?i)\s*P[^T]*[YM]", given):
+            raise ValueError(
+                f"{name}={given!r} has months or years, whose length varies. Write it "
+                "in days, such as '180 days'."
             )
         with suppress(TypeError, ValueError):
             # A bare number, even as text, would be taken for nanoseconds.

@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..persistence import StoredEstimator
+from ..persistence import StoredEstimator, shallow_copy
 from ._gaussian import Array
 from ._machines import LocalMachines
 
@@ -39,8 +39,10 @@ class KernelMachine(StoredEstimator):
         self
             The fitted estimator.
         """
-        self._reset()
-        self._model = self._train(*self._check_training(X, y))
+        fitted = shallow_copy(self)  # A fit that fails leaves this one as it was.
+        fitted._reset()
+        fitted._model = fitted._train(*fitted._check_training(X, y))
+        self.__dict__ = fitted.__dict__
         return self
 
     def _check_rows(self, X: Any) -> Array:

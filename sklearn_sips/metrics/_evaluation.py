@@ -20,6 +20,7 @@ from ..graph import (
     check_edge_list,
     check_pairs,
     graph_of,
+    pair_keys,
     split_keys,
 )
 from ..persistence import shallow_copy
@@ -76,7 +77,8 @@ class Evaluation:
         test.warn(4, ranking=True)
         if not test.is_ranked.any():
             raise ValueError("There are no links to rank: X has only self-loops.")
-        self.nodes, self.links, self.unseen = test.nodes, test.links, test.unseen
+        self.nodes, self.unseen = test.nodes, test.unseen
+        self.links = self._distinct(*test.links)
         if graph.events is not None and not include_known:
             is_new = ~graph.link_set.contains(*self.links)
             if not is_new.any():
@@ -84,9 +86,9 @@ class Evaluation:
                     "X has only repeats. To rank those, pass include_known=True."
                 )
             self.links = self.links[0][is_new], self.links[1][is_new]
-        self.non_links = test.rows[0][~edges.is_link], test.rows[1][~edges.is_link]
+        self.non_links = self._distinct(*(end[~edges.is_link] for end in test.rows))
         # A node split holds out only pairs with an unseen end. Others would be unfair
-        # rivals: the model has been taught that they are no links.
+        # negatives: the model has been taught that they are no links.
         self.node_split = bool(
             (self.unseen[0][self.links[0]] | self.unseen[1][self.links[1]]).all()
         )
@@ -105,6 +107,12 @@ class Evaluation:
             self.untrained = self.untrained.union(source[inside], target[inside])
         self._tops: dict[int, Ranks] = {}
 
+    def _distinct(self, source: Rows, target: Rows) -> tuple[Rows, Rows]:
+        is_first = ~pd.Index(
+            pair_keys(source, target, symmetric=self.symmetric)
+        ).duplicated()
+        return source[is_first], target[is_first]
+
     @cached_property
     def ranks(self) -> Ranks:
         """Rank each link among the non-links of its source, its target, or both."""
@@ -121,7 +129,7 @@ class Evaluation:
                 is_known = own.find(ranking.own) >= 0
                 known, near = (
                     np.flatnonzero(is_known),
-                    ranking.alike(np.flatnonzero(~is_known)),
+                    ranking.of_unknown(np.flatnonzero(~is_known)),
                 )
                 # The model does not suggest a link that it was trained on.
                 if (
@@ -134,46 +142,59 @@ class Evaluation:
             self._tops[k] = Ranks.join(found)
         return self._tops[k]
 
+    def counts(self) -> dict[str, int]:
+        """How many nodes have a link to rank, and how many of those are left out."""
+        n_ranked = sum(len(ranking.own) for ranking in self._rankings)
+        return {"n_nodes": n_ranked, "n_nodes_left_out": self._n_queries - n_ranked}
+
     @cached_property
     def _rankings(self) -> list[Ranking]:
         merged = self.symmetric and self.role == "both"
         roles = {"source": [0], "target": [1], "both": [0] if merged else [0, 1]}
-        return [self._ranking(role, merged) for role in roles[self.role]]
+        rankings = [self._ranking(role, merged) for role in roles[self.role]]
+        self._n_queries = sum(len(ranking.own) for ranking in rankings)
+        rankings = [r[np.diff(r.excluded.indptr) < len(r.other)] for r in rankings]
+        if any(ranking.n_trained.any() for ranking in rankings):
+            rankings = [ranking[ranking.n_trained > 0] for ranking in rankings]
+        return rankings
 
     def _ranking(self, role: int, merged: bool) -> Ranking:
         own, other = self.nodes[:: 1 - 2 * role]
         ends = self.links[:: 1 - 2 * role]
-        asks = np.unique(np.concatenate(ends) if merged else ends[0])
-        asks = asks[self.unseen[role][asks]] if self.only_unseen else asks
+        queries = np.unique(np.concatenate(ends) if merged else ends[0])
+        queries = queries[self.unseen[role][queries]] if self.only_unseen else queries
 
         def rows_of(pairs: tuple[Rows, ...], symmetric: bool) -> sparse.csr_array:
             shape = len(own), len(other)
             return adjacency_matrix(pairs[0], pairs[1], shape, symmetric=symmetric)[
-                asks
+                queries
             ]
 
         untrained = rows_of(
             split_keys(self.untrained.keys)[:: 1 - 2 * role], self.symmetric
         )
-        trained = self.graph.neighbors[role]
-        trained = trained[asks[asks < trained.shape[0]]].astype(bool)
+        trained, non_links = (
+            table[role][queries[queries < self.graph.shape[role]]].astype(bool)
+            for table in (self.graph.neighbors, self.graph.non_neighbors)
+        )
         trained.resize(untrained.shape)
-        excluded = untrained if self.include_known else trained + untrained
+        non_links.resize(untrained.shape)
+        excluded = untrained + (
+            non_links if self.include_known else trained + non_links
+        )
         if not self.bipartite:
             excluded = excluded + adjacency_matrix(
-                np.arange(len(asks)), asks, excluded.shape, symmetric=False
+                np.arange(len(queries)), queries, excluded.shape, symmetric=False
             )
-        at = np.diff(excluded.indptr) < len(other)
-        tested, n_untrained = rows_of(ends, merged)[at], np.diff(untrained.indptr)[at]
         return Ranking(
             self.model,
             role,
-            own.ids[asks[at]],
+            own.ids[queries],
             other,
-            tested,
-            excluded[at],
-            np.diff(trained.indptr)[at],
-            n_untrained,
+            rows_of(ends, merged),
+            excluded,
+            np.diff(trained.indptr),
+            np.diff(untrained.indptr),
             self.include_known,
         )
 

@@ -21,8 +21,10 @@ def link_report(
 
     Each link of `X` is ranked among the non-links of its node. The candidates are the
     estimator's nodes and those of `X`, less the node itself and all that it is linked
-    to in training, in `X` or in `known_links`. Ties count as chance. A node that is
-    linked to all others has nothing to rank, and is left out.
+    to in training, in `X` or in `known_links`, and those fitted with ``y=0``. Ties are
+    broken at random, and a repeated row counts once. Every ranking metric is over the
+    same nodes: those with a training link, unless none has one. A node that is linked
+    to all others has nothing to rank, and is left out too.
 
     Parameters
     ----------
@@ -51,7 +53,9 @@ def link_report(
         "node_auc", "mrr", "map", "mean_rank", "hits@<k>", "precision@<k>",
         "recall@<k>" and "ndcg@<k>"; and "roc_auc" and "shared_hits@<k>", against the
         non-links in `y` or as many uniform ones as there are links; in a node split,
-        these have as many unseen ends as the links.
+        these have as many unseen ends as the links. Those two compare all of the pairs.
+        "n_nodes" counts the nodes that the others are over, and "n_nodes_left_out" the
+        rest.
 
     Warns
     -----
@@ -74,7 +78,12 @@ def link_report(
     names += [f"{name}@{k}" for name in ("hits", "precision", "recall", "shared_hits")]
     report = {name: metric_named(name)(evaluation) for name in names}
     ranks = evaluation.ranks
-    return {**report, "mean_rank": ranks.mean_rank(), f"ndcg@{k}": ranks.ndcg(k)}
+    return {
+        **report,
+        "mean_rank": ranks.mean_rank(),
+        f"ndcg@{k}": ranks.ndcg(k),
+        **evaluation.counts(),
+    }
 
 
 def mean_node_auc(
@@ -218,8 +227,7 @@ def ndcg_at_k(
     """The normalised discounted cumulative gain of a node's top `k`, averaged.
 
     A link of `X` in place i gains 1 / log2(i + 1). The sum is divided by that of the
-    ideal list, which starts with all the node's links in `X`. The mean is over the
-    nodes that have a training link, if there are any.
+    ideal list, which starts with all the node's links in `X`.
 
     :func:`link_report` explains the arguments.
     """

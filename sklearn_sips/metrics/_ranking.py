@@ -1,6 +1,6 @@
 """Ranking test links among their nodes' non-links: fully, or only near the top."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -27,8 +27,7 @@ class Ranking:
     """The nodes `own`, in `role`, rank the candidates `other`.
 
     Row i of `tested` has the links of ``own[i]`` to rank. That of `excluded` has all
-    that are no non-links, of which the model has seen `n_trained` and not
-    `n_untrained`.
+    that do not compete with them, such as its `n_trained` and `n_untrained` links.
     """
 
     model: Any
@@ -41,14 +40,18 @@ class Ranking:
     n_untrained: Rows
     include_known: bool
 
+    def __getitem__(self, kept: NDArray[np.bool_]) -> "Ranking":
+        names = "own", "tested", "excluded", "n_trained", "n_untrained"
+        return replace(self, **{name: getattr(self, name)[kept] for name in names})
+
     def _counts(
-        self, i: int, links: NDArray[Any], rivals: NDArray[Any]
+        self, i: int, links: NDArray[Any], negatives: NDArray[Any]
     ) -> NDArray[Any]:
         n_non_links = len(self.other) - len(_row(self.excluded, i))
         return np.vstack(
             [
-                np.tile([[self.n_trained[i]], [n_non_links]], len(links)),
-                Ranks.count(links, rivals),
+                np.full(len(links), n_non_links),
+                Ranks.count(links, negatives),
             ]
         )
 
@@ -67,7 +70,7 @@ class Ranking:
                 found[i] = self._from_row(i, scores)
         return found
 
-    def alike(self, which: Rows) -> dict[int, NDArray[Any]]:
+    def of_unknown(self, which: Rows) -> dict[int, NDArray[Any]]:
         """The same for nodes that the model lacks, which all have the same scores."""
         found: dict[int, NDArray[Any]] = {}
         if len(which):
@@ -82,11 +85,11 @@ class Ranking:
         return self._counts(i, links, scores)
 
     def near_top(
-        self, which: Rows, k: int, strangers: NDArray[Any]
+        self, which: Rows, k: int, unknown: NDArray[Any]
     ) -> dict[int, NDArray[Any]]:
         """The same from the model's suggestions, and exact only in the top `k`.
 
-        `strangers` are the candidates that the model lacks, and so scores alike. A
+        `unknown` are the candidates that the model lacks, and so scores alike. A
         node is left out if a link of its is in a tie that reaches past its suggestions.
         """
         depths = k + _MARGIN + self.n_untrained[which]
@@ -109,22 +112,24 @@ class Ranking:
                 .searchsorted(np.arange(len(nodes) + 1))
             )
             offered, score = self.other.find(offered), table["score"].to_numpy()
-            blank = self._blank_scores(nodes, strangers)
+            unknown_score = self._unknown_scores(nodes, unknown)
             asked = self.tested[nodes]
             own_scores = np.split(self._link_scores(nodes, asked), asked.indptr[1:-1])
             for at, i in enumerate(nodes):
                 part = slice(bounds[at], bounds[at + 1])
                 floor = score[part][-1] if part.stop - part.start == depth else -np.inf
                 rows, scores = offered[part], score[part]
-                if len(strangers) and blank[at] >= floor:
-                    rows = np.r_[rows, self.other.find(strangers)]
-                    scores = np.r_[scores, np.full(len(strangers), blank[at])]
-                rivals = scores[~np.isin(rows, _row(self.excluded, i))]
+                if len(unknown) and unknown_score[at] >= floor:
+                    rows = np.r_[rows, self.other.find(unknown)]
+                    scores = np.r_[scores, np.full(len(unknown), unknown_score[at])]
+                negatives = scores[~np.isin(rows, _row(self.excluded, i))]
                 links = scores[np.isin(rows, _row(self.tested, i))]
                 missed = np.full(len(_row(self.tested, i)) - len(links), -np.inf)
                 is_tied = np.isclose(own_scores[at], floor, rtol=1e-9).any()
-                if (rivals > floor).sum() >= k or (len(rivals) >= k and not is_tied):
-                    found[i] = self._counts(i, np.r_[links, missed], rivals)
+                if (negatives > floor).sum() >= k or (
+                    len(negatives) >= k and not is_tied
+                ):
+                    found[i] = self._counts(i, np.r_[links, missed], negatives)
         return found
 
     def _link_scores(self, nodes: Rows, links: sparse.csr_array) -> NDArray[Any]:
@@ -136,8 +141,8 @@ class Ranking:
             pd.DataFrame(dict(enumerate(ends[:: 1 - 2 * self.role])))
         )
 
-    def _blank_scores(self, nodes: Rows, strangers: NDArray[Any]) -> NDArray[Any]:
-        if not len(strangers):
-            return strangers
-        ends = (self.own[nodes], strangers[:1])[:: 1 - 2 * self.role]
+    def _unknown_scores(self, nodes: Rows, unknown: NDArray[Any]) -> NDArray[Any]:
+        if not len(unknown):
+            return unknown
+        ends = (self.own[nodes], unknown[:1])[:: 1 - 2 * self.role]
         return self.model.pairwise_similarity(*ends).ravel()

@@ -18,10 +18,11 @@ def _sum_of_reciprocals(after: Counts, n: Counts) -> NDArray[np.float64]:
     return digamma(after + n + 1) - digamma(after + 1)
 
 
-def chance_within(
+def probability_within(
     k: int, ahead: NDArray[Any], tied: NDArray[Any]
 ) -> NDArray[np.float64]:
-    """The chance to be in the top k, behind `ahead` others and level with `tied`."""
+    """The probability of being in the top k, behind `ahead` others and level with
+    `tied`."""
     return np.clip((k - ahead) / (tied + 1), 0, 1)
 
 
@@ -29,12 +30,12 @@ def chance_within(
 class Ranks:
     """One entry for each link being ranked; `query` numbers the node that it is for.
 
-    `n_trained` is its training links. The other counts are of the query's non-links,
+    The counts are of the query's non-links,
     and of its other links being ranked, that score above the link or level with it.
     """
 
     query: Counts
-    n_trained: Counts
+
     n_non_links: Counts
     non_links_above: Counts
     non_links_tied: Counts
@@ -56,9 +57,9 @@ class Ranks:
     def count(links: NDArray[Any], others: NDArray[Any]) -> NDArray[np.int64]:
         """The last four fields for one query, from its links' and non-links' scores."""
         # Few non-links reach the lowest link, so there is little to sort.
-        rivals, own = np.sort(others[others >= links.min()]), np.sort(links)
+        negatives, own = np.sort(others[others >= links.min()]), np.sort(links)
         counts = []
-        for scores in (rivals, own):
+        for scores in (negatives, own):
             not_above = scores.searchsorted(links, "right")
             counts += [len(scores) - not_above, not_above - scores.searchsorted(links)]
         counts[-1] -= 1
@@ -77,7 +78,9 @@ class Ranks:
         )
 
     def hits(self, k: int) -> float:
-        return float(chance_within(k, self.non_links_above, self.non_links_tied).mean())
+        return float(
+            probability_within(k, self.non_links_above, self.non_links_tied).mean()
+        )
 
     def node_auc(self) -> float:
         beaten_by = self.non_links_above + self.non_links_tied / 2
@@ -95,7 +98,7 @@ class Ranks:
 
     def _in_top(self, k: int) -> NDArray[np.float64]:
         ahead = self.non_links_above + self.links_above
-        return chance_within(k, ahead, self.non_links_tied + self.links_tied)
+        return probability_within(k, ahead, self.non_links_tied + self.links_tied)
 
     def precision(self, k: int) -> float:
         return float(np.bincount(self.query, self._in_top(k)).mean() / k)
@@ -114,6 +117,4 @@ class Ranks:
             - gains[np.minimum(ahead, deepest)]
         )
         ideal = gains[np.minimum(np.bincount(self.query), deepest)]
-        is_seen = np.bincount(self.query, self.n_trained) > 0
-        ndcg = np.bincount(self.query, gain / places) / ideal
-        return float(ndcg[is_seen].mean() if is_seen.any() else ndcg.mean())
+        return float((np.bincount(self.query, gain / places) / ideal).mean())

@@ -7,7 +7,7 @@ from sklearn.utils import assert_all_finite, column_or_1d
 
 from .._validation import check_count
 from ..graph import check_labels
-from ._ranks import chance_within
+from ._ranks import probability_within
 
 
 def shared_hits_at_k(y_true: Any, y_score: Any, *, k: int = 100) -> float:
@@ -44,4 +44,4 @@ def shared_hits_at_k(y_true: Any, y_score: Any, *, k: int = 100) -> float:
     links, others = scores[is_link], np.sort(scores[~is_link])
     not_above = others.searchsorted(links, "right")
     tied = not_above - others.searchsorted(links)
-    return float(chance_within(k, len(others) - not_above, tied).mean())
+    return float(probability_within(k, len(others) - not_above, tied).mean())

@@ -1,5 +1,6 @@
 """The cross-validator that trains on the past."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
@@ -41,7 +42,8 @@ class EdgeTimeSplit(Splitter):
     repeats : bool, default=False
         Whether pairs that were linked in training stay in the test rows.
     graph_type : {"undirected", "directed", "bipartite"}, default=None
-        None, which is safe for any graph, takes (v, u) for a repeat of (u, v).
+        In an undirected graph, (v, u) repeats (u, v). None is "bipartite" for columns
+        such as user and item. Otherwise it is undirected, and warns if that matters.
     {columns}
 
     See Also
@@ -67,6 +69,7 @@ class EdgeTimeSplit(Splitter):
 
     # Successive halving reads this, to see that the splits are always the same.
     shuffle = False
+    _drops_rows = True
 
     def __post_init__(self) -> None:
         check_count("n_splits", self.n_splits)
@@ -80,13 +83,24 @@ class EdgeTimeSplit(Splitter):
                 "EdgeTimeSplit needs a DataFrame with a column named 'time'."
             )
         time = Times.check(rows.time).values
-        keys = pair_keys(
-            rows.source, rows.target, symmetric=self.graph_type != "directed"
+        keys, ordered = (
+            pair_keys(rows.source, rows.target, symmetric=s)
+            for s in (self.graph_type != "directed", False)
         )
         for start, stop in pairwise([*self._starts(time), np.inf]):
             train, test = time < start, (start <= time) & (time < stop)
             if not self.repeats:
-                test &= ~np.isin(keys, keys[train & rows.is_link])
+                seen = train & rows.is_link
+                is_repeat = test & np.isin(keys, keys[seen])
+                test &= ~is_repeat
+                n_reversed = (~np.isin(ordered[is_repeat], ordered[seen])).sum()
+                if n_reversed and self.graph_type is None:
+                    warnings.warn(
+                        f"{n_reversed} test rows are left out, since training has "
+                        "their ids the other way round. To say whether that is the "
+                        "same link, set graph_type.",
+                        stacklevel=3,
+                    )
             if not (test & rows.is_link).any():
                 raise ValueError(
                     "A test period has no new link. Use fewer splits, or repeats=True."

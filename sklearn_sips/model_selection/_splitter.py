@@ -29,6 +29,7 @@ from ..graph import (
     check_labels,
     check_pairs,
     index_nodes,
+    names_users_and_items,
     own_columns,
     show_ids,
 )
@@ -46,11 +47,21 @@ class EdgeRows:
     time: pd.Series | None = None
 
     @classmethod
-    def check(cls, X: Any, y: Any, graph_type: str | None, columns: Any) -> "EdgeRows":
+    def check(
+        cls,
+        X: Any,
+        y: Any,
+        graph_type: str | None,
+        columns: Any,
+        *,
+        infer_sides: bool = False,
+    ) -> "EdgeRows":
         check_choice("graph_type", graph_type, (None, *GRAPH_TYPES))
         X = as_frame(X)
         ends = _ends(X, columns)
-        edges, bipartite = check_pairs(ends), graph_type == "bipartite"
+        edges = check_pairs(ends)
+        has_two_kinds = graph_type is None and names_users_and_items(edges.header)
+        bipartite = graph_type == "bipartite" or (infer_sides and has_two_kinds)
         left, right = index_nodes([edges], bipartite)
         target = right.rows(edges.target) + (len(left) if bipartite else 0)
         is_wide = columns is not None or getattr(ends, "shape", 0) != getattr(
@@ -95,6 +106,8 @@ columns : list of two str or int, default=None
 
 
 class Splitter(BaseCrossValidator):
+    #: Whether taking user 1 for item 1 would lose rows, and not just group them.
+    _drops_rows = False
     columns: Any = None
     n_splits: int
     graph_type: str | None
@@ -126,7 +139,9 @@ class Splitter(BaseCrossValidator):
         train, test : ndarray
             The rows of one split. The training rows are in random order.
         """
-        rows = EdgeRows.check(X, y, self.graph_type, self.columns)
+        rows = EdgeRows.check(
+            X, y, self.graph_type, self.columns, infer_sides=self._drops_rows
+        )
         # learning_curve trains on the first rows, so these must be a fair sample.
         shuffle = np.random.default_rng(0).permutation
         for train, test in self._masks(rows):

@@ -17,7 +17,8 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 
 
 def _normal(n: int, m: int, std: float, generator: torch.Generator | None) -> Tensor:
-    return nn.Parameter(torch.empty(n, m).normal_(0, std, generator=generator))
+    values = torch.empty(n, m, dtype=torch.float32).normal_(0, std, generator=generator)
+    return nn.Parameter(values.to(torch.get_default_dtype()))
 
 
 @dataclass(frozen=True)
@@ -150,5 +151,7 @@ class MLPEncoder(nn.Module):
         if not self.training or not self.dropout:
             return x
         keep = 1 - self.dropout
-        noise = torch.rand(x.shape, generator=self.generator, device=x.device)
+        noise = torch.rand(
+            x.shape, dtype=x.dtype, generator=self.generator, device=x.device
+        )
         return x * noise.lt_(keep).div_(keep)

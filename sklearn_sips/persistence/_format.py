@@ -24,7 +24,8 @@ RECORDS = {
         "Times": "values are_dates",
         "Events": "pairs is_link time",
         "Graph": "graph_type sources targets links non_links listed link_share inputs "
-        "columns events half_life",
+        "columns events half_life weight_unit header",
+        "FeatureTable": "data index name",
         "FeatureMap": "transformer columns center scale is_sparse output",
         "TableEncoder": "columns",
         "ColumnEncoder": "kind position values",

@@ -103,7 +103,14 @@ def _graph(old: State) -> State:
         columns=tuple(old["columns"]),
         events=events,
         half_life=old["half_life"],
+        weight_unit=_weight_unit(old["links"]["weight"]),
     )
+
+
+def _weight_unit(weight: Any) -> float:
+    """It was not stored whether there had been weights, or just repeated rows."""
+    median = float(np.median(weight))
+    return 1.0 if median <= 10 and weight.min() >= 1 else median
 
 
 def _feature_maps(old: list[State | None], attributes: State) -> State:

@@ -15,6 +15,8 @@ from ._top_k import top_candidates
 
 # The query nodes in all, and the most scores computed for them.
 _N_QUERIES, _MAX_SCORES = 1500, 2 * 10**8
+# Beside its suggestions, each is scored with this many random candidates.
+_N_RANDOM = 128
 
 #: Held-out links, and the similarity and the vectors that were fitted without them.
 Fold = tuple[HoldOut, Scorer, tuple[Vectors, Vectors]]
@@ -38,8 +40,8 @@ def fit_calibrators(
             found[role].append(_suggest(fold, role, n_queries, calibration, rng))
     fitted = []
     for parts in filter(None, found):
-        inputs, is_hit, weight = map(np.concatenate, zip(*parts, strict=True))
-        fitted.append(ProbabilityCalibrator.fit(inputs, is_hit, weight, share))
+        inputs, is_hit, weight, is_top = map(np.concatenate, zip(*parts, strict=True))
+        fitted.append(ProbabilityCalibrator.fit(inputs, is_hit, weight, share, is_top))
     return fitted[0], fitted[-1]
 
 
@@ -50,7 +52,8 @@ def _suggest(
     calibration: Calibration,
     rng: np.random.Generator,
 ) -> tuple[Any, ...]:
-    """Some nodes' suggestions: their inputs, whether they hit, and their weight."""
+    """Pairs of some query nodes: their inputs, whether they are held-out links, their
+    inverse sampling rate, and whether they are suggestions."""
     held, similarity, vectors = fold
     graph, ends = held.rest, (held.links.source, held.links.target)
     hidden = adjacency_matrix(*ends, graph.shape, symmetric=graph.symmetric)
@@ -70,9 +73,23 @@ def _suggest(
         others, keys = NodeIndex(others.ids[offered]), keys[offered]
     request = Request(role, graph.nodes[role].ids[queries], others)
     own = vectors[role][queries]
-    i, j = top_candidates(similarity, role, (own, keys), request.excluded(graph), DEPTH)
-    j = graph.nodes[1 - role].find(others.ids[j])
-    h = over_pairs(similarity, vectors, *request.oriented((queries[i], j)))
-    z, degree = calibration.log_odds(h), np.diff(graph.neighbors[role].indptr)[queries]
-    inputs = calibrator_inputs(z, log_sum_exp(i, z, len(queries))[i], degree[i])
-    return inputs, Lookup(hidden)(queries[i], j) != 0, np.concatenate(inverse_rates)[i]
+    excluded = request.excluded(graph)
+    i, j = top_candidates(similarity, role, (own, keys), excluded, DEPTH)
+    n_top, rows = len(i), graph.nodes[1 - role].find(others.ids)
+    wanted = hidden[queries][:, rows]
+    taken = excluded + adjacency_matrix(i, j, excluded.shape, symmetric=False)
+    # Below the suggestions come all the other held-out links, and a sample of the rest.
+    i, j = np.hstack([(i, j), (wanted > taken).nonzero()])
+    is_hit = Lookup(wanted)(i, j) != 0
+    h = over_pairs(similarity, vectors, *request.oriented((queries[i], rows[j])))
+    sample = rng.choice(len(rows), min(len(rows), _N_RANDOM), replace=False)
+    matrix = similarity.pairwise(*request.oriented((own, keys[sample])))
+    is_free = ~(taken + wanted)[:, sample].toarray()
+    i = np.r_[i, is_free.nonzero()[0]]
+    z = calibration.log_odds(np.r_[h, (matrix.T if role else matrix)[is_free]])
+    weight = np.concatenate(inverse_rates)[i]
+    weight[len(h) :] *= len(rows) / len(sample)
+    normalizer = log_sum_exp(i[:n_top], z[:n_top], len(queries))
+    degree = np.diff(graph.neighbors[role].indptr)[queries]
+    inputs = calibrator_inputs(z, normalizer[i], degree[i])
+    return inputs, np.pad(is_hit, (0, is_free.sum())), weight, np.arange(len(i)) < n_top

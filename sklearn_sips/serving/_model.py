@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..features import FeatureMaps
-from ..graph import EdgeList, Graph, IdColumn, Rows
+from ..graph import EdgeList, Graph, IdColumn, Removal, Rows
 from ..persistence import shallow_copy
 from ._new_data import NewData
 from ._probability import ProbabilityCalibrator
@@ -42,6 +42,9 @@ class LinkModel(Protocol):
         self, request: Request, node: Rows, h: NDArray[Any]
     ) -> NDArray[np.float64]:
         """The calibrator's input for these nodes' suggestions: h, made comparable."""
+
+    def without(self, removal: Removal) -> "LinkModel":
+        """The model of the smaller graph."""
 
     def similar(self, request: Request, k: int) -> Scored:
         """As :meth:`top`, but the candidates have the nodes' own role."""

@@ -32,7 +32,13 @@ class NewLinks:
         edges = replace(graph.oriented(edges), header=())
         if graph.events and edges.time is None:  # They have just happened.
             edges = replace(edges, time=graph.events.time[np.full(len(edges), -1)])
-        self.added = added = build_graph(edges, graph.graph_type)
+        elif graph.events and edges.time is not None:
+            graph.events.time.check_same_kind(edges.time)
+            if edges.time.values.max() > graph.events.end + 10 * graph.time_span:
+                edges = replace(
+                    edges, time=edges.time.without_strays(graph.events.time)
+                )
+        self.added = added = build_graph(edges, graph.graph_type, check_times=False)
         #: What a model has worked out from these links, for the rest of one call.
         self.cache: dict[Any, Any] = {}
         #: For each role: the graph's row of each of the added links' nodes, or -1.
@@ -72,8 +78,7 @@ class NewLinks:
         if np.concatenate(self.rows).max() < 0 <= np.concatenate(crossed).max():
             raise ValueError("Its ids are those of the other side. Swap its columns.")
         old, new = graph.events, added.events
-        if old and new:
-            old.time.check_same_kind(new.time)
+
         if old and new and new.end > old.end + 10 * graph.time_span:
             warnings.warn(
                 "The latest time in links is later by far than the training log is "

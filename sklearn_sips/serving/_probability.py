@@ -18,6 +18,7 @@ _MISSING_PER_LINK = 1 / 9
 _MIN_HITS = 5
 # The curve has a knot for about this many hits, so that each is measured well.
 _HITS_PER_KNOT = 40
+_TAIL_QUANTILES = 0.5, 0.8, 0.95, 0.99, 0.998, 0.9995
 
 
 def calibrator_inputs(
@@ -55,28 +56,34 @@ class ProbabilityCalibrator:
         is_hit: Mask,
         weight: NDArray[Any],
         hidden_share: float | None,
+        is_top: Mask | None = None,
     ) -> "ProbabilityCalibrator | None":
         """From suggestions made while `hidden_share` of the links were hidden.
 
         `weight` is the inverse sampling rate. The first input is the model's score.
         Without a share, the hits were what came next, and their rate is taken as it
-        was.
+        was. If only some of the pairs are suggestions, `is_top` marks those.
         """
-        if min(is_hit.sum(), (~is_hit).sum()) < _MIN_HITS:
+        top = np.ones(len(is_hit), bool) if is_top is None else is_top
+        if min(is_hit[top].sum(), (~is_hit[top]).sum()) < _MIN_HITS:
             return None
-        weight = weight / weight[is_hit].mean()
-        mean, spread = inputs.mean(axis=0), inputs.std(axis=0) + 1e-9
+        weight = weight / weight[is_hit & top].mean()
+        mean, spread = inputs[top].mean(axis=0), inputs[top].std(axis=0) + 1e-9
         model = LogisticRegression(solver="newton-cholesky").fit(
-            (inputs - mean) / spread, is_hit, weight
+            (inputs[top] - mean) / spread, is_hit[top], weight[top]
         )
         weights = model.coef_[0] / spread
         weights[0] = max(weights[0], 1e-3 / spread[0])  # It must not reverse a list.
         intercept = float(model.intercept_[0] - weights @ mean)
         score = inputs @ weights + intercept
 
-        n_knots = int(np.clip(is_hit.sum() // _HITS_PER_KNOT, 3, 20))
-        edges = np.quantile(score[is_hit], np.arange(1, n_knots) / n_knots)
-        _, band = np.unique(edges.searchsorted(score), return_inverse=True)
+        n_knots = int(np.clip(is_hit[top].sum() // _HITS_PER_KNOT, 3, 20))
+        edges = np.quantile(score[is_hit & top], np.arange(1, n_knots) / n_knots)
+        if not top.all():  # Nearly all of the others are far below any suggestion.
+            lower = np.quantile(score[~top & ~is_hit], _TAIL_QUANTILES)
+            edges = np.unique(np.r_[lower[lower < edges[0]], edges])
+        band = edges.searchsorted(score)
+        band = (np.bincount(band) > 0).cumsum()[band] - 1
         total = np.bincount(band, weight)
         knots, shares = (
             np.bincount(band, weight * x) / total for x in (expit(score), is_hit)

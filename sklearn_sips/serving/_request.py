@@ -40,20 +40,19 @@ class Request:
     #: For a model that scores a shortlist.
     n_candidates: int = 100
 
-    def excluded(self, graph: Graph, *, non_links: bool = False) -> sparse.csr_array:
-        """Which candidates each node is linked to, or is itself; with `non_links`, also
-        those that it is known not to link to."""
+    def excluded(self, graph: Graph, *, non_links: bool = True) -> sparse.csr_array:
+        """The candidates that each node must not get: itself, its known `non_links`
+        and, unless they are included, its links."""
         role, n = self.role, len(self.nodes)
         node, other = self.new.neighbors(
             graph, role, self.nodes, with_unknown=True
         ).nonzero()
-        if non_links and len(graph.non_links):
-            known = take_rows(
-                graph.non_neighbors[role], graph.nodes[role].find(self.nodes)
-            )
-            node, other = np.hstack([(node, other), known.nonzero()])
         if self.include_known:
             node, other = node[:0], other[:0]
+        if non_links and len(graph.non_links):
+            rows = graph.nodes[role].find(self.nodes)
+            known = take_rows(graph.non_neighbors[role], rows)
+            node, other = np.hstack([(node, other), known.nonzero()])
         if self.candidates is not graph.nodes[1 - role]:
             other = self.candidates.find(self.new.column_ids(graph, 1 - role, other))
         if not graph.bipartite:

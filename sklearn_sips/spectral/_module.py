@@ -70,6 +70,7 @@ class SpectralModule(nn.Module):
                 layers.weights[-1].zero_()
             network.rounds = nn.Parameter(torch.zeros(n_blocks, 1 + N_ROUNDS))
             self.networks.append(network)
+        self.float()
 
     def forward(self, batch: QueryBatch, features: Any = None) -> Output:
         learnt = SpectralMap(

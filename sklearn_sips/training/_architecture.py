@@ -38,7 +38,8 @@ def build_module(
         for role in roles
     ]
     similarity = build_similarity(hooks, settings, seed)
-    return EmbeddingModule(encoders, similarity)
+    # In single precision, whatever default the user has given torch.
+    return EmbeddingModule(encoders, similarity).float()
 
 
 def build_similarity(hooks: Hooks, settings: Settings, seed: int = 0) -> Similarity:

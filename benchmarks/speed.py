@@ -1,5 +1,7 @@
 """The speed and memory of the embeddings. Run it on an otherwise one_sided machine."""
 
+import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -21,12 +23,13 @@ from _common import (
     load_edges,
     load_features,
     main,
+    make_model,
     show,
 )
 from peers._peak import peak_gigabytes
 from skorch import NeuralNet
 
-from sklearn_sips import LinkPredictor, SIPSEmbedding
+from sklearn_sips import LinkPredictor, SIPSEmbedding, save
 from sklearn_sips.datasets import load_wordnet, read_edge_list
 from sklearn_sips.serving import model_of
 from sklearn_sips.spectral._tall import Operator
@@ -167,6 +170,38 @@ def hundred_million(run: Run) -> None:
     _from_parquet([(10**6, "spectral", 2), (10**7, "spectral", 2)])
 
 
+_FIRST_SUGGESTION = """
+import sys
+import pandas, sklearn
+if sys.argv[1:]:
+    import sklearn_sips
+    model = sklearn_sips.load(sys.argv[1])
+    model.recommend(model.nodes_[:1])
+from peers._peak import peak_gigabytes
+print(peak_gigabytes())
+"""
+
+
+def first_suggestion(run: Run) -> None:
+    def fresh_process(*arguments: str) -> tuple[float, float]:
+        start, command = perf_counter(), [sys.executable, "-c", _FIRST_SUGGESTION]
+        printed = subprocess.check_output(
+            [*command, *arguments], cwd=Path(__file__).parent
+        )
+        return perf_counter() - start, float(printed)
+
+    labels = "resource_allocation", "SIPS", "SIPS, table, K=32", "IPDS, spectral, K=128"
+    edges, rows = load_edges(run.data, "cora"), []
+    with tempfile.TemporaryDirectory() as folder:
+        for label in run.labels(*labels, "LinkPredictor"):
+            save(make_model(label, "cora", 0).fit(edges), path := f"{folder}/model")
+            fresh_process(path)  # It fills the caches of the disk and of the compiler.
+            for _ in range(run.splits or 5):
+                seconds, memory = np.divide(fresh_process(path), fresh_process())
+                rows.append({"model": label, "time": seconds, "memory": memory})
+    show("Cora, over a process that imports scikit-learn and pandas", rows, "model", 2)
+
+
 def latency(run: Run) -> None:
     torch.set_num_threads(1)
     rows = []
@@ -302,6 +337,7 @@ if __name__ == "__main__":
         growth,
         ten_million,
         hundred_million,
+        first_suggestion,
         latency,
         softmax_epoch,
         sparse_features,

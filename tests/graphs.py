@@ -27,6 +27,9 @@ EMBEDDINGS = [
 assert len(EMBEDDINGS) >= 8
 
 
+ENCODERS = ["table", "network", "graph_network", "spectral"]
+
+
 @dataclass(eq=False, repr=False)
 class SpectralIPDS(sklearn_sips.IPDSEmbedding):
     # So that the common tests take this encoder like any other model.

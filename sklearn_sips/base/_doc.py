@@ -7,8 +7,9 @@ graph_type : {"undirected", "directed", "bipartite"}, default="undirected"
 node_features : array-like, sparse matrix, DataFrame or Series, default=None
     Row i of a matrix is node i; a DataFrame or Series is indexed by node id. Every
     row becomes a node, linked or not. Features are scaled for you. Without a
-    `feature_transformer`, a Series of strings is read as text and categorical
-    columns are one-hot encoded. In a bipartite graph: the sources' features.
+    `feature_transformer`, a table may have numbers with gaps, categories, dates, text
+    and "a|b" tags, and a Series of strings is read as text. In a bipartite graph:
+    the sources' features.
 feature_transformer : transformer, default=None
     Turns `node_features` into numbers. A clone is fitted on the linked nodes' rows.
 target_features : array-like, sparse matrix, DataFrame or Series, default=None

@@ -6,7 +6,7 @@ from typing import Any
 import sklearn_sips
 
 from ..link_prediction import default_embedding
-from ._input import feature_parameters, with_header_names
+from ._input import feature_parameters
 from ._job import Job
 from ._output import check_path
 from ._parser import EMBEDDINGS
@@ -51,6 +51,6 @@ def run(options: Namespace) -> None:
         model.set_params(**search.best_params_)
     if not options.embedding:
         model.set_params(n_jobs=job.n_jobs)
-    model.set_params(verbose=1).fit(with_header_names(job.edges))
+    model.set_params(verbose=1).fit(job.edges)
     sklearn_sips.save(model.set_params(verbose=0, handle_unknown="warn"), options.model)
     tell(f"Stored the {type(model).__name__} in {options.model}.")

@@ -7,15 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.compose import make_column_transformer
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.impute import SimpleImputer
-from sklearn.preprocessing import OneHotEncoder
 
 from ..datasets import ReadError, read_edge_list, read_table
 from ..graph import (
     HEADER,
-    Schema,
     build_graph,
     check_edge_list,
     graph_of,
@@ -82,20 +77,10 @@ def cast_ids(ids: Any, known: Any) -> pd.Series:
     return cast.astype(object) if cast.dtype == np.uint64 else cast
 
 
-def with_header_names(edges: pd.DataFrame) -> pd.DataFrame:
-    """Name the ends as their file did, so that a model remembers which is which."""
-    header = edges.attrs.get(HEADER, {})
-    renamed = edges.rename(columns={end: header.get(end, end) for end in ENDS})
-    with suppress(ValueError):  # The names may mean something else to an estimator.
-        if renamed.columns.is_unique and Schema.of(renamed.columns).ends == [0, 1]:
-            return renamed
-    return edges
-
-
 def read_for_model(path: Path, model: Any, **reading: Any) -> pd.DataFrame:
     """Read links with the model's types of id and, if they have them, its columns."""
     graph, edges = graph_of(model), None
-    fitted = dict(zip(ENDS, graph.columns, strict=False))
+    fitted = dict(zip(ENDS, graph.header or graph.columns, strict=False))
     is_named = (
         fitted and fitted["source"] != "source" and not fitted["source"].isdigit()
     )
@@ -109,7 +94,8 @@ def read_for_model(path: Path, model: Any, **reading: Any) -> pd.DataFrame:
             if name_words(header.get(end, "")) == name_words(fitted[other]):
                 raise ValueError(
                     f"The column {header[end]!r} of {path} would be the {end}, but the "
-                    f"model's columns are {graph.columns}. Pass --source and --target."
+                    f"model's columns are {list(fitted.values())}. Pass --source and "
+                    "--target."
                 )
     return edges.assign(
         source=cast_ids(edges["source"], model.nodes_),
@@ -126,16 +112,14 @@ def feature_parameters(
     found: dict[str, Any] = {}
     if options.features:
         ends = ENDS[: 1 if graph_type == "bipartite" else 2]
-        table, transformer = _features(options.features, edges[ends])
-        found.update(node_features=table, feature_transformer=transformer)
+        found["node_features"] = _features(options.features, edges[ends])
     if options.target_features:
-        table, transformer = _features(options.target_features, edges[["target"]])
-        found.update(target_features=table, target_feature_transformer=transformer)
+        found["target_features"] = _features(options.target_features, edges[["target"]])
     return found
 
 
-def _features(path: Path, ends: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
-    """The table, and how its columns become numbers."""
+def _features(path: Path, ends: pd.DataFrame) -> pd.DataFrame:
+    """The table, indexed by id, with its columns of numbers as numbers."""
     table, ids = read_table(path), pd.unique(ends.to_numpy().ravel())
     if table.shape[1] < 2:
         raise ValueError(f"{path} needs a column of ids, and then the features.")
@@ -147,7 +131,7 @@ def _features(path: Path, ends: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
             f"{path} has no row for the nodes {show_ids(missing)}. "
             "It needs one for every node, with the id in the first column."
         )
-    kinds: dict[str, list[str]] = {"numbers": [], "categories": [], "text": []}
+
     for name, cells in table.astype(str).fillna("").items():
         numbers = pd.to_numeric(cells, errors="coerce")
         is_blank = cells.str.lower().isin(["", "na", "n/a", "nan", "null"])
@@ -161,22 +145,7 @@ def _features(path: Path, ends: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
                 f"The column {name!r} of {path} has numbers such as "
                 f"{cells[odd].iloc[0]!r}. Write them with a point."
             )
-        if not odd.any() and numbers.count():
-            kind, table[name] = "numbers", numbers.astype(np.float64)
-        else:
-            kind, table[name] = (
-                "text" if cells.str.count(r"\w+").mean() > 2 else "categories",
-                cells,
-            )
-        kinds[kind].append(name)
-    steps: list[tuple[Any, Any]] = [
-        (SimpleImputer(keep_empty_features=True), kinds["numbers"]),
-        (OneHotEncoder(handle_unknown="ignore"), kinds["categories"]),
-    ]
-    steps += [
-        (TfidfVectorizer(token_pattern=r"\w+", use_idf=False), name)
-        for name in kinds["text"]
-    ]
-    uses = [f"{show_ids(names)} as {kind}" for kind, names in kinds.items() if names]
-    tell(f"{path}: {'; '.join(uses)}.")
-    return table, make_column_transformer(*steps)
+        table[name] = (
+            cells.mask(cells == "") if odd.any() else numbers.astype(np.float64)
+        )
+    return table

@@ -136,9 +136,7 @@ class FeatureMap:
 
 
 def _check_texts(raw: Any, transformer: Any, name: str) -> None:
-    is_text = isinstance(transformer, CountVectorizer) or (
-        isinstance(transformer, TableEncoder) and transformer.columns[0].kind == "text"
-    )
+    is_text = isinstance(transformer, CountVectorizer)
     if is_text and isinstance(raw, pd.Series) and raw.hasnans:
         raise ValueError(
             f"{name} has no text for the nodes {show_ids(raw.index[raw.isna()])}. "
@@ -176,7 +174,8 @@ def _as_matrix(numbers: Any, ids: NDArray[Any], name: str) -> Any:
     if bad.any():
         raise ValueError(
             f"{name} has NaN or infinite values for the nodes {show_ids(ids[bad])}. "
-            "Fill them with fillna, or with a SimpleImputer in the feature transformer."
+            "Replace them. A DataFrame's gaps are filled for you, if it had some in "
+            "fit and there is no feature transformer."
         )
     return matrix
 
@@ -198,9 +197,8 @@ def _frame_values(frame: pd.DataFrame, name: str) -> Any:
     other = [c for c, t in frame.dtypes.items() if not pd.api.types.is_numeric_dtype(t)]
     if other:
         raise ValueError(
-            f"{name} has columns that are not numbers: {show_ids(other)}. Pass one "
-            "column of text as a Series, give categories the dtype "
-            "'category', or set a feature transformer such as a ColumnTransformer."
+            f"{name} has columns that are not numbers: {show_ids(other)}. They were "
+            "numbers in fit, or the feature transformer has to make them so."
         )
     advice = "Pass a sparse matrix, or fewer columns."
     check_memory(16 * frame.size, f"Converting {name} of shape {frame.shape}", advice)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .._memory import check_memory
-from ..graph import NodeIndex, check_ids, show_ids
+from ..graph import NodeIndex, as_frame, check_ids, show_ids
 from ..persistence import record
 
 
@@ -35,7 +35,11 @@ class FeatureTable:
             return cls(data, NodeIndex(ids), name)
         _check_ids_are_the_index(data, name)
         if not sparse.issparse(data):
-            data = np.asarray(data)
+            table, data = data, np.asarray(data)
+            if hasattr(table, "columns") and (
+                data.dtype == object or pd.isna(data).any()
+            ):
+                return cls(as_frame(table), NodeIndex(np.arange(len(data))), name)
         if data.ndim not in (1, 2):
             raise ValueError(
                 f"{name} must be an array or sparse matrix with one row per node, or a "

@@ -50,7 +50,7 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
     _rebuilt = (
         *LinkEstimator._rebuilt,
         *("embedding_", "target_embedding_"),
-        *("loss_curve_", "validation_scores_", "n_iter_"),
+        *("loss_curve_", "validation_scores_", "n_iter_", "encoder_"),
     )
 
     def make_similarity(self, loss: str) -> "Similarity":
@@ -137,6 +137,7 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         scores = [row["valid_auc"] for row in model.history if row.get("held_out")]
         self.validation_scores_ = scores or None
         self.n_iter_ = len(model.history)
+        self.encoder_ = model.settings.encoder
 
         super()._publish(model)
 
@@ -149,7 +150,7 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
     def filter_(self) -> pd.Series:
         check_is_fitted(self)
         if not isinstance(self._model, FittedSpectral):
-            raise AttributeError("Only encoder='spectral' has a filter_.")
+            raise AttributeError(f"encoder={self.encoder_!r} has no filter_.")
         return self._model.filter
 
     def _stored_state(self) -> dict[str, Any]:
@@ -311,4 +312,4 @@ def fit_prepared(embedding: BaseEmbedding, prepared: PreparedGraph) -> FittedEmb
     """What `embedding`, which stays as it is, learns from a graph that is ready."""
     from ._fit import fit_embedding
 
-    return fit_embedding(embedding, embedding._hooks(), prepared)
+    return fit_embedding(embedding, embedding._hooks(), prepared, is_input=True)

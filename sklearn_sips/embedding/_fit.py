@@ -3,7 +3,6 @@
 Importing this module imports torch, so the estimators wait until they fit.
 """
 
-import warnings
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,12 +11,12 @@ import numpy as np
 
 from .._validation import as_generator, is_auto
 from ..base import with_half_life
-from ..encoders import Hooks
+from ..encoders import Hooks, Settings
 from ..features import PreparedGraph
 from ..graph import EdgeList, Graph, Rows
 from ..persistence import shallow_copy
 from ..serving import NO_NEW_DATA, fit_calibrators
-from ..spectral import check_spectral_memory, fit_spectral
+from ..spectral import check_spectral_memory, fit_graph_network, fit_spectral
 from ..training import (
     LocalUpdate,
     TrainingOptions,
@@ -25,19 +24,24 @@ from ..training import (
     fit_network,
     resolve_device,
 )
+from ._choice import choose_encoder, warn_of_unused, without_irrelevant_features
 from ._fitted import FittedEmbedding
+from ._fitted_graph_network import FittedGraphNetwork
 from ._fitted_network import FittedNetwork
 from ._fitted_spectral import FittedSpectral
 from ._projection import project
 from ._settings import (
+    ENCODERS,
     EmbeddingParameters,
     check_parameters,
     for_added_pairs,
     resolve_settings,
 )
 
-#: Besides the loss, what only a table or a network has a use for.
-NOT_SPECTRAL = "alpha", "dropout", "node_offsets"
+_FROM_EIGENVECTORS: dict[str, tuple[Any, Any]] = {
+    "spectral": (FittedSpectral, fit_spectral),
+    "graph_network": (FittedGraphNetwork, fit_graph_network),
+}
 
 
 def prepare(
@@ -51,9 +55,15 @@ def prepare(
     """The graph to train on and, if it keeps the `previous` links, what it adds."""
     check_parameters(given)
     if given.encoder == "spectral":
-        warn_of_unused(given, hooks)
         n_nodes = max(len(edges.source.uniques), len(edges.target.uniques))
         check_spectral_memory(n_nodes, len(edges), given.n_components)
+    if given.encoder == "table" and not (
+        given.node_features is given.target_features is None
+    ):
+        raise ValueError(
+            "encoder='table' has no use for node_features or target_features. Leave "
+            "them out, or choose another encoder."
+        )
     if previous is None:
         return PreparedGraph.of(given, edges), None
     _check_unchanged(previous.hook_parameters, hooks.parameters)
@@ -68,28 +78,60 @@ def fit_embedding(
     prepared: PreparedGraph,
     previous: FittedEmbedding | None = None,
     added: EdgeList | None = None,
+    *,
+    is_input: bool = False,
 ) -> FittedEmbedding:
-    """`added` are the rows that `prepared` has beyond the graph of `previous`."""
+    """`added` are the rows that `prepared` has beyond the graph of `previous`.
+
+    An embedding that `is_input` to a LinkPredictor is fitted again for each hold-out,
+    and so should be quick.
+    """
+    encoder = choose_encoder(given, hooks, prepared, distils=not is_input)
+    if previous is not None and given.encoder not in ENCODERS:
+        encoder = previous.settings.encoder
+    if isinstance(previous, FittedSpectral):
+        used = {block.side for block in previous.features}
+        left, right = (
+            m if side * prepared.graph.bipartite in used else None
+            for side, m in enumerate(prepared.matrices)
+        )
+        prepared = replace(prepared, matrices=(left, right))
+    elif is_auto(given.encoder) and encoder in _FROM_EIGENVECTORS and not is_input:
+        prepared = without_irrelevant_features(prepared)
+    settings = resolve_settings(
+        given, encoder, prepared, previous.settings if previous else None
+    )
+    warn_of_unused(given, hooks, settings, prepared)
     if previous is not None and is_auto(given.half_life):
         half_life = previous.graph.half_life if prepared.graph.events else None
         graph = replace(prepared.graph, half_life=half_life)
     else:
-        trial = partial(_trial, given, hooks, prepared)
+        trial = partial(_trial, given, hooks, prepared, encoder)
         graph = with_half_life(given.half_life, prepared.graph, trial)
-    return _fit(given, hooks, replace(prepared, graph=graph), previous, added)
+    return _fit(given, hooks, replace(prepared, graph=graph), settings, previous, added)
 
 
 def _trial(
-    given: EmbeddingParameters, hooks: Hooks, prepared: PreparedGraph, graph: Graph
+    given: EmbeddingParameters,
+    hooks: Hooks,
+    prepared: PreparedGraph,
+    encoder: str,
+    graph: Graph,
 ) -> FittedEmbedding:
     quiet = shallow_copy(given, verbose=0, skorch_callbacks=None, early_stopping=False)
-    return _fit(quiet, hooks, replace(prepared, graph=graph), None, None)
+    prepared = replace(prepared, graph=graph)
+    if encoder == "graph_network":  # The student prefers what its teacher does.
+        settings = Settings.spectral(128)
+    else:
+        settings = resolve_settings(given, encoder, prepared)
+    return _fit(quiet, hooks, prepared, settings, None, None)
 
 
 def _fit(
     given: EmbeddingParameters,
     hooks: Hooks,
     prepared: PreparedGraph,
+    settings: Settings,
     previous: FittedEmbedding | None,
     added: EdgeList | None,
 ) -> FittedEmbedding:
@@ -103,9 +145,6 @@ def _fit(
         fit_calibrators,
     )
     graph, rng, start = prepared.graph, as_generator(given.random_state), None
-    settings = resolve_settings(
-        given, prepared, previous.settings if previous else None
-    )
     history: list[dict[str, Any]] = []
     calibrators = None, None
     if previous is not None:
@@ -128,15 +167,19 @@ def _fit(
             return previous.h(graph.pairs(source, target), NO_NEW_DATA)
 
         start = WarmStart(
-            previous.graph, previous.weights, previous.calibration, h, local
+            previous.graph,
+            getattr(previous, "teacher_weights", previous.weights),
+            previous.calibration,
+            h,
+            local,
         )
 
     arguments = hooks, prepared, settings, options, rng, start
-    kind: Any = FittedSpectral if settings.encoder == "spectral" else FittedNetwork
-    if kind is FittedSpectral:
-        trained, own = fit_spectral(*arguments)
+    if settings.encoder in _FROM_EIGENVECTORS:
+        kind, fit = _FROM_EIGENVECTORS[settings.encoder]
+        trained, own = fit(*arguments)
     else:
-        trained, own = fit_network(*arguments), {}
+        kind, trained, own = FittedNetwork, fit_network(*arguments), {}
     epochs = enumerate(history + trained.history, 1)
     return kind(
         graph=graph,
@@ -151,20 +194,6 @@ def _fit(
             "calibrators": trained.calibrators or calibrators,
         },
     )
-
-
-def warn_of_unused(given: EmbeddingParameters, hooks: Hooks) -> None:
-    """Name each parameter that is set, but has no meaning for the spectral encoder."""
-    unused = [n for n in NOT_SPECTRAL if not is_auto(getattr(given, n))]
-    unused += ["loss"] * (given.loss not in ("auto", "softmax"))
-    unused += ["negative_components"] * (
-        hooks.parameters.get("negative_components", 0.25) != 0.25
-    )
-    unused += ["make_encoder"] * (hooks.make_encoder is not None)
-    if unused:
-        warnings.warn(
-            f"encoder='spectral' has no use for {', '.join(unused)}.", stacklevel=5
-        )
 
 
 def _check_unchanged(old: dict[str, Any], new: dict[str, Any]) -> None:

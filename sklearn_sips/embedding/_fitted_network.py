@@ -25,7 +25,7 @@ class FittedNetwork(FittedEmbedding):
             return self.inner_product
         from ..training import build_similarity, load_weights, scorer_of
 
-        similarity = build_similarity(self.hooks, self.settings)
+        similarity = build_similarity(self.hooks, self.settings.loss)
         load_weights(similarity, self.weights, "similarity.")
         return scorer_of(similarity, self.settings.n_components)
 

@@ -21,7 +21,7 @@ from ..encoders import (
     Vectors,
 )
 from ..features import Matrix
-from ..graph import Graph, Removal, take_rows
+from ..graph import Graph, Removal, Rows, take_rows
 from ..persistence import record
 from ..serving import NewData
 from ._fitted import FittedEmbedding, kept_rows
@@ -48,7 +48,7 @@ class FittedSpectral(FittedEmbedding):
     def build_module(self) -> Any:
         from ..spectral import build_spectral
 
-        return build_spectral(self.hooks, self.settings, self.graph, len(self.features))
+        return build_spectral(self.form, self.settings, self.graph, len(self.features))
 
     @cached_property
     def fallbacks(self) -> tuple[Vectors, ...]:
@@ -63,7 +63,7 @@ class FittedSpectral(FittedEmbedding):
         ).sort_index()
 
     def directions(self, role: int, ids: NDArray[Any], new: NewData) -> Vectors:
-        return self.vectors_of(role, ids, new)[:, self.map.unshifted]
+        return self.vectors_of(role, ids, new)[:, self.form.unshifted]
 
     @cached_property
     def _links(self) -> SpectralGraph:
@@ -89,7 +89,21 @@ class FittedSpectral(FittedEmbedding):
             np.diff(take_rows(graph.non_neighbors[role], rows).indptr),
             features,
         )
+        return self.vectors_from(role, nodes, rows)
+
+    def vectors_from(self, role: int, nodes: Coordinates, rows: Rows) -> Vectors:
+        """The vectors of nodes with these coordinates; `rows` is -1 for a new one."""
         return self.map.vectors(self.basis.values, role, nodes)
+
+    def with_more_nodes(self, graph: Graph) -> Self:
+        """Rows of zeros for the nodes that `graph` has added."""
+
+        def grown(sides: tuple[Vectors, Vectors]) -> tuple[Vectors, Vectors]:
+            left = padded(sides[0], graph.shape[0])
+            return left, left if graph.symmetric else padded(sides[1], graph.shape[1])
+
+        basis = replace(self.basis, vectors=grown(self.basis.vectors))
+        return replace(self, graph=graph, vectors=grown(self.vectors), basis=basis)
 
     def recomputed(self, graph: Graph, seed: int, n_threads: int) -> "FittedSpectral":
         """The same filter and networks on other links among the same nodes."""
@@ -133,6 +147,10 @@ class FittedSpectral(FittedEmbedding):
         spectral, counts = (
             np.zeros((n, k), np.float32) for k in (len(self.basis.values), N_COUNTS)
         )
-        return self.map.vectors(
-            self.basis.values, role, Coordinates(spectral, counts, tuple(rounds))
+        return self.vectors_from(
+            role, Coordinates(spectral, counts, tuple(rounds)), np.full(n, -1)
         )
+
+
+def padded(rows: Vectors, n_rows: int) -> Vectors:
+    return np.pad(rows, [(0, n_rows - len(rows)), (0, 0)])

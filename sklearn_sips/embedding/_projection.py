@@ -1,10 +1,10 @@
-"""A small update of a spectral embedding, in a basis that stays as it is."""
+"""A small update, in a basis of eigenvectors that stays as it is."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from ..encoders import SpectralGraph, Vectors
+from ..encoders import SpectralGraph
 from ..features import PreparedGraph
 from ..graph import EdgeList
 from ._fitted_spectral import FittedSpectral
@@ -31,27 +31,17 @@ def project(
     if (added.is_link & ~placed[0] & ~placed[1]).any():
         return None
 
-    def grown(sides: tuple[Vectors, Vectors]) -> tuple[Vectors, Vectors]:
-        padded = [
-            np.pad(side, [(0, n - len(side)), (0, 0)])
-            for side, n in zip(sides[: 2 - graph.symmetric], graph.shape, strict=False)
-        ]
-        return padded[0], padded[-1]
-
     features = [
         replace(f, rows=np.vstack([f.rows, f.reduce(matrix[len(f.rows) :])]))
         for f in old.features
         if (matrix := prepared.matrices[f.side]) is not None
     ]
-    basis, vectors = (
-        replace(old.basis, vectors=grown(old.basis.vectors)),
-        grown(old.vectors),
-    )
+    new = replace(old.with_more_nodes(graph), features=features)
     links = SpectralGraph(graph, features)
     for role, counts in zip(links.roles, graph.degrees(*ends), strict=False):
         rows = np.flatnonzero(
             (counts > 0) | (np.arange(len(counts)) >= old.graph.shape[role])
         )
-        nodes = links.coordinates(basis, role, rows)
-        vectors[role][rows] = old.map.vectors(basis.values, role, nodes)
-    return replace(old, graph=graph, vectors=vectors, basis=basis, features=features)
+        nodes = links.coordinates(new.basis, role, rows)
+        new.vectors[role][rows] = new.vectors_from(role, nodes, rows)
+    return new

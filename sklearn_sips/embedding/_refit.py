@@ -21,11 +21,13 @@ class Refit:
     def of(cls, fitted: BaseEmbedding, prepared: PreparedGraph) -> "Refit":
         # The prepared graph has the features, so workers need not be sent the raw ones.
         bare = shallow_copy(fitted, node_features=None, target_features=None, verbose=0)
-        if fitted.encoder == "spectral":
+        if fitted.encoder_ == "spectral":
             return cls(bare, None)
+        if fitted.encoder == "auto" and not hasattr(fitted, "make_encoder"):
+            bare.encoder = fitted.encoder_
         bare.half_life = fitted.half_life_
         bare._reset()
-        if not bare.early_stopping:
+        if not bare.early_stopping and fitted.encoder_ != "graph_network":
             # Only h is used, so no links need be set aside to calibrate it.
             bare.validation_fraction = 0.0
         return cls(bare, prepared)

@@ -21,6 +21,7 @@ from ..encoders import ACTIVATIONS, Settings
 from ..features import GraphParameters, PreparedGraph, check_graph_parameters
 from ..graph import Graph
 
+ENCODERS = ("table", "network", "graph_network", "spectral")
 LOSSES = ("softmax", "logistic", "poisson")
 
 
@@ -65,7 +66,7 @@ def check_parameters(given: EmbeddingParameters) -> None:
     check_number("dropout", given.dropout, "[0, 1)", auto=True)
     check_number("validation_fraction", given.validation_fraction, "[0, 1)")
     if not hasattr(given, "make_encoder"):  # Else it may be the subclass's own.
-        check_choice("encoder", given.encoder, ("auto", "spectral"))
+        check_choice("encoder", given.encoder, ("auto", *ENCODERS))
     check_choice("activation", given.activation, ACTIVATIONS)
     check_choice("loss", given.loss, ("auto", *LOSSES))
     check_choice("node_offsets", given.node_offsets, ("auto", True, False))
@@ -96,12 +97,13 @@ def _widths(sizes: Any) -> tuple[int, ...] | None:
 
 def resolve_settings(
     given: EmbeddingParameters,
+    encoder: str,
     prepared: PreparedGraph,
     before: Settings | None = None,
 ) -> Settings:
     """The "auto" values were chosen on validation links; the manual lists them."""
-    if given.encoder == "spectral":
-        return _spectral(given)
+    if encoder in ("spectral", "graph_network"):
+        return _from_eigenvectors(given, encoder, prepared)
     graph, matrices = prepared.graph, prepared.matrices
     features = [m for m in matrices if m is not None]
     suits = "logistic" if features else given._loss_of_a_table
@@ -129,7 +131,11 @@ def resolve_settings(
     return Settings(
         n_components=int(given.n_components),
         hidden_layer_sizes=tuple(
-            widths if widths is not None else () if m is None else (128,)
+            widths
+            if widths is not None
+            else ()
+            if m is None and (features or encoder == "table")
+            else (128,)
             for m in matrices
         ),
         activation=given.activation,
@@ -141,24 +147,39 @@ def resolve_settings(
         batch_size=batch_size,
         max_iter=resolved(given.max_iter, n_epochs),
         n_negative_samples=resolved(given.n_negative_samples, n_negatives),
+        encoder=encoder,
     )
 
 
-def _spectral(given: EmbeddingParameters) -> Settings:
+def _from_eigenvectors(
+    given: EmbeddingParameters, encoder: str, prepared: PreparedGraph
+) -> Settings:
+    auto = Settings.spectral(k := int(given.n_components))
+    if encoder == "graph_network":
+        has_features = any(m is not None for m in prepared.matrices)
+        has_layer = (
+            has_features or given.encoder == encoder or given.activation != "relu"
+        )
+        auto = replace(
+            auto,
+            hidden_layer_sizes=((64,) * (has_layer or not is_auto(given.dropout)),) * 2,
+            dropout=resolved(given.dropout, 0.0),
+            node_offsets=resolved(given.node_offsets, True),
+            alpha=resolved(given.alpha, 0.05 * sqrt(k / 32)),
+            learning_rate=0.05 * sqrt(32 / k),
+            batch_size=max(512, ceil(max(m.sum() for m in prepared.graph.linked) / 10)),
+            max_iter=10 if k < 64 else 6,
+        )
     widths = _widths(given.hidden_layer_sizes)
-    return Settings(
-        n_components=int(given.n_components),
-        hidden_layer_sizes=((16,) if widths is None else widths,) * 2,
+    return replace(
+        auto,
+        hidden_layer_sizes=auto.hidden_layer_sizes if widths is None else (widths,) * 2,
         activation=given.activation,
-        dropout=0.0,
-        node_offsets=False,
-        loss="softmax",
-        alpha=0.0,
-        learning_rate=resolved(given.learning_rate_init, 0.04),
-        batch_size=resolved(given.batch_size, 512),
-        max_iter=resolved(given.max_iter, 9),
-        n_negative_samples=resolved(given.n_negative_samples, 512),
-        encoder="spectral",
+        learning_rate=resolved(given.learning_rate_init, auto.learning_rate),
+        batch_size=resolved(given.batch_size, auto.batch_size),
+        max_iter=resolved(given.max_iter, auto.max_iter),
+        n_negative_samples=resolved(given.n_negative_samples, auto.n_negative_samples),
+        encoder=encoder,
     )
 
 

@@ -29,5 +29,6 @@ from ._similarity import (
     unit_rows,
 )
 from ._spectral_vectors import ACTIVATIONS, N_KNOTS, Form, SpectralMap, Weights
+from ._student import IPS_CONSTANT, WIDE, StudentMap, split_wide
 
 __all__: list[str] = []

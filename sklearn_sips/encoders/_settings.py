@@ -39,7 +39,25 @@ class Settings:
     batch_size: int
     max_iter: int
     n_negative_samples: int
-    encoder: str = "auto"
+    encoder: str
+
+    @classmethod
+    def spectral(cls, n_components: int) -> "Settings":
+        """The spectral encoder's defaults."""
+        return cls(
+            n_components=n_components,
+            hidden_layer_sizes=((16,), (16,)),
+            activation="relu",
+            dropout=0.0,
+            node_offsets=False,
+            loss="softmax",
+            alpha=0.0,
+            learning_rate=0.04,
+            batch_size=512,
+            max_iter=9,
+            n_negative_samples=512,
+            encoder="spectral",
+        )
 
     def architecture(self) -> dict[str, Any]:
         """The settings that must stay the same for training to go on."""

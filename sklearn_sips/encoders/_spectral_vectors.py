@@ -28,6 +28,19 @@ N_KNOTS = 5
 _FIRST_SCALE = 2.5
 
 
+def mlp(xp: Any, weights: Weights, name: str, activation: str, x: Any) -> Any:
+    """What the `sklearn_sips.nn.MLPEncoder` called `name` gives for dense rows."""
+    activate, depth, bias = ACTIVATIONS[activation], 1, weights[f"{name}.biases.0"]
+    x = x @ weights[f"{name}.weights.0"]
+    x, direct = x[:, : len(bias)], x[:, len(bias) :]
+    while f"{name}.weights.{depth}" in weights:
+        x = (activate(xp, x + bias) - activate(xp, bias)) @ weights[
+            f"{name}.weights.{depth}"
+        ]
+        bias, depth = weights[f"{name}.biases.{depth}"], depth + 1
+    return x + bias + direct if direct.shape[1] else x + bias
+
+
 @record("Form")
 @dataclass(frozen=True)
 class Form:
@@ -36,6 +49,29 @@ class Form:
 
     signed: bool
     n_shift_columns: int
+
+    @property
+    def unshifted(self) -> slice:
+        """The columns of a vector that do not hold its shift."""
+        return (slice(None), slice(-1), slice(1, -1))[self.n_shift_columns]
+
+    def fill(self, out: Vectors, y: Vectors, u: Vectors) -> None:
+        """Write y and the shift u into `out`.
+
+        Two columns hold u as u + u′ = ((u + 1)(u′ + 1) − (u − 1)(u′ − 1)) / 2.
+        """
+        out[:, self.unshifted] = y
+        if self.n_shift_columns == 1:
+            out[:, -1] = u
+        elif self.n_shift_columns == 2:
+            out[:, 0], out[:, -1] = (u + 1) / sqrt(2), (u - 1) / sqrt(2)
+
+    def similarity(self, k: int, n_negative: int) -> InnerProduct:
+        """That of `k` such columns, if the last `n_negative` of y count negatively."""
+        if not self.signed:
+            shifted = bool(self.n_shift_columns)
+            return InnerProduct(np.ones(k - shifted), shifted)
+        return InnerProduct(np.where(np.arange(k) < k - n_negative - 1, 1.0, -1.0))
 
 
 @dataclass(frozen=True)
@@ -76,7 +112,13 @@ class SpectralMap:
             is_linked * xp.log(lengths[0] + 1e-4) + 2,
             2 - 2 * is_linked,
         )
-        output = self._layers(f"{name}.layers", xp.concatenate(inputs, 1) / 2)
+        output = mlp(
+            xp,
+            self.weights,
+            f"{name}.layers",
+            self.activation,
+            xp.concatenate(inputs, 1) / 2,
+        )
         scales = _FIRST_SCALE * xp.exp(output[:, 1:].clip(max=5))
         scaled = [
             b * (scales[:, i : i + 1] / (lengths[i] + 1e-9))
@@ -85,21 +127,10 @@ class SpectralMap:
         shift = 3 * output[:, 0] + nodes.counts[:, 0] / 2
         return xp.concatenate(scaled, 1), shift * bool(self.form.n_shift_columns)
 
-    def _layers(self, name: str, x: Any) -> Any:
-        """What the `sklearn_sips.nn.MLPEncoder` called `name` gives for dense rows."""
-        activate, depth = ACTIVATIONS[self.activation], 0
-        while True:
-            x = x @ self.weights[f"{name}.weights.{depth}"]
-            bias, depth = self.weights[f"{name}.biases.{depth}"], depth + 1
-            if f"{name}.weights.{depth}" not in self.weights:
-                return x + bias
-            x = activate(self.xp, x + bias) - activate(self.xp, bias)
-
     def vectors(self, values: Vectors, role: int, nodes: Coordinates) -> Vectors:
         """Vectors whose similarity is Σ f(λ) z z′ + u + u′.
 
-        A signed form has the columns of negative f last. It holds the shift in its
-        first and last column, as u + u′ = ((u + 1)(u′ + 1) − (u − 1)(u′ − 1)) / 2.
+        The columns of negative f come last.
         """
         n_features = sum(rounds.shape[2] for rounds in nodes.features)
         weights = np.pad(self.filter(values), (0, n_features), constant_values=1)
@@ -111,22 +142,9 @@ class SpectralMap:
         for chunk in chunks(len(found), 2**12):
             vectors, u = self.encode(role, nodes.take(chunk))
             vectors *= np.sqrt(abs(weights))
-            found[chunk, self.unshifted] = vectors.take(order, axis=1)
-            if n_shifts == 1:
-                found[chunk, -1] = u
-            elif n_shifts == 2:
-                found[chunk, 0], found[chunk, -1] = (u + 1) / sqrt(2), (u - 1) / sqrt(2)
+            self.form.fill(found[chunk], vectors.take(order, axis=1), u)
         return found
-
-    @property
-    def unshifted(self) -> slice:
-        """The columns of a vector that do not hold its shift."""
-        return (slice(None), slice(-1), slice(1, -1))[self.form.n_shift_columns]
 
     def similarity(self, values: Vectors, k: int) -> InnerProduct:
         """That of the `k` columns of :meth:`vectors`."""
-        if not self.form.signed:
-            shifted = bool(self.form.n_shift_columns)
-            return InnerProduct(np.ones(k - shifted), shifted)
-        n_negative = (self.filter(values) < 0).sum() + 1
-        return InnerProduct(np.where(np.arange(k) < k - n_negative, 1.0, -1.0))
+        return self.form.similarity(k, (self.filter(values) < 0).sum())

@@ -2,6 +2,7 @@
 
 from ._maps import FeatureMaps, Matrix, count_features
 from ._prepared import GraphParameters, PreparedGraph, check_graph_parameters
+from ._relevance import predict_links
 from ._tables import FeatureTable
 
 __all__: list[str] = []

@@ -76,7 +76,7 @@ def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> FittedPred
             )
             model = fit_prepared(embedding, first)
             embed = Refit.of(with_model(embedding, model), prepared)
-            if graph.events and embedding.encoder == "spectral":
+            if graph.events and model.settings.encoder == "spectral":
                 model = embed(graph, _seed(rng))
             elif graph.events:
                 model = fit_prepared(embedding, prepared)

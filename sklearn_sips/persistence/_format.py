@@ -36,6 +36,8 @@ RECORDS = {
         "InnerProduct": "weights shifted constant",
         "NetworkEmbedding": _EMBEDDING,
         "SpectralEmbedding": f"{_EMBEDDING} form basis features n_decomposed",
+        "GraphNetworkEmbedding": f"{_EMBEDDING} form basis features n_decomposed "
+        "teacher_weights student_form",
         "Form": "signed n_shift_columns",
         "Basis": "values vectors tau",
         "ReducedFeatures": "side directions center rows",

@@ -156,9 +156,12 @@ def _table_encoder(transformer: Any) -> Any:
 
 
 def _embedding(old: State, attributes: State) -> State:
+    settings = dict(old["settings"])
+    if settings["encoder"] == "auto":
+        settings["encoder"] = "network" if any(old["feature_maps"]) else "table"
     fields = {
         "graph": _graph(old["graph"]),
-        "settings": tagged("Settings", **old["settings"]),
+        "settings": tagged("Settings", **settings),
         "hook_parameters": old["hook_parameters"],
         "feature_maps": _feature_maps(old["feature_maps"], attributes),
         "weights": old["weights"],

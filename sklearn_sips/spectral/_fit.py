@@ -1,6 +1,8 @@
 """Fitting the spectral encoder: hold out, decompose, learn, decompose again."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from math import ceil
 from typing import Any
 
@@ -22,6 +24,7 @@ from ..encoders import (
     SpectralGraph,
     SpectralMap,
     Vectors,
+    Weights,
     over_pairs,
 )
 from ..features import PreparedGraph
@@ -32,6 +35,7 @@ from ..training import (
     TrainingOptions,
     Validate,
     WarmStart,
+    build_similarity,
     diverged,
     load_weights,
     run_net,
@@ -74,20 +78,27 @@ def check_spectral_memory(n_nodes: int, n_rows: int, n_columns: int) -> None:
     )
 
 
-def build_spectral(
-    hooks: Hooks, settings: Settings, graph: Graph, n_blocks: int, seed: int = 0
-) -> SpectralModule:
-    """A fresh module, for `n_blocks` sides with features."""
-    kind = type(hooks.make_similarity(settings.loss))
-    if kind not in _FORMS:
+def form_of(hooks: Hooks) -> Form | None:
+    """None for a similarity that is no plain inner product."""
+    return _FORMS.get(type(build_similarity(hooks, "softmax")))
+
+
+def require_form(hooks: Hooks, encoder: str) -> Form:
+    if (form := form_of(hooks)) is None:
+        kind = type(hooks.make_similarity("softmax")).__name__
         raise ValueError(
-            f"encoder='spectral' has no form for the similarity {kind.__name__}. "
+            f"encoder={encoder!r} has no form for the similarity {kind}. "
             "It serves the IPS, SIPS, IPDS, C-SIPS and WIPS embeddings."
         )
+    return form
+
+
+def build_spectral(
+    form: Form, settings: Settings, graph: Graph, n_blocks: int, seed: int = 0
+) -> SpectralModule:
+    """A fresh module, for `n_blocks` sides with features."""
     generator = torch.Generator().manual_seed(seed)
-    return SpectralModule(
-        _FORMS[kind], settings, 2 - graph.symmetric, n_blocks, generator
-    )
+    return SpectralModule(form, settings, 2 - graph.symmetric, n_blocks, generator)
 
 
 def decompose(
@@ -118,84 +129,104 @@ def fit_spectral(
     start: WarmStart | None,
 ) -> tuple[Trained, dict[str, Any]]:
     """What any encoder learns, and the further fields of a fitted spectral one."""
-    fit = _SpectralFit(hooks, prepared, settings, options, rng)
-    if start is not None:
-        load_weights(fit.module, start.weights)
-    with torch_threads(options.n_threads), threadpool_limits(options.n_threads, "blas"):
-        return fit.run(afresh=start is None)
+    form, k = require_form(hooks, "spectral"), settings.n_components
+    free, offered = k - form.n_shift_columns, feature_counts(prepared)
+    if free <= len(offered):
+        raise ValueError(
+            f"n_components must be at least {k - free + len(offered) + 1} here: "
+            f"under encoder='spectral', the shift takes {k - free}, and the links "
+            f"and each side's features at least one. Got {k}."
+        )
+    widths = {
+        side: max(1, min(n, int(_FEATURE_SHARE * free / len(offered))))
+        for side, n in offered.items()
+    }
+    with all_threads(options.n_threads):
+        fit = SpectralFit(form, widths, prepared, settings, options, rng)
+        history = fit.learn(start.weights if start else None)
+        calibration, calibrators = None, None
+        if fit.folds:
+            calibration = fit.calibration()
+            scored = (
+                (f.held, fit.similarity(f.basis), fit.vectors(f.basis, f.coordinates))
+                for f in fit.folds
+            )
+            calibrators = options.calibrate(scored, len(fit.folds), calibration, rng)
+        vectors, own = fit.finish()
+    similarity = fit.similarity(own["basis"])
+    if calibration is None:
+        pairs = training_pairs(prepared.graph, rng)
+        h = over_pairs(similarity, vectors, *pairs.ends)
+        calibration = Calibration.fit(h, pairs.is_link)
+    weights = weights_of(fit.module)
+    return Trained(weights, similarity, vectors, calibration, history, calibrators), own
 
 
-class _SpectralFit:
+@contextmanager
+def all_threads(n_threads: int) -> Iterator[None]:
+    """Set the threads of torch and of NumPy's products."""
+    with torch_threads(n_threads), threadpool_limits(n_threads, "blas"):
+        yield
+
+
+def feature_counts(prepared: PreparedGraph) -> dict[int, int]:
+    """The number of feature columns of each side that has any."""
+    sides = prepared.matrices[: 1 + prepared.graph.bipartite]
+    return {side: m.shape[1] for side, m in enumerate(sides) if m is not None}
+
+
+class SpectralFit:
+    """The steps of one fit. `widths` are the columns that each side's features get."""
+
     def __init__(
         self,
-        hooks: Hooks,
+        form: Form,
+        widths: dict[int, int],
         prepared: PreparedGraph,
         settings: Settings,
         options: TrainingOptions,
         rng: np.random.Generator,
     ) -> None:
-        self.prepared, self.graph = prepared, prepared.graph
+        self.prepared, self.graph = prepared, (graph := prepared.graph)
         self.settings, self.options, self.rng = settings, options, rng
-        sides = prepared.matrices[: 1 + self.graph.bipartite]
-        self.matrices = {side: m for side, m in enumerate(sides) if m is not None}
-        n_blocks, k = len(self.matrices), settings.n_components
-        seed = int(rng.integers(2**62))
-        self.module = build_spectral(hooks, settings, self.graph, n_blocks, seed)
-        free = k - self.module.form.n_shift_columns
-        if free <= n_blocks:
-            raise ValueError(
-                f"n_components must be at least {k - free + n_blocks + 1} here: "
-                f"under encoder='spectral', the shift takes {k - free}, and the links "
-                f"and each side's features at least one. Got {k}."
-            )
-        self.widths = {
-            side: max(1, min(matrix.shape[1], int(_FEATURE_SHARE * free / n_blocks)))
-            for side, matrix in self.matrices.items()
-        }
-        self.n_eigenvectors = free - sum(self.widths.values())
-        n_nodes = sum(self.graph.shape[: 2 - self.graph.symmetric])
-        check_spectral_memory(n_nodes, 0, k + 3 * sum(self.widths.values()))
-
-    def run(self, *, afresh: bool) -> tuple[Trained, dict[str, Any]]:
-        graph, rng, seed = self.graph, self.rng, int(self.rng.integers(2**31))
-        features = [
-            ReducedFeatures.fit(
-                side, matrix, graph.linked[side], self.widths[side], seed
-            )
-            for side, matrix in self.matrices.items()
-        ]
-        arguments = features, self.n_eigenvectors, seed, self.options.device
-        folds = []
-        for held in self._hold_outs():
-            found, sides = decompose(held.rest, *arguments)
-            folds.append(Fold(held, found, list(sides)))
-        history, calibration = self._learn(folds, afresh) if folds else ([], None)
-        calibrators, basis, n_decomposed = (None, None), None, len(graph.links)
-        if calibration is not None:
-            scored = (
-                (
-                    f.held,
-                    self._similarity(f.basis),
-                    self._vectors(f.basis, f.coordinates),
-                )
-                for f in folds
-            )
-            calibrators = self.options.calibrate(scored, len(folds), calibration, rng)
-            if n_decomposed <= _STALE * len(folds[0].held.rest.links):
-                basis, n_decomposed = folds[0].basis, len(folds[0].held.rest.links)
-            del folds, held, found, sides
-        basis, sides = decompose(graph, *arguments, basis)
-        vectors, similarity = self._vectors(basis, sides), self._similarity(basis)
-        if calibration is None:
-            pairs = training_pairs(graph, rng)
-            h = over_pairs(similarity, vectors, *pairs.ends)
-            calibration = Calibration.fit(h, pairs.is_link)
-        weights = weights_of(self.module)
-        own = {"form": self.module.form, "basis": basis, "features": features}
-        return (
-            Trained(weights, similarity, vectors, calibration, history, calibrators),
-            own | {"n_decomposed": n_decomposed},
+        k, n_features = settings.n_components, sum(widths.values())
+        check_spectral_memory(
+            sum(graph.shape[: 2 - graph.symmetric]), 0, k + 3 * n_features
         )
+        self.module = build_spectral(
+            form, settings, graph, len(widths), int(rng.integers(2**62))
+        )
+        seed = int(rng.integers(2**31))
+        self.features = [
+            ReducedFeatures.fit(side, matrix, graph.linked[side], widths[side], seed)
+            for side, matrix in enumerate(prepared.matrices)
+            if side in widths and matrix is not None
+        ]
+        n_eigenvectors = k - form.n_shift_columns - n_features
+        self._decompose = partial(
+            decompose,
+            features=self.features,
+            k=n_eigenvectors,
+            seed=seed,
+            device=options.device,
+        )
+        self.folds: list[Fold] = []
+        for held in self._hold_outs():
+            basis, sides = self._decompose(held.rest)
+            self.folds.append(Fold(held, basis, list(sides)))
+
+    def finish(self) -> tuple[tuple[Vectors, Vectors], dict[str, Any]]:
+        """The vectors from all links, and the fields of a fitted spectral embedding."""
+        basis, n_decomposed = None, len(self.graph.links)
+        if self.folds and n_decomposed <= _STALE * len(self.folds[0].held.rest.links):
+            basis, n_decomposed = (
+                self.folds[0].basis,
+                len(self.folds[0].held.rest.links),
+            )
+        self.folds = []
+        basis, sides = self._decompose(self.graph, basis=basis)
+        own = {"form": self.module.form, "basis": basis, "features": self.features}
+        return self.vectors(basis, sides), own | {"n_decomposed": n_decomposed}
 
     @property
     def _map(self) -> SpectralMap:
@@ -203,7 +234,7 @@ class _SpectralFit:
             weights_of(self.module), self.module.form, self.settings.activation
         )
 
-    def _vectors(
+    def vectors(
         self, basis: Basis, sides: Iterable[Coordinates]
     ) -> tuple[Vectors, Vectors]:
         with np.errstate(all="ignore"):
@@ -214,7 +245,7 @@ class _SpectralFit:
             raise diverged()
         return vectors[0], vectors[-1]
 
-    def _similarity(self, basis: Basis) -> InnerProduct:
+    def similarity(self, basis: Basis) -> InnerProduct:
         return self._map.similarity(basis.values, self.settings.n_components)
 
     def _hold_outs(self) -> list[HoldOut]:
@@ -229,24 +260,38 @@ class _SpectralFit:
         )
         return [HoldOut.of(graph, *masks) for masks in hidden]
 
-    def _learn(
-        self, folds: list[Fold], afresh: bool
-    ) -> tuple[list[dict[str, Any]], Calibration]:
-        graph, options = self.graph, self.options
+    def learn(self, start: Weights | None) -> list[dict[str, Any]]:
+        """Train the filter and the networks on the folds, and give the history."""
+        graph, options, folds = self.graph, self.options, self.folds
+        if start is not None:
+            load_weights(self.module, start)
+        if not folds:
+            return []
         batches = HiddenPairs(graph, folds, self.settings, self.rng, options.device)
-        labelled = [fold.held.with_negatives(graph, self.rng) for fold in folds]
-
-        def score(pairs: HoldOut, fold: Fold = folds[0]) -> NDArray[np.float64]:
-            sides = fold.coordinates[0], fold.coordinates[-1]
-            ends = map(Coordinates.take, sides, pairs.ends)
-            return self._similarity(fold.basis)(*self._vectors(fold.basis, ends))
-
+        self._labelled = [fold.held.with_negatives(graph, self.rng) for fold in folds]
         # So few numbers cannot overfit, so the pairs that they learn from validate too.
-        validate = Validate(labelled[0], score, graph, None, options.records)
-        self.module.to(options.device)
-        history = run_net(
-            self.module, batches, (), self.settings, options, [validate], afresh=afresh
+        validate = Validate(
+            self._labelled[0], self._score, graph, None, options.records
         )
-        h = np.concatenate(list(map(score, labelled, folds)))
-        is_link = np.concatenate([pairs.is_link for pairs in labelled])
-        return history, Calibration.fit(h, is_link)
+        self.module.to(options.device)
+        return run_net(
+            self.module,
+            batches,
+            (),
+            self.settings,
+            options,
+            [validate],
+            afresh=start is None,
+        )
+
+    def calibration(self) -> Calibration:
+        h = np.concatenate(list(map(self._score, self._labelled, self.folds)))
+        return Calibration.fit(
+            h, np.concatenate([pairs.is_link for pairs in self._labelled])
+        )
+
+    def _score(self, pairs: HoldOut, fold: Fold | None = None) -> NDArray[np.float64]:
+        fold = fold or self.folds[0]
+        sides = fold.coordinates[0], fold.coordinates[-1]
+        ends = map(Coordinates.take, sides, pairs.ends)
+        return self.similarity(fold.basis)(*self.vectors(fold.basis, ends))

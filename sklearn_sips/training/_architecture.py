@@ -37,15 +37,15 @@ def build_module(
         _encoder(hooks, settings, role, graph.shape[role], n_features[role], generator)
         for role in roles
     ]
-    similarity = build_similarity(hooks, settings, seed)
+    similarity = build_similarity(hooks, settings.loss, seed)
     # In single precision, whatever default the user has given torch.
     return EmbeddingModule(encoders, similarity).float()
 
 
-def build_similarity(hooks: Hooks, settings: Settings, seed: int = 0) -> Similarity:
+def build_similarity(hooks: Hooks, loss: str, seed: int = 0) -> Similarity:
     is_ours = hooks.make_similarity.__module__.startswith("sklearn_sips.")
     with nullcontext() if is_ours else seeded_global_generator(seed):
-        similarity = deepcopy(hooks.make_similarity(settings.loss))
+        similarity = deepcopy(hooks.make_similarity(loss))
     if not isinstance(similarity, Similarity):
         raise TypeError(
             f"make_similarity must return a Similarity; got {similarity!r}."

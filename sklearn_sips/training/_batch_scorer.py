@@ -1,6 +1,7 @@
 """The torch module that skorch trains: an encoder for each role, and a similarity."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -22,10 +23,10 @@ class Output:
     of their own.
     """
 
-    scores: PairScores
+    scores: Any
     penalty: Tensor
-    one_sided_loss: Tensor | float
-    one_sided_penalty: Tensor | float
+    node_loss: Tensor | float
+    node_penalty: Tensor | float
 
 
 class EmbeddingModule(nn.Module):
@@ -97,8 +98,8 @@ class EmbeddingModule(nn.Module):
             ends = torch.stack(
                 [source, target + len(first.negatives) * first.group_size]
             )
-        one_sided_loss: Tensor | float = 0.0
-        one_sided_penalty: Tensor | float = 0.0
+        node_loss: Tensor | float = 0.0
+        node_penalty: Tensor | float = 0.0
         for i, role in enumerate(batch.roles):
             if role.one_sided is not None and role.one_sided.any():
                 # Each counts as much as a node with the average number of links.
@@ -116,15 +117,11 @@ class EmbeddingModule(nn.Module):
                 pushed = softplus(against)
                 if role.shares is not None:
                     pushed = pushed * role.shares[at // role.group_size, :, 0]
-                one_sided_loss = (
-                    one_sided_loss + weight * (share * pushed.mean(1)).sum()
-                )
-                one_sided_penalty = (
-                    one_sided_penalty + weight * (share * encoded[i][1][at]).sum()
-                )
+                node_loss = node_loss + weight * (share * pushed.mean(1)).sum()
+                node_penalty = node_penalty + weight * (share * encoded[i][1][at]).sum()
         shares = tuple(role.shares for role in batch.roles if role.shares is not None)
         found = PairScores(pairs.float(), tuple(negatives), ends, shares or None)
-        return Output(found, penalty / 2, one_sided_loss, one_sided_penalty)
+        return Output(found, penalty / 2, node_loss, node_penalty)
 
     def _encode(
         self,

@@ -57,12 +57,12 @@ class EmbeddingNet(NeuralNet):
     def get_loss(
         self, y_pred: Any, y_true: Any, X: Any = None, training: bool = False
     ) -> Any:
-        loss = self.criterion_(y_pred.scores, y_true) + y_pred.one_sided_loss
+        loss = self.criterion_(y_pred.scores, y_true) + y_pred.node_loss
         if not self.alpha:
             return loss
         # Known non-links pay no penalty: it cost up to 0.03 of AUC when they did.
         weight = y_true.weight * (y_true.count > 0)
-        penalty = (y_pred.penalty * weight).mean() + y_pred.one_sided_penalty
+        penalty = (y_pred.penalty * weight).mean() + y_pred.node_penalty
         return loss + self.alpha * penalty
 
     def train_on(self, batches: LinkBatches, features: Features) -> None:
@@ -94,7 +94,7 @@ def make_net(
     """An initialised net around `module`; `rates` are relative ones, by parameter."""
     net = EmbeddingNet(
         module,
-        _LOSSES[settings.loss],
+        getattr(module, "criterion", _LOSSES[settings.loss]),
         optimizer=LazyAdam,
         optimizer__param_groups=[
             (name, {"relative_rate": rate}) for name, rate in (rates or {}).items()

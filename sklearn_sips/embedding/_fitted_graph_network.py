@@ -1,0 +1,81 @@
+"""A fitted graph network: a wide spectral embedding, and the student that reads it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+from numpy.typing import NDArray
+
+from ..encoders import (
+    Coordinates,
+    Form,
+    InnerProduct,
+    SpectralMap,
+    StudentMap,
+    Vectors,
+    Weights,
+)
+from ..graph import Graph, Removal, Rows
+from ..persistence import record
+from ..serving import NewData
+from ._fitted_spectral import FittedSpectral, padded
+
+
+@record("GraphNetworkEmbedding")
+@dataclass(frozen=True, eq=False)
+class FittedGraphNetwork(FittedSpectral):
+    """`weights` and `vectors` are the student's, and the spectral fields the
+    teacher's."""
+
+    teacher_weights: Weights
+    student_form: Form
+
+    @cached_property
+    def map(self) -> SpectralMap:
+        return SpectralMap(self.teacher_weights, self.form, "relu")
+
+    @cached_property
+    def student(self) -> StudentMap:
+        return StudentMap(self.weights, self.student_form, self.settings.activation)
+
+    @cached_property
+    def similarity(self) -> InnerProduct:
+        return self.student.similarity
+
+    def build_module(self) -> Any:
+        from ..spectral import build_student
+
+        n_inputs = len(self.weights["encoders.0.start"])
+        return build_student(
+            self.student_form, self.settings, self.graph, n_inputs, self.features
+        )
+
+    def directions(self, role: int, ids: NDArray[Any], new: NewData) -> Vectors:
+        first = int(self.student_form.n_shift_columns == 2)
+        return self.vectors_of(role, ids, new)[:, first:-1]
+
+    def vectors_from(self, role: int, nodes: Coordinates, rows: Rows) -> Vectors:
+        student, wide = self.student, super().vectors_from(role, nodes, rows)
+        outputs = student.outputs(role, wide) + student.offsets(role, rows)
+        for block, rounds in zip(self.features, nodes.features, strict=True):
+            if block.side == role * self.graph.bipartite:
+                own = rounds[:, 0]
+                at = own.any(axis=1) & ~nodes.counts[:, :2].any(axis=1)
+                outputs[at] = student.from_features(role, own[at])
+        return student.vectors(outputs)
+
+    def with_more_nodes(self, graph: Graph) -> Self:
+        model = super().with_more_nodes(graph)
+        return model._with_offsets(lambda role, table: padded(table, graph.shape[role]))
+
+    def without(self, removal: Removal) -> Self:
+        model = super().without(removal)
+        return model._with_offsets(lambda role, table: table[removal.kept[role]])
+
+    def _with_offsets(self, change: Callable[[int, Vectors], Vectors]) -> Self:
+        names = [f"encoders.{role}.offsets" for role in range(2 - self.graph.symmetric)]
+        changed = {
+            name: change(role, self.weights[name]) for role, name in enumerate(names)
+        }
+        return replace(self, weights={**self.weights, **changed})

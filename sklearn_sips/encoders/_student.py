@@ -1,0 +1,73 @@
+"""The graph network's last layers: from a wide spectral vector to K numbers."""
+
+from dataclasses import dataclass
+from math import sqrt
+from typing import Any
+
+import numpy as np
+
+from .._memory import chunks
+from ._similarity import InnerProduct, Vectors, unit_rows
+from ._spectral_vectors import Form, Weights, mlp
+
+#: The form of the wide vectors, whatever the model's own.
+WIDE = Form(signed=True, n_shift_columns=2)
+#: IPS has no shift, so its last column is (c + u) / √c. The product of two of those is
+#: c + u + u′ + u u′ / c, in which the last term is small.
+IPS_CONSTANT = 16.0
+
+
+def split_wide(wide: Vectors) -> tuple[Vectors, Vectors]:
+    """The columns z of wide vectors, and their shifts."""
+    return wide[:, WIDE.unshifted], (wide[:, 0] + wide[:, -1]) / np.float32(sqrt(2))
+
+
+@dataclass(frozen=True)
+class StudentMap:
+    """[y, u] = [z · start, u] + MLP(z · scale) + offset, by the learnt `weights`."""
+
+    weights: Weights
+    form: Form
+    activation: str
+
+    def name(self, role: int) -> str:
+        return f"encoders.{role * ('encoders.1.start' in self.weights)}"
+
+    def outputs(self, role: int, wide: Vectors) -> Vectors:
+        """[y, u] without the offsets."""
+        name, parts = self.name(role), []
+        for chunk in chunks(len(wide)):
+            z, u = split_wide(wide[chunk])
+            x = z * self.weights[f"{name}.scale"]
+            found = mlp(np, self.weights, f"{name}.layers", self.activation, x)
+            parts.append(
+                found + np.column_stack([z @ self.weights[f"{name}.start"], u])
+            )
+        return np.concatenate(parts)
+
+    def offsets(self, role: int, rows: Any) -> Vectors:
+        """Those of the graph's `rows`; -1 is a node that has none."""
+        return self.weights[f"{self.name(role)}.offsets"][rows] * (rows >= 0)[:, None]
+
+    def from_features(self, role: int, rows: Vectors) -> Vectors:
+        """[y, u] of nodes that have no link, but these reduced features."""
+        # In double precision a row's result does not depend on its batch.
+        name, rows = f"{self.name(role)}.unlinked", rows.astype(np.float64)
+        found = mlp(np, self.weights, name, self.activation, rows)
+        found[:, :-1] = unit_rows(found[:, :-1]) * self.weights[f"{name}_length"]
+        return found.astype(np.float32)
+
+    def vectors(self, outputs: Vectors) -> Vectors:
+        """The outputs in the columns that the model's similarity takes."""
+        y, u = outputs[:, :-1], outputs[:, -1]
+        if not self.form.n_shift_columns:
+            return np.column_stack([y, (IPS_CONSTANT + u) / sqrt(IPS_CONSTANT)])
+        found = np.empty((len(y), y.shape[1] + self.form.n_shift_columns), np.float32)
+        self.form.fill(found, y, u)
+        return found
+
+    @property
+    def similarity(self) -> InnerProduct:
+        signs = self.weights["signs"]
+        k = len(signs) + max(1, self.form.n_shift_columns)
+        return self.form.similarity(k, (signs < 0).sum())

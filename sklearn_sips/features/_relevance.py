@@ -1,0 +1,63 @@
+"""A test of whether node features say anything about the links."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.extmath import randomized_svd
+
+from ..graph import Graph, PairSet, split_keys
+from ._maps import Matrix
+
+_N_PAIRS, _N_DIRECTIONS = 5000, 16
+# The z-score that noise does not reach. Real features have had 25 or more.
+_THRESHOLD = 5.0
+
+
+def predict_links(features: Matrix, graph: Graph, side: int) -> bool:
+    """Whether linked nodes' features are related, or go with the nodes' degrees.
+
+    In a bipartite graph, the nodes compared are two with a neighbour in common.
+    """
+    rng = np.random.default_rng(0)
+    links = graph.links[
+        rng.choice(len(graph.links), min(len(graph.links), _N_PAIRS), replace=False)
+    ]
+    i, j = (links.source, links.target)[:: 1 - 2 * side]
+    if graph.bipartite:
+        back = graph.neighbors[1 - side]
+        j = back.indices[rng.integers(back.indptr[j], back.indptr[j + 1])]
+    i, j = split_keys(PairSet.of(i[i != j], j[i != j], symmetric=True).keys)
+    nodes, at = np.unique(np.r_[i, j], return_inverse=True)
+    if len(nodes) < 2 * _N_DIRECTIONS:
+        return True  # Too few to tell.
+    rows = sparse.csr_array(features[nodes], dtype=np.float64)
+    left, right = rows[at[: len(i)]], rows[at[len(i) :]]
+    alike = (left * (right - right[rng.permutation(len(i))])).sum(axis=1)
+    if abs(alike.mean()) * len(i) ** 0.5 > _THRESHOLD * alike.std():
+        return True
+    vectors, values, _ = randomized_svd(
+        rows, min(_N_DIRECTIONS, rows.shape[1]), random_state=0
+    )
+    main = _whitened(vectors * values)
+    degree = graph.degrees(graph.links.source, graph.links.target)[side][nodes]
+    return _depend(main, _whitened(np.log(degree)[:, None])) or _depend(
+        *(_whitened(main[end]) for end in np.split(at, 2))
+    )
+
+
+def _whitened(columns: Any) -> Any:
+    """An orthonormal basis of the centred columns."""
+    vectors, values, _ = np.linalg.svd(
+        columns - columns.mean(axis=0), full_matrices=False
+    )
+    return vectors[:, values > 1e-6]
+
+
+def _depend(left: Any, right: Any) -> bool:
+    """By Pillai's trace, which is χ² for unrelated columns."""
+    statistic, df = (
+        len(left) * np.square(left.T @ right).sum(),
+        left.shape[1] * right.shape[1],
+    )
+    return bool(statistic > df + 2 * _THRESHOLD * (2 * df) ** 0.5 + 10)

@@ -1,0 +1,252 @@
+"""Fitting the graph network: a wide spectral teacher, distilled into K columns."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from .._calibration import Calibration
+from ..encoders import (
+    WIDE,
+    Form,
+    Hooks,
+    ReducedFeatures,
+    Settings,
+    StudentMap,
+    Vectors,
+    over_pairs,
+)
+from ..features import PreparedGraph
+from ..graph import Graph, HoldOut, Pairs, training_pairs
+from ..training import (
+    Trained,
+    TrainingOptions,
+    Validate,
+    WarmStart,
+    diverged,
+    run_net,
+    weights_of,
+)
+from ._fit import SpectralFit, all_threads, feature_counts, require_form
+from ._student import StudentEncoder, StudentInputs, StudentModule
+from ._teacher import Teacher, TeacherBatches
+from ._unlinked import fit_unlinked
+
+# The teacher has at least this many eigenvectors, and at most so many feature columns.
+_N_EIGENVECTORS, _N_FEATURES = 126, 256
+# The network's learning rate, relative to the offsets'.
+_NETWORK_RATE = 0.4
+
+
+def build_student(
+    form: Form,
+    settings: Settings,
+    graph: Graph,
+    n_inputs: int,
+    features: list[ReducedFeatures],
+    seed: int = 0,
+) -> StudentModule:
+    generator, widths = (
+        torch.Generator().manual_seed(seed),
+        {f.side: len(f.center) for f in features},
+    )
+    n_outputs = settings.n_components - (form.n_shift_columns == 2)
+    encoders = [
+        StudentEncoder(
+            n,
+            n_inputs,
+            n_outputs,
+            widths.get(role * graph.bipartite, 0),
+            settings,
+            generator,
+        )
+        for role, n in enumerate(graph.shape[: 2 - graph.symmetric])
+    ]
+    return StudentModule(form, encoders)
+
+
+def fit_graph_network(
+    hooks: Hooks,
+    prepared: PreparedGraph,
+    settings: Settings,
+    options: TrainingOptions,
+    rng: np.random.Generator,
+    start: WarmStart | None,
+) -> tuple[Trained, dict[str, Any]]:
+    """What any encoder learns, and the further fields of a fitted graph network."""
+    form, graph = require_form(hooks, "graph_network"), prepared.graph
+    if settings.n_components < (least := 2 + (form.n_shift_columns == 2)):
+        raise ValueError(
+            f"n_components must be at least {least} under encoder='graph_network'; "
+            f"got {settings.n_components}."
+        )
+    widths = {side: min(n, _N_FEATURES) for side, n in feature_counts(prepared).items()}
+    k = max(_N_EIGENVECTORS + 2, settings.n_components + 1) + sum(widths.values())
+    quiet = replace(options, patience=None, callbacks=[], verbose=False)
+    with all_threads(options.n_threads):
+        fit = SpectralFit(WIDE, widths, prepared, Settings.spectral(k), quiet, rng)
+        if options.patience is not None and not fit.folds:
+            raise ValueError(
+                "early_stopping needs more links to validate on than "
+                f"validation_fraction={options.validation_fraction} of "
+                f"{len(graph.links)}. Set early_stopping=False, or give it more."
+            )
+        fit.learn(start.weights if start else None)
+        own = {"form": WIDE, "features": fit.features, "student_form": form}
+        own["teacher_weights"] = weights_of(fit.module)
+
+        def student(rest: Graph, wide: Any, basis: Any, **changes: Any) -> _Student:
+            sides = list(wide[: 2 - graph.symmetric])
+            teacher = Teacher.of(sides, fit.similarity(basis).weights, options.device)
+            return _Student(
+                form, teacher, rest, fit.features, replace(settings, **changes), rng
+            )
+
+        calibration = calibrators = None
+        if fit.folds:
+            # A student that has seen every link cannot be calibrated, so one is first
+            # trained without some. If they steer its training, it is the final one.
+            fold, pairs = fit.folds[0], fit.folds[0].held.with_negatives(graph, rng)
+            is_final = options.watches
+            first = student(
+                fold.held.rest,
+                fit.vectors(fold.basis, fold.coordinates),
+                fold.basis,
+                max_iter=settings.max_iter if is_final else -(-settings.max_iter // 3),
+            )
+            validate = Validate(pairs, first.score, graph, None, is_final)
+            history = first.train(options if is_final else quiet, [validate])
+            calibration = Calibration.fit(first.score(pairs), pairs.is_link)
+            folds = [(fold.held, first.map.similarity, first.vectors())]
+            calibrators = options.calibrate(folds, 1, calibration, rng)
+            if is_final:
+                own |= {"basis": fold.basis, "n_decomposed": len(fold.held.rest.links)}
+                return first.result(calibration, history, calibrators), own
+        wide, fields = fit.finish()
+        final = student(graph, wide, fields["basis"])
+        history = final.train(options, [])
+        if calibration is None:
+            pairs = training_pairs(graph, rng)
+            calibration = Calibration.fit(final.score(pairs), pairs.is_link)
+        else:
+            # Neither student has seen these pairs, which run from likely to unlikely.
+            pairs = final.unseen_pairs(pairs.non_links)
+            calibration = calibration.rescaled(first.score(pairs), final.score(pairs))
+        return final.result(calibration, history, calibrators), own | fields
+
+
+class _Student:
+    """One run of distillation. It starts as the teacher's best approximation."""
+
+    def __init__(
+        self,
+        form: Form,
+        teacher: Teacher,
+        graph: Graph,
+        features: list[ReducedFeatures],
+        settings: Settings,
+        rng: np.random.Generator,
+    ) -> None:
+        self.graph, self.settings, self.rng = graph, settings, rng
+        self.features = {f.side: f.rows for f in features}
+        self.batches = batches = TeacherBatches(teacher, graph, settings, rng)
+        seed = int(rng.integers(2**62))
+        self.module = module = build_student(
+            form, settings, graph, len(teacher.signs), features, seed
+        )
+        maps, module.signs = teacher.best_rank(
+            len(module.signs), batches.pools, signed=form.signed
+        )
+        self.encoders: list[Any] = list(module.to(teacher.signs.device).encoders)
+        generator, inputs = torch.Generator(teacher.signs.device).manual_seed(seed), []
+        for role, encoder in enumerate(self.encoders):
+            z, pool = teacher.z[role], batches.pools[role]
+            encoder.start[:] = maps[role]
+            encoder.scale.fill_((z[pool].square().sum(1).mean() + 1e-12) ** -0.5)
+            encoder.layers.generator = generator
+            encoder.offsets.requires_grad_(settings.node_offsets)
+            if settings.node_offsets:  # A column of zeros would have no gradient.
+                is_empty = batches.tensor(
+                    np.outer(graph.linked[role], np.r_[~maps[role].any(0), 0])
+                )
+                noise = batches.tensor(rng.normal(0, 0.01, is_empty.shape))
+                encoder.offsets.data = is_empty * noise
+            has_network = (
+                bool(features or settings.hidden_layer_sizes[0])
+                or not settings.node_offsets
+            )
+            inputs.append(
+                StudentInputs(
+                    torch.cat([z @ encoder.start, teacher.u[role][:, None]], 1),
+                    z * encoder.scale if has_network else None,
+                    batches.tensor(batches.weights[role] / len(pool)),
+                )
+            )
+        self.inputs = tuple(inputs)
+
+    def train(
+        self, options: TrainingOptions, callbacks: list[Any]
+    ) -> list[dict[str, Any]]:
+        rates = {
+            name: _NETWORK_RATE
+            for name, _ in self.module.named_parameters()
+            if "layers" in name
+        }
+        inputs: Any = self.inputs
+        return run_net(
+            self.module,
+            self.batches,
+            inputs,
+            self.settings,
+            options,
+            callbacks,
+            rates,
+            afresh=False,
+        )
+
+    @property
+    def map(self) -> StudentMap:
+        return StudentMap(
+            weights_of(self.module), self.module.form, self.settings.activation
+        )
+
+    @torch.no_grad()
+    def vectors(self) -> tuple[Vectors, Vectors]:
+        sides = []
+        for role, outputs in enumerate(self.module.eval().outputs(self.inputs)):
+            if not outputs.isfinite().all():
+                raise diverged()
+            linked, found = self.graph.linked[role], outputs.cpu().numpy()
+            if (rows := self.features.get(role * self.graph.bipartite)) is not None:
+                fit_unlinked(
+                    self.encoders[role],
+                    torch.tensor(rows[linked]),
+                    torch.tensor(found[linked]),
+                )
+                found[~linked] = self.map.from_features(role, rows[~linked])
+            sides.append(self.map.vectors(found))
+        return sides[0], sides[-1]
+
+    def score(self, pairs: HoldOut) -> Any:
+        return over_pairs(self.map.similarity, self.vectors(), *pairs.ends)
+
+    def unseen_pairs(self, non_links: Pairs) -> HoldOut:
+        """The `non_links`, and as many pairs from the shortlists."""
+        best = self.batches.shortlists[0][0]
+        nodes = self.rng.choice(self.graph.links.source, len(non_links))
+        others = best[nodes, self.rng.integers(best.shape[1], size=len(nodes))]
+        return HoldOut(self.graph, Pairs.of(nodes, others), non_links)
+
+    def result(
+        self, calibration: Calibration, history: list[dict[str, Any]], calibrators: Any
+    ) -> Trained:
+        vectors, learnt = self.vectors(), self.map
+        return Trained(
+            learnt.weights,
+            learnt.similarity,
+            vectors,
+            calibration,
+            history,
+            calibrators,
+        )

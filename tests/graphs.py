@@ -39,10 +39,23 @@ class SpectralIPDS(sklearn_sips.IPDSEmbedding):
     __doc__ = sklearn_sips.IPDSEmbedding.__doc__
 
 
+@dataclass(eq=False, repr=False)
+class GraphNetworkSIPS(sklearn_sips.SIPSEmbedding):
+    _: KW_ONLY
+    encoder: str = "graph_network"
+    __doc__ = sklearn_sips.SIPSEmbedding.__doc__
+
+
 def quick(cls=sklearn_sips.SIPSEmbedding, **params):
-    """An estimator that fits a small graph in a few hundredths of a second."""
+    """An estimator that fits a small graph in a few hundredths of a second.
+
+    At so small a K, "auto" is a table or a network.
+    """
     defaults = {"n_components": 6, "max_iter": 12}
-    if cls is SpectralIPDS:
+    if (
+        cls in (SpectralIPDS, GraphNetworkSIPS)
+        or params.get("encoder") == "graph_network"
+    ):
         defaults = {"n_components": 6, "max_iter": 2}
     if cls is LinkPredictor:
         own = {name: params.pop(name) for name in list(defaults) if name in params}

@@ -17,6 +17,8 @@ import skops.io
 from graphs import (
     CLASS_PATHS,
     EMBEDDINGS,
+    ENCODERS,
+    GraphNetworkSIPS,
     SpectralIPDS,
     block_features,
     blocks,
@@ -28,13 +30,16 @@ from graphs import (
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from sklearn.base import clone
+from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from sklearn_sips import (
     BaselinePredictor,
+    IPDSEmbedding,
     LinkPredictor,
     SIPSEmbedding,
     UnknownNodeWarning,
@@ -43,7 +48,7 @@ from sklearn_sips.model_selection import with_non_links
 
 EDGES = blocks()
 X, Y = with_non_links(EDGES, graph_type="undirected", random_state=0)
-ESTIMATORS = [*EMBEDDINGS, SpectralIPDS, LinkPredictor]
+ESTIMATORS = [*EMBEDDINGS, SpectralIPDS, GraphNetworkSIPS, LinkPredictor]
 METHODS = ("decision_function", "predict", "predict_proba", "similarity", "transform")
 
 WIDTH = "X is no edge list: it has other widths, fractions as ids, or zero weights"
@@ -136,7 +141,9 @@ if sklearn.__version__.startswith("1.6."):  # It gave these three classes.
     }
 
 every = pytest.mark.parametrize("cls", ESTIMATORS)
-every_embedding = pytest.mark.parametrize("cls", [*EMBEDDINGS, SpectralIPDS])
+every_embedding = pytest.mark.parametrize(
+    "cls", [*EMBEDDINGS, SpectralIPDS, GraphNetworkSIPS]
+)
 
 
 @pytest.fixture(scope="module", params=ESTIMATORS)
@@ -405,7 +412,9 @@ def test_every_question_takes_new_data_and_every_fit_takes_weights(cls):
     assert checked >= 10
 
 
-@pytest.mark.parametrize("cls", [SIPSEmbedding, SpectralIPDS, LinkPredictor])
+@pytest.mark.parametrize(
+    "cls", [SIPSEmbedding, SpectralIPDS, GraphNetworkSIPS, LinkPredictor]
+)
 def test_new_data_means_the_same_to_every_method(cls):
     table, edges = block_features(), np.vstack([EDGES, EDGES[:, ::-1]])
     model = quick(
@@ -434,3 +443,67 @@ def test_new_data_means_the_same_to_every_method(cls):
         )
         assert_allclose(products, h, atol=1e-8)
         assert model.embed([80], role="target", **new).shape == (1, 6)
+
+
+#: For each parameter, a value that differs from the one that `quick` gives it.
+OTHER_VALUES = {
+    "n_components": 7,
+    "hidden_layer_sizes": 5,
+    "activation": "tanh",
+    "dropout": 0.3,
+    "node_offsets": False,
+    "loss": "poisson",
+    "alpha": 0.01,
+    "n_negative_samples": 3,
+    "learning_rate_init": 0.003,
+    "batch_size": 16,
+    "max_iter": 3,
+    "early_stopping": True,
+    "validation_fraction": 0.0,
+    "n_iter_no_change": 1,
+    "negative_components": 3,
+    "half_life": 5,
+    "graph_type": "directed",
+    "node_features": block_features(seed=1),
+    "feature_transformer": PCA(2),
+    "target_features": block_features(),
+    "target_feature_transformer": PCA(2),
+    "random_state": 1,
+    "embedding": "drop",
+    "classifier": LogisticRegression(solver="liblinear"),
+    "hidden_fraction": 0.3,
+    "n_repeats": 3,
+    "link_share": 0.1,
+    "n_candidates": 5,
+    "strategy": "knn",
+}
+#: These say how to run or to go on, and must not change a fit. They have their own
+#: tests.
+NO_EFFECT_ON_A_FIT = {
+    *("verbose", "n_jobs", "n_threads", "device", "skorch_callbacks"),
+    *("warm_start", "handle_unknown", "encoder"),
+}
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        *(quick(IPDSEmbedding, encoder=name, max_iter=2) for name in ENCODERS),
+        quick(IPDSEmbedding, node_features=block_features(), max_iter=2),
+        quick(IPDSEmbedding, n_components=8, max_iter=1),
+        quick(LinkPredictor, max_iter=2),
+        BaselinePredictor(handle_unknown="ignore"),
+    ],
+    ids=[*ENCODERS, "features", "auto", "predictor", "baseline"],
+)
+def test_each_parameter_changes_the_result_or_is_named(model):
+    usual = clone(model).fit(EDGES).decision_function(X)
+    for name in model.get_params(deep=False).keys() - NO_EFFECT_ON_A_FIT:
+        changed = clone(model).set_params(**{name: OTHER_VALUES[name]})
+        try:
+            changed.fit(EDGES)  # A warning is raised, as all are in these tests.
+        except (ValueError, UserWarning) as error:
+            message = str(error)
+            assert name in message
+        else:
+            assert not np.allclose(changed.decision_function(X), usual), name

@@ -12,6 +12,7 @@ from ._estimators import (
     WIPSEmbedding,
 )
 from ._fitted import FittedEmbedding
+from ._fitted_graph_network import FittedGraphNetwork
 from ._fitted_network import FittedNetwork
 from ._node_transformer import NodeTransformer
 from ._refit import Refit

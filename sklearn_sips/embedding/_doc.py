@@ -4,27 +4,28 @@ from .._doc import documented
 from ..base import GRAPH_ATTRIBUTES, GRAPH_PARAMETERS, HALF_LIFE
 
 _PARAMETERS = f"""\
-encoder : {{"auto", "spectral"}}, default="auto"
-    "auto" learns a table of vectors, or a network on the features. "spectral" computes
-    the vectors from the graph's eigenvectors, and learns a filter and a small network.
-    It is the better one for suggestions, from about K=128 on. It serves IPS, SIPS,
-    IPDS, C-SIPS and WIPS. See :ref:`encoders`.
+encoder : {{"auto", "graph_network", "spectral", "table", "network"}}, default="auto"
+    How a node gets its vector. "graph_network" is a network on its features and the
+    graph's eigenvectors, averaged over neighbours; "spectral" weighs those directly.
+    Both serve IPS, SIPS, IPDS, C-SIPS and WIPS. "table" learns a row for each node, and
+    "network" is the paper's network on the features. "auto" is the graph network,
+    unless the graph's size or another parameter rules it out. See :ref:`encoders`.
 hidden_layer_sizes : "auto", int or tuple of int, default="auto"
-    The width of each hidden layer. "auto" is a look-up table without features, and
-    one layer of 128 units with them, beside a linear map. A width without features
-    puts the nodes' one-hot codes through that layer. For the spectral encoder, "auto"
-    is 16.
+    The width of each hidden layer. "auto" is no layer without features. With them, it
+    is 64 units for the graph network and 128 for the network, beside a linear map. In
+    a table, a width puts the nodes' one-hot codes through that layer. For the spectral
+    encoder, "auto" is 16.
 activation : {{"relu", "tanh", "logistic", "identity"}}, default="relu"
     The hidden layers' activation.
 dropout : "auto" or float, default="auto"
     The share of sparse features and of hidden units dropped at each step. "auto" is
-    0.4 with sparse features that have under ten links for each, and 0 otherwise.
+    0.4 for a network on sparse features with under ten links for each, and else 0.
 {GRAPH_PARAMETERS}
 {HALF_LIFE}
 node_offsets : "auto" or bool, default="auto"
     Whether each linked node adds a penalised vector of its own to what the encoder
     makes of its features, so that weak features do no harm. "auto" adds them for
-    every side with features; False is the paper's model.
+    every side with features; False is the paper's model, and makes "auto" a network.
 loss : {{"auto", "softmax", "logistic", "poisson"}}, default="auto"
     "softmax" ranks each link above the sampled non-links of its two ends. "logistic"
     classifies pairs. "poisson" reads weights as counts, w ~ Po(exp h). See
@@ -47,8 +48,8 @@ early_stopping : bool, default=False
 validation_fraction : float, default=0.1
     The share of links held out: at most 20,000 with `early_stopping`. Without it, at
     most 2,000, which calibrate the probabilities and then join the training, unless
-    they are under 1% of it. The spectral encoder learns from this share, up to 20,000,
-    and then uses all links.
+    they are under 1% of it. The spectral encoder and the graph network learn their
+    filter from this share, up to 20,000, and then use all links.
 n_iter_no_change : int, default=10
     The epochs without a better AUC after which `early_stopping` stops.
 warm_start : bool, default=False
@@ -74,8 +75,10 @@ embedding_ : ndarray of shape (n_nodes, n_components)
 target_embedding_ : ndarray of shape (n_target_nodes, n_components)
     The target vectors: `embedding_` itself if the graph is undirected.
 {GRAPH_ATTRIBUTES}
+encoder_ : str
+    The encoder that was fitted.
 filter_ : Series
-    With the spectral encoder: the weight of each eigenvector, by its eigenvalue.
+    With eigenvectors: the weight of each eigenvector, by its eigenvalue.
 loss_curve_ : list of float
     The training loss of each epoch.
 validation_scores_ : list of float or None

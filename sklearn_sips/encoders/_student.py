@@ -52,9 +52,11 @@ class StudentMap:
     def from_features(self, role: int, rows: Vectors) -> Vectors:
         """[y, u] of nodes that have no link, but these reduced features."""
         # In double precision a row's result does not depend on its batch.
-        name, rows = f"{self.name(role)}.unlinked", rows.astype(np.float64)
-        found = mlp(np, self.weights, name, self.activation, rows)
-        found[:, :-1] = unit_rows(found[:, :-1]) * self.weights[f"{name}_length"]
+        name = self.name(role)
+        weights = self.weights[f"{name}.unlinked"].astype(np.float64)
+        found = rows @ weights[:-1] + weights[-1]
+        # The regression shrinks y, and so would leave the shifts to decide.
+        found[:, :-1] = unit_rows(found[:, :-1]) * self.weights[f"{name}.length"]
         return found.astype(np.float32)
 
     def vectors(self, outputs: Vectors) -> Vectors:

@@ -1,6 +1,7 @@
 """The estimator that joins an embedding with what the neighbourhood says."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import pandas as pd
@@ -40,8 +41,8 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
         The embedding, of which clones are fitted. None is a spectral
         ``IPDSEmbedding``, with K=128, or 256 from 500,000 rows on; "drop" is none.
         It gets this estimator's graph type, features and transformers, and must not
-        have others. Setting a nested parameter, such as ``embedding__n_components``,
-        turns None into ``SIPSEmbedding()``, so pass a spectral embedding to tune one.
+        have others. Its ``encoder="auto"`` is the spectral one where that can serve.
+        A nested parameter, such as ``embedding__n_components``, tunes the default.
     classifier : classifier, default=None
         Learns from a DataFrame of the pair features. None is a
         ``HistGradientBoostingClassifier`` with small trees, and can be tuned as one.
@@ -105,7 +106,7 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
     def set_params(self, **params: Any) -> Self:
         """Set parameters, also those of an embedding or classifier that is None."""
         for name, default in (
-            ("embedding", SIPSEmbedding),
+            ("embedding", partial(SIPSEmbedding, 128)),
             ("classifier", default_classifier),
         ):
             nested = any(key.startswith(f"{name}__") for key in params)

@@ -31,12 +31,14 @@ from ..training import (
 from ._fit import SpectralFit, all_threads, feature_counts, require_form
 from ._student import StudentEncoder, StudentInputs, StudentModule
 from ._teacher import Teacher, TeacherBatches
-from ._unlinked import fit_unlinked
 
 # The teacher has at least this many eigenvectors, and at most so many feature columns.
 _N_EIGENVECTORS, _N_FEATURES = 126, 256
 # The network's learning rate, relative to the offsets'.
 _NETWORK_RATE = 0.4
+# The ridge penalty of the map from features alone, relative to a column's sum of
+# squares.
+_RIDGE = 0.1
 
 
 def build_student(
@@ -219,11 +221,7 @@ class _Student:
                 raise diverged()
             linked, found = self.graph.linked[role], outputs.cpu().numpy()
             if (rows := self.features.get(role * self.graph.bipartite)) is not None:
-                fit_unlinked(
-                    self.encoders[role],
-                    torch.tensor(rows[linked]),
-                    torch.tensor(found[linked]),
-                )
+                _fit_unlinked(self.encoders[role], rows[linked], found[linked])
                 found[~linked] = self.map.from_features(role, rows[~linked])
             sides.append(self.map.vectors(found))
         return sides[0], sides[-1]
@@ -250,3 +248,13 @@ class _Student:
             history,
             calibrators,
         )
+
+
+def _fit_unlinked(encoder: Any, features: Vectors, outputs: Vectors) -> None:
+    """Regress the linked nodes' [y, u] on their centred `features`."""
+    x, mean = features.astype(np.float64), outputs.mean(axis=0)
+    gram = x.T @ x
+    gram += (_RIDGE * gram.diagonal().mean() + 1e-9) * np.eye(len(gram))
+    weights = np.linalg.solve(gram, x.T @ (outputs - mean))
+    encoder.unlinked[:] = torch.from_numpy(np.vstack([weights, mean]))
+    encoder.length.fill_(float(np.linalg.norm(outputs[:, :-1], axis=1).mean()))

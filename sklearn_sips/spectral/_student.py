@@ -86,20 +86,21 @@ class StudentEncoder(nn.Module):
         self.register_buffer("scale", torch.ones(()))
         self.offsets = nn.Parameter(torch.zeros(n_nodes, n_outputs))
         widths = settings.hidden_layer_sizes[0]
-        options: Any = {
-            "activation": settings.activation,
-            "skip": True,
-            "generator": generator,
-        }
         self.layers = MLPEncoder(
-            n_inputs, widths, n_outputs, dropout=settings.dropout, **options
+            n_inputs,
+            widths,
+            n_outputs,
+            activation=settings.activation,
+            dropout=settings.dropout,
+            skip=True,
+            generator=generator,
         )
         with torch.no_grad():  # It adds nothing at first.
             self.layers.weights[0][:, -n_outputs:] = 0
             self.layers.weights[-1].zero_()
-        if n_features:
-            self.register_buffer("unlinked_length", torch.ones(()))
-            self.unlinked = MLPEncoder(n_features, widths, n_outputs, **options)
+        if n_features:  # The map from features alone; its last row is the intercept.
+            self.register_buffer("unlinked", torch.zeros(n_features + 1, n_outputs))
+            self.register_buffer("length", torch.ones(()))
 
 
 @dataclass(frozen=True)

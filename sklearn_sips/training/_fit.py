@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -65,7 +66,45 @@ def fit_network(
         else nullcontext()
     )
     with torch_threads(options.n_threads), seeded:
+        reconstructs = not settings.alpha and settings.loss == "softmax"
+        if (
+            reconstructs
+            and not (start or options.watches)
+            and options.validation_fraction
+        ):
+            return _train_on_all(module, prepared, settings, options, rng)
         return _train(module, prepared, settings, options, rng, start)
+
+
+def _train_on_all(
+    module: EmbeddingModule,
+    prepared: PreparedGraph,
+    settings: Settings,
+    options: TrainingOptions,
+    rng: np.random.Generator,
+) -> Trained:
+    """Hold out no link, and take the calibration from a short run that does.
+
+    Without a penalty, the softmax loss pushes held-out links so far down that the last
+    epochs could not bring them back.
+    """
+    short = replace(settings, max_iter=max(2, settings.max_iter // 3))
+    quiet = replace(options, callbacks=[], verbose=False)
+    first = _train(first_module := deepcopy(module), prepared, short, quiet, rng, None)
+    scorers = [
+        (scorer_of(first_module.similarity, settings.n_components), first.vectors)
+    ]
+    final = _train(
+        module, prepared, settings, replace(options, validation_fraction=0), rng, None
+    )
+    scorers.append((scorer_of(module.similarity, settings.n_components), final.vectors))
+    pairs = training_pairs(prepared.graph, rng)
+    old, new = (over_pairs(*scorer, *pairs.ends) for scorer in scorers)
+    return replace(
+        final,
+        calibration=first.calibration.rescaled(old, new),
+        calibrators=first.calibrators,
+    )
 
 
 def _train(

@@ -20,7 +20,6 @@ from sklearn_sips import (
     IPSEmbedding,
     LinkPredictor,
     NeighborhoodFeatures,
-    SIPSEmbedding,
 )
 from sklearn_sips.graph import HoldOut
 from sklearn_sips.link_prediction import _examples
@@ -293,10 +292,8 @@ def test_a_few_known_non_links_are_not_drowned_by_the_sampled_ones():
     assert weight[kind == _examples.KNOWN].sum() == weight[kind == _examples.LINK].sum()
 
 
-def test_the_default_embedding_is_spectral_unless_tuned():
+def test_the_default_embedding_is_spectral():
     assert LinkPredictor(n_repeats=1).fit(EDGES).embedding_.encoder == "spectral"
-    tuned = LinkPredictor().set_params(embedding__n_components=16).embedding
-    assert tuned.get_params() == SIPSEmbedding(16).get_params()
 
 
 def test_verbose_shows_the_steps(capsys):

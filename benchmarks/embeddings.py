@@ -79,28 +79,6 @@ def unseen_nodes(run: Run) -> None:
     show("With features, 10% of the nodes hidden", rows, "graph")
 
 
-def _useless(data: Path, seed: int, name: str) -> Row:
-    edges = load_edges(data, name)
-    train, X, y = held_out_links(edges, 0.1, seed)
-    rng, n_nodes = np.random.default_rng(seed), edges.to_numpy().max() + 1
-    tables = {
-        "no feature": None,
-        "random category": pd.Series(rng.integers(5, size=n_nodes), dtype="category"),
-        "random number": rng.normal(size=(n_nodes, 1)),
-    }
-    row: Row = {"graph": name}
-    for kind, table in tables.items():
-        model = SIPSEmbedding(node_features=table, random_state=seed)
-        row[kind] = model.fit(train).score(X, y)
-    return row
-
-
-def useless_feature(run: Run) -> None:
-    show(
-        "AUC with a useless feature", run.rows(_useless, 5, ["usair", "yeast"]), "graph"
-    )
-
-
 def _direction(data: Path, seed: int) -> Row:
     edges = load_edges(data, "wiki_vote")
     train, X, y = held_out_links(edges, 0.1, seed, "directed")
@@ -167,7 +145,6 @@ if __name__ == "__main__":
         small_graphs,
         features,
         unseen_nodes,
-        useless_feature,
         directed,
         bipartite,
         poisson,

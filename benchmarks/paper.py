@@ -1,6 +1,7 @@
 """The experiments of Okuno, Kim and Shimodaira (2019), for all eight models.
 
-Each model is tuned over the same four settings, at K=10 and with a seed of its own.
+Each model is tuned over the same four settings, with a seed of its own: at K=10,
+and for WordNet's K=2 at that K, where another loss is best.
 """
 
 from collections.abc import Callable
@@ -25,7 +26,8 @@ _TUNING_SEED = 100
 
 def _model(name: str, **params: object) -> sklearn_sips.BaseEmbedding:
     cls = getattr(sklearn_sips, f"{name}Embedding")
-    return cls(validation_fraction=0, n_negative_samples=32, **params)
+    encoder = "network" if "node_features" in params else "table"
+    return cls(encoder=encoder, validation_fraction=0, n_negative_samples=32, **params)
 
 
 def _reconstruction(data: Path, seed: int, name: str, **params: object) -> float:
@@ -56,27 +58,41 @@ def _row(
     return {"model": name, "setting": str(list(best[name].values())), f"K={k}": auc}
 
 
-def _compare(run: Run, title: str, measure: Callable[..., float], grid: dict) -> None:
+def _compare(
+    run: Run,
+    title: str,
+    measure: Callable[..., float],
+    grid: dict,
+    tuned_at: int,
+    sizes: list[int],
+) -> None:
     settings = list(ParameterGrid(grid))
     scores = Parallel(run.jobs)(
-        delayed(measure)(run.data, _TUNING_SEED, name, n_components=10, **setting)
+        delayed(measure)(run.data, _TUNING_SEED, name, n_components=tuned_at, **setting)
         for name in _MODELS
         for setting in settings
     )
     winners = np.reshape(scores, (len(_MODELS), -1)).argmax(axis=1)
     best = {name: settings[i] for name, i in zip(_MODELS, winners, strict=True)}
-    rows = run.rows(partial(_row, measure, best), 5, _MODELS, [2, 5, 10, 20])
+    rows = run.rows(partial(_row, measure, best), 5, _MODELS, sizes)
     show(f"{title}: mean per-node AUC", rows, ["model", "setting"])
 
 
+_RATES = {"loss": _LOSSES, "learning_rate_init": [0.05, 0.2]}
+
+
+def wordnet_plane(run: Run) -> None:
+    _compare(run, "WordNet animals, reconstruction", _reconstruction, _RATES, 2, [2])
+
+
 def wordnet_animals(run: Run) -> None:
-    grid = {"loss": _LOSSES, "learning_rate_init": [0.05, 0.2]}
-    _compare(run, "WordNet animals, reconstruction", _reconstruction, grid)
+    title = "WordNet animals, reconstruction"
+    _compare(run, title, _reconstruction, _RATES, 10, [5, 10, 20])
 
 
 def dblp(run: Run) -> None:
     grid = {"loss": _LOSSES, "alpha": [0, "auto"]}
-    _compare(run, "dblp_can, unseen nodes", _unseen, grid)
+    _compare(run, "dblp_can, unseen nodes", _unseen, grid, 10, [2, 5, 10, 20])
 
 
 def _nouns(data: Path, seed: int) -> Row:
@@ -100,4 +116,4 @@ def wordnet_nouns(run: Run) -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, wordnet_animals, dblp, wordnet_nouns)
+    main(__doc__, wordnet_plane, wordnet_animals, dblp, wordnet_nouns)

@@ -29,6 +29,7 @@ from sklearn_sips.model_selection import with_non_links
 _QUICK_BASELINES = "popularity", "resource_allocation", "knn"
 _BASELINES = *_QUICK_BASELINES, "pagerank"
 _SPECTRAL = [f"{name}, spectral, K=128" for name in ("IPS", "SIPS", "IPDS")]
+_AUTO = [f"{name}, auto, K={k}" for k in (32, 128) for name in ("IPS", "SIPS", "IPDS")]
 _PREDICTORS = "LinkPredictor", "LinkPredictor, drop"
 
 
@@ -52,7 +53,14 @@ def _rank(data: Path, seed: int, label: str, name: str) -> Row:
 
 
 def ten_graphs(run: Run) -> None:
-    labels = run.labels(*_BASELINES, "SIPS", *_SPECTRAL, *_PREDICTORS)
+    labels = run.labels(
+        *_BASELINES,
+        *_AUTO,
+        "SIPS, table, K=32",
+        "SIPS, spectral, K=32",
+        *_SPECTRAL,
+        *_PREDICTORS,
+    )
     table = pd.DataFrame(run.rows(_rank, 5, labels, TEN_GRAPHS))
     show(
         "A tenth of the links hidden",

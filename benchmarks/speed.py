@@ -31,6 +31,7 @@ from skorch import NeuralNet
 
 from sklearn_sips import LinkPredictor, SIPSEmbedding, save
 from sklearn_sips.datasets import load_wordnet, read_edge_list
+from sklearn_sips.metrics import ndcg_at_k
 from sklearn_sips.serving import model_of
 from sklearn_sips.spectral._tall import Operator
 
@@ -67,7 +68,12 @@ def _throughput(data: Path, seed: int) -> Row:
         computing.append(_seconds(step, *args))
 
     model = SIPSEmbedding(
-        10, n_negative_samples=32, max_iter=20, validation_fraction=0, random_state=seed
+        10,
+        encoder="table",
+        n_negative_samples=32,
+        max_iter=20,
+        validation_fraction=0,
+        random_state=seed,
     )
     with patch.object(NeuralNet, "_step_optimizer", timed_step):
         loop = sum(model.fit(edges).net_.history[:, "dur"])
@@ -99,7 +105,9 @@ def throughput(run: Run) -> None:
 def _epoch(n_nodes: int) -> Row:
     edges, before = generated(n_nodes, 10 * n_nodes), _held_gigabytes()
     history = (
-        SIPSEmbedding(n_negative_samples=32, max_iter=3, random_state=0)
+        SIPSEmbedding(
+            encoder="table", n_negative_samples=32, max_iter=3, random_state=0
+        )
         .fit(edges)
         .net_.history
     )
@@ -135,6 +143,7 @@ def _whole_job(path: Path, encoder: str, n_threads: int) -> Row:
     return {
         "run": f"{len(edges):,} links, {encoder}, {n_threads} threads",
         "AUC": model.score(test[is_new]),
+        "NDCG@20": ndcg_at_k(model, test[is_new][:3000], k=20),
         "read seconds": read,
         "fit seconds": fit,
         "sparse products' seconds": sum(products),
@@ -163,7 +172,8 @@ def _from_parquet(jobs: list[tuple[int, str, int]]) -> None:
 
 
 def ten_million(run: Run) -> None:
-    _from_parquet([(10**6, "spectral", 2), (10**6, "spectral", 1), (10**6, "auto", 2)])
+    encoders = run.labels("spectral", "auto", "table")
+    _from_parquet([(10**6, encoder, 2) for encoder in encoders])
 
 
 def hundred_million(run: Run) -> None:

@@ -180,6 +180,7 @@ def test_a_refit_that_fails_keeps_the_model(model, data):
 def test_constant_features_are_fitted(encoder, value):
     table = np.full((60, 5), value)
     kind = {"cls": LinkPredictor} if encoder == "predictor" else {"encoder": encoder}
+    kind |= {"max_iter": 50} if encoder == "network" else {}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "node_features")
         assert (

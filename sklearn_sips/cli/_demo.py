@@ -18,7 +18,7 @@ from ._parser import spell
 from ._terminal import printable, tell
 
 _MODELS = IPSEmbedding, SIPSEmbedding, IPDSEmbedding
-_GRID = {"n_components": [10, 32, 128], "hidden_layer_sizes": [8, 32]}
+_GRID = {"n_components": [32, 128], "hidden_layer_sizes": [16, 64]}
 _ROW = "{:<22}{:>4}{:>14}{:>12}{:>10}{:>8}"
 
 
@@ -65,16 +65,13 @@ def run(options: Namespace) -> None:
         )
     train, test = job.split()
     lines = [
-        f"Tuned on {len(train):,} rows, with the spectral encoder; "
-        f"{len(test):,} were hidden.\n",
+        f"Tuned on {len(train):,} rows, by NDCG@20;  {len(test):,} were hidden.\n",
         _ROW.format("model", "K", "hidden width", "validation", "NDCG@20", "AUC"),
     ]
     searches = []
     for cls in _MODELS:
         tell(f"Tuning {cls.__name__}")
-        model = cls(
-            encoder="spectral", graph_type=job.graph_type, random_state=job.seed
-        )
+        model = cls(graph_type=job.graph_type, random_state=job.seed)
         searches.append(search := job.search(model, _GRID, train))
         best = search.best_estimator_
         cells = cls.__name__, best.n_components, best.hidden_layer_sizes

@@ -27,7 +27,7 @@ def run(options: Namespace) -> None:
     strategies += ["recent"] if "time" in train else []
     models = {
         "LinkPredictor": LinkPredictor(n_jobs=job.n_jobs, **given),
-        "IPDS, spectral, K=128": IPDSEmbedding(128, encoder="spectral", **given),
+        "IPDS, K=128": IPDSEmbedding(128, **given),
         "SIPS, K=32": SIPSEmbedding(**given),
         **{
             f"baseline: {s}": BaselinePredictor(s, **job.parameters) for s in strategies

@@ -5,15 +5,11 @@ from typing import Any
 
 import sklearn_sips
 
-from ..link_prediction import default_embedding
 from ._input import feature_parameters
 from ._job import Job
 from ._output import check_path
 from ._parser import EMBEDDINGS
 from ._terminal import tell
-
-# Two columns for the shift, one for the links and one for each side's features.
-_LEAST_SPECTRAL_K = 5
 
 
 def run(options: Namespace) -> None:
@@ -27,20 +23,15 @@ def run(options: Namespace) -> None:
     if options.embedding:
         (name,) = (e for e in EMBEDDINGS if e.lower() == options.embedding)
         model = getattr(sklearn_sips, f"{name}Embedding")(encoder=options.encoder)
-    elif options.components and options.components < _LEAST_SPECTRAL_K:
-        model.set_params(embedding=sklearn_sips.SIPSEmbedding())
-    elif options.components or options.tune:
-        model.set_params(embedding=default_embedding())
+
     features = feature_parameters(options, job.edges, job.graph_type)
     model.set_params(random_state=job.seed, **job.parameters, **features)
 
-    is_spectral = not options.embedding or options.encoder == "spectral"
     prefix = "" if options.embedding else "embedding__"
     if k := options.components or (options.encoder == "spectral" and 128):
         model.set_params(**{f"{prefix}n_components": k})
     if options.tune:
-        usual = [32, 128, 256] if is_spectral else [8, 32, 64]
-        sizes = [options.components] if options.components else usual
+        sizes = [options.components] if options.components else [32, 128, 256]
         grid = {
             f"{prefix}n_components": sizes,
             f"{prefix}hidden_layer_sizes": ["auto", 64],

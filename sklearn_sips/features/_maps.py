@@ -223,9 +223,10 @@ def _scaling(matrix: Any) -> tuple[NDArray[np.float64], NDArray[np.float64], boo
         squares = np.bincount(
             matrix.indices, (matrix.data - center[matrix.indices]) ** 2, n_columns
         )
-        squares += (
-            n_rows - np.bincount(matrix.indices, minlength=n_columns)
-        ) * center**2
+        squares = (
+            squares
+            + (n_rows - np.bincount(matrix.indices, minlength=n_columns)) * center**2
+        )
     else:
         step = max(1, _CHUNK // n_columns)
         blocks = (matrix[i : i + step] - center for i in range(0, n_rows, step))

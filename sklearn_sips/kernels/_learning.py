@@ -76,7 +76,7 @@ def _descend(
     rng: np.random.Generator,
 ) -> tuple[list[Array], float, list[float]]:
     kernel = HierarchicalGaussianKernel(weights)
-    log_ridge = torch.tensor(log(ridge), requires_grad=True)
+    log_ridge = torch.tensor(log(ridge), dtype=torch.float32, requires_grad=True)
     optimizer = torch.optim.Adam([*kernel.parameters(), log_ridge], betas=(0.9, 0.99))
     curve = []
     for step in range(n_steps):

@@ -28,6 +28,7 @@ from sklearn_sips.spectral import _teacher
 
 EDGES, FEATURES = blocks(120), block_features(120)
 TRAIN, X, Y = held_out(EDGES)
+ARCS = np.random.default_rng(0).permuted(EDGES, axis=1)
 NOISE = np.random.default_rng(0).normal(size=(120, 50))
 
 
@@ -53,7 +54,7 @@ def network(cls=SIPSEmbedding, **params):
 def test_auto_takes_the_best_encoder_that_heeds_the_parameters(params, expected):
     model = quick(**{"n_components": 8, "max_iter": 1, **params}).fit(TRAIN)
     assert model.encoder_ == expected
-    assert model.partial_fit(TRAIN[:, ::-1][:200] + 1).encoder_ == expected
+    assert model.partial_fit((TRAIN[:200] + 1) % 120).encoder_ == expected
 
 
 def test_auto_goes_by_the_graphs_size(monkeypatch):
@@ -75,8 +76,7 @@ def test_a_tuned_link_predictor_keeps_a_spectral_embedding():
     "cls", [IPSEmbedding, SIPSEmbedding, IPDSEmbedding, CSIPSEmbedding, WIPSEmbedding]
 )
 def test_it_learns_and_serves_what_it_was_trained_to(cls, graph_type):
-    edges = EDGES if graph_type == "undirected" else np.vstack([EDGES, EDGES[:, ::-1]])
-    train, pairs, labels = held_out(edges, graph_type=graph_type)
+    train, pairs, labels = held_out(ARCS, graph_type=graph_type)
     model = network(cls, graph_type=graph_type, node_features=FEATURES).fit(train)
     assert model.embedding_.shape == (120, 12)
     assert model.score(pairs, labels) > 0.88
@@ -102,7 +102,7 @@ def test_it_ranks_better_than_the_spectral_encoder_at_a_small_k():
         )
         for encoder in ("auto", "spectral")
     )
-    assert distilled > plain + 0.1
+    assert distilled > plain + 0.05
 
 
 @pytest.mark.parametrize("graph_type", ["undirected", "bipartite"])

@@ -78,8 +78,8 @@ def test_a_useless_feature_does_no_harm_unless_offsets_are_off():
     plain, auto, off = (
         SIPSEmbedding(random_state=0, **params).fit(train).score(pairs, labels)
         for params in (
-            {},
-            {"node_features": useless},
+            {"encoder": "table"},
+            {"node_features": useless, "encoder": "network"},
             {"node_features": useless, "node_offsets": False},
         )
     )

@@ -249,6 +249,7 @@ def softmax_epoch(run: Run) -> None:
     train, rows = load_edges(run.data, "gowalla", "train"), []
     for k, n_negatives in ((32, 32), (128, 256)):
         model = SIPSEmbedding(
+encoder="table",
             k,
             graph_type="bipartite",
             n_negative_samples=n_negatives,
@@ -263,6 +264,7 @@ def softmax_epoch(run: Run) -> None:
 def _sparse(data: Path) -> Row:
     train, X, y = held_out_links(load_edges(data, "coauthor_cs"), 0.1, 0)
     model = SIPSEmbedding(
+encoder="table",
         node_features=load_features(data, "coauthor_cs"), random_state=0
     )
     seconds = _seconds(model.fit, train)
@@ -323,7 +325,7 @@ def devices(run: Run) -> None:
     }
     train, X, y = held_out_links(pd.DataFrame(generated(10**5, 10**6)), 0.01, 0)
     rows = []
-    for device, encoder in product(filter(present.get, present), ("auto", "spectral")):
+    for device, encoder in product(filter(present.get, present), ("table", "graph_network", "spectral")):
         model = SIPSEmbedding(device=device, encoder=encoder, random_state=0)
         fit, top = (
             _seconds(model.fit, train),

@@ -23,7 +23,7 @@ train, test = (edges.iloc[rows] for rows in next(EdgeShuffleSplit().split(edges)
 
 models = {
     "Resource allocation": BaselinePredictor(),
-    "Spectral IPDS": IPDSEmbedding(128, encoder="spectral", random_state=0),
+    "IPDS": IPDSEmbedding(128, random_state=0),
     "LinkPredictor": LinkPredictor(n_repeats=2, random_state=0),
 }
 for name, model in models.items():

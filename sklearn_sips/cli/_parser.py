@@ -143,7 +143,7 @@ def _add_options(name: str, parser: argparse.ArgumentParser) -> None:
         )
         add(
             "--encoder",
-            choices=("auto", "spectral"),
+            choices=("auto", "graph_network", "spectral", "table", "network"),
             default="auto",
             help="that of --embedding (default: auto)",
         )

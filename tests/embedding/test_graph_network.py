@@ -156,10 +156,10 @@ def test_known_non_links_are_pushed_down():
         network(max_iter=5).fit(np.vstack([EDGES, known]), y),
         network(max_iter=5).fit(EDGES),
     )
-    assert (
-        told.decision_function(known).mean()
-        < untold.decision_function(known).mean() - 0.5
-    )
+    gaps = [
+        m.similarity(EDGES).mean() - m.similarity(known).mean() for m in (told, untold)
+    ]
+    assert gaps[0] > gaps[1] + 0.5
 
 
 def test_early_stopping_and_callbacks_see_links_that_are_never_trained_on():

@@ -249,8 +249,8 @@ def softmax_epoch(run: Run) -> None:
     train, rows = load_edges(run.data, "gowalla", "train"), []
     for k, n_negatives in ((32, 32), (128, 256)):
         model = SIPSEmbedding(
-encoder="table",
             k,
+            encoder="table",
             graph_type="bipartite",
             n_negative_samples=n_negatives,
             max_iter=2,
@@ -264,8 +264,9 @@ encoder="table",
 def _sparse(data: Path) -> Row:
     train, X, y = held_out_links(load_edges(data, "coauthor_cs"), 0.1, 0)
     model = SIPSEmbedding(
-encoder="table",
-        node_features=load_features(data, "coauthor_cs"), random_state=0
+        encoder="table",
+        node_features=load_features(data, "coauthor_cs"),
+        random_state=0,
     )
     seconds = _seconds(model.fit, train)
     return {
@@ -325,7 +326,9 @@ def devices(run: Run) -> None:
     }
     train, X, y = held_out_links(pd.DataFrame(generated(10**5, 10**6)), 0.01, 0)
     rows = []
-    for device, encoder in product(filter(present.get, present), ("table", "graph_network", "spectral")):
+    for device, encoder in product(
+        filter(present.get, present), ("table", "graph_network", "spectral")
+    ):
         model = SIPSEmbedding(device=device, encoder=encoder, random_state=0)
         fit, top = (
             _seconds(model.fit, train),

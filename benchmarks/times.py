@@ -25,7 +25,10 @@ def _log(data: Path, name: str) -> pd.DataFrame:
 def _next(data: Path, seed: int, label: str, name: str) -> Row:
     log = _log(data, name)
     train, test = (
-        log.iloc[r] for r in next(EdgeTimeSplit(1, test_size=0.15).split(log))
+        log.iloc[r]
+        for r in next(
+            EdgeTimeSplit(1, test_size=0.15, graph_type="undirected").split(log)
+        )
     )
     kind, _, change = label.partition("; ")
     if change == "no times":

@@ -22,7 +22,10 @@ log = pd.DataFrame(pairs, columns=["source", "target"])
 log["time"] = pd.Timestamp("2025-01-01") + pd.to_timedelta(day, "D")
 log = log[rng.random(len(log)) < is_busy]
 
-past, later = (log.iloc[r] for r in next(EdgeTimeSplit(1, test_size=0.1).split(log)))
+past, later = (
+    log.iloc[r]
+    for r in next(EdgeTimeSplit(1, test_size=0.1, graph_type="undirected").split(log))
+)
 models = {
     "Recently active": BaselinePredictor("recent"),
     "Resource allocation": BaselinePredictor(),

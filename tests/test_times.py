@@ -39,7 +39,12 @@ def habits():
 
 def split(log, **options):
     return (
-        log.iloc[r] for r in next(EdgeTimeSplit(1, test_size=0.1, **options).split(log))
+        log.iloc[r]
+        for r in next(
+            EdgeTimeSplit(1, test_size=0.1, graph_type="undirected", **options).split(
+                log
+            )
+        )
     )
 
 
@@ -222,7 +227,9 @@ def test_later_events_must_have_the_same_kind_of_time():
 def test_a_time_split_trains_on_all_of_the_past(seed, n_splits, repeats):
     rng = np.random.default_rng(seed)
     log = pd.DataFrame(rng.integers(12, size=(90, 3)), columns=[*ENDS, "time"])
-    splits = list(EdgeTimeSplit(n_splits, repeats=repeats).split(log))
+    splits = list(
+        EdgeTimeSplit(n_splits, repeats=repeats, graph_type="undirected").split(log)
+    )
     assert len(splits) == n_splits
     starts = [log["time"][train].max() for train, _ in splits]
     for (train, test), start, stop in zip(
@@ -237,7 +244,10 @@ def test_a_time_split_trains_on_all_of_the_past(seed, n_splits, repeats):
 
 
 def test_a_search_tunes_the_half_life():
-    cv, scoring = EdgeTimeSplit(2, test_size=0.1), link_scorer("ndcg@10")
+    cv, scoring = (
+        EdgeTimeSplit(2, test_size=0.1, graph_type="undirected"),
+        link_scorer("ndcg@10"),
+    )
     search = GridSearchCV(
         BaselinePredictor(), {"half_life": [None, 100]}, cv=cv, scoring=scoring
     )

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...graph import Graph
-from ...persistence import record
+from ..graph import Graph
+from ..persistence import record
 
 
 @record("FeatureSet")
@@ -27,7 +27,7 @@ class FeatureSet:
     rounds: tuple[int, ...] = (0, 1, 2, 4)
     #: Features are averaged in this many dimensions, or sparse rows would fill up.
     n_averaged: int = 128
-    #: A node's crowding is its mean cosine with the nearest of some reference nodes.
+    #: The contrast subtracts a node's mean cosine with the nearest reference nodes.
     n_references: int = 256
     n_nearest: int = 12
     #: The penalty of the regression from a node's features to those around it.
@@ -39,6 +39,16 @@ class FeatureSet:
     n_embedded: int | None = None
     #: Those of the recency features, in the log's unit of time; the last is no decay.
     half_lives: tuple[float, ...] = ()
+    #: A graph with fewer paths of two links than this has no hub for their number.
+    free_steps: float = 2e7
+    #: A node is a hub by itself if it has over `min_hub_degree` links, and lies on over
+    #: `hub_steps` paths of two links for each end of a link in the graph.
+    min_hub_degree: float = 2e7**0.5
+    hub_steps: float = 100.0
+    #: Whether ``strength_*`` sums the given weights, or the links' strengths.
+    given_strength: bool = False
+    #: Whether a shortlist searches all nodes only if the walks find too few.
+    local_shortlist: bool = False
 
 
 def feature_set_for(graph: Graph) -> FeatureSet:
@@ -54,5 +64,14 @@ def feature_set_for(graph: Graph) -> FeatureSet:
     if graph.events is not None:
         half_lives = (*(graph.events.time.span / n for n in (5000, 500, 60, 8)), np.inf)
     return FeatureSet(
-        exact=False, pagerank_tol=float(tol), n_embedded=48, half_lives=half_lives
+        exact=False,
+        pagerank_tol=float(tol),
+        n_embedded=48,
+        half_lives=half_lives,
+        # Enough for a dense table of a million ratings, whose popular items say much.
+        free_steps=1.5e9,
+        min_hub_degree=1000.0,
+        hub_steps=16.0,
+        given_strength=True,
+        local_shortlist=True,
     )

@@ -1,0 +1,41 @@
+"""The nodes that a few steps from a node reach best."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..graph import Rows
+from ._node_rows import NodeRows
+from ._pagerank import walks
+from ._products import largest_products
+from ._rows import Array, RowTable
+
+
+def candidate_lists(
+    nodes: NodeRows, at: Rows, role: int, position: Array, k: Rows
+) -> Iterator[RowTable]:
+    """For the nodes `at` in `role`, up to `k` candidates by each of a few scores.
+
+    `position` has each node's place among the candidates, or -1.
+    """
+    whole, spec = nodes.whole, nodes.whole.spec
+    through = whole.offered(1 - role)[1]
+    if spec.exact:
+        visits = walks(whole, at, spec.damping, spec.pagerank_tol)[0]
+        visits = visits._replace(values=visits.values[: visits.stop[-1]].astype("f4"))
+        rows = np.arange(len(at))
+        yield largest_products(visits, rows, whole.ones, whole.itself, position, k)
+        return
+    votes, allocation = nodes.peers(at)
+    steps = [(nodes.visits(at), through, whole.links), (votes, through, whole.links)]
+    if not spec.local_shortlist:
+        steps.append((nodes.links, whole.ones, whole.peer_of))
+    else:
+        neighbors = nodes.links.columns[nodes.links.entries(at)[1]]
+        steps.append((nodes.links, whole.ones, whole.peers(neighbors)[0]))
+        if whole.graph.bipartite:
+            steps.append((allocation, through, whole.weights))
+        else:
+            steps.append((nodes.weights, whole.factors[0], whole.weights))
+    for left, factor, right in steps:
+        yield largest_products(left, at, factor, right, position, k)

@@ -1,0 +1,52 @@
+"""Compiling the kernels: on first use, and cached on disk where that is possible."""
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+_OPTIONS = {"nogil": True, "error_model": "numpy"}
+
+
+@cache
+def kernels() -> Any:
+    """The module of the kernels. Importing it imports numba, so that waits until now."""
+    from . import _kernels
+
+    return _kernels
+
+
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
+    """Have numba compile `function` when it is first called."""
+    import numba
+
+    with suppress(RuntimeError, OSError):  # There may be no folder to write to.
+        cached = numba.njit(cache=True, **_OPTIONS, **options)(function)
+        if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+            return cached
+        os.makedirs(cached.stats.cache_path, exist_ok=True)
+        if os.access(cached.stats.cache_path, os.W_OK):
+            return cached
+    return numba.njit(**_OPTIONS, **options)(function)
+
+
+@cache
+def announce_compiling() -> None:
+    """Print a notice, once, if a kernel has to be compiled from now on."""
+    from numba.core import event
+
+    class Notice(event.Listener):
+        is_due = True
+
+        def on_start(self, started: Any) -> None:
+            function = started.data["dispatcher"].py_func
+            if self.is_due and function.__module__.startswith(__package__):
+                self.is_due = False
+                print("Compiling the kernels for this machine...", file=sys.stderr)
+
+        def on_end(self, ended: Any) -> None:
+            pass
+
+    event.register("numba:compile", Notice())

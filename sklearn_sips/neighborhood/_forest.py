@@ -1,0 +1,46 @@
+"""Decision trees as arrays that a kernel walks."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._compiling import kernels
+from ._rows import Array
+
+# The pairs that go down the trees together. Their features stay in the first cache.
+_BLOCK = 256
+
+
+class Forest:
+    """`nodes` has the trees' nodes one after another, each tree's `sizes` in preorder."""
+
+    def __init__(self, sizes: Array, nodes: dict[str, Array]) -> None:
+        self.roots = np.r_[0, np.cumsum(sizes)].astype(np.int64)
+        self.column = np.where(nodes["is_leaf"], -1, nodes["feature_idx"].astype(int))
+        self.right = (self.roots[:-1].repeat(sizes) + nodes["right"]).astype(np.uint32)
+        self.value = nodes["value"].astype(np.float64)
+        # Rounded down, a threshold splits single-precision values as it did before.
+        exact = nodes["num_threshold"].clip(-3e38, 3e38)
+        near = exact.astype(np.float32)
+        self.threshold = np.where(near > exact, np.nextafter(near, -np.inf), near)
+        # The kernel checks no bounds, and a stored model may be damaged.
+        splits = np.flatnonzero(self.column >= 0)
+        ends = self.roots[1:].repeat(sizes)[splits]
+        if not ((splits < self.right[splits]) & (self.right[splits] < ends)).all():
+            raise ValueError("The model's trees are damaged.")
+
+    def __call__(self, table: Array, rows: Any) -> NDArray[np.float64]:
+        """The sum of the trees, whose feature i is row ``rows[i]`` of `table`."""
+        out, column = np.zeros(table.shape[1]), np.append(rows, -1)[self.column]
+        kernels().add_trees(
+            np.require(table, np.float32, "CW"),
+            self.roots,
+            column,
+            self.threshold,
+            self.right,
+            self.value,
+            np.empty(_BLOCK, np.uint32),
+            out,
+        )
+        return out

@@ -1,0 +1,606 @@
+"""The compiled loops. They allocate nothing, and check no bounds: their callers do.
+
+They share one file because numba renews a function's cache only when its own file
+changes. Node b's three running sums are ``sums[3 b : 3 b + 3]``, or just ``sums[b]``
+where one will do. A touched node's first sum is positive.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy import float32, int64, uint64
+
+from ._compiling import compiled
+from ._rows import Array, RowTable, Scratch
+
+# Added to a sum to keep it positive, without changing it.
+_TINY = 1e-300
+# A sorted row is searched, not scanned, once it is this many times the longer one.
+_SEARCH_RATIO = 16
+_ONE, _TWO, _THREE, _FOUR = map(uint64, (1, 2, 3, 4))
+
+helper = partial(compiled, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+kernel = partial(compiled, no_cfunc_wrapper=True)
+
+
+@helper
+def _find(columns: Array, low: Any, stop: Any, column: Any) -> Any:
+    """The position of `column` in a sorted row, or `stop`."""
+    high = stop
+    while low < high:
+        middle = (low + high) >> _ONE
+        if columns[middle] < column:
+            low = middle + _ONE
+        else:
+            high = middle
+    return low if low < stop and columns[low] == column else stop
+
+
+@helper
+def _cutoff(values: Array, n: int, k: int, spare: Array) -> float:
+    """The (k + 1)-th largest of `n` values, or 0, by quickselect without branches."""
+    source = values
+    while n > k:
+        a, b, c = source[0], source[n // 2], source[n - 1]
+        pivot = max(min(a, b), min(max(a, b), c))
+        above = equal = 0
+        for i in range(uint64(n)):
+            above += source[i] > pivot
+            equal += source[i] == pivot
+        if above <= k < above + equal:
+            return pivot
+        sign, m = 1.0 if k < above else -1.0, uint64(0)
+        for i in range(uint64(n)):
+            spare[m] = value = source[i]
+            m += uint64(sign * (value - pivot) > 0)
+        if k >= above:
+            k -= above + equal
+        source, n = spare, int64(m)
+    return 0.0
+
+
+@helper
+def _keep_largest(work: Scratch, n: int, k: int, out: RowTable, row: int) -> None:
+    """Write the `n` keys whose found values exceed the (k + 1)-th largest."""
+    keys, found, at = work.keys, work.found, out.start[row]
+    cutoff = _cutoff(found, n, k, work.spare)
+    for i in range(uint64(n)):
+        if found[i] > cutoff:
+            out.columns[at], out.values[at] = keys[i], found[i]
+            at += _ONE
+    out.stop[row] = at
+
+
+@helper
+def _multiply(
+    left: RowTable, row: int, factor: Array, right: RowTable, work: Scratch
+) -> int:
+    """sums = left[row] · diag(factor) · right. Gives the number of keys."""
+    sums, keys, columns, values = work.sums, work.keys, right.columns, right.values
+    n = uint64(0)
+    for e in range(left.start[row], left.stop[row]):
+        a = left.columns[e]
+        scale = factor[a] * left.values[e]
+        if scale > 0:
+            for f in range(right.start[a], right.stop[a]):
+                keys[n] = b = columns[f]
+                n += uint64(sums[b] == 0)
+                sums[b] += scale * values[f] + _TINY
+    return int64(n)
+
+
+@helper
+def _two_steps(
+    left: RowTable,
+    row: int,
+    graph: RowTable,
+    factors: Array,
+    weighted: bool,
+    work: Scratch,
+) -> int:
+    """Over the paths row - a - b past no hub a, each b's sums of 1, of 1 / degree(a)
+    and, if `weighted`, of the product of the weights over strength(a)."""
+    sums, keys, columns, n = work.sums, work.keys, graph.columns, uint64(0)
+    for e in range(left.start[row], left.stop[row]):
+        a = left.columns[e]
+        share, scale = factors[0, a], factors[1, a] * left.values[e]
+        if share > 0:
+            for f in range(graph.start[a], graph.stop[a]):
+                keys[n] = columns[f]
+                cell = _THREE * columns[f]
+                n += uint64(sums[cell] == 0)
+                sums[cell] += 1
+                sums[cell + _ONE] += share
+                if weighted:
+                    sums[cell + _TWO] += scale * graph.values[f]
+    return int64(n)
+
+
+@kernel
+def largest_products(
+    left: RowTable,
+    rows: Array,
+    factor: Array,
+    right: RowTable,
+    position: Array,
+    k: Array,
+    work: Scratch,
+    out: RowTable,
+) -> None:
+    """The `k` largest of each row of left · diag(factor) · right, whose columns are
+    renumbered by `position`; -1 leaves one out."""
+    sums, keys, found = work.sums, work.keys, work.found
+    for r in range(len(rows)):
+        m = uint64(0)
+        for i in range(uint64(_multiply(left, rows[r], factor, right, work))):
+            b = keys[i]
+            keys[m], found[m], sums[b] = position[b], float32(sums[b]), 0
+            m += uint64(position[b] >= 0)
+        _keep_largest(work, int64(m), k[r], out, r)
+
+
+@kernel
+def add_products(
+    left: RowTable,
+    rows: Array,
+    factor: Array,
+    right: RowTable,
+    twice: bool,
+    work: Scratch,
+    out: Array,
+) -> None:
+    """out += left[rows] · S, or left[rows] · S · S, with S = diag(factor) · right."""
+    for r in range(len(rows)):
+        for i in range(_multiply(left, rows[r], factor, right, work)):
+            b = work.keys[i]
+            value, work.sums[b] = work.sums[b], 0
+            if twice:
+                value *= factor[b]
+                for f in range(right.start[b], right.stop[b]):
+                    out[r, right.columns[f]] += value * right.values[f]
+            else:
+                out[r, b] += value
+
+
+@kernel
+def inner_products(
+    left: RowTable,
+    i: Array,
+    right: RowTable,
+    j: Array,
+    order: Array,
+    factor: Array,
+    is_sorted: bool,
+    work: Scratch,
+    out: Array,
+) -> None:
+    """⟨left[i] · diag(factor), right[j]⟩, in an `order` that keeps equal i together.
+
+    An empty `factor` is all ones. `is_sorted` says if the rows of `right` are.
+    """
+    sums, columns, first = work.sums, right.columns, 0
+    while first < len(order):
+        row = i[order[first]]
+        start, stop = left.start[row], left.stop[row]
+        for e in range(start, stop):
+            a = left.columns[e]
+            sums[a] = left.values[e] * (factor[a] if len(factor) else 1.0)
+        while first < len(order) and i[order[first]] == row:
+            pair, total = order[first], 0.0
+            low, high = right.start[j[pair]], right.stop[j[pair]]
+            if is_sorted and high - low > _SEARCH_RATIO * (stop - start):
+                for e in range(start, stop):
+                    f = _find(columns, low, high, left.columns[e])
+                    if f < high:
+                        total += sums[columns[f]] * right.values[f]
+            else:
+                for f in range(low, high):
+                    total += sums[columns[f]] * right.values[f]
+            out[pair] = total
+            first += 1
+        for e in range(start, stop):
+            sums[left.columns[e]] = 0
+
+
+@kernel
+def three_step_products(
+    left: RowTable,
+    i: Array,
+    graph: RowTable,
+    right: RowTable,
+    j: Array,
+    order: Array,
+    factors: Array,
+    work: Scratch,
+    out: Array,
+) -> None:
+    """⟨left[i] · diag(factors[0]) · graph · diag(factors[1]), right[j]⟩."""
+    sums, keys, columns, first = work.sums, work.keys, right.columns, 0
+    while first < len(order):
+        row = i[order[first]]
+        n = _multiply(left, row, factors[0], graph, work)
+        while first < len(order) and i[order[first]] == row:
+            pair, total = order[first], 0.0
+            low, high = right.start[j[pair]], right.stop[j[pair]]
+            search = high - low > _SEARCH_RATIO * n
+            for t in range(uint64(n) if search else high - low):
+                f = _find(columns, low, high, keys[t]) if search else low + t
+                if f < high:
+                    b = columns[f]
+                    total += sums[b] * factors[1, b] * right.values[f]
+            out[pair] = total
+            first += 1
+        for t in range(uint64(n)):
+            sums[keys[t]] = 0
+
+
+@kernel
+def triangles(
+    links: RowTable,
+    rows: Array,
+    graph: RowTable,
+    skipped: Array,
+    work: Scratch,
+    out: Array,
+) -> None:
+    """The walks row - a - b - row whose a is not `skipped`: two for each triangle."""
+    slot, columns = work.slot, graph.columns
+    for r in range(len(rows)):
+        start, stop, total = links.start[rows[r]], links.stop[rows[r]], 0
+        for e in range(start, stop):
+            slot[links.columns[e]] = 1
+        for e in range(start, stop):
+            a = links.columns[e]
+            low, high = graph.start[a], graph.stop[a]
+            if skipped[a]:
+                continue
+            if high - low > _SEARCH_RATIO * (stop - start):
+                for f in range(start, stop):
+                    total += _find(columns, low, high, links.columns[f]) < high
+            else:
+                for f in range(low, high):
+                    total += slot[columns[f]]
+        for e in range(start, stop):
+            slot[links.columns[e]] = 0
+        out[r] = total
+
+
+@kernel
+def peers(
+    links: RowTable,
+    rows: Array,
+    own: Array,
+    graph: RowTable,
+    factors: Array,
+    inverse_roots: Array,
+    k: int,
+    work: Scratch,
+    out: RowTable,
+    allocation: Array,
+) -> None:
+    """Each row's `k` nearest nodes by the cosine of their links, with its square, and
+    their resource allocation with the row over their degree."""
+    sums, keys, found = work.sums, work.keys, work.found
+    for r in range(len(rows)):
+        row = rows[r]
+        n = _two_steps(links, row, graph, factors, len(rows) < 0, work)
+        degree = float32(links.stop[row] - links.start[row])
+        scale, itself = float32(1) / np.sqrt(max(degree, float32(1))), own[row]
+        for i in range(uint64(n)):
+            b = keys[i]
+            cosine = float32(sums[_THREE * b]) * inverse_roots[b] * scale
+            found[i] = 0 if b == itself else cosine
+        _keep_largest(work, n, k, out, r)
+        for e in range(out.start[r], out.stop[r]):
+            b = out.columns[e]
+            out.values[e] *= out.values[e]
+            allocation[e] = sums[_THREE * b + _ONE] / (graph.stop[b] - graph.start[b])
+        for i in range(uint64(n)):
+            sums[_THREE * keys[i]] = sums[_THREE * keys[i] + _ONE] = 0
+
+
+@helper
+def _push(
+    graph: RowTable,
+    inverse_strength: Array,
+    start: int,
+    damping: float,
+    tol: float,
+    work: Scratch,
+) -> int:
+    """A damped walk, which goes on from a node while its probability there is at least
+    `tol` for each link. A node's sums are its visits, those that went on, and what is
+    arriving in this step."""
+    sums, keys, columns, mass = work.sums, work.keys, graph.columns, work.found
+    frontier, arrivals = work.frontier, work.frontier[len(keys) :]
+    n, n_arrivals = uint64(0), uint64(1)
+    arrivals[0], sums[3 * start + 2] = start, 1.0
+    while n_arrivals:
+        n_moving = uint64(0)
+        for i in range(n_arrivals):
+            keys[n] = frontier[n_moving] = a = arrivals[i]
+            cell = _THREE * a
+            mass[n_moving] = here = sums[cell + _TWO]
+            n += uint64(sums[cell] == 0)
+            sums[cell] += here
+            sums[cell + _TWO] = 0
+            n_moving += uint64(here >= tol * (graph.stop[a] - graph.start[a]))
+        n_arrivals = uint64(0)
+        for i in range(n_moving):
+            a = frontier[i]
+            sums[_THREE * a + _ONE] += mass[i]
+            scale = mass[i] * (damping * inverse_strength[a])
+            for f in range(graph.start[a], graph.stop[a]):
+                arrivals[n_arrivals] = columns[f]
+                cell = _THREE * columns[f] + _TWO
+                n_arrivals += uint64(sums[cell] == 0)
+                sums[cell] += scale * graph.values[f] + _TINY
+    return int64(n)
+
+
+@kernel
+def largest_visits(
+    graph: RowTable,
+    inverse_strength: Array,
+    starts: Array,
+    damping: float,
+    tol: float,
+    k: int,
+    work: Scratch,
+    out: RowTable,
+) -> None:
+    """Of each start's walk, the `k` largest visits over the visited node's strength."""
+    sums, keys = work.sums, work.keys
+    for r in range(len(starts)):
+        n = _push(graph, inverse_strength, starts[r], damping, tol, work)
+        for i in range(uint64(n)):
+            cell = _THREE * keys[i]
+            work.found[i] = sums[cell] * inverse_strength[keys[i]]
+            sums[cell] = sums[cell + _ONE] = 0
+        _keep_largest(work, n, k, out, r)
+
+
+@kernel
+def all_visits(
+    graph: RowTable,
+    inverse_strength: Array,
+    starts: Array,
+    first: int,
+    damping: float,
+    tol: float,
+    work: Scratch,
+    out: RowTable,
+    residual: Array,
+) -> int:
+    """Each walk's visits, and those of them that did not go on. Gives the first start
+    that `out` had no room for."""
+    sums, keys = work.sums, work.keys
+    for r in range(first, len(starts)):
+        n, at = _push(graph, inverse_strength, starts[r], damping, tol, work), out.start[r]
+        has_room = int64(at) + n <= len(residual)
+        for i in range(uint64(n)):
+            cell = _THREE * keys[i]
+            if has_room:
+                out.columns[at + i], out.values[at + i] = keys[i], sums[cell]
+                residual[at + i] = sums[cell] - sums[cell + _ONE]
+            sums[cell] = sums[cell + _ONE] = 0
+        if not has_room:
+            return r
+        out.stop[r] = at + uint64(n)
+    return len(starts)
+
+
+@helper
+def _spread(
+    rows: RowTable, row: int, channel: int, n_slots: int, work: Scratch
+) -> int:
+    """Give the row's nodes slots from 1, and add its values to their `channel`."""
+    for e in range(rows.start[row], rows.stop[row]):
+        b = rows.columns[e]
+        if work.slot[b] == 0:
+            n_slots += 1
+            work.slot[b], work.frontier[n_slots] = n_slots, b
+            for c in range(4):
+                work.spare[4 * n_slots + c] = 0
+        work.spare[4 * int64(work.slot[b]) + channel] += rows.values[e]
+    return n_slots
+
+
+@kernel
+def pair_sums(
+    left: tuple[RowTable, RowTable, RowTable, RowTable],
+    i: Array,
+    right: tuple[RowTable, RowTable, RowTable, RowTable],
+    j: Array,
+    order: Array,
+    graph: RowTable,
+    factors: Array,
+    weighted: bool,
+    work: Scratch,
+    out: Array,
+) -> None:
+    """The sums that `_structure.Sums` names, for pairs in an `order` that keeps equal
+    i together. Each end has its weights, peers, their allocation, and its visits.
+
+    The left end's rows and two-step paths are spread out once. Each right end then
+    scans its own rows.
+    """
+    sums, slot, keys, near = work.sums, work.slot, work.keys, work.spare
+    links, similar, allocation, visits = right
+    near[0] = near[1] = near[2] = near[3] = 0
+    first = 0
+    while first < len(order):
+        u, n_slots = i[order[first]], int64(0)
+        n = _two_steps(left[0], u, graph, factors, weighted, work)
+        for channel in range(4):
+            n_slots = _spread(left[channel], u, channel, n_slots, work)
+        for s in range(1, n_slots + 1):
+            keys[n] = b = work.frontier[s]
+            n += sums[_THREE * b] == 0
+        while first < len(order) and i[order[first]] == u:
+            pair = order[first]
+            v = j[pair]
+            three = three_share = three_weighted = 0.0
+            common = adamic_adar = two_share = two_weighted = 0.0
+            votes = sharp = peer_share = visited = 0.0
+            low, high = links.start[v], links.stop[v]
+            search = high - low > _SEARCH_RATIO * n
+            for t in range(uint64(n) if search else high - low):
+                f = _find(links.columns, low, high, keys[t]) if search else low + t
+                if f == high:
+                    continue
+                b, weight = links.columns[f], links.values[f]
+                cell, share = _THREE * b, factors[0, b]
+                three += sums[cell] * (share > 0)
+                three_share += sums[cell + _ONE] * share
+                if weighted:
+                    three_weighted += sums[cell + _TWO] * factors[1, b] * weight
+                if slot[b]:
+                    cell = _FOUR * slot[b]
+                    votes += near[cell + _ONE]
+                    sharp += float32(near[cell + _ONE] ** 2)
+                    peer_share += near[cell + _TWO]
+                    visited += near[cell + _THREE] * weight
+                    if near[cell] > 0:
+                        common += 1
+                        adamic_adar += factors[2, b]
+                        two_share += factors[3, b]
+                        two_weighted += near[cell] * factors[1, b] * weight
+            out[0, pair], out[1, pair], out[2, pair] = three, three_share, three_weighted
+            out[3, pair], out[4, pair] = common, adamic_adar
+            out[5, pair], out[6, pair] = two_share, two_weighted
+            out[8, pair], out[9, pair] = votes, sharp
+            out[10, pair], out[11, pair] = peer_share, visited
+
+            votes = sharp = peer_share = visited = overlap = 0.0
+            for f in range(similar.start[v], similar.stop[v]):
+                if near[_FOUR * slot[similar.columns[f]]] > 0:
+                    votes += similar.values[f]
+                    sharp += similar.values[f] * similar.values[f]
+                    peer_share += allocation.values[f]
+            for f in range(visits.start[v], visits.stop[v]):
+                b = visits.columns[f]
+                cell = _FOUR * slot[b]
+                visited += near[cell] * visits.values[f]
+                overlap += near[cell + _THREE] * factors[4, b] * visits.values[f]
+            out[7, pair], out[12, pair], out[13, pair] = overlap, votes, sharp
+            out[14, pair], out[15, pair] = peer_share, visited
+            first += 1
+        for t in range(uint64(n)):
+            cell = _THREE * keys[t]
+            sums[cell] = sums[cell + _ONE] = sums[cell + _TWO] = 0
+        for s in range(1, n_slots + 1):
+            slot[work.frontier[s]] = 0
+
+
+@helper
+def _sort(keys: Array, values: Array, n: int) -> None:
+    """By falling value, and then by key (Shellsort)."""
+    gap = n
+    while gap > 1:
+        gap = max(1, gap * 5 // 16)
+        for i in range(gap, n):
+            key, value, at = keys[uint64(i)], values[uint64(i)], i
+            while at >= gap:
+                before = uint64(at - gap)
+                if values[before] > value or (
+                    values[before] == value and keys[before] < key
+                ):
+                    break
+                keys[uint64(at)], values[uint64(at)] = keys[before], values[before]
+                at -= gap
+            keys[uint64(at)], values[uint64(at)] = key, value
+
+
+@kernel
+def fuse(
+    lists: RowTable, excluded: RowTable, offset: int, k: int, work: Scratch, out: RowTable
+) -> None:
+    """Each node's `k` best, in order, by the sum of 1 / (offset + rank) over its lists.
+
+    With n nodes, the lists of node r are the rows r, r + n, and so on.
+    """
+    sums, slot, keys, found = work.sums, work.slot, work.keys, work.found
+    n_nodes, listed = len(excluded.start), work.frontier
+    for r in range(n_nodes):
+        for e in range(excluded.start[r], excluded.stop[r]):
+            slot[excluded.columns[e]] = 1
+        n = int64(0)
+        for row in range(r, len(lists.start), n_nodes):
+            m = int64(0)
+            for e in range(lists.start[row], lists.stop[row]):
+                listed[m], found[m] = lists.columns[e], lists.values[e]
+                m += slot[lists.columns[e]] == 0
+            _sort(listed, found, m)
+            for rank in range(m):
+                keys[n] = b = listed[rank]
+                n += sums[b] == 0
+                sums[b] += 1 / (offset + rank)
+        for i in range(n):
+            # Rounded, so that the order of a sum breaks no tie.
+            found[i], sums[keys[i]] = np.rint(sums[keys[i]] * 1e9), 0
+        cutoff, m = _cutoff(found, n, k, work.spare), int64(0)
+        for i in range(n):
+            keys[m], found[m] = keys[i], found[i]
+            m += found[i] >= cutoff
+        _sort(keys, found, m)
+        out.stop[r] = out.start[r] + uint64(min(m, k))
+        for e in range(out.start[r], out.stop[r]):
+            out.columns[e] = keys[e - out.start[r]]
+        for e in range(excluded.start[r], excluded.stop[r]):
+            slot[excluded.columns[e]] = 0
+
+
+@partial(kernel, fastmath={"reassoc", "contract"})
+def dense_products(
+    left: Array, i: Array, right: Array, j: Array, weights: Array, out: Array
+) -> None:
+    """Σ weights · left[i] · right[j] over the first columns, in double precision."""
+    for pair in range(len(out)):
+        u, v, total = uint64(i[pair]), uint64(j[pair]), 0.0
+        for c in range(uint64(len(weights))):
+            total += np.float64(left[u, c]) * np.float64(right[v, c]) * weights[c]
+        out[pair] = total
+
+
+@kernel
+def add_weighted(table: Array, weights: Array, out: Array) -> None:
+    """out += weights · table. Unlike BLAS, it rounds every column in the same way."""
+    for c in range(uint64(len(weights))):
+        for pair in range(uint64(len(out))):
+            out[pair] += weights[c] * table[c, pair]
+
+
+@kernel
+def add_trees(
+    table: Array,
+    roots: Array,
+    column: Array,
+    threshold: Array,
+    right: Array,
+    value: Array,
+    at: Array,
+    out: Array,
+) -> None:
+    """Add each tree's leaf value, for a block of ``len(at)`` pairs at a time.
+
+    Every split is applied to the whole block, in preorder, which vectorises. A split's
+    left child is the next node, and a leaf has the column -1.
+    """
+    for first in range(0, len(out), len(at)):
+        n, low = uint64(min(len(at), len(out) - first)), uint64(first)
+        for tree in range(len(roots) - 1):
+            for p in range(n):
+                at[p] = roots[tree]
+            for node in range(roots[tree], roots[tree + 1]):
+                if column[node] >= 0:
+                    c, limit = uint64(column[node]), threshold[node]
+                    here, low_child = np.uint32(node), np.uint32(node + 1)
+                    high_child = right[node]
+                    for p in range(n):
+                        child = high_child if table[c, low + p] > limit else low_child
+                        now = at[p]
+                        at[p] = now ^ ((now ^ child) * np.uint32(now == here))
+            for p in range(n):
+                out[low + p] += value[at[p]]

@@ -1,0 +1,319 @@
+"""What is known of single nodes: a number or a sparse row for each, computed on demand.
+
+Both sides share one numbering: the sources, then a bipartite graph's targets, then one
+node that stands for unknown ids. Each value is a function of a node's own links and of
+the graph around it. So nodes whose links arrive later get the same formulas, and
+nothing else is computed again.
+"""
+
+from functools import cached_property
+from math import isqrt
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from ..graph import Graph, Mask, Rows, adjacency_matrix, with_values
+from ._compiling import kernels
+from ._feature_set import FeatureSet
+from ._products import largest_products
+from ._rows import Array, RowCache, RowTable, positions, scratch
+
+# Two steps through a node cost its degree squared. Hubs are the nodes that take the
+# total past this many for each link, and past the feature set's `free_steps`.
+_STEPS_PER_LINK = 100
+
+
+class NodeRows:
+    """Some nodes, with the `matrix` of their links among the `whole` graph's nodes.
+
+    `own` are their numbers in that graph. `arcs` are a directed graph's links out of
+    them and into them. `given_strength` is the sum of their weights as they were given.
+    """
+
+    given_strength: Array
+
+    def __init__(
+        self,
+        whole: "WholeGraph",
+        own: Rows,
+        matrix: sparse.csr_array,
+        arcs: list[sparse.csr_array],
+    ) -> None:
+        for part in (matrix, *arcs):
+            part.sort_indices()
+        self.whole, self.own, self.matrix, self.arcs = whole, own, matrix, arcs
+        self.weights = RowTable.of(matrix)
+        self.has_weights = bool((matrix.data != 1).any())
+        self.degree = np.diff(matrix.indptr)
+        self._peers, self._visits = RowCache(len(own), 2), RowCache(len(own), 1)
+        self._peer_mass, self._triangles = np.full((2, len(own)), np.nan)
+
+    @cached_property
+    def links(self) -> RowTable:
+        """The links, each with the value 1."""
+        if not self.has_weights:
+            return self.weights
+        return self.weights._replace(values=np.ones_like(self.weights.values))
+
+    @cached_property
+    def link_matrix(self) -> sparse.csr_array:
+        return with_values(self.matrix, self.links.values)
+
+    @cached_property
+    def arc_rows(self) -> list[RowTable]:
+        return [RowTable.of(with_values(m, np.ones(m.nnz, "f4"))) for m in self.arcs]
+
+    @cached_property
+    def itself(self) -> RowTable:
+        """A 1 at its own number, unless it is unknown."""
+        known = self.own < self.whole.size - 1
+        ones = np.ones(known.sum(), np.float32)
+        return RowTable.of_arrays(np.r_[0, known.cumsum()], self.own[known], ones)
+
+    def _sums(self, values: Array) -> NDArray[np.float64]:
+        """Over each row, the sum of these `values` of the entries."""
+        sums, linked = np.zeros(len(self.own)), self.degree > 0
+        sums[linked] = np.add.reduceat(
+            values, self.matrix.indptr[:-1][linked], dtype=np.float64
+        )
+        return sums
+
+    def around(self, values: Array) -> NDArray[np.float64]:
+        """The sum of its neighbours' `values`."""
+        return self._sums(values.take(self.matrix.indices))
+
+    @cached_property
+    def strength(self) -> NDArray[np.float64]:
+        return self._sums(self.matrix.data) if self.has_weights else 1.0 * self.degree
+
+    @cached_property
+    def arc_strengths(self) -> list[Array]:
+        """For each role, the strength of the links in which it has that role."""
+        found = [matrix.sum(axis=1, dtype=np.float64) for matrix in self.arcs]
+        return found or [self.strength] * 2
+
+    @cached_property
+    def out_degree(self) -> Rows:
+        return np.diff(self.arcs[0].indptr)
+
+    @cached_property
+    def in_degree(self) -> Rows:
+        return np.diff(self.arcs[1].indptr)
+
+    @cached_property
+    def neighbor_degree(self) -> Array:
+        return self.around(self.whole.degree) / self.degree.clip(min=1)
+
+    @cached_property
+    def leaf_neighbors(self) -> Array:
+        return self.around(self.whole.degree == 1)
+
+    @cached_property
+    def passable_around(self) -> list[Array]:
+        return [self.around(values) for values in self.whole.passable]
+
+    @cached_property
+    def component(self) -> Rows:
+        """That of its first neighbour."""
+        node, linked = self.own.copy(), self.degree > 0
+        node[linked] = self.matrix.indices[self.matrix.indptr[:-1][linked]]
+        return self.whole.components[node]
+
+    @cached_property
+    def component_size(self) -> Rows:
+        return self.whole.component_sizes[self.component]
+
+    def clustering(self, rows: Rows) -> Array:
+        whole = self.whole
+        if len(missing := rows[np.isnan(self._triangles[rows])]):
+            missing = positions(np.unique(missing))
+            found, work = np.empty(len(missing)), scratch(whole.size)
+            skipped = whole.passable[0] == 0 if whole.spec.exact else whole.is_hub
+            kernels().triangles(
+                self.weights, missing, whole.weights, skipped, work, found
+            )
+            self._triangles[missing] = found
+        degree = self.degree[rows]
+        return self._triangles[rows] / np.maximum(degree * (degree - 1.0), 1)
+
+    def peers(self, rows: Rows) -> list[RowTable]:
+        """The nodes whose neighbours are most like its own: their squared cosines with
+        it, and their resource allocation with it over their degree."""
+        return self._peers.get(rows, self._find_peers)
+
+    def _find_peers(self, rows: Rows) -> list[RowTable]:
+        whole, k = self.whole, self.whole.spec.n_peers
+        out = RowTable.empty(len(rows), len(rows) * k)
+        allocation = np.empty_like(out.values)
+        kernels().peers(
+            *(self.weights, rows, self.own, whole.weights, whole.factors),
+            *(whole.inverse_roots, k, scratch(whole.size), out, allocation),
+        )
+        owner = np.repeat(np.arange(len(rows)), out.sizes())
+        self._peer_mass[rows] = np.bincount(owner, out.values[: len(owner)], len(rows))
+        return [out, out._replace(values=allocation)]
+
+    def peer_mass(self, rows: Rows) -> Array:
+        self.peers(rows)
+        return self._peer_mass[rows]
+
+    def visits(self, rows: Rows) -> RowTable:
+        """A damped walk's visits to the nodes that it favours, over their strength."""
+        return self._visits.get(rows, self._walk)[0]
+
+    def _walk(self, rows: Rows) -> list[RowTable]:
+        """One step, and then the walks of its neighbours."""
+        whole, spec = self.whole, self.whole.spec
+        theirs = whole.visits(self.weights.columns[self.weights.entries(rows)[1]])
+        k = np.full(len(rows), spec.n_peers)
+        found = largest_products(
+            self.weights, rows, whole.ones, theirs, whole.own_positions, k
+        )
+        used, own = int(found.stop[-1]), self.own[rows]
+        first = found.start.astype(np.int64)
+        columns = np.insert(found.columns[:used], first, own)
+        values = np.insert(spec.damping * found.values[:used], first, own < whole.size - 1)
+        sizes = found.sizes() + 1
+        values /= np.repeat(self.strength[rows].clip(min=1e-30), sizes)
+        return [RowTable.of_arrays(np.r_[0, sizes.cumsum()], columns, values)]
+
+
+class WholeGraph(NodeRows):
+    """All nodes of a graph.
+
+    Links count by their strengths. Under an exact feature set they count by their given
+    weights, in multiples of `unit`, and only if the graph is `weighted`.
+    """
+
+    def __init__(self, graph: Graph, spec: FeatureSet, weighted: bool = True) -> None:
+        self.graph, self.spec, self.unit = graph, spec, 1.0
+        self.shift = len(graph.sources) if graph.bipartite else 0
+        self.size = self.shift + len(graph.targets) + 1
+        if spec.exact:
+            links = graph.links
+            weight = links.weight if weighted else np.ones(len(links))
+            # A power of two changes no digit, and keeps single precision in range.
+            self.unit = 2.0 ** np.floor(np.log2(weight.max(initial=1e-300)))
+            out = adjacency_matrix(
+                *(links.source, links.target, graph.shape),
+                symmetric=graph.symmetric,
+                weight=(weight / self.unit).clip(min=1e-30).astype(np.float32),
+            )
+            sides = [out, out if graph.symmetric else out.T.tocsr()]
+        else:
+            sides = list(graph.neighbors)
+        arcs = []
+        if graph.graph_type == "directed":
+            arcs = [self._square([side]) for side in sides]
+        matrix = arcs[0] + arcs[1] if arcs else self._square(sides[: 1 + graph.bipartite])
+        super().__init__(self, np.arange(self.size), matrix, arcs)
+        self._offered: dict[int, tuple[Array, Array]] = {}
+
+    def _square(self, sides: list[sparse.csr_array]) -> sparse.csr_array:
+        """The rows of one side or both, in the shared numbering."""
+        first, last = sides[0], sides[-1]
+        data, indices, indptr = first.data, first.indices, first.indptr
+        if len(sides) == 2:
+            data = np.concatenate([data, last.data])
+            indices = np.concatenate([indices + self.shift, last.indices])
+            indptr = np.concatenate([indptr, last.indptr[1:] + first.nnz])
+        indptr = np.concatenate([indptr, indptr[-1:]])
+        return sparse.csr_array((data, indices, indptr), (self.size, self.size))
+
+    def numbers(self, rows: Rows, role: int) -> Rows:
+        """The numbers of one side's rows; -1 is an unknown node."""
+        return np.where(rows < 0, self.size - 1, rows + role * self.shift)
+
+    def offered(self, role: int) -> tuple[Array, Array]:
+        """For each number, its row on the side of `role`, or -1; and 1 if a shortlist
+        of that side steps through it, or else 0."""
+        if role not in self._offered:
+            rows = np.arange(self.graph.shape[role])
+            position = np.full(self.size, -1, np.int32)
+            position[self.numbers(rows, role)] = rows
+            through = position < 0 if self.graph.bipartite else position >= 0
+            if self.spec.local_shortlist:
+                through &= ~self.is_hub
+            self._offered[role] = position, through.astype(np.float64)
+        return self._offered[role]
+
+    @cached_property
+    def by_degree(self) -> list[Rows]:
+        """For each role, its rows from the most linked to the least."""
+        sides = (self.numbers(np.arange(n), r) for r, n in enumerate(self.graph.shape))
+        return [np.argsort(-self.degree[side], kind="stable") for side in sides]
+
+    @cached_property
+    def ones(self) -> Array:
+        return np.ones(self.size)
+
+    @cached_property
+    def own_positions(self) -> Array:
+        return self.own.astype(np.int32)
+
+    @cached_property
+    def given_strength(self) -> Array:  # type: ignore[override]
+        links = self.graph.links
+        ends = links.source, links.target + self.shift
+        return np.sum([np.bincount(end, links.weight, self.size) for end in ends], 0)
+
+    @cached_property
+    def inverse_strength(self) -> Array:
+        return 1 / np.where(self.degree, self.strength, np.inf)
+
+    @cached_property
+    def inverse_roots(self) -> Array:
+        return 1 / np.sqrt(self.degree.clip(min=1), dtype=np.float32)
+
+    @cached_property
+    def is_hub(self) -> Mask:
+        """The nodes that are too costly to step through."""
+        n_entries = self.matrix.nnz
+        if self.spec.exact:
+            return self.degree > 2 * isqrt(n_entries)
+        degrees = np.sort(self.degree).astype(np.float64)
+        allowed = max(_STEPS_PER_LINK * n_entries, self.spec.free_steps)
+        too_costly = degrees[np.cumsum(degrees**2) > allowed]
+        # A node that is costly by itself is a hub; among equals, none is.
+        alone = max(self.spec.min_hub_degree**2, self.spec.hub_steps * n_entries) ** 0.5
+        return self.degree > min([*too_costly[:1], alone])
+
+    @cached_property
+    def passable(self) -> list[Array]:
+        """What a node on a path of three links counts: 1, and 1 / degree. Unless the
+        feature set is exact, a hub counts 0."""
+        counted = self.ones if self.spec.exact else 1.0 * ~self.is_hub
+        return [counted, counted / self.degree.clip(min=1)]
+
+    @cached_property
+    def factors(self) -> Array:
+        """The rows that the kernels read, for a node between two others."""
+        between = self.degree.clip(min=2)
+        inverse = self.passable[1], self.inverse_strength
+        return np.stack([*inverse, 1 / np.log(between), 1 / between, self.strength])
+
+    @cached_property
+    def components(self) -> Rows:
+        # The matrix is symmetric, and this spares SciPy its transpose.
+        return connected_components(self.matrix, connection="strong")[1]
+
+    @cached_property
+    def component_sizes(self) -> Rows:
+        return np.bincount(self.components)
+
+    @cached_property
+    def peer_of(self) -> RowTable:
+        """The transpose of all nodes' peers."""
+        return RowTable.of(self.peers(self.own)[0].take(self.own, self.size).T.tocsr())
+
+    def _walk(self, rows: Rows) -> list[RowTable]:
+        spec: Any = self.spec
+        out = RowTable.empty(len(rows), len(rows) * spec.n_peers)
+        kernels().largest_visits(
+            *(self.weights, self.inverse_strength, rows, spec.damping),
+            *(spec.pagerank_tol, spec.n_peers, scratch(self.size), out),
+        )
+        return [out]

@@ -1,0 +1,87 @@
+"""Products of rows: for given pairs, or the largest of each row."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..graph import Rows
+from ._compiling import kernels
+from ._rows import Array, RowTable, positions, scratch
+
+
+def grouped(rows: Rows) -> Rows:
+    """An order that keeps equal rows together, so that each is spread out once."""
+    return np.argsort(rows, kind="stable")
+
+
+def inner_products(
+    left: RowTable,
+    i: Rows,
+    right: RowTable,
+    j: Rows,
+    width: int,
+    factor: Array | None = None,
+    *,
+    is_sorted: bool = True,
+) -> NDArray[np.float64]:
+    """⟨left[i] · diag(factor), right[j]⟩ for rows of this `width`.
+
+    If the rows of `right` are sorted, a long one is searched and costs little.
+    """
+    factor, out = np.empty(0) if factor is None else factor, np.empty(len(i))
+    pairs = left, positions(i), right, positions(j), grouped(i)
+    kernels().inner_products(*pairs, factor, is_sorted, scratch(width), out)
+    return out
+
+
+def dense_products(
+    left: Array, i: Rows, right: Array, j: Rows, weights: Array | None = None
+) -> NDArray[np.float64]:
+    """Σ weights · left[i] · right[j]. Unlike by BLAS, no other pair sways its rounding."""
+    left, right = (np.require(side, np.float32, "CW") for side in (left, right))
+    weights = np.ones(left.shape[1]) if weights is None else np.array(weights, float)
+    out = np.empty(len(i))
+    kernels().dense_products(left, positions(i), right, positions(j), weights, out)
+    return out
+
+
+def largest_products(
+    left: RowTable,
+    rows: Rows,
+    factor: Array,
+    right: RowTable,
+    position: NDArray[np.int32],
+    k: Rows,
+) -> RowTable:
+    """The entries of left[rows] · diag(factor) · right above their row's (k + 1)-th
+    largest. Columns are renumbered by `position`, and left out where it is -1."""
+    k = positions(np.minimum(k, len(position)))
+    out, work = RowTable.empty(len(rows), int(k.sum())), scratch(len(position))
+    kernels().largest_products(
+        left, positions(rows), factor, right, position, k, work, out
+    )
+    return out
+
+
+def fuse(
+    lists: Sequence[RowTable], excluded: RowTable, width: int, k: int
+) -> tuple[Rows, Rows, Rows]:
+    """Each row's `k` best columns by reciprocal rank fusion (Cormack et al., 2009), in
+    which rank r of a list counts 1 / (10 + r). Gives the rows, columns and ranks."""
+    start, stop, columns, values = map(np.concatenate, zip(*lists, strict=True))
+    n, k = len(excluded.start), min(k, width)
+    shift = np.cumsum([0, *(len(t.columns) for t in lists[:-1])]).astype("u8").repeat(n)
+    joined = RowTable(start + shift, stop + shift, columns, values)
+    out = RowTable.empty(n, n * k)
+    kernels().fuse(joined, excluded, 10, k, scratch(width), out)
+    row, at = out.entries(np.arange(n))
+    return row, out.columns[at].astype(np.int64), at - out.start[row].astype(np.int64)
+
+
+def weighted_sum(table: Array, weights: Array) -> NDArray[np.float64]:
+    """weights · table, for a table with a row for each feature."""
+    out = np.zeros(table.shape[1])
+    table = np.require(table, np.float32, "CW")
+    kernels().add_weighted(table, np.array(weights, float), out)
+    return out

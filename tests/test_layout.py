@@ -22,6 +22,7 @@ FLOORS = [
     ["training"],
     ["nn", "kernels"],
     ["encoders"],
+    ["neighborhood"],
     ["features"],
     ["graph"],
     ["persistence"],

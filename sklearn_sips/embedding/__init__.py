@@ -1,6 +1,6 @@
 """The embedding estimators. Import them from :mod:`sklearn_sips`."""
 
-from ._base_embedding import BaseEmbedding, fit_prepared
+from ._base_embedding import BaseEmbedding, fit_added, fit_prepared
 from ._estimators import (
     CSIPSEmbedding,
     GaussianEmbedding,

@@ -1,7 +1,7 @@
 """The base class of the embedding estimators."""
 
 from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,12 @@ from .._validation import is_auto
 from ..base import LinkEstimator, check_role
 from ..encoders import Hooks, InnerProduct
 from ..features import PreparedGraph
-from ..graph import IdColumn, check_training_input
+from ..graph import EdgeList, IdColumn, check_training_input
 from ..persistence import public, shallow_copy
 from ._doc import embedding_doc
 from ._fitted import FittedEmbedding
 from ._fitted_spectral import FittedSpectral
+from ._projection import project
 from ._settings import EmbeddingParameters
 
 if TYPE_CHECKING:
@@ -312,3 +313,17 @@ def fit_prepared(embedding: BaseEmbedding, prepared: PreparedGraph) -> FittedEmb
     from ._fit import fit_embedding
 
     return fit_embedding(embedding, embedding._hooks(), prepared)
+
+
+def fit_added(
+    embedding: BaseEmbedding, prepared: PreparedGraph, added: EdgeList
+) -> FittedEmbedding:
+    """Its model once its graph has gained the `added` rows. A spectral basis stays."""
+    old = embedding._model
+    if (half_life := old.graph.half_life) != prepared.graph.half_life:
+        prepared = replace(prepared, graph=replace(prepared.graph, half_life=half_life))
+    if isinstance(old, FittedSpectral):
+        return cast(FittedSpectral, project(old, prepared, added, always=True))
+    from ._fit import fit_embedding
+
+    return fit_embedding(embedding, embedding._hooks(), prepared, old, added)

@@ -14,21 +14,26 @@ _OUTGROWN = 1.1
 
 
 def project(
-    old: FittedSpectral, prepared: PreparedGraph, added: EdgeList
+    old: FittedSpectral,
+    prepared: PreparedGraph,
+    added: EdgeList,
+    *,
+    always: bool = False,
 ) -> FittedSpectral | None:
     """New vectors for the ends of the `added` pairs alone.
 
-    It is None if they are too many, or if one has neither end in the basis.
+    Unless `always`, it is None if they are too many, or if one has neither end in the
+    basis.
     """
     graph = prepared.graph
-    if len(added) + len(old.graph.links) > _OUTGROWN * old.n_decomposed:
+    if not always and len(added) + len(old.graph.links) > _OUTGROWN * old.n_decomposed:
         return None
     ends = graph.sources.rows(added.source), graph.targets.rows(added.target)
     placed = [
         (rows < len(basis)) & basis[rows.clip(max=len(basis) - 1)].any(axis=1)
         for rows, basis in zip(ends, old.basis.vectors, strict=True)
     ]
-    if (added.is_link & ~placed[0] & ~placed[1]).any():
+    if not always and (added.is_link & ~placed[0] & ~placed[1]).any():
         return None
 
     def grown(sides: tuple[Vectors, Vectors]) -> tuple[Vectors, Vectors]:

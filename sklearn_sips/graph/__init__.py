@@ -24,13 +24,6 @@ from ._hold_out import (
 )
 from ._ids import IdColumn, NodeIndex, check_ids, show_ids
 from ._pairs import PairSet, Rows, adjacency_matrix, pair_keys, scaled, split_keys
-from ._products import (
-    dense_products,
-    inner_products,
-    largest,
-    product_in_parts,
-    with_values,
-)
 from ._removal import Removal
 from ._sampling import NonLinkSampler
 from ._schema import (
@@ -49,9 +42,9 @@ from ._sparse import (
     Lookup,
     by_cost,
     entries,
-    row_products,
     row_sizes,
     take_rows,
+    with_values,
 )
 from ._times import Times, decay
 from ._weights import relative, tempered

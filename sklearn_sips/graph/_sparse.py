@@ -19,7 +19,10 @@ def by_cost(costs: NDArray[Any]) -> Iterator[slice]:
     """Consecutive slices that each cost about `BUDGET`, or hold one dearer item."""
     spent = np.cumsum(costs + 1)
     starts = np.flatnonzero(np.diff(spent // BUDGET, prepend=-1))
-    return (slice(a, b) for a, b in pairwise([*starts, len(costs)]))
+    return (
+        slice(a, b)
+        for a, b in pairwise([*starts, len(costs)] if len(costs) else [0, 0])
+    )
 
 
 def row_sizes(matrix: sparse.csr_array, rows: Rows) -> Rows:
@@ -64,18 +67,6 @@ class Lookup:
         return values[at] * (keys[at] == wanted)
 
 
-def row_products(
-    left: sparse.csr_array, i: Rows, right: sparse.csr_array, j: Rows
-) -> NDArray[np.float64]:
-    """The inner product of ``left[i]`` and ``right[j]``, pair by pair."""
-    if 8 * len(i) > left.shape[0] * right.shape[0]:
-        return (left @ right.T).toarray()[i, j]
-    products = np.empty(len(i))
-    for at in by_cost(row_sizes(left, i) + row_sizes(right, j)):
-        products[at] = left[i[at]].multiply(right[j[at]]).sum(axis=1)
-    return products
-
-
 def take_rows(matrix: sparse.csr_array, rows: Rows) -> sparse.csr_array:
     """These rows; -1 is an empty one."""
     found = matrix[rows[rows >= 0]]
@@ -83,3 +74,8 @@ def take_rows(matrix: sparse.csr_array, rows: Rows) -> sparse.csr_array:
     return sparse.csr_array(
         (found.data, found.indices, indptr), (len(rows), matrix.shape[1])
     )
+
+
+def with_values(matrix: sparse.csr_array, values: NDArray[Any]) -> sparse.csr_array:
+    """The same entries, with other values."""
+    return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)

@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from .._calibration import Calibration
 from .._doc import documented
@@ -19,12 +18,14 @@ from ..graph import (
     EdgeList,
     Graph,
     IdColumn,
+    Removal,
     build_graph,
     check_edge_list,
     training_pairs,
     untrained,
     validation_pairs,
 )
+from ..neighborhood import CELLS, HEURISTICS, FeatureSet, WholeGraph, announce_compiling
 from ..persistence import public, record
 from ..serving import (
     NO_NEW_DATA,
@@ -33,12 +34,13 @@ from ..serving import (
     Scored,
     largest_columns,
     similar_by_links,
+    with_model,
 )
-from ._heuristics import HEURISTICS
-from .pair_features import FeatureSet, Log, Timeline, WholeGraph, groups
+from .pair_features import History, Log, by_pair, split_changed
 
-# The scores held at once: 8 MB, which keeps PageRank's steps near the cache.
-_CELLS = 2**20
+# Exact PageRank walks the whole graph for each source. Beyond this many nodes, pairs
+# are scored by local walks to this tolerance, whose cost does not grow with the graph.
+_MAX_EXACT, _PAGERANK_TOL = 8192, 1e-4
 
 
 @record("Baseline")
@@ -46,11 +48,19 @@ _CELLS = 2**20
 class FittedBaseline:
     graph: Graph
     strategy: str
+    #: That of pairs' PageRank in a large graph; 0 is exact.
+    pagerank_tol: float = _PAGERANK_TOL
     feature_maps: FeatureMaps = (None, None)
 
     @cached_property
     def whole(self) -> WholeGraph:
-        return WholeGraph(self.graph, FeatureSet())
+        graph = self.graph
+        is_large = sum(graph.shape[: 1 + graph.bipartite]) > _MAX_EXACT
+        spec = FeatureSet(exact=False, pagerank_tol=self.pagerank_tol * is_large)
+        return WholeGraph(graph, spec)
+
+    def without(self, removal: Removal) -> "FittedBaseline":
+        return replace(self, graph=removal.graph)
 
     @cached_property
     def _calibration(self) -> tuple[float, Calibration]:
@@ -68,12 +78,9 @@ class FittedBaseline:
         """The scores of `ids`, with any new links, against `others` as they were."""
         whole, found = self.whole, np.empty((len(ids), len(others)))
         columns = whole.numbers(self.graph.nodes[1 - role].find(others), 1 - role)
-        for positions, nodes, at in groups(whole, role, ids, new):
-            for chunk in chunks(len(at), max(1, _CELLS // whole.size)):
-                scores = HEURISTICS[self.strategy](nodes, at[chunk], role)
-                scores = (
-                    scores.toarray() if isinstance(scores, sparse.csr_array) else scores
-                )
+        for positions, nodes, at in split_changed(whole, role, ids, new):
+            for chunk in chunks(len(at), max(1, CELLS // whole.size)):
+                scores = HEURISTICS[self.strategy].rows(nodes, at[chunk], role)
                 # Rounded, so that the order of a sum breaks no tie.
                 found[positions[chunk]] = scores[:, columns].astype(np.float32)
         return found
@@ -87,10 +94,11 @@ class FittedBaseline:
             return
         changed = new.changed(1 - role, others) >= 0
         backwards = self._rows(1 - role, others[changed], ids, new).T
-        for chunk in chunks(len(ids), max(1, _CELLS // max(len(others), 1))):
+        for chunk in chunks(len(ids), max(1, CELLS // max(len(others), 1))):
             scores = self._rows(role, ids[chunk], others, new)
-            # New links only add paths, and each end's row knows of its own.
-            scores[:, changed] = np.maximum(scores[:, changed], backwards[chunk])
+            # Only an end's own row has its new links. If both have some, take the max.
+            own = scores[:, changed] * (new.changed(role, ids[chunk]) >= 0)[:, None]
+            scores[:, changed] = np.maximum(own, backwards[chunk])
             yield chunk, scores
 
     @cached_property
@@ -100,26 +108,36 @@ class FittedBaseline:
     def _recent(
         self, role: int, ids: NDArray[Any], others: NDArray[Any], new: NewData
     ) -> Iterator[tuple[slice, NDArray[np.float64]]]:
-        timeline = Timeline.of(self._log, new)
+        history = History.of(self._log, new)
         own, other = (
-            1e-6 + timeline.activity(r, i)[0]
+            1e-6 + history.activity(r, i)[0]
             for r, i in ((role, ids), (1 - role, others))
         )
-        for chunk in chunks(len(ids), max(1, _CELLS // max(len(others), 1))):
+        for chunk in chunks(len(ids), max(1, CELLS // max(len(others), 1))):
             yield chunk, np.outer(own[chunk], other)
 
     def h(self, pairs: EdgeList, new: NewData) -> NDArray[np.float64]:
-        order = np.argsort(pairs.source.codes)
-        i, j, h = (
-            pairs.source.codes[order],
-            pairs.target.codes[order],
-            np.empty(len(pairs)),
-        )
-        for chunk, scores in self._blocks(
-            0, pairs.source.uniques, pairs.target.uniques, new
-        ):
-            at = slice(*i.searchsorted([chunk.start, chunk.stop]))
-            h[order[at]] = scores[i[at] - chunk.start, j[at]]
+        ends, h = (pairs.source, pairs.target), np.zeros(len(pairs))
+        if self.strategy == "recent":
+            history = History.of(self._log, new)
+            left, right = (
+                1e-6 + history.activity(role, end.uniques)[0][end.codes]
+                for role, end in enumerate(ends)
+            )
+            return left * right
+        whole, score = self.whole, HEURISTICS[self.strategy].pairs
+        changed = [
+            (new.changed(r, e.uniques) >= 0)[e.codes] for r, e in enumerate(ends)
+        ]
+        # As in `_blocks`, a pair is scored from each end that has new links.
+        for role, wanted in enumerate((changed[0] | ~changed[1], changed[1])):
+            own, rows = ends[role], self.graph.nodes[1 - role].rows(ends[1 - role])
+            others = whole.numbers(rows, 1 - role)
+            parts = split_changed(whole, role, own.uniques, new)
+            for nodes, i in by_pair(parts, own.codes):
+                if (at := wanted & (i >= 0)).any():
+                    found = score(nodes, i[at], others[at], role).astype(np.float32)
+                    h[at] = np.maximum(h[at], found)
         return h
 
     def log_odds(self, pairs: EdgeList, new: NewData) -> NDArray[np.float64]:
@@ -240,3 +258,36 @@ class BaselinePredictor(LinkEstimator):
             )
         )
         return self
+
+    def partial_fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, classes: Any = None
+    ) -> Self:
+        """Add the rows of `X`, as if :meth:`fit` had been given them too.
+
+        The half-life stays as it is, and `classes` is ignored. See :ref:`updates`.
+        """
+        if not hasattr(self, "_model"):
+            return self.fit(X, y, sample_weight)
+        model = self._model
+        check_same_type(old := model.graph, self.graph_type)
+        if self.strategy != model.strategy:
+            raise ValueError("The strategy has changed. Call fit to start afresh.")
+        edges = check_edge_list(X, y, sample_weight, needs_link=False)
+
+        graph = build_graph(edges.with_folded_weights(), old.graph_type, previous=old)
+        model = replace(model, graph=replace(graph, half_life=old.half_life))
+        self.__dict__ = with_model(self, model).__dict__
+        return self
+
+    def _search_options(self) -> dict[str, Any]:
+        if self.verbose:
+            announce_compiling()
+        return {}
+
+
+def check_same_type(graph: Graph, graph_type: str) -> None:
+    if graph_type != graph.graph_type:
+        raise ValueError(
+            f"The model's graph is {graph.graph_type}, but graph_type is now "
+            f"{graph_type!r}. Call fit to start afresh."
+        )

@@ -11,11 +11,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from ..graph import Mask
+from ..neighborhood import asinh_sums
 from ..persistence import record
 
 # The column that counts all of a pair's events.
 _N_EVENTS = "history_4"
-_SCALES = {"asinh": np.arcsinh, "log1p": np.log1p}
 
 
 @record("LinearScore")
@@ -40,7 +40,9 @@ class LinearScore:
         cls, table: pd.DataFrame, is_link: Mask, weight: Any = None
     ) -> "LinearScore":
         """By logistic regression, so that it is the log-odds, up to a constant."""
-        values = table.to_numpy()
+        # These are in the unit of the weights, on which no score may depend.
+        columns = [name for name in table if not name.startswith("strength_")]
+        values = table[columns].to_numpy(np.float64)
         sample = np.abs(values[:: 1 + len(values) // 10_000])
         unit = np.array(
             [np.quantile(c[c > 0], 0.2) if c.any() else 1 for c in sample.T]
@@ -55,18 +57,17 @@ class LinearScore:
             # A few examples may be separable, and a rough score will do for those.
             warnings.simplefilter("ignore", ConvergenceWarning)
             model.fit((inputs - inputs.mean(axis=0)) / spread, is_link, weight)
-        return cls(unit, model.coef_[0] / spread)
+        return cls(unit, model.coef_[0] / spread, columns=columns)
 
     def __call__(self, table: pd.DataFrame) -> NDArray[np.float64]:
-        table = table if self.columns is None else table[self.columns]
-        n, score = len(self.unit), np.zeros(len(table))
-        again = score + self.weights[-1]
-        # Not by BLAS, whose rounding of a row depends on those around it.
-        for i, column in enumerate(table.to_numpy().T):
-            term = _SCALES[self.scale](column / self.unit[i])
-            score += self.weights[i] * term
-            if _N_EVENTS in table:
-                again += self.weights[n + i] * term
-        if _N_EVENTS in table:
-            score += again * (table[_N_EVENTS].to_numpy() > 0)
+        names, values = table.columns.tolist(), table.to_numpy().T
+        rows, n = list(map(names.index, self.columns or names)), len(self.unit)
+        if self.scale == "log1p":
+            terms = np.log1p(values[rows] / self.unit[:, None])
+            return (self.weights[:, None] * terms).sum(axis=0)
+        score = asinh_sums(values, rows, self.unit, self.weights[:n])
+        if _N_EVENTS in names:
+            at = values[names.index(_N_EVENTS)] > 0
+            again = asinh_sums(values[:, at], rows, self.unit, self.weights[n:-1])
+            score[at] += again + self.weights[-1]
         return score.clip(self.low, self.high)

@@ -10,9 +10,12 @@ from .._doc import documented
 from .._validation import check_count
 from ..base import GRAPH_ATTRIBUTES, GRAPH_PARAMETERS, LinkEstimator
 from ..embedding import SIPSEmbedding
+from ..features import PreparedGraph, check_graph_parameters
 from ..graph import check_training_input
+from ..neighborhood import announce_compiling
 from ..persistence import public
-from ..serving import model_of
+from ..serving import model_of, with_model
+from ._baseline import check_same_type
 from ._fitted import FittedPredictor
 from ._ranker import default_classifier
 from ._training import PredictorParameters, fit_predictor
@@ -38,7 +41,7 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
     ----------
     embedding : BaseEmbedding, "drop" or None, default=None
         The embedding, of which clones are fitted. None is a spectral
-        ``IPDSEmbedding``, with K=128, or 256 from 500,000 rows on; "drop" is none.
+        ``IPDSEmbedding``, with K=128; "drop" is none.
         It gets this estimator's graph type, features and transformers, and must not
         have others. Setting a nested parameter, such as ``embedding__n_components``,
         turns None into ``SIPSEmbedding()``, so pass a spectral embedding to tune one.
@@ -123,6 +126,33 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
         self._publish(fit_predictor(self, edges))
         return self
 
+    def partial_fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, classes: Any = None
+    ) -> Self:
+        """Take in new links, known non-links and nodes for good.
+
+        The pair features and the vectors of the nodes in `X` follow. The classifier
+        stays as it is, so refit once much is new; see :ref:`updates`. If the model has
+        features, first pass those of all nodes, old and new, to ``set_params``. The
+        arguments are those of :meth:`fit`, which an unfitted model runs instead;
+        `classes` is ignored.
+        """
+        if not hasattr(self, "_model"):
+            return self.fit(X, y, sample_weight)
+        model = self._model
+        check_graph_parameters(self)
+        check_same_type(model.graph, self.graph_type)
+        edges = check_training_input(X, y, sample_weight, needs_link=False)
+
+        prepared = PreparedGraph.of(self, edges, model.graph, model.feature_maps)
+        model = model.extended(prepared, model.graph.oriented(edges))
+        if model.embedding is not None:
+            model.embedding.set_params(
+                node_features=self.node_features, target_features=self.target_features
+            )
+        self.__dict__ = with_model(self, model).__dict__
+        return self
+
     def _publish(self, model: FittedPredictor) -> None:
         self.embedding_ = model.embedding
 
@@ -142,7 +172,9 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
     @property
     def feature_importances_(self) -> pd.Series:
         check_is_fitted(self)
-        return self._model.ranker.importances.copy()
+        model = self._model
+        names = model.features.spec.names
+        return model.ranker.importances.reindex(names, fill_value=0.0).copy()
 
     def pair_features(
         self,
@@ -156,11 +188,14 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
 
         The arguments are those of :meth:`decision_function`.
         """
+        self = self._snapshot()
         pairs, new = self._check_query(X, node_features, target_features, links)
-        table = self._model.features(pairs, new)
+        table = self._model.features(pairs, new).astype(float)
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 
     def _search_options(self) -> dict[str, Any]:
+        if self.verbose:
+            announce_compiling()
         check_count("n_candidates", self.n_candidates)
         device = self._search_device(getattr(self.embedding_, "device", "cpu"))
         return {"device": device, "n_candidates": self.n_candidates}

@@ -118,7 +118,9 @@ class Ranker:
         copies = (weight + rng.random(len(weight))).astype(int) * ~held
         rows, given = np.repeat(np.arange(len(weight)), copies), examples.sample_weight
         options = {"sample_weight": given[rows]} if np.ptp(given) else {}
-        classifier.fit(table.iloc[rows], is_link[rows].astype(int), **options)
+        classifier.fit(
+            table.iloc[rows].astype(float), is_link[rows].astype(int), **options
+        )
 
         ranker, rows = (
             replace(self, classifier=Trees.of(classifier)),
@@ -129,6 +131,11 @@ class Ranker:
         )
         mixed = Calibration.fit(ranker(table[held]), is_link[held], weight[held])
         return replace(ranker, mixed=mixed, linear=linear, offset=offset)
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """The features that it reads."""
+        return tuple(self.held_out.columns)
 
     def __call__(self, table: pd.DataFrame) -> NDArray[np.float64]:
         z = self.mixed.log_odds(self._raw(table))
@@ -144,7 +151,9 @@ class Ranker:
         if self.classifier is None:
             return table.get(
                 "embedding_similarity", table["pagerank_per_link"]
-            ).to_numpy()
+            ).to_numpy(np.float64)
+        if not isinstance(self.classifier, Trees):
+            table = table.astype(np.float64)
         if hasattr(self.classifier, "decision_function"):
             return self.classifier.decision_function(table)
         return logit(self.classifier.predict_proba(table)[:, 1].clip(1e-3, 1 - 1e-3))

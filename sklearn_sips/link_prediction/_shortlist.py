@@ -2,138 +2,127 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from math import ceil
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..graph import Rows, dense_products, largest, product_in_parts
-from ..serving import Request, Scored, positions_in_list, top_products
-from .pair_features import PATH_SCALES, Neighborhood, PairFeatures, groups
-
-# In reciprocal rank fusion, place i in one list counts 1 / (i + this).
-_FUSION = 10
+from ..graph import Rows
+from ..neighborhood import RowTable, candidate_lists, dense_products, fuse
+from ..serving import Request, Scored, top_products
+from .pair_features import PATH_SCALES, PairFeatures, split_changed
 
 
 def shortlist(features: PairFeatures, request: Request, size: int) -> Scored:
-    """Each node's `size` most promising candidates, each with its place from 0.
+    """Each node's `size` most promising candidates, each with its rank from 0.
 
     Under an exact feature set it has `size` from each of its sources instead.
     """
-    excluded = request.excluded(features.graph, non_links=True)
-    keeps_all = features.whole_graph(request.new) is None
-    if excluded.shape[1] <= (1 + keeps_all) * size:
+    spec, excluded = features.spec, request.excluded(features.graph)
+    n_nodes, width = excluded.shape
+    features.check_takes(request.new)
+    if width <= (1 + spec.exact) * size or not n_nodes:
         node, candidate = np.nonzero(~excluded.toarray())
         return node, candidate, np.full(len(node), size // 4)
+    # Searches of all candidates are the costly ones.
+    depth, skipped = size if spec.exact else ceil(size / 2), RowTable.of(excluded)
     lists = [
         *_by_links(features, request, excluded, size),
-        *_by_vectors(features, request, excluded, size),
+        *_by_time(features, request, skipped, depth),
+        *_by_features(features, request, excluded, depth),
     ]
-    if request.include_known and (timeline := features.timeline(request.new)):
-        i, j = replace(request, include_known=False).excluded(features.graph).nonzero()
-        pairs = request.pairs(i, j)
-        # A node's own partners weigh as much as three other lists.
-        lists += [(i, j, timeline.of_pairs(pairs.source, pairs.target, "")["_3"])] * 3
-    node, candidate, _ = map(np.concatenate, zip(*lists, strict=True))
-    worth = np.concatenate(
-        [1 / (_FUSION + positions_in_list(*found)) for found in lists]
-    )
-    fused = sparse.csr_array((worth, (node, candidate)), excluded.shape)
-    fused.sum_duplicates()
-    found = (fused - fused * excluded).tocoo()
-    # Rounded, so that the order of a sum breaks no tie.
-    place = positions_in_list(found.row, found.col, found.data.round(9))
-    kept = (place < size) | keeps_all
-    return found.row[kept], found.col[kept], place[kept]
+    if spec.exact:
+        node, candidate, rank = fuse(lists[:1], skipped, width, size)
+        lists[0] = _as_lists(n_nodes, node, candidate, -rank)
+    if spec.local_shortlist:
+        found = fuse(lists, skipped, width, size)
+        short = np.flatnonzero(np.bincount(found[0], minlength=n_nodes) < size)
+        if not len(short):
+            return found
+        depth = size
+    else:
+        short = np.arange(n_nodes)
+    if features.embedding is None:
+        lists.append(_by_degree(features, request, skipped, short, depth))
+    else:
+        some = replace(request, nodes=request.nodes[short])
+        node, candidate, h = features.embedding.top(some, depth)
+        lists.append(_as_lists(n_nodes, short[node], candidate, h))
+    return fuse(lists, skipped, width, size * (len(lists) if spec.exact else 1))
+
+
+def _as_lists(n_nodes: int, node: Rows, candidate: Rows, score: Any) -> RowTable:
+    order = np.argsort(node, kind="stable")
+    indptr = np.r_[0, np.bincount(node, minlength=n_nodes).cumsum()]
+    return RowTable.of_arrays(indptr, candidate[order], score[order].astype(np.float32))
 
 
 def _by_links(
     features: PairFeatures, request: Request, excluded: sparse.csr_array, size: int
-) -> Iterator[Scored]:
-    """The best by PageRank, and by the votes of similar nodes."""
-    own, offered = _numbers(features, request)
-    if (whole := features.whole_graph(request.new)) is None:
-        visits = cast(Neighborhood, features.neighborhood).pagerank.walks(own)[0][
-            :, offered
-        ]
-        found = (visits - visits * excluded).tocoo()
-        best = positions_in_list(found.row, found.col, found.data) < size
-        yield found.row[best], found.col[best], found.data[best]
-        return
-    position = np.full(whole.size, -1, dtype=np.int32)
-    position[offered] = np.arange(len(offered))
-
-    def best_of(
-        excluded: sparse.csr_array, scores: sparse.csr_array, rows: slice
-    ) -> sparse.csr_array:
-        columns, excluded = position[scores.indices], excluded[rows]
-        scores = sparse.csr_array(
-            (scores.data * (columns >= 0), columns.clip(min=0), scores.indptr),
-            excluded.shape,
-        )
-        # Of these, `size` are left when the node's own links are gone.
-        scores = largest(scores, size + np.diff(excluded.indptr))
-        return scores - scores * excluded
-
-    for queries, nodes, at in groups(whole, request.role, request.nodes, request.new):
-        steps = [
-            (nodes.visits, whole.links),
-            (nodes.peers, whole.links),
-            (nodes.links, whole.peer_of),
-        ]
-        for left, right in steps:
-            found = product_in_parts(
-                left[at], right, partial(best_of, excluded[queries])
-            ).tocoo()
-            yield queries[found.row], found.col, found.data
-
-
-def _by_vectors(
-    features: PairFeatures,
-    request: Request,
-    excluded: sparse.csr_array,
-    size: int,
-) -> Iterator[Scored]:
-    """The best by the embedding, or else the degree, by activity and by features."""
-
-    if not features.spec.exact:  # These searches are the costly ones.
-        size = ceil(size / 2)
-
-    def by_product(left: NDArray[Any], right: NDArray[Any]) -> Scored:
-        i, j = top_products(
-            left.astype(np.float32), right.astype(np.float32), excluded, size
-        )
-        return i, j, dense_products(left, i, right, j)
-
-    if features.embedding is None:
-        degree = features.neighborhood.degree[_numbers(features, request)[1], None]
-        yield by_product(np.ones((len(request.nodes), 1)), degree)
+) -> Iterator[RowTable]:
+    whole, role = features.whole, request.role
+    side = features.graph.nodes[1 - role]
+    if request.candidates is side:
+        position = whole.offered(1 - role)[0]
     else:
-        yield features.embedding.top(request, size)
-    if (timeline := features.timeline(request.new)) is not None:
-        activity = timeline.activity(1 - request.role, request.candidates.ids)
-        for i in PATH_SCALES:
-            yield by_product(np.ones((len(request.nodes), 1)), activity[i, :, None])
-    if (
-        content := features.node_features[0]
-    ) is not None and not features.graph.bipartite:
-        reduce = content.main_directions(features.spec.n_averaged)
-        yield by_product(
-            *(
-                reduce(features.feature_rows(0, ids, request.new))
-                for ids in (request.nodes, request.candidates.ids)
-            )
-        )
+        position = np.full(whole.size, -1, np.int32)
+        offered = whole.numbers(side.find(request.candidates.ids), 1 - role)
+        position[offered] = np.arange(len(offered))
+    # Of these, `size` are left when the node's own links are gone.
+    k = size + np.diff(excluded.indptr)
+    for queries, nodes, at in split_changed(whole, role, request.nodes, request.new):
+        for found in candidate_lists(nodes, at, role, position, k[queries]):
+            start, stop = np.zeros((2, len(k)), np.uint64)
+            start[queries], stop[queries] = found.start, found.stop
+            yield found._replace(start=start, stop=stop)
 
 
-def _numbers(features: PairFeatures, request: Request) -> list[Rows]:
-    return [
-        features.neighborhood.numbers(features.graph.nodes[role].find(ids), role)
-        for role, ids in (
-            (request.role, request.nodes),
-            (1 - request.role, request.candidates.ids),
-        )
-    ]
+def _in_order(order: Rows, excluded: RowTable, nodes: Rows, size: int) -> RowTable:
+    """For these `nodes`, the first `size` of `order` that are not `excluded`."""
+    n, sizes = len(excluded.start), np.zeros(len(excluded.start), np.uint64)
+    sizes[nodes] = (size + excluded.sizes(nodes)).clip(max=len(order))
+    first = order[: sizes.max()].astype(np.uint32)
+    lists = RowTable(0 * sizes, sizes, first, -np.arange(len(first), dtype=np.float32))
+    node, candidate, rank = fuse([lists], excluded, len(order), size)
+    return _as_lists(n, node, candidate, -rank)
+
+
+def _by_degree(
+    features: PairFeatures, request: Request, excluded: RowTable, nodes: Rows, size: int
+) -> RowTable:
+    whole, role = features.whole, 1 - request.role
+    if request.candidates is (side := features.graph.nodes[role]):
+        return _in_order(whole.by_degree[role], excluded, nodes, size)
+    degree = whole.degree[whole.numbers(side.find(request.candidates.ids), role)]
+    return _in_order(np.argsort(-degree, kind="stable"), excluded, nodes, size)
+
+
+def _by_time(
+    features: PairFeatures, request: Request, excluded: RowTable, size: int
+) -> Iterator[RowTable]:
+    """The candidates that were most active of late, and the node's own partners."""
+    if (history := features.history(request.new)) is None:
+        return
+    n_nodes = len(request.nodes)
+    for scale in PATH_SCALES:
+        order = history.most_active(1 - request.role, request.candidates.ids, scale)
+        yield _in_order(order, excluded, np.arange(n_nodes), size)
+    if request.include_known:
+        i, j = replace(request, include_known=False).excluded(features.graph).nonzero()
+        pairs = request.pairs(i, j)
+        recent = history.of_pairs(pairs.source, pairs.target, "")["_3"]
+        # They weigh as much as three other lists.
+        yield from [_as_lists(n_nodes, i, j, recent)] * 3
+
+
+def _by_features(
+    features: PairFeatures, request: Request, excluded: sparse.csr_array, size: int
+) -> Iterator[RowTable]:
+    if features.node_features[0] is None or features.graph.bipartite:
+        return
+    own: NDArray[Any] = features.reduced_features(request.nodes, request.new)
+    others = features.reduced_features(request.candidates.ids, request.new)
+    i, j = top_products(own, others, excluded, size)
+    yield _as_lists(len(own), i, j, dense_products(own, i, others, j))

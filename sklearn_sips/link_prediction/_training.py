@@ -27,13 +27,18 @@ from ..embedding import (
 )
 from ..features import GraphParameters, PreparedGraph, check_graph_parameters
 from ..graph import EdgeList, HoldOut, Mask, choose_hidden, latest_periods
+from ..neighborhood import announce_compiling, feature_set_for
 from ..persistence import shallow_copy
 from ..serving import ProbabilityCalibrator, with_model
 from ._examples import ENOUGH_LINKS, KNOWN, LINK, Examples, auto_repeats, make_examples
 from ._fitted import FittedPredictor
 from ._ranker import Ranker, default_classifier, takes_weights
-from .pair_features import PairFeatures, UnitFeatures, feature_set_for
+from ._trees import Trees
+from .pair_features import PairFeatures, UnitFeatures
 
+# The default classifier does without these. The first needs a pass over the whole graph
+# after every update, and the second depends on the unit of the weights.
+_UNREAD = "embedding_cosine_", "strength_"
 _OWNED = [f.name for f in fields(GraphParameters) if f.name != "handle_unknown"]
 
 
@@ -58,8 +63,10 @@ def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> FittedPred
     check_number("hidden_fraction", predictor.hidden_fraction, "(0, 1)")
     check_number("link_share", predictor.link_share, "(0, 1)", auto=True)
     check_verbose(predictor.verbose)
+    if predictor.verbose:
+        announce_compiling()
     rng = as_generator(predictor.random_state)
-    embedding = _embedding(predictor, len(edges), rng)
+    embedding = _embedding(predictor, rng)
     classifier = _classifier(predictor.classifier, edges, rng)
     prepared = PreparedGraph.of(predictor, edges)
     whole = _pair_features(prepared, edges.weight is not None, rng)
@@ -82,6 +89,11 @@ def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> FittedPred
                 model = fit_prepared(embedding, prepared)
             embedding = with_model(embedding, model)
         bar.update()
+        fitted = replace(whole, embedding=model)
+        names = read = fitted.all_names()
+        if predictor.classifier is None:
+            read = tuple(name for name in names if not name.startswith(_UNREAD))
+        whole = replace(whole, spec=replace(whole.spec, names=read))
         tasks = [
             delayed(make_examples)(
                 whole, embed, hold_out, predictor.n_candidates, _seed(rng)
@@ -99,7 +111,9 @@ def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> FittedPred
             None if graph.events else len(hold_outs) * len(graph.links),
         )
         bar.update()
-    spec = replace(whole.spec, names=tuple(ranker.held_out))
+    if isinstance(ranker.classifier, Trees):
+        ranker = replace(ranker, classifier=ranker.classifier.over(list(names)))
+    spec = replace(whole.spec, names=names)
     share = resolved(predictor.link_share, graph.link_share)
     return FittedPredictor(
         replace(whole, spec=spec, embedding=model), embedding, ranker, share, calibrator
@@ -168,12 +182,12 @@ def default_embedding(n_components: int = 128) -> BaseEmbedding:
 
 
 def _embedding(
-    predictor: PredictorParameters, n_rows: int, rng: np.random.Generator
+    predictor: PredictorParameters, rng: np.random.Generator
 ) -> BaseEmbedding | None:
     """An unfitted embedding that has the predictor's view of the graph."""
     given = predictor.embedding
     if given is None:
-        given = default_embedding(128 if n_rows < 500_000 else 256)
+        given = default_embedding()
     if isinstance(given, str) and given == "drop":
         return None
     if not isinstance(given, BaseEmbedding):

@@ -25,8 +25,8 @@ from ..graph import (
     check_pairs,
     pair_keys,
 )
+from ..neighborhood import End, FeatureSet, WholeGraph, exact_names, structure
 from ..persistence import StoredEstimator, public, record
-from .pair_features import FeatureSet, Neighborhood
 
 
 @record("Neighborhood")
@@ -38,19 +38,18 @@ class _Fitted:
     names: list[str]
 
     @cached_property
-    def neighborhood(self) -> Neighborhood:
-        return Neighborhood(
-            self.graph, self.weighted, FeatureSet(pagerank_tol=self.tol)
-        )
+    def whole(self) -> WholeGraph:
+        spec = FeatureSet(pagerank_tol=self.tol, given_strength=True)
+        return WholeGraph(self.graph, spec, self.weighted)
 
     def __call__(self, pairs: EdgeList) -> NDArray[np.float64]:
-        pairs = self.graph.oriented(pairs)
-        rows = (
-            self.graph.sources.rows(pairs.source),
-            self.graph.targets.rows(pairs.target),
+        pairs, whole = self.graph.oriented(pairs), self.whole
+        source, target = (
+            End(whole, whole.numbers(self.graph.nodes[role].rows(end), role))
+            for role, end in enumerate((pairs.source, pairs.target))
         )
-        columns = self.neighborhood(*rows, wanted=self.names)
-        return np.column_stack([columns[name] for name in self.names])
+        columns = structure(source, target, self.weighted, self.names)
+        return np.column_stack([columns[name] for name in self.names]).astype(float)
 
 
 @public("sklearn_sips")
@@ -116,7 +115,7 @@ class NeighborhoodFeatures(TransformerMixin, StoredEstimator):
 
         graph = build_graph(edges, self.graph_type)
         weighted = edges.weight is not None
-        names = Neighborhood.names(graph.graph_type, weighted)
+        names = exact_names(graph.graph_type, weighted)
         if self.features is not None:
             wanted = (
                 [self.features]

@@ -9,7 +9,13 @@ from ._feature_set import FeatureSet, feature_set_for
 from ._forest import Forest
 from ._heuristics import CELLS, HEURISTICS
 from ._node_rows import NodeRows, WholeGraph
-from ._products import dense_products, fuse, inner_products, weighted_sum
+from ._products import (
+    dense_products,
+    fuse,
+    inner_products,
+    shared_columns,
+    asinh_sums,
+)
 from ._rows import RowTable
 from ._structure import Columns, End, exact_names, structure
 

@@ -16,14 +16,15 @@ def candidate_lists(
 ) -> Iterator[RowTable]:
     """For the nodes `at` in `role`, up to `k` candidates by each of a few scores.
 
-    `position` has each node's place among the candidates, or -1.
+    `position` has each node's place among the candidates, or -1. Under an exact
+    feature set, the one list has all that the walk visits.
     """
     whole, spec = nodes.whole, nodes.whole.spec
     through = whole.offered(1 - role)[1]
     if spec.exact:
         visits = walks(whole, at, spec.damping, spec.pagerank_tol)[0]
         visits = visits._replace(values=visits.values[: visits.stop[-1]].astype("f4"))
-        rows = np.arange(len(at))
+        rows, k = np.arange(len(at)), visits.sizes()
         yield largest_products(visits, rows, whole.ones, whole.itself, position, k)
         return
     votes, allocation = nodes.peers(at)

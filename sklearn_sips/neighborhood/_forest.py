@@ -18,7 +18,7 @@ class Forest:
     def __init__(self, sizes: Array, nodes: dict[str, Array]) -> None:
         self.roots = np.r_[0, np.cumsum(sizes)].astype(np.int64)
         self.column = np.where(nodes["is_leaf"], -1, nodes["feature_idx"].astype(int))
-        self.right = (self.roots[:-1].repeat(sizes) + nodes["right"]).astype(np.uint32)
+        self.right = (self.roots[:-1].repeat(sizes) + nodes["right"]).astype(np.int32)
         self.value = nodes["value"].astype(np.float64)
         # Rounded down, a threshold splits single-precision values as it did before.
         exact = nodes["num_threshold"].clip(-3e38, 3e38)
@@ -33,6 +33,8 @@ class Forest:
     def __call__(self, table: Array, rows: Any) -> NDArray[np.float64]:
         """The sum of the trees, whose feature i is row ``rows[i]`` of `table`."""
         out, column = np.zeros(table.shape[1]), np.append(rows, -1)[self.column]
+        if (column[self.column >= 0] < 0).any():
+            raise ValueError("The table lacks a feature that the trees split on.")
         kernels().add_trees(
             np.require(table, np.float32, "CW"),
             self.roots,
@@ -40,7 +42,7 @@ class Forest:
             self.threshold,
             self.right,
             self.value,
-            np.empty(_BLOCK, np.uint32),
+            np.empty(_BLOCK, np.int32),
             out,
         )
         return out

@@ -9,7 +9,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy import float32, int64, uint64
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+from numpy import float32, int32, int64, uint64
 
 from ._compiling import compiled
 from ._rows import Array, RowTable, Scratch
@@ -377,7 +380,10 @@ def all_visits(
     that `out` had no room for."""
     sums, keys = work.sums, work.keys
     for r in range(first, len(starts)):
-        n, at = _push(graph, inverse_strength, starts[r], damping, tol, work), out.start[r]
+        n, at = (
+            _push(graph, inverse_strength, starts[r], damping, tol, work),
+            out.start[r],
+        )
         has_room = int64(at) + n <= len(residual)
         for i in range(uint64(n)):
             cell = _THREE * keys[i]
@@ -391,10 +397,32 @@ def all_visits(
     return len(starts)
 
 
+@intrinsic
+def _prefetch(_: Any, address: Any) -> Any:
+    """Ask the processor for the memory at `address`, without waiting for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer = builder.inttoptr(arguments[0], ir.IntType(8).as_pointer())
+        flags = [ir.IntType(32)(flag) for flag in (0, 3, 1)]  # Read, keep, data.
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, *(f.type for f in flags)])
+        function = builder.module.declare_intrinsic(
+            "llvm.prefetch", [pointer.type], kind
+        )
+        builder.call(function, [pointer, *flags])
+
+    return types.void(address), generate
+
+
 @helper
-def _spread(
-    rows: RowTable, row: int, channel: int, n_slots: int, work: Scratch
-) -> int:
+def _prefetch_row(rows: RowTable, row: int) -> None:
+    start = rows.start[row]
+    for e in range(start, min(rows.stop[row], start + uint64(128)), uint64(16)):
+        _prefetch(rows.columns.ctypes.data + _FOUR * e)
+        _prefetch(rows.values.ctypes.data + _FOUR * e)
+
+
+@helper
+def _spread(rows: RowTable, row: int, channel: int, n_slots: int, work: Scratch) -> int:
     """Give the row's nodes slots from 1, and add its values to their `channel`."""
     for e in range(rows.start[row], rows.stop[row]):
         b = rows.columns[e]
@@ -428,6 +456,7 @@ def pair_sums(
     """
     sums, slot, keys, near = work.sums, work.slot, work.keys, work.spare
     links, similar, allocation, visits = right
+    hits = work.frontier[len(keys) :]
     near[0] = near[1] = near[2] = near[3] = 0
     first = 0
     while first < len(order):
@@ -438,36 +467,52 @@ def pair_sums(
         for s in range(1, n_slots + 1):
             keys[n] = b = work.frontier[s]
             n += sums[_THREE * b] == 0
+        for t in range(uint64(n)):  # The last node between counts too.
+            cell, share = _THREE * keys[t], factors[0, keys[t]]
+            sums[cell] *= share > 0
+            sums[cell + _ONE] *= share
+            if weighted:
+                sums[cell + _TWO] *= factors[1, keys[t]]
         while first < len(order) and i[order[first]] == u:
             pair = order[first]
-            v = j[pair]
+            v, coming = j[pair], j[order[min(first + 1, len(order) - 1)]]
+            _prefetch_row(links, coming)
+            _prefetch_row(similar, coming)
+            _prefetch_row(allocation, coming)
+            _prefetch_row(visits, coming)
             three = three_share = three_weighted = 0.0
             common = adamic_adar = two_share = two_weighted = 0.0
             votes = sharp = peer_share = visited = 0.0
             low, high = links.start[v], links.stop[v]
-            search = high - low > _SEARCH_RATIO * n
+            search, n_hits = high - low > _SEARCH_RATIO * n, uint64(0)
             for t in range(uint64(n) if search else high - low):
                 f = _find(links.columns, low, high, keys[t]) if search else low + t
-                if f == high:
-                    continue
-                b, weight = links.columns[f], links.values[f]
-                cell, share = _THREE * b, factors[0, b]
-                three += sums[cell] * (share > 0)
-                three_share += sums[cell + _ONE] * share
-                if weighted:
-                    three_weighted += sums[cell + _TWO] * factors[1, b] * weight
-                if slot[b]:
-                    cell = _FOUR * slot[b]
-                    votes += near[cell + _ONE]
-                    sharp += float32(near[cell + _ONE] ** 2)
-                    peer_share += near[cell + _TWO]
-                    visited += near[cell + _THREE] * weight
-                    if near[cell] > 0:
-                        common += 1
-                        adamic_adar += factors[2, b]
-                        two_share += factors[3, b]
-                        two_weighted += near[cell] * factors[1, b] * weight
-            out[0, pair], out[1, pair], out[2, pair] = three, three_share, three_weighted
+                if f < high:
+                    b = links.columns[f]
+                    three += sums[_THREE * b]
+                    three_share += sums[_THREE * b + _ONE]
+                    if weighted:
+                        three_weighted += sums[_THREE * b + _TWO] * links.values[f]
+                    # Listing the hits first avoids a branch that cannot be predicted.
+                    hits[n_hits] = f - low
+                    n_hits += uint64(slot[b] > 0)
+            for t in range(n_hits):
+                b, weight = links.columns[low + hits[t]], links.values[low + hits[t]]
+                cell = _FOUR * slot[b]
+                votes += near[cell + _ONE]
+                sharp += float32(near[cell + _ONE] ** 2)
+                peer_share += near[cell + _TWO]
+                visited += near[cell + _THREE] * weight
+                if near[cell] > 0:
+                    common += 1
+                    adamic_adar += factors[2, b]
+                    two_share += factors[3, b]
+                    two_weighted += near[cell] * factors[1, b] * weight
+            out[0, pair], out[1, pair], out[2, pair] = (
+                three,
+                three_share,
+                three_weighted,
+            )
             out[3, pair], out[4, pair] = common, adamic_adar
             out[5, pair], out[6, pair] = two_share, two_weighted
             out[8, pair], out[9, pair] = votes, sharp
@@ -475,10 +520,11 @@ def pair_sums(
 
             votes = sharp = peer_share = visited = overlap = 0.0
             for f in range(similar.start[v], similar.stop[v]):
-                if near[_FOUR * slot[similar.columns[f]]] > 0:
-                    votes += similar.values[f]
-                    sharp += similar.values[f] * similar.values[f]
-                    peer_share += allocation.values[f]
+                is_linked = float32(near[_FOUR * slot[similar.columns[f]]] > 0)
+                vote = is_linked * similar.values[f]
+                votes += vote
+                sharp += vote * vote
+                peer_share += is_linked * allocation.values[f]
             for f in range(visits.start[v], visits.stop[v]):
                 b = visits.columns[f]
                 cell = _FOUR * slot[b]
@@ -515,7 +561,12 @@ def _sort(keys: Array, values: Array, n: int) -> None:
 
 @kernel
 def fuse(
-    lists: RowTable, excluded: RowTable, offset: int, k: int, work: Scratch, out: RowTable
+    lists: RowTable,
+    excluded: RowTable,
+    offset: int,
+    k: int,
+    work: Scratch,
+    out: RowTable,
 ) -> None:
     """Each node's `k` best, in order, by the sum of 1 / (offset + rank) over its lists.
 
@@ -564,12 +615,30 @@ def dense_products(
         out[pair] = total
 
 
+@partial(helper, inline="always")
+def _asinh(x: float) -> float:
+    """To about 1e-10. Unlike the library's, it vectorises."""
+    size = min(abs(x), 1e150)
+    bits = np.float64(size + np.sqrt(size * size + 1)).view(np.int64)
+    # The argument of the logarithm is 2^exponent · m, with m from √½ to √2.
+    exponent = (bits - 0x3FE6A09E667F3BCD) >> 52
+    m = np.int64(bits - (exponent << 52)).view(np.float64)
+    t = (m - 1) / (m + 1)
+    s = t * t
+    series = 2 + s * (2 / 3 + s * (2 / 5 + s * (2 / 7 + s * (2 / 9 + s * (2 / 11)))))
+    found = np.int32(exponent) * 0.6931471805599453 + t * series
+    return -found if x < 0 else found
+
+
 @kernel
-def add_weighted(table: Array, weights: Array, out: Array) -> None:
-    """out += weights · table. Unlike BLAS, it rounds every column in the same way."""
-    for c in range(uint64(len(weights))):
+def add_asinh(
+    table: Array, rows: Array, scale: Array, weights: Array, out: Array
+) -> None:
+    """out += weights · asinh(scale · table[rows]), rounded alike for every pair."""
+    for c in range(len(rows)):
+        row, factor, weight = uint64(rows[c]), scale[c], weights[c]
         for pair in range(uint64(len(out))):
-            out[pair] += weights[c] * table[c, pair]
+            out[pair] += weight * _asinh(factor * table[row, pair])
 
 
 @kernel
@@ -595,12 +664,10 @@ def add_trees(
                 at[p] = roots[tree]
             for node in range(roots[tree], roots[tree + 1]):
                 if column[node] >= 0:
-                    c, limit = uint64(column[node]), threshold[node]
-                    here, low_child = np.uint32(node), np.uint32(node + 1)
-                    high_child = right[node]
+                    c, limit, here = uint64(column[node]), threshold[node], int32(node)
+                    jump = int32(right[node] - node - 1)
                     for p in range(n):
-                        child = high_child if table[c, low + p] > limit else low_child
-                        now = at[p]
-                        at[p] = now ^ ((now ^ child) * np.uint32(now == here))
+                        step = 1 + (jump & -int32(table[c, low + p] > limit))
+                        at[p] += step & -int32(at[p] == here)
             for p in range(n):
-                out[low + p] += value[at[p]]
+                out[low + p] += value[np.uint32(at[p])]

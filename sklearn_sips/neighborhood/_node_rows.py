@@ -6,16 +6,16 @@ the graph around it. So nodes whose links arrive later get the same formulas, an
 nothing else is computed again.
 """
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from math import isqrt
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ..graph import Graph, Mask, Rows, adjacency_matrix, with_values
+from ..graph import Graph, Mask, Pairs, Rows, adjacency_matrix, with_values
 from ._compiling import kernels
 from ._feature_set import FeatureSet
 from ._products import largest_products
@@ -30,10 +30,8 @@ class NodeRows:
     """Some nodes, with the `matrix` of their links among the `whole` graph's nodes.
 
     `own` are their numbers in that graph. `arcs` are a directed graph's links out of
-    them and into them. `given_strength` is the sum of their weights as they were given.
+    them and into them. `sum_given` gives the sums of their weights as they were given.
     """
-
-    given_strength: Array
 
     def __init__(
         self,
@@ -41,11 +39,12 @@ class NodeRows:
         own: Rows,
         matrix: sparse.csr_array,
         arcs: list[sparse.csr_array],
+        sum_given: Callable[[], Array],
     ) -> None:
         for part in (matrix, *arcs):
             part.sort_indices()
         self.whole, self.own, self.matrix, self.arcs = whole, own, matrix, arcs
-        self.weights = RowTable.of(matrix)
+        self.weights, self._sum_given = RowTable.of(matrix), sum_given
         self.has_weights = bool((matrix.data != 1).any())
         self.degree = np.diff(matrix.indptr)
         self._peers, self._visits = RowCache(len(own), 2), RowCache(len(own), 1)
@@ -88,6 +87,10 @@ class NodeRows:
     @cached_property
     def strength(self) -> NDArray[np.float64]:
         return self._sums(self.matrix.data) if self.has_weights else 1.0 * self.degree
+
+    @cached_property
+    def given_strength(self) -> Array:
+        return self._sum_given()
 
     @cached_property
     def arc_strengths(self) -> list[Array]:
@@ -175,7 +178,9 @@ class NodeRows:
         used, own = int(found.stop[-1]), self.own[rows]
         first = found.start.astype(np.int64)
         columns = np.insert(found.columns[:used], first, own)
-        values = np.insert(spec.damping * found.values[:used], first, own < whole.size - 1)
+        values = np.insert(
+            spec.damping * found.values[:used], first, own < whole.size - 1
+        )
         sizes = found.sizes() + 1
         values /= np.repeat(self.strength[rows].clip(min=1e-30), sizes)
         return [RowTable.of_arrays(np.r_[0, sizes.cumsum()], columns, values)]
@@ -208,8 +213,11 @@ class WholeGraph(NodeRows):
         arcs = []
         if graph.graph_type == "directed":
             arcs = [self._square([side]) for side in sides]
-        matrix = arcs[0] + arcs[1] if arcs else self._square(sides[: 1 + graph.bipartite])
-        super().__init__(self, np.arange(self.size), matrix, arcs)
+        matrix = (
+            arcs[0] + arcs[1] if arcs else self._square(sides[: 1 + graph.bipartite])
+        )
+        given = partial(_given_strength, graph.links, self.shift, self.size)
+        super().__init__(self, np.arange(self.size), matrix, arcs, given)
         self._offered: dict[int, tuple[Array, Array]] = {}
 
     def _square(self, sides: list[sparse.csr_array]) -> sparse.csr_array:
@@ -253,12 +261,6 @@ class WholeGraph(NodeRows):
     @cached_property
     def own_positions(self) -> Array:
         return self.own.astype(np.int32)
-
-    @cached_property
-    def given_strength(self) -> Array:  # type: ignore[override]
-        links = self.graph.links
-        ends = links.source, links.target + self.shift
-        return np.sum([np.bincount(end, links.weight, self.size) for end in ends], 0)
 
     @cached_property
     def inverse_strength(self) -> Array:
@@ -310,10 +312,15 @@ class WholeGraph(NodeRows):
         return RowTable.of(self.peers(self.own)[0].take(self.own, self.size).T.tocsr())
 
     def _walk(self, rows: Rows) -> list[RowTable]:
-        spec: Any = self.spec
+        spec = self.spec
         out = RowTable.empty(len(rows), len(rows) * spec.n_peers)
         kernels().largest_visits(
             *(self.weights, self.inverse_strength, rows, spec.damping),
             *(spec.pagerank_tol, spec.n_peers, scratch(self.size), out),
         )
         return [out]
+
+
+def _given_strength(links: Pairs, shift: int, size: int) -> Array:
+    ends = links.source, links.target + shift
+    return np.sum([np.bincount(end, links.weight, size) for end in ends], axis=0)

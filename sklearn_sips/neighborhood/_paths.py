@@ -30,7 +30,9 @@ def three_step_sums(
     if not to_hub.any():
         return sums
     counts, at = np.bincount(owner[to_hub], minlength=len(rows)), at[to_hub]
-    hubs = RowTable.of_arrays(np.r_[0, counts.cumsum()], left.columns[at], left.values[at])
+    hubs = RowTable.of_arrays(
+        np.r_[0, counts.cumsum()], left.columns[at], left.values[at]
+    )
     for chunk in chunks(len(i), 1 + 2**22 // counts.max()):
         pair, at = hubs.entries(row[chunk])
         hub = hubs.columns[at]

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
-from ..graph import Rows
+from ..graph import Lookup, Rows, row_sizes
 from ._compiling import kernels
 from ._rows import Array, RowTable, positions, scratch
 
@@ -33,6 +34,26 @@ def inner_products(
     pairs = left, positions(i), right, positions(j), grouped(i)
     kernels().inner_products(*pairs, factor, is_sorted, scratch(width), out)
     return out
+
+
+def shared_columns(
+    left: sparse.csr_array, i: Rows, right: sparse.csr_array, j: Rows
+) -> tuple[Rows, Rows, Array]:
+    """The pair, column and value of each entry of left[i] * right[j].
+
+    Only the shorter row is scanned, so a pair with a hub costs no more than another.
+    """
+    is_shorter, found = row_sizes(left, i) <= row_sizes(right, j), []
+    for pairs, (scanned, a), (searched, b) in (
+        (np.flatnonzero(is_shorter), (left, i), (right, j)),
+        (np.flatnonzero(~is_shorter), (right, j), (left, i)),
+    ):
+        entries = scanned[a[pairs]].tocoo()
+        pair = pairs[entries.row]
+        values = entries.data * Lookup(searched)(b[pair], entries.col)
+        found.append([column[values != 0] for column in (pair, entries.col, values)])
+    pair, column, value = map(np.concatenate, zip(*found, strict=True))
+    return pair, column, value
 
 
 def dense_products(
@@ -79,9 +100,11 @@ def fuse(
     return row, out.columns[at].astype(np.int64), at - out.start[row].astype(np.int64)
 
 
-def weighted_sum(table: Array, weights: Array) -> NDArray[np.float64]:
-    """weights · table, for a table with a row for each feature."""
-    out = np.zeros(table.shape[1])
-    table = np.require(table, np.float32, "CW")
-    kernels().add_weighted(table, np.array(weights, float), out)
+def asinh_sums(table: Array, rows: list[int], unit: Array, weights: Array) -> Array:
+    """Σ weights · asinh(table[rows] / unit), for a table with a row for each feature."""
+    if not len(rows) == len(unit) == len(weights):
+        raise ValueError("The model's linear weights are damaged.")
+    out, table = np.zeros(table.shape[1]), np.require(table, np.float32, "CW")
+    scale, weights = 1 / unit.astype(float), weights.astype(float)
+    kernels().add_asinh(table, positions(rows), scale, weights, out)
     return out

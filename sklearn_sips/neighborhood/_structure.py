@@ -85,7 +85,11 @@ def exact_names(graph_type: str, weighted: bool) -> list[str]:
     """The columns that such a graph has under an exact feature set."""
     ends = _ends(graph_type)
     return [
-        *(f"{name}_{end}" for name in _node_names(graph_type, weighted) for end in ends),
+        *(
+            f"{name}_{end}"
+            for name in _node_names(graph_type, weighted)
+            for end in ends
+        ),
         *("degree_product", "connected"),
         *_TWO_PATHS * (graph_type != "bipartite"),
         *_ARCS * (graph_type == "directed"),
@@ -132,11 +136,13 @@ def structure(
             name: (np.where(swap, b, a), np.where(swap, a, b))
             for name, (a, b) in sided.items()
         }
-    return {
+    columns = {
         f"{name}_{end}": values
         for name, both in sided.items()
         for end, values in zip(_ends(graph_type), both, strict=True)
     } | shared
+    order = exact_names(graph_type, weighted) if spec.exact else columns
+    return {name: columns[name] for name in order if name in columns}
 
 
 def _is_higher(keys: list[tuple[Array, Array]], dtype: type) -> Array:

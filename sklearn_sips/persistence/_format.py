@@ -39,12 +39,13 @@ RECORDS = {
         "Form": "signed n_shift_columns",
         "Basis": "values vectors tau",
         "ReducedFeatures": "side directions center rows",
-        "Baseline": "graph strategy",
+        "Baseline": "graph strategy pagerank_tol",
         "Neighborhood": "graph weighted tol names",
         "Predictor": "features embedding ranker link_share calibrator",
         "PairFeatures": "spec graph weighted labelled feature_maps node_features",
         "FeatureSet": "names exact damping pagerank_tol rounds n_averaged "
-        "n_references n_nearest ridge n_peers n_embedded half_lives",
+        "n_references n_nearest ridge n_peers n_embedded half_lives free_steps "
+        "min_hub_degree hub_steps given_strength local_shortlist",
         "UnitFeatures": "rows directions center",
         "Ranker": "classifier mixed final held_out is_link linear offset",
         "LinearScore": "unit weights low high columns scale",

@@ -62,7 +62,8 @@ def _from_2(state: State) -> State:
     elif "settings" in model:
         model = _embedding(model, attributes)
     elif "strategy" in model:
-        model = tagged("Baseline", **model | {"graph": _graph(model["graph"])})
+        added = {"graph": _graph(model["graph"]), "pagerank_tol": 0.0}
+        model = tagged("Baseline", **model | added)
     elif "tol" in model:
         model = tagged("Neighborhood", **model | {"graph": _graph(model["graph"])})
     return {"attributes": attributes, "model": model}
@@ -198,7 +199,7 @@ def _predictor(old: State, attributes: State) -> State:
     else:  # It has been opened already, and may have a half-life of its own.
         graph = replace(embedding._model.graph, half_life=old["half_life"])
     spec = dict(old["feature_set"])
-    spec["exact"] = spec.pop("version") == 1
+    spec["exact"] = spec["given_strength"] = spec.pop("version") == 1
     features = tagged(
         "PairFeatures",
         spec=tagged("FeatureSet", **spec),

@@ -1,5 +1,6 @@
 """What the graph itself says: who connects a pair, and whose neighbours are alike."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .._memory import chunks
-from ..graph import BUDGET, EdgeList, Graph, inner_products, scaled
+from ..graph import BUDGET, EdgeList, Graph, Rows, by_cost, row_sizes, scaled
+from ..neighborhood import RowTable, inner_products, shared_columns
 from ._new_data import NewData
 from ._request import Request, Scored, best_rows
+
+# A source with more links than this is compared only with what its target reaches.
+_MANY_LINKS = 256
 
 
 def _links(
@@ -20,51 +25,87 @@ def _links(
     rows = new.neighbors(graph, role, ids, with_unknown=True)
     if graph.graph_type == "directed":
         rows = rows + new.neighbors(graph, 1 - role, ids, with_unknown=True)
-    return rows.astype(np.float64)
+    return rows.astype(np.float64).sorted_indices()
 
 
 def _unit(rows: sparse.csr_array) -> sparse.csr_array:
     return scaled(rows, (rows * rows).sum(axis=1).clip(min=1e-30) ** -0.5, None)
 
 
+def _links_of_columns(
+    graph: Graph, new: NewData, role: int, columns: Rows
+) -> tuple[sparse.csr_array, Rows]:
+    """The links of the distinct nodes in `columns`, and each one's row among them."""
+    row, distinct = pd.factorize(columns.astype(np.int64))
+    return _links(graph, new, role, new.column_ids(graph, role, distinct)), row
+
+
 def connectors(graph: Graph, new: NewData, pairs: EdgeList, k: int) -> pd.DataFrame:
     """For each pair, the `k` nodes that connect it most."""
-    tables = []
-    for chunk in chunks(len(pairs), 2048):
-        part = pairs.only_pairs(chunk)
-        left, right = (
-            _links(graph, new, role, end.uniques)
-            for role, end in enumerate((part.source, part.target))
+    ends, found = (pairs.source[:], pairs.target[:]), []
+    left, right = (_links(graph, new, r, end.uniques) for r, end in enumerate(ends))
+    i, j = ends[0].codes, ends[1].codes
+    if graph.bipartite:
+        targets = ends[1].values()
+        parts = _by_own_targets(graph, new, left, i, right, j, targets)
+    else:
+        parts = _by_shared_neighbors(graph, new, left, i, right, j)
+    for part in parts:
+        rows = best_rows(part, k)[0]
+        found.append([column[rows[part[2][rows] > 0]] for column in part])
+    pair, via, weight = map(np.concatenate, zip(*found, strict=True))
+    return pd.DataFrame(
+        {
+            "source": ends[0].values()[pair],
+            "target": ends[1].values()[pair],
+            "via": new.column_ids(graph, 1, via),
+            "weight": weight,
+        }
+    )
+
+
+def _by_shared_neighbors(
+    graph: Graph,
+    new: NewData,
+    left: sparse.csr_array,
+    i: Rows,
+    right: sparse.csr_array,
+    j: Rows,
+) -> Iterator[Scored]:
+    for at in by_cost(np.minimum(row_sizes(left, i), row_sizes(right, j))):
+        pair, via, product = shared_columns(left, i[at], right, j[at])
+        around, row = _links_of_columns(graph, new, 1, via)
+        yield pair + at.start, via, product / around.sum(axis=1)[row]
+
+
+def _by_own_targets(
+    graph: Graph,
+    new: NewData,
+    left: sparse.csr_array,
+    i: Rows,
+    right: sparse.csr_array,
+    j: Rows,
+    targets: NDArray[Any],
+) -> Iterator[Scored]:
+    """The cosine of each of the source's targets with the pair's."""
+    sources, row = _links_of_columns(graph, new, 0, right.indices)
+    shape = right.shape[0], sources.shape[0]
+    to_sources = sparse.csr_array((np.ones(len(row)), row, right.indptr), shape)
+    n_own, n_reached = row_sizes(left, i), (to_sources @ np.diff(sources.indptr))[j]
+    is_narrowed = (n_own > _MANY_LINKS) & (n_reached < n_own)
+    unit = RowTable.of(_unit(right), np.float64)
+    for at in by_cost(np.where(is_narrowed, n_reached, n_own)):
+        plain, narrowed = (
+            at.start + np.flatnonzero(m[at]) for m in (~is_narrowed, is_narrowed)
         )
-        own = left[part.source.codes]
-        found = (own if graph.bipartite else own * right[part.target.codes]).tocoo()
-        column, columns = pd.factorize(found.col)
-        ids = new.column_ids(graph, 1, columns)
-        around = _links(graph, new, 1, ids)
-        if graph.bipartite:
-            (share,) = inner_products(
-                [_unit(right)], part.target.codes[found.row], _unit(around), column
-            )
-            share[ids[column] == part.target.values()[found.row]] = 0
-        else:
-            share = 1 / around.sum(axis=1)[column]
-        weight = found.data * share
-        rows, _ = best_rows((found.row, found.col, weight), k)
-        rows = rows[weight[rows] > 0]
-        source, target = (
-            end.values()[found.row[rows]] for end in (part.source, part.target)
-        )
-        tables.append(
-            pd.DataFrame(
-                {
-                    "source": source,
-                    "target": target,
-                    "via": ids[column[rows]],
-                    "weight": weight[rows],
-                }
-            )
-        )
-    return pd.concat(tables, ignore_index=True)
+        own, reached = left[i[plain]].tocoo(), to_sources[j[narrowed]] @ sources
+        some = shared_columns(left, i[narrowed], reached, np.arange(len(narrowed)))
+        pair, via = np.r_[plain[own.row], narrowed[some[0]]], np.r_[own.col, some[1]]
+        around, row = _links_of_columns(graph, new, 1, via)
+        others = RowTable.of(_unit(around), np.float64)
+        cosine = inner_products(unit, j[pair], others, row, right.shape[1])
+        cosine[new.column_ids(graph, 1, via) == targets[pair]] = 0
+        yield pair, via, cosine.clip(max=1)
 
 
 def similar_by_links(graph: Graph, request: Request, k: int) -> Scored:

@@ -12,9 +12,8 @@ from sklearn.metrics import recall_score
 from sklearn.pipeline import make_pipeline, make_union
 
 from sklearn_sips import NeighborhoodFeatures
-from sklearn_sips.graph import _sparse
-from sklearn_sips.link_prediction.pair_features import _pagerank
 from sklearn_sips.model_selection import with_non_links
+from sklearn_sips.neighborhood import _pagerank
 
 
 def described(edges, pairs, **params):
@@ -29,17 +28,15 @@ def three_paths(graph, u, v):
     )
 
 
-@given(seed=st.integers(0, 999), budget=st.sampled_from([40, 2**21]))
-def test_the_counts_are_networkxs(seed, budget):
+@given(seed=st.integers(0, 999))
+def test_the_counts_are_networkxs(seed):
     graph = nx.gnm_random_graph(60, 50, seed=seed)
     # Two hubs, whose paths are counted another way.
     graph.add_edges_from((hub, i) for hub in (0, 1) for i in range(hub + 1, 45))
     graph.remove_nodes_from(list(nx.isolates(graph)))
     pairs = np.random.default_rng(seed).choice(list(graph), (30, 2)).tolist()
     pairs = [(0, 1), (0, 5), *((u, v) for u, v in pairs if u != v)]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_sparse, "BUDGET", budget)
-        table = described(list(graph.edges), pairs, pagerank_tol=0.01)
+    table = described(list(graph.edges), pairs, pagerank_tol=0.01)
     for name, index in [
         ("jaccard", nx.jaccard_coefficient),
         ("adamic_adar", nx.adamic_adar_index),
@@ -64,8 +61,7 @@ def test_the_counts_are_networkxs(seed, budget):
 @pytest.mark.parametrize(("tol", "atol"), [(1e-8, 1e-9), (1e-4, 1e-4)])
 @pytest.mark.parametrize("budget", [100, 2**21])
 def test_pagerank_is_networkxs(tol, atol, budget, monkeypatch):
-    monkeypatch.setattr(_sparse, "BUDGET", budget)
-    monkeypatch.setattr(_pagerank, "BUDGET", budget)
+    monkeypatch.setattr(_pagerank, "_BUDGET", budget)
     graph = nx.karate_club_graph()
     pairs = [(u, v) for u in (0, 11, 25) for v in graph]
     table = described(

@@ -25,7 +25,7 @@ from sklearn_sips import (
 from sklearn_sips.graph import HoldOut
 from sklearn_sips.link_prediction import _examples
 from sklearn_sips.link_prediction._weighting import weigh
-from sklearn_sips.link_prediction.pair_features import PairFeatures, _node_rows
+from sklearn_sips.link_prediction.pair_features import PairFeatures
 from sklearn_sips.metrics import link_scorer
 from sklearn_sips.model_selection import EdgeKFold, with_non_links
 

@@ -1,11 +1,8 @@
-"""The features of a pair of nodes, in versioned sets."""
+"""The features of a pair of ids: the engine's, and those of vectors and times."""
 
+from ._changed import by_pair, split_changed
 from ._content import UnitFeatures
-from ._feature_set import FeatureSet, feature_set_for
-from ._groups import groups
-from ._neighborhood import Neighborhood
-from ._node_rows import NodeRows, WholeGraph
-from ._recency import PATH_SCALES, Log, Timeline
+from ._recency import PATH_SCALES, History, Log
 from ._table import PairFeatures
 
 __all__: list[str] = []

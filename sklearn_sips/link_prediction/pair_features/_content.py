@@ -1,6 +1,6 @@
 """One side's node features, reduced to a few directions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,8 @@ from sklearn.utils.extmath import randomized_svd
 from ..._memory import chunks
 from ...encoders import Vectors, unit_rows
 from ...features import Matrix
-from ...graph import Mask, Rows, row_products
+from ...graph import Mask, Rows
+from ...neighborhood import RowTable, dense_products, inner_products
 from ...persistence import record
 
 # The directions kept for the regression: many, since rare words tell much.
@@ -55,6 +56,14 @@ class UnitFeatures:
             directions = np.eye(rows.shape[1], dtype=np.float32)
         return cls(rows, directions.T, rows[linked].mean(axis=0) @ directions.T)
 
+    def extended(self, matrix: Matrix) -> "UnitFeatures":
+        """With the rows that `matrix` has beyond these."""
+        added = unit_rows(matrix[self.rows.shape[0] :])
+        if sparse.issparse(self.rows):
+            rows = sparse.vstack([self.rows, sparse.csr_array(added)], "csr")
+            return replace(self, rows=sparse.csr_array(rows))
+        return replace(self, rows=np.vstack([self.rows, added]))
+
     def main_directions(self, n: int) -> Reduction:
         return Reduction(self.directions[:, :n], self.center[:n])
 
@@ -72,6 +81,6 @@ class UnitFeatures:
 def cosines(left: Matrix, i: Rows, right: Matrix, j: Rows) -> NDArray[np.float64]:
     """The cosine of ``left[i]`` and ``right[j]``, which have unit length."""
     if sparse.issparse(left):
-        return row_products(left.astype(np.float64), i, right.astype(np.float64), j)
-    parts = chunks(len(i), 1 + 2**20 // left.shape[1])
-    return np.concatenate([(left[i[c]] * right[j[c]]).sum(axis=1) for c in parts])
+        sides = RowTable.of(left), i, RowTable.of(right), j
+        return inner_products(*sides, left.shape[1], is_sorted=False)
+    return dense_products(left, i, right, j)

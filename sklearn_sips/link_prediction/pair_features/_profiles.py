@@ -12,12 +12,11 @@ from scipy import sparse
 from ..._memory import chunks
 from ...encoders import Vectors, unit_rows
 from ...graph import Rows
-from ._feature_set import FeatureSet
-from ._neighborhood import Columns
+from ...neighborhood import Columns, FeatureSet, dense_products
 
 
 @dataclass(frozen=True)
-class Outside:
+class NewNodes:
     """Nodes that the graph lacks or has changed: their vectors, and any links."""
 
     vectors: Vectors
@@ -34,10 +33,10 @@ def _damped(links: sparse.csr_array, vectors: Vectors) -> Vectors:
     return vectors * ((1 + np.diff(links.indptr)) ** -0.5).astype(np.float32)[:, None]
 
 
-class Profiles:
-    """Each node's direction after each of the feature set's rounds.
+class SmoothedCosines:
+    """Cosines after each of the feature set's rounds of averaging over neighbours.
 
-    Pairs come as node numbers. Number −1 − i is row i of that end's `Outside`.
+    Pairs come as node numbers. Number −1 − i is row i of that end's `NewNodes`.
     """
 
     def __init__(
@@ -61,7 +60,7 @@ class Profiles:
     def _kept_rounds(self) -> list[Vectors]:
         return [_damped(self.links, vectors) for vectors in self._rounds()][:-1]
 
-    def _directions_of(self, nodes: Outside) -> dict[int, Vectors]:
+    def _directions_of(self, nodes: NewNodes) -> dict[int, Vectors]:
         rounds = [nodes.vectors]
         for n in range(max(self.spec.rounds)):
             own = rounds[-1]
@@ -72,43 +71,37 @@ class Profiles:
             )
         return {n: unit_rows(rounds[n]) for n in self.spec.rounds}
 
-    def __call__(self, ends: Sequence[Rows], outside: Sequence[Outside]) -> Columns:
-        return self._columns(ends, [self._directions_of(nodes) for nodes in outside])
+    def __call__(self, ends: Sequence[Rows], new: Sequence[NewNodes]) -> Columns:
+        return self._columns(ends, [self._directions_of(nodes) for nodes in new])
 
-    def _columns(
-        self, ends: Sequence[Rows], outside: list[dict[int, Vectors]]
-    ) -> Columns:
+    def _columns(self, ends: Sequence[Rows], new: list[dict[int, Vectors]]) -> Columns:
         columns = {}
         for n_rounds, directions in self.directions.items():
-            cosines = np.empty(len(ends[0]))
-            for chunk in chunks(len(cosines), 1024):
-                left, right = (
-                    _take(directions, others[n_rounds], numbers[chunk])
-                    for numbers, others in zip(ends, outside, strict=True)
-                )
-                cosines[chunk] = (left * right).sum(axis=1)
+            sides = [
+                _table(directions, others[n_rounds], numbers)
+                for numbers, others in zip(ends, new, strict=True)
+            ]
+            cosines = dense_products(*sides[0], *sides[1])
             columns[f"{self.name}_cosine_{n_rounds}"] = cosines
         return columns
 
 
-class ContrastedProfiles(Profiles):
+class ContrastedCosines(SmoothedCosines):
     """Also the cosine after two rounds, less the ends' mean cosine with their nearest
-    nodes: a high cosine says less in a crowd."""
+    nodes: a high cosine says less in a dense region (CSLS; Conneau et al., 2018)."""
 
-    def _columns(
-        self, ends: Sequence[Rows], outside: list[dict[int, Vectors]]
-    ) -> Columns:
-        columns = super()._columns(ends, outside)
+    def _columns(self, ends: Sequence[Rows], new: list[dict[int, Vectors]]) -> Columns:
+        columns = super()._columns(ends, new)
         left, right = (
-            _take(self._crowding, self._crowding_of(others[2]), numbers)
-            for numbers, others in zip(ends, outside, strict=True)
+            _take(self._density, self._density_of(others[2]), numbers)
+            for numbers, others in zip(ends, new, strict=True)
         )
         contrast = columns[f"{self.name}_cosine_2"] - (left + right) / 2
         return {**columns, f"{self.name}_contrast": contrast}
 
     @cached_property
-    def _crowding(self) -> NDArray[np.float64]:
-        return self._crowding_of(self.directions[2])
+    def _density(self) -> NDArray[np.float64]:
+        return self._density_of(self.directions[2])
 
     @cached_property
     def _references(self) -> NDArray[np.float64]:
@@ -116,16 +109,24 @@ class ContrastedProfiles(Profiles):
         chosen = linked[:: 1 + len(linked) // self.spec.n_references]
         return self.directions[2][chosen].astype(np.float64)
 
-    def _crowding_of(self, directions: Vectors) -> NDArray[np.float64]:
-        crowding = np.empty(len(directions))
+    def _density_of(self, directions: Vectors) -> NDArray[np.float64]:
+        density = np.empty(len(directions))
         for chunk in chunks(len(directions), 2**14):
             cosines = np.sort(directions[chunk] @ self._references.T, axis=1)
             # The very nearest may be the node itself.
-            crowding[chunk] = cosines[:, -self.spec.n_nearest - 1 : -1].mean(axis=1)
-        return crowding
+            density[chunk] = cosines[:, -self.spec.n_nearest - 1 : -1].mean(axis=1)
+        return density
 
 
-def _take(inside: NDArray[Any], outside: NDArray[Any], numbers: Rows) -> NDArray[Any]:
-    taken = inside[numbers.clip(min=0)]
-    taken[numbers < 0] = outside[-1 - numbers[numbers < 0]]
+def _take(old: NDArray[Any], new: NDArray[Any], numbers: Rows) -> NDArray[Any]:
+    taken = old[numbers.clip(min=0)]
+    taken[numbers < 0] = new[-1 - numbers[numbers < 0]]
     return taken
+
+
+def _table(old: Vectors, new: Vectors, numbers: Rows) -> tuple[Vectors, Rows]:
+    """Vectors that include these nodes', and the row of each there."""
+    if not len(new):
+        return old, numbers
+    distinct, rows = np.unique(numbers, return_inverse=True)
+    return _take(old, new, distinct), rows

@@ -15,15 +15,13 @@ from ...graph import (
     Rows,
     adjacency_matrix,
     decay,
-    inner_products,
     pair_keys,
     take_rows,
     with_values,
 )
+from ...neighborhood import Columns, RowTable, WholeGraph, inner_products
 from ...serving import NewData
-from ._groups import groups
-from ._neighborhood import Columns
-from ._node_rows import WholeGraph
+from ._changed import split_changed
 
 # What stands for the age of something that never happened, in longest half-lives.
 _NEVER = 100.0
@@ -57,6 +55,15 @@ class Log:
             self.last_active.append(np.full(n + 1, -np.inf))
             np.maximum.at(self.last_active[role], nodes, self.last[links])
 
+    @cached_property
+    def most_active(self) -> dict[tuple[int, int], Rows]:
+        """By role and half-life: the nodes, from the most active to the least."""
+        return {
+            (role, i): _falling(self.activity[role][i, :-1])
+            for role in (0, 1)
+            for i in PATH_SCALES
+        }
+
     def find(self, source: IdColumn, target: IdColumn) -> Rows:
         """The link that each pair is, or -1."""
         graph = self.graph
@@ -80,14 +87,14 @@ class Log:
 
 
 @dataclass(frozen=True)
-class Timeline:
-    """The training log and any later one, each with its fading until `now`."""
+class History:
+    """The training log and any later one, each with its decay until `now`."""
 
     logs: list[tuple[Log, NDArray[np.float64]]]
     now: float
 
     @classmethod
-    def of(cls, log: Log, new: NewData) -> "Timeline":
+    def of(cls, log: Log, new: NewData) -> "History":
         logs = [log]
         if new.links is not None:
             if "log" not in new.links.cache:
@@ -110,6 +117,13 @@ class Timeline:
             ],
             axis=0,
         )
+
+    def most_active(self, role: int, ids: NDArray[Any], i: int) -> Rows:
+        """The positions of `ids`, by their falling activity at half-life `i`."""
+        log = self.logs[0][0]
+        if len(self.logs) == 1 and ids is log.graph.nodes[role].ids:
+            return log.most_active[role, i]
+        return _falling(self.activity(role, ids)[i])
 
     def _age(self, times: list[NDArray[Any]]) -> NDArray[np.float64]:
         longest = self.logs[0][0].half_lives[-2]
@@ -159,37 +173,48 @@ class Timeline:
         return with_values(total, np.log1p(total.data))
 
 
+def _falling(values: NDArray[Any]) -> Rows:
+    return np.argsort(-values.astype(np.float32), kind="stable")
+
+
+def _products(
+    left: sparse.csr_array, i: Rows, right: sparse.csr_array, j: Rows
+) -> NDArray[np.float64]:
+    right.sort_indices()
+    return inner_products(RowTable.of(left), i, RowTable.of(right), j, right.shape[1])
+
+
 def recency(
-    timeline: Timeline, whole: WholeGraph, pairs: EdgeList, new: NewData
+    history: History, whole: WholeGraph, pairs: EdgeList, new: NewData
 ) -> Columns:
     """The columns that the manual lists for a log."""
     graph, ends = whole.graph, (pairs.source, pairs.target)
     directed = graph.graph_type == "directed"
-    columns, sides = timeline.of_pairs(*ends, "history"), []
+    columns, sides = history.of_pairs(*ends, "history"), []
     if directed:
-        columns |= timeline.of_pairs(*ends[::-1], "reverse_history")
+        columns |= history.of_pairs(*ends[::-1], "reverse_history")
     decayed = {
-        i: [timeline.rows(role, end.uniques, i) for role, end in enumerate(ends)]
+        i: [history.rows(role, end.uniques, i) for role, end in enumerate(ends)]
         for i in PATH_SCALES
     }
     for role, end in enumerate(ends):
-        found = timeline.of_nodes(role, end.uniques, "activity")
+        found = history.of_nodes(role, end.uniques, "activity")
         if directed:
-            found |= timeline.of_nodes(1 - role, end.uniques, "reverse_activity")
+            found |= history.of_nodes(1 - role, end.uniques, "reverse_activity")
         sides.append({name: values[end.codes] for name, values in found.items()})
-        parts = groups(whole, role, end.uniques, new)
-        peers = sparse.vstack([nodes.peers[at] for _, nodes, at in parts], format="csr")
-        peers = peers[
-            np.argsort(np.concatenate([positions for positions, _, _ in parts]))
-        ]
+        parts = split_changed(whole, role, end.uniques, new)
+        peers = sparse.vstack(
+            [nodes.peers(at)[0].take(at, whole.size) for _, nodes, at in parts], "csr"
+        )
         peers = peers[:, role * whole.shift :][:, : graph.shape[role]]
+        row = np.argsort(np.concatenate([part.positions for part in parts]))[end.codes]
         for i, rows in decayed.items():
-            (sides[role][f"recent_votes_{i}"],) = inner_products(
-                [peers], end.codes, rows[1 - role], ends[1 - role].codes
+            sides[role][f"recent_votes_{i}"] = _products(
+                peers, row, rows[1 - role], ends[1 - role].codes
             )
     for i, (left, right) in decayed.items() if not graph.bipartite else ():
-        (columns[f"recent_paths_{i}"],) = inner_products(
-            [left], ends[0].codes, right, ends[1].codes
+        columns[f"recent_paths_{i}"] = _products(
+            left, ends[0].codes, right, ends[1].codes
         )
     for name in sides[0]:
         both = sides[0][name], sides[1][name]

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,19 +12,37 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ...embedding import FittedEmbedding
-from ...encoders import Vectors, unit_rows
+from ...encoders import InnerProduct, Vectors, unit_rows
 from ...features import FeatureMaps, Matrix
-from ...graph import EdgeList, Graph, Lookup, Rows, take_rows
+from ...graph import EdgeList, Graph, Rows, take_rows
+from ...neighborhood import (
+    Columns,
+    End,
+    FeatureSet,
+    WholeGraph,
+    dense_products,
+    structure,
+)
 from ...persistence import record
 from ...serving import NO_NEW_DATA, NewData
+from ._changed import by_pair, changed_rows, split_changed
 from ._content import Reduction, UnitFeatures, cosines
-from ._feature_set import FeatureSet
-from ._groups import changed_rows, groups
-from ._neighborhood import Columns, Neighborhood, as_table
-from ._node_rows import WholeGraph
-from ._profiles import ContrastedProfiles, Outside, Profiles
-from ._recency import Log, Timeline, recency
-from ._structure import End, structure
+from ._profiles import ContrastedCosines, NewNodes, SmoothedCosines
+from ._recency import History, Log, recency
+
+_column_index = lru_cache(64)(lambda names: pd.Index(list(names)))
+
+
+def _as_table(columns: Columns, names: Sequence[str], n_pairs: int) -> pd.DataFrame:
+    """In single precision, so that the order of a sum cannot tip a tree."""
+    values = np.empty((len(names), n_pairs), np.float32)
+    with np.errstate(over="ignore"):
+        for row, name in zip(values, names, strict=True):
+            row[:] = columns[name]
+    values.clip(-1e38, 1e38, out=values)
+    return pd.DataFrame(
+        values.T, columns=_column_index(tuple(names)).view(), copy=False
+    )
 
 
 @record("PairFeatures")
@@ -50,102 +68,133 @@ class PairFeatures:
         )
 
     @cached_property
-    def neighborhood(self) -> Neighborhood | WholeGraph:
-        if self.spec.exact:
-            return Neighborhood(self.graph, self.weighted, self.spec)
-        return WholeGraph(self.graph, self.spec)
-
-    @property
-    def _links(self) -> sparse.csr_array:
-        links = self.neighborhood.links
-        return links.matrix if isinstance(links, Lookup) else links
+    def whole(self) -> WholeGraph:
+        return WholeGraph(self.graph, self.spec, self.weighted)
 
     @cached_property
     def _log(self) -> Log:
         return Log(self.graph, self.spec.half_lives)
 
-    def timeline(self, new: NewData) -> Timeline | None:
-        return Timeline.of(self._log, new) if self.spec.half_lives else None
+    def history(self, new: NewData) -> History | None:
+        return History.of(self._log, new) if self.spec.half_lives else None
 
-    def whole_graph(self, new: NewData) -> WholeGraph | None:
-        """None under an exact feature set, which cannot take new links."""
-        if isinstance(self.neighborhood, WholeGraph):
-            return self.neighborhood
-        if new.links is not None:
+    def check_takes(self, new: NewData) -> None:
+        """An exact feature set cannot take new links."""
+        if self.spec.exact and new.links is not None:
             raise ValueError(
                 "An earlier release stored this LinkPredictor. Refit it to use links=."
             )
-        return None
 
-    def _structure(
-        self, pairs: EdgeList, rows: Sequence[Rows], new: NewData
+    def __call__(
+        self,
+        pairs: EdgeList,
+        new: NewData = NO_NEW_DATA,
+        names: Sequence[str] | None = None,
+    ) -> pd.DataFrame:
+        """The columns with these `names`; by default, those of the feature set."""
+        self.check_takes(new)
+        names = names or self.spec.names
+        if not len(pairs):  # The columns of any pair, and no row.
+            first = np.zeros(1, int)
+            return self(self.graph.pairs(first, first), names=names)[:0]
+        columns = self._columns(pairs, new, names)
+        return _as_table(columns, names or list(columns), len(pairs))
+
+    def all_names(self) -> tuple[str, ...]:
+        """The columns that this graph and embedding have."""
+        first = np.zeros(1, int)
+        return tuple(self._columns(self.graph.pairs(first, first), NO_NEW_DATA, ()))
+
+    def _columns(
+        self, pairs: EdgeList, new: NewData, names: Sequence[str] | None
     ) -> Columns:
-        if (whole := self.whole_graph(new)) is None:
-            return cast(Neighborhood, self.neighborhood)(*rows)
-        sides = []
-        for role, end in enumerate((pairs.source, pairs.target)):
-            found = []
-            for positions, nodes, places in groups(whole, role, end.uniques, new):
-                place = np.full(len(end.uniques), -1)
-                place[positions] = places
-                found.append((nodes, place[end.codes]))
-            sides.append(found)
+        """All names. The smoothed cosines are left empty unless they are in `names`,
+        since they need a pass over the whole graph."""
+        columns = self._structure(pairs, new)
+        if (history := self.history(new)) is not None:
+            columns |= recency(history, self.whole, pairs, new)
+        if self.labelled:
+            graph = self.graph
+            rows = graph.sources.rows(pairs.source), graph.targets.rows(pairs.target)
+            columns |= self._known_non_links(*rows)
+        if self.embedding is not None:
+            columns["embedding_similarity"] = self._similarity(pairs, new)
+            smoothed = [f"embedding_cosine_{n}" for n in self.spec.rounds]
+            columns |= dict.fromkeys(smoothed, np.empty(0))
+            if names is None or set(smoothed) & set(names):
+                columns |= self._embedding_cosines(pairs, new)
+        if any(self.node_features):
+            columns |= self._feature_cosines(pairs, new)
+        return columns
+
+    def _structure(self, pairs: EdgeList, new: NewData) -> Columns:
+        sides = [
+            by_pair(split_changed(self.whole, role, end.uniques, new), end.codes)
+            for role, end in enumerate((pairs.source, pairs.target))
+        ]
         columns: Columns = {}
         for (left, i), (right, j) in product(*sides):
-            if (at := (i >= 0) & (j >= 0)).any():
+            if (at := (i >= 0) & (j >= 0)).all():
+                return structure(End(left, i), End(right, j), self.weighted)
+            if at.any():
                 part = structure(End(left, i[at]), End(right, j[at]), self.weighted)
                 for name, values in part.items():
                     columns.setdefault(name, np.empty(len(pairs)))[at] = values
         return columns
 
-    def __call__(self, pairs: EdgeList, new: NewData = NO_NEW_DATA) -> pd.DataFrame:
-        if not len(pairs):  # The columns of any pair, and no row.
-            return self(self.graph.pairs(np.zeros(1, int), np.zeros(1, int)))[:0]
-        ends = pairs.source, pairs.target
-        rows = [
-            nodes.rows(end) for nodes, end in zip(self.graph.nodes, ends, strict=True)
-        ]
-        columns = self._structure(pairs, rows, new)
-        if (timeline := self.timeline(new)) is not None:
-            columns |= recency(
-                timeline, cast(WholeGraph, self.neighborhood), pairs, new
-            )
-        if self.labelled:
-            columns |= self._known_non_links(*rows)
-        # The ids that the graph lacks, or whose links have changed, are -1, -2, ...
-        outside, links, numbers = [], [], []
-        for role, (nodes, end) in enumerate(zip(self.graph.nodes, ends, strict=True)):
-            changed = new.changed(role, end.uniques)
-            is_new = (nodes.find(end.uniques) < 0) | (changed >= 0)
-            outside.append(end.uniques[is_new])
-            links.append(self._changed_links(role, changed[is_new], new))
-            inside = self.neighborhood.numbers(rows[role], role)
-            numbers.append(
-                np.where(is_new[end.codes], -is_new.cumsum()[end.codes], inside)
-            )
+    def _similarity(self, pairs: EdgeList, new: NewData) -> NDArray[np.float64]:
+        model = self.embedding
+        assert model is not None
+        if not isinstance(form := model.similarity, InnerProduct):
+            return model.h(pairs, new)
+        (left, i), (right, j) = (
+            (model.vectors_of(role, end.uniques, new), end.codes)
+            for role, end in enumerate((pairs.source, pairs.target))
+        )
+        h = dense_products(left, i, right, j, form.weights) + form.constant
+        return h + left[i, -1] + right[j, -1] if form.shifted else h
 
-        if (model := self.embedding) is not None:
-            columns["embedding_similarity"] = model.h(pairs, new)
+    def _new_nodes(self, pairs: EdgeList, new: NewData) -> tuple[Any, Any, Any]:
+        """For each role: the ids that the graph lacks or whose links have changed,
+        their links, and each pair's node number, in which they are -1, -2, ..."""
+        found = []
+        for role, end in enumerate((pairs.source, pairs.target)):
+            rows = self.graph.nodes[role].find(end.uniques)
+            changed = new.changed(role, end.uniques)
+            is_new = (rows < 0) | (changed >= 0)
+            numbers = np.where(is_new, -is_new.cumsum(), self.whole.numbers(rows, role))
+            links = self._changed_links(role, changed[is_new], new)
+            found.append((end.uniques[is_new], links, numbers[end.codes]))
+        ids, links, numbers = zip(*found, strict=True)
+        return ids, links, numbers
+
+    def _embedding_cosines(self, pairs: EdgeList, new: NewData) -> Columns:
+        ids, links, numbers = self._new_nodes(pairs, new)
+        sides = [NewNodes(self._embedded(r, ids[r], new), links[r]) for r in (0, 1)]
+        return self._smoothed_embedding(numbers, sides)
+
+    def _feature_cosines(self, pairs: EdgeList, new: NewData) -> Columns:
+        (ids, links, numbers), columns = self._new_nodes(pairs, new), {}
+        for side, reduction, smoothed in self._smoothed_features:
             sides = [
-                Outside(self._embedded(r, outside[r], new), links[r]) for r in (0, 1)
-            ]
-            columns |= self._embedding_profiles(numbers, sides)
-        for side, reduction, profiles in self._content_profiles:
-            sides = [
-                Outside(self._described(side, r, outside[r], new, reduction), links[r])
+                NewNodes(self._described(side, r, ids[r], new, reduction), links[r])
                 for r in (0, 1)
             ]
-            columns |= profiles(numbers, sides)
+            columns |= smoothed(numbers, sides)
         if self.node_features[0] is not None and not self.graph.bipartite:
-            columns |= self._feature_cosine(pairs, new)
-        return as_table({name: columns[name] for name in self.spec.names or columns})
+            left, right = (
+                (self.feature_rows(0, end.uniques, new), end.codes)
+                for end in (pairs.source, pairs.target)
+            )
+            columns["feature_cosine"] = cosines(*left, *right)
+        return columns
 
     def _changed_links(
         self, role: int, places: Rows, new: NewData
     ) -> sparse.csr_array | None:
-        if (places < 0).all() or (whole := self.whole_graph(new)) is None:
+        if (places < 0).all():
             return None
-        return take_rows(changed_rows(whole, role, new).links, places)
+        return take_rows(changed_rows(self.whole, role, new).link_matrix, places)
 
     def _known_non_links(self, source: Rows, target: Rows) -> Columns:
         """How often each end is in a known non-link, in number and in proportion."""
@@ -182,19 +231,19 @@ class PairFeatures:
         )
 
     @cached_property
-    def _embedding_profiles(self) -> Profiles:
+    def _smoothed_embedding(self) -> SmoothedCosines:
         sides = [
             self._embedded(s, self.graph.nodes[s].ids, NO_NEW_DATA) for s in self._sides
         ]
         vectors = np.vstack([*sides, 0 * sides[0][:1]])
-        return Profiles("embedding", vectors, self._links, self.spec)
+        return SmoothedCosines("embedding", vectors, self.whole.link_matrix, self.spec)
 
     @property
     def _sides(self) -> range:
         return range(2 if self.graph.bipartite else 1)
 
     @cached_property
-    def _content_profiles(self) -> list[tuple[int, Reduction, Profiles]]:
+    def _smoothed_features(self) -> list[tuple[int, Reduction, SmoothedCosines]]:
         """For each side, its features as they are, and what they predict of a node's
         surroundings. The second also places nodes that have few links or none."""
         found = []
@@ -204,20 +253,22 @@ class PairFeatures:
             name = "target_feature" if side else "feature"
             main = content.main_directions(self.spec.n_averaged)
             own = self._numbered(side, main(content.rows))
-            plain = Profiles(name, own, self._links, self.spec)
+            plain = SmoothedCosines(name, own, self.whole.link_matrix, self.spec)
             rows = np.flatnonzero(self.graph.linked[side])
             around = plain.directions[max(self.spec.rounds)][
-                self.neighborhood.numbers(rows, side)
+                self.whole.numbers(rows, side)
             ]
             learn = content.regression(rows, around, self.spec.ridge)
             own = self._numbered(side, learn(content.rows))
-            learnt = ContrastedProfiles(f"learnt_{name}", own, self._links, self.spec)
+            learnt = ContrastedCosines(
+                f"learnt_{name}", own, self.whole.link_matrix, self.spec
+            )
             found += [(side, main, plain), (side, learn, learnt)]
         return found
 
     def _numbered(self, side: int, own: Vectors) -> Vectors:
-        vectors = np.zeros((self.neighborhood.size, own.shape[1]), np.float32)
-        vectors[self.neighborhood.numbers(np.arange(len(own)), side)] = own
+        vectors = np.zeros((self.whole.size, own.shape[1]), np.float32)
+        vectors[self.whole.numbers(np.arange(len(own)), side)] = own
         return vectors
 
     def _described(
@@ -235,6 +286,8 @@ class PairFeatures:
         content = self.node_features[side]
         assert content is not None
         rows = self.graph.nodes[side].find(ids)
+        if (rows >= 0).all():
+            return content.rows[rows]
         parts = [(rows >= 0, content.rows[rows[rows >= 0]])]
         if (given := (rows < 0) & new.has_features(side, ids)).any():
             scaled = new.rows(side, ids[given], self.feature_maps)
@@ -243,13 +296,11 @@ class PairFeatures:
         placed = [place[:, np.flatnonzero(mask)].tocsr() @ part for mask, part in parts]
         return sum(placed[1:], placed[0])
 
-    def _feature_cosine(self, pairs: EdgeList, new: NewData) -> Columns:
-        left, right = (
-            self.feature_rows(0, end.uniques, new)
-            for end in (pairs.source, pairs.target)
-        )
-        return {
-            "feature_cosine": cosines(
-                left, pairs.source.codes, right, pairs.target.codes
-            )
-        }
+    def reduced_features(self, ids: Any, new: NewData) -> Vectors:
+        """The main directions of the features of `ids`."""
+        content = self.node_features[0]
+        assert content is not None
+        if ids is self.graph.sources.ids:
+            return self._smoothed_features[0][2].vectors[:-1]
+        reduce = content.main_directions(self.spec.n_averaged)
+        return reduce(self.feature_rows(0, ids, new))

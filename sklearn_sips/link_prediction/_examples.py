@@ -17,11 +17,14 @@ from ..graph import (
     Lookup,
     Mask,
     NonLinkSampler,
+    Pairs,
     PairSet,
     Rows,
+    adjacency_matrix,
     relative,
 )
 from ..serving import NO_NEW_DATA, Request
+from ._fallback import ValidationLists
 from ._shortlist import shortlist
 from .pair_features import PairFeatures
 
@@ -35,6 +38,8 @@ _N_UNIFORM, _N_SHORTLISTED = 1.5, 6.0
 # One node's shortlist is drawn from for this many hidden links.
 _LINKS_PER_LIST = 6
 _MIN_LISTS = 500
+# The shortlists on which the ranker is compared with the heuristics, in all repeats.
+_N_VALIDATION_LISTS = 1000
 # The share of the examples that calibrate the classifier instead of training it.
 _CALIBRATION_SHARE = 0.15
 
@@ -45,30 +50,37 @@ class Examples:
 
     Non-links are drawn far more often from the top of the shortlists than from all
     pairs. `inverse_rate` undoes that: it is the number of pairs that each row
-    represents.
+    represents. The `held` rows are for validation, and `lists` has the shortlists
+    around some of the links among them.
     """
 
     table: pd.DataFrame
     kind: NDArray[np.int8]
     sample_weight: NDArray[Any]
     inverse_rate: NDArray[Any]
+    held: Mask
+    lists: ValidationLists | None = None
 
     @classmethod
     def join(cls, parts: list["Examples"]) -> "Examples":
+        lists = [part.lists for part in parts if part.lists is not None]
         return cls(
             pd.concat([part.table for part in parts], ignore_index=True),
             np.concatenate([part.kind for part in parts]),
             np.concatenate([part.sample_weight for part in parts]),
             np.concatenate([part.inverse_rate for part in parts]),
+            np.concatenate([part.held for part in parts]),
+            ValidationLists.join(lists) if lists else None,
         )
 
-    def hold_out(self, rng: np.random.Generator) -> Mask:
-        """The same share of each kind."""
-        held = np.zeros(len(self.kind), dtype=bool)
-        for kind in range(4):
-            rows = rng.permutation(np.flatnonzero(self.kind == kind))
-            held[rows[: round(_CALIBRATION_SHARE * len(rows))]] = True
-        return held
+
+def _hold_out(kind: NDArray[np.int8], rng: np.random.Generator) -> Mask:
+    """The same share of each kind."""
+    held = np.zeros(len(kind), dtype=bool)
+    for own in range(4):
+        rows = rng.permutation(np.flatnonzero(kind == own))
+        held[rows[: int(_CALIBRATION_SHARE * len(rows) + rng.random())]] = True
+    return held
 
 
 def auto_repeats(n_links: int, fraction: float, has_features: bool) -> int:
@@ -101,9 +113,39 @@ def make_examples(
     weight = np.ones(len(kind))
     weight[kind <= KNOWN] = relative(np.r_[links.sample_weight, known.sample_weight])
     table = features(graph.pairs(source, target))
-    return Examples(
-        table, kind, weight, np.r_[np.ones(len(links) + len(known)), inverse_rate]
+    inverse_rate = np.r_[np.ones(len(links) + len(known)), inverse_rate]
+    held, lists = _hold_out(kind, rng), None
+    # The heuristics know nothing of times, so a log has no use for them.
+    if graph.events is None and held[: len(links)].any():
+        lists = _validation_lists(features, links, held[: len(links)], size, rng)
+    return Examples(table, kind, weight, inverse_rate, held, lists)
+
+
+def _validation_lists(
+    features: PairFeatures,
+    links: Pairs,
+    held: Mask,
+    size: int,
+    rng: np.random.Generator,
+) -> ValidationLists:
+    """Shortlists with the `held` ones of the hidden `links`, and without the others."""
+    graph = features.graph
+    wanted, trained = (
+        adjacency_matrix(
+            part.source, part.target, graph.shape, symmetric=graph.symmetric
+        )
+        for part in (links[held], links[~held])
     )
+    n_wanted = np.diff(wanted.indptr)
+    n_lists = max(100, _N_VALIDATION_LISTS * len(links) // ENOUGH_LINKS)
+    queries = np.sort(rng.permutation(np.flatnonzero(n_wanted))[:n_lists])
+    request = Request(0, graph.sources.ids[queries], graph.targets)
+    node, candidate, _ = shortlist(features, request, size)
+    kept = Lookup(trained)(queries[node], candidate) == 0
+    node, candidate = node[kept], candidate[kept]
+    is_hit = Lookup(wanted)(queries[node], candidate) != 0
+    table = features(request.pairs(node, candidate))
+    return ValidationLists(table, node, is_hit, n_wanted[queries])
 
 
 def _non_links(

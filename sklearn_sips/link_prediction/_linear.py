@@ -66,7 +66,7 @@ class LinearScore:
             terms = np.log1p(values[rows] / self.unit[:, None])
             return (self.weights[:, None] * terms).sum(axis=0)
         score = asinh_sums(values, rows, self.unit, self.weights[:n])
-        if _N_EVENTS in names:
+        if len(self.weights) > n:
             at = values[names.index(_N_EVENTS)] > 0
             again = asinh_sums(values[:, at], rows, self.unit, self.weights[n:-1])
             score[at] += again + self.weights[-1]

@@ -20,6 +20,7 @@ from .._calibration import Calibration
 from ..graph import Mask
 from ..persistence import record
 from ._examples import KNOWN, LINK, SHORTLISTED, UNIFORM, Examples
+from ._fallback import choose_fallback
 from ._linear import LinearScore
 from ._trees import Trees
 from ._weighting import fit_offset, weigh
@@ -58,24 +59,26 @@ class Ranker:
 
     `mixed` calibrates the classifier on the examples as they were weighted. It is
     averaged with the `linear` model of the same examples. Adding the `offset` undoes
-    the weighting. `final` then calibrates against
-    uniform or known non-links. `held_out` and `is_link` are examples that it never saw.
+    the weighting. A `fallback` heuristic may take a share of the result. `final` then
+    calibrates against uniform or known non-links. `held_out` and `is_link` are examples
+    that the classifier never saw.
     """
 
     classifier: Any
     mixed: Calibration
-
     final: Calibration
     held_out: pd.DataFrame
     is_link: Mask
     linear: LinearScore | None = None
     offset: LinearScore | None = None
+    fallback: LinearScore | None = None
+    fallback_share: float = 0.0
 
     @classmethod
     def fit(
-        cls, classifier: Any, examples: Examples, held: Mask, rng: np.random.Generator
+        cls, classifier: Any, examples: Examples, rng: np.random.Generator
     ) -> "Ranker":
-        table, kind = examples.table, examples.kind
+        table, kind, held = examples.table, examples.kind, examples.held
         is_link, n_each = kind == LINK, np.bincount(kind, minlength=4)
         # Known non-links are the kind that users ask about, if there are enough.
         use_known = n_each[KNOWN] >= max(_MIN_EXAMPLES, n_each[LINK] / 50)
@@ -83,6 +86,10 @@ class Ranker:
         ranker = cls(None, plain, plain, table[:0], is_link[:0])
         if min(n_each[LINK], n_each[KNOWN] + n_each[UNIFORM]) >= _MIN_EXAMPLES:
             ranker = ranker.trained(classifier, examples, held, use_known, rng)
+        # Against known non-links, the task is not the heuristics'.
+        if (lists := examples.lists) and len(lists.node) and not use_known:
+            fallback, share = choose_fallback(lists, ranker(lists.table))
+            ranker = replace(ranker, fallback=fallback, fallback_share=share)
 
         held = held | (ranker.classifier is None)
         held &= (kind <= KNOWN) if use_known else (kind != SHORTLISTED)
@@ -144,7 +151,8 @@ class Ranker:
             z = (z + self.linear(table)) / 2
         if self.offset is not None:
             z += self.offset(table)
-
+        if self.fallback is not None:
+            z += self.fallback_share * (self.fallback(table) - z)
         return self.final.log_odds(z)
 
     def _raw(self, table: pd.DataFrame) -> NDArray[np.float64]:

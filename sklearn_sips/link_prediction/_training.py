@@ -26,7 +26,7 @@ from ..embedding import (
     fit_prepared,
 )
 from ..features import GraphParameters, PreparedGraph, check_graph_parameters
-from ..graph import EdgeList, HoldOut, Mask, choose_hidden, latest_periods
+from ..graph import EdgeList, HoldOut, choose_hidden, latest_periods
 from ..neighborhood import announce_compiling, feature_set_for
 from ..persistence import shallow_copy
 from ..serving import ProbabilityCalibrator, with_model
@@ -36,9 +36,9 @@ from ._ranker import Ranker, default_classifier, takes_weights
 from ._trees import Trees
 from .pair_features import PairFeatures, UnitFeatures
 
-# The default classifier does without these. The first needs a pass over the whole graph
-# after every update, and the second depends on the unit of the weights.
-_UNREAD = "embedding_cosine_", "strength_"
+# The smoothed cosines need a pass over the whole graph after loading and after every
+# update. They add about .003 to the NDCG, so only graphs up to this size pay for them.
+_MAX_SMOOTHED_LINKS = 100_000
 _OWNED = [f.name for f in fields(GraphParameters) if f.name != "handle_unknown"]
 
 
@@ -92,7 +92,7 @@ def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> FittedPred
         fitted = replace(whole, embedding=model)
         names = read = fitted.all_names()
         if predictor.classifier is None:
-            read = tuple(name for name in names if not name.startswith(_UNREAD))
+            read = _default_columns(names, len(graph.links))
         whole = replace(whole, spec=replace(whole.spec, names=read))
         tasks = [
             delayed(make_examples)(
@@ -102,12 +102,10 @@ def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> FittedPred
         ]
         parts = run_tasks(tasks, predictor.n_jobs, bar)
         examples = Examples.join(parts)
-        held = examples.hold_out(rng)
-        ranker = Ranker.fit(classifier, examples, held, rng)
+        ranker = Ranker.fit(classifier, examples, rng)
         calibrator = _calibrator(
             ranker,
             examples,
-            held,
             None if graph.events else len(hold_outs) * len(graph.links),
         )
         bar.update()
@@ -118,6 +116,12 @@ def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> FittedPred
     return FittedPredictor(
         replace(whole, spec=spec, embedding=model), embedding, ranker, share, calibrator
     )
+
+
+def _default_columns(names: tuple[str, ...], n_links: int) -> tuple[str, ...]:
+    """Those that the default classifier reads: none is in the unit of the weights."""
+    unread = "strength_", *["embedding_cosine_"] * (n_links > _MAX_SMOOTHED_LINKS)
+    return tuple(name for name in names if not name.startswith(unread))
 
 
 def _hold_outs(
@@ -140,10 +144,10 @@ def _hold_outs(
 
 
 def _calibrator(
-    ranker: Ranker, examples: Examples, held: Mask, n_links: int | None
+    ranker: Ranker, examples: Examples, n_links: int | None
 ) -> ProbabilityCalibrator | None:
-    """Weighted, the `held` examples are a sample of all pairs, suggestions included."""
-    rows, is_link = held & (examples.kind != KNOWN), examples.kind == LINK
+    """Weighted, the held-out examples are a sample of all pairs, suggestions included."""
+    rows, is_link = examples.held & (examples.kind != KNOWN), examples.kind == LINK
     if not rows.any():
         return None
     h, share = (

@@ -220,6 +220,7 @@ def _add_truncated(
         "pagerank_per_link": (from_u / degree_v + from_v / degree_u) / 2,
         "walk_overlap": sums.walk_overlap,
         "votes": votes[0] + votes[1],
+        "pagerank_symmetric": (from_u * u["strength"] + from_v * v["strength"]) / 2,
     }
     if not whole.graph.bipartite:
         count = sums.common_neighbors

@@ -47,7 +47,8 @@ RECORDS = {
         "n_references n_nearest ridge n_peers n_embedded half_lives free_steps "
         "min_hub_degree hub_steps given_strength local_shortlist",
         "UnitFeatures": "rows directions center",
-        "Ranker": "classifier mixed final held_out is_link linear offset",
+        "Ranker": "classifier mixed final held_out is_link linear offset fallback "
+        "fallback_share",
         "LinearScore": "unit weights low high columns scale",
         "Trees": "estimator columns baseline sizes nodes attributes",
     }.items()

@@ -42,7 +42,8 @@ def test_no_example_is_a_link_that_its_inputs_had_seen(graph_type, monkeypatch):
     describe, seen = PairFeatures.__call__, []
 
     def spy(self, pairs):
-        rows = pairs.source.codes, pairs.target.codes
+        graph = self.graph
+        rows = graph.sources.rows(pairs.source), graph.targets.rows(pairs.target)
         seen.append(
             [
                 g.link_set.contains(*rows).sum()
@@ -53,7 +54,7 @@ def test_no_example_is_a_link_that_its_inputs_had_seen(graph_type, monkeypatch):
 
     monkeypatch.setattr(PairFeatures, "__call__", spy)
     model = predictor(graph_type=graph_type, n_repeats=3).fit(TRAIN)
-    assert seen == [[0, 0]] * 3
+    assert seen == [[0, 0]] * 6  # The examples, and the validation lists.
     assert model.embedding_.adjacency_.nnz == model.adjacency_.nnz >= len(TRAIN)
 
 
@@ -288,7 +289,7 @@ def test_a_few_known_non_links_are_not_drowned_by_the_sampled_ones():
     kind = np.repeat(
         [_examples.LINK, _examples.KNOWN, _examples.UNIFORM], [100, 10, 150]
     )
-    examples = _examples.Examples(None, kind, np.ones(260), np.ones(260))
+    examples = _examples.Examples(None, kind, np.ones(260), np.ones(260), None)
     weight = weigh(examples, np.zeros(260), use_known=True)
     assert weight[kind == _examples.KNOWN].sum() == weight[kind == _examples.LINK].sum()
 
@@ -326,11 +327,14 @@ def test_the_columns_of_the_transformer_have_its_values(graph_type):
             )
 
 
-def test_a_hub_is_not_stepped_through(monkeypatch):
-    monkeypatch.setattr(_node_rows, "_FREE_STEPS", 0)
+def test_a_hub_is_not_stepped_through():
     star = [(0, leaf) for leaf in range(1, 3000)]
     model = predictor(embedding="drop").fit(
         [*star, *((i, i + 1) for i in range(1, 2999))]
     )
-    assert model._model.features.neighborhood.peers.nnz < 10 * 3000
-    assert model.pair_features([(5, 7), (5, 900)]).common_neighbors.tolist() == [2, 1]
+    table = model.pair_features([(5, 7), (5, 900), (5, 8)])
+    assert table.common_neighbors.tolist() == [2, 1, 1]
+    assert table.three_paths.tolist() == [0, 0, 1]
+    assert table.peer_mass_low.tolist() == pytest.approx(
+        [(2 / 3) ** 2 / 2 + 4 / 8997] * 3, rel=0.01
+    )

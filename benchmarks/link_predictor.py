@@ -1,8 +1,5 @@
 """An untuned LinkPredictor, under the protocols of the published tables."""
 
-import os
-import subprocess
-import sys
 from pathlib import Path
 from time import process_time
 
@@ -170,18 +167,6 @@ def large_graph(run: Run) -> None:
     )
 
 
-def against_checkout(run: Run) -> None:
-    """Beside the checkout of an earlier release, in the folder that EARLIER names."""
-    for label, folder in (
-        ("earlier", os.environ["EARLIER"]),
-        ("this", Path(__file__).parents[1]),
-    ):
-        script = Path(__file__).parent / "peers/predictor_times.py"
-        env = {**os.environ, "PYTHONPATH": str(folder), "OMP_NUM_THREADS": "1"}
-        print(label, flush=True)
-        subprocess.run([sys.executable, script, run.data], env=env, check=True)
-
-
 if __name__ == "__main__":
     main(
         __doc__,
@@ -192,5 +177,4 @@ if __name__ == "__main__":
         unseen_nodes,
         recommend,
         large_graph,
-        against_checkout,
     )

@@ -5,7 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
-from sklearn.utils import gen_batches
 
 # Requests below this are not worth the look at the system.
 _TRIVIAL_BYTES = 2**26
@@ -48,4 +47,5 @@ def check_memory(n_bytes: float, what: str, advice: str) -> None:
 
 def chunks(n: int, size: int = 8192) -> Iterator[slice]:
     """Slices that cover ``range(n)``; one even if `n` is 0, so results have a shape."""
-    return gen_batches(max(n, 1), size)
+    n = max(n, 1)
+    return (slice(start, min(start + size, n)) for start in range(0, n, size))

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ..persistence import record
 
 _N_SHOWN = 5
+_FEW = 256
 
 
 def show_ids(ids: Sequence[Any] | NDArray[Any]) -> str:
@@ -140,10 +141,28 @@ class NodeIndex:
     def _lookup(self) -> pd.Index:
         return pd.Index(self.ids, dtype=self.ids.dtype)
 
+    @cached_property
+    def _is_sorted(self) -> bool:
+        ids = self.ids
+        return (
+            ids.dtype == np.int64 and len(ids) > 0 and bool((ids[1:] > ids[:-1]).all())
+        )
+
+    @cached_property
+    def _row_of(self) -> dict[Any, int]:
+        return {item: row for row, item in enumerate(self.ids.tolist())}
+
     def find(self, ids: NDArray[Any]) -> NDArray[np.intp]:
         """The row of each id, or -1."""
         if ids is self.ids:
             return np.arange(len(ids))
+        if len(ids) <= _FEW:  # A call of pandas costs as much as this many ids.
+            if ids.dtype == np.int64 and self._is_sorted:
+                rows = np.minimum(self.ids.searchsorted(ids), len(self) - 1)
+                return np.where(self.ids[rows] == ids, rows, -1)
+            if len(self) <= _FEW or not len(ids):
+                found = (self._row_of.get(i, -1) for i in ids.tolist())
+                return np.fromiter(found, np.intp, len(ids))
         if ids.dtype == object and self.ids.dtype != object:
             # Asked for a string, pandas would turn all of our integers into objects.
             rows = np.full(len(ids), -1, np.intp)

@@ -69,11 +69,17 @@ class Lookup:
 
 def take_rows(matrix: sparse.csr_array, rows: Rows) -> sparse.csr_array:
     """These rows; -1 is an empty one."""
-    found = matrix[rows[rows >= 0]]
-    indptr = found.indptr[np.r_[0, np.cumsum(rows >= 0)]]
-    return sparse.csr_array(
-        (found.data, found.indices, indptr), (len(rows), matrix.shape[1])
-    )
+    if len(rows) > 64:
+        found = matrix[rows[rows >= 0]]
+        indptr = found.indptr[np.r_[0, np.cumsum(rows >= 0)]]
+        parts = found.data, found.indices, indptr
+    else:  # SciPy's checks would take most of the time.
+        starts = matrix.indptr[rows]
+        sizes = np.where(rows < 0, 0, matrix.indptr[rows + 1] - starts)
+        indptr = np.concatenate([[0], sizes.cumsum()]).astype(matrix.indptr.dtype)
+        at = np.arange(indptr[-1]) + (starts - indptr[:-1]).repeat(sizes)
+        parts = matrix.data[at], matrix.indices[at], indptr
+    return sparse.csr_array(parts, (len(rows), matrix.shape[1]))
 
 
 def with_values(matrix: sparse.csr_array, values: NDArray[Any]) -> sparse.csr_array:

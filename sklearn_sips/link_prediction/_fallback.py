@@ -20,7 +20,9 @@ _HEURISTICS = (
 _SHARES = 0.25, 0.5, 0.95
 _K = 20
 # A mix must be ahead by this many standard errors, as many are tried.
-_MARGIN = 1.5
+_MARGIN = 2.0
+# Fewer lists than this tell too little.
+_MIN_LISTS = 50
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ def choose_fallback(
     raises their NDCG most; or None and 0."""
     own, best = lists.ndcg(scores), 0.0
     chosen: tuple[LinearScore | None, float] = None, 0.0
-    for name in _HEURISTICS:
+    for name in _HEURISTICS if len(own) >= _MIN_LISTS else ():
         if name not in lists.table or not (values := lists.table[name]).any():
             continue
         unit = np.array([values[values > 0].quantile(0.02)], np.float64)

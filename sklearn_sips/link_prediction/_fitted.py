@@ -83,7 +83,7 @@ class FittedPredictor:
         for chunk in chunks(len(request.nodes), n_at_once):
             part = replace(request, nodes=request.nodes[chunk])
             i, j, _ = shortlist(self.features, part, size)
-            h = self.h(part.pairs(i, j), part.new)
+            h = self.h(part.pairs(i, j), part.new) if len(i) else np.empty(0)
             best = _among_best(i, h, k)
             found.append((i[best] + chunk.start, j[best], h[best]))
         node, candidate, h = map(np.concatenate, zip(*found, strict=True))

@@ -76,7 +76,7 @@ def _by_links(
         for found in candidate_lists(nodes, at, role, position, k[queries]):
             start, stop = np.zeros((2, len(k)), np.uint64)
             start[queries], stop[queries] = found.start, found.stop
-            yield found._replace(start=start, stop=stop)
+            yield RowTable(start, stop, found.columns, found.values)
 
 
 def _in_order(order: Rows, excluded: RowTable, nodes: Rows, size: int) -> RowTable:

@@ -10,11 +10,11 @@ from ._forest import Forest
 from ._heuristics import CELLS, HEURISTICS
 from ._node_rows import NodeRows, WholeGraph
 from ._products import (
+    asinh_sums,
     dense_products,
     fuse,
     inner_products,
     shared_columns,
-    asinh_sums,
 )
 from ._rows import RowTable
 from ._structure import Columns, End, exact_names, structure

@@ -49,6 +49,8 @@ class FeatureSet:
     given_strength: bool = False
     #: Whether a shortlist searches all nodes only if the walks find too few.
     local_shortlist: bool = False
+    #: Whether cosines are summed in double precision. Trees may split on the rounding.
+    precise_cosines: bool = False
 
 
 def feature_set_for(graph: Graph) -> FeatureSet:
@@ -74,4 +76,5 @@ def feature_set_for(graph: Graph) -> FeatureSet:
         hub_steps=16.0,
         given_strength=True,
         local_shortlist=True,
+        precise_cosines=True,
     )

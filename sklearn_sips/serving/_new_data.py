@@ -50,8 +50,10 @@ class NewData:
         rows.resize(added.shape)
         has_added = np.repeat(np.diff(added.indptr) > 0, np.diff(rows.indptr))
         rows.data = np.where(has_added, rows.data * self.links.decay, rows.data)
-        rows = rows + added
-        return rows if with_unknown else rows[:, : graph.shape[1 - role]]
+        rows = rows + added if rows.nnz else added
+        if not with_unknown:
+            rows.resize(len(ids), graph.shape[1 - role])
+        return rows
 
     def column_ids(self, graph: Graph, role: int, columns: Rows) -> NDArray[Any]:
         """The ids of such columns, which are nodes in `role`."""

@@ -64,7 +64,7 @@ class NewLinks:
             symmetric=graph.symmetric,
             weight=weight.astype(np.float32),
         )
-        self._links = own, own.T.tocsr()
+        self._links = own, own if graph.symmetric else own.T.tocsr()
 
     def _check_unknown_ids(self) -> None:
         """Refuse ids of the wrong type or side, and warn of a far later time."""
@@ -103,12 +103,8 @@ class NewLinks:
 
     def links_of(self, role: int, ids: NDArray[Any]) -> sparse.csr_array:
         """A row for each of `ids`, with the strengths of its added links."""
-        rows = take_rows(self._links[role], self.added.nodes[role].find(ids)).tocoo()
+        rows = take_rows(self._links[role], self.added.nodes[role].find(ids))
         shape = len(ids), self.graph.shape[1 - role] + len(self.unknown_ids(1 - role))
-        return adjacency_matrix(
-            rows.row,
-            self.columns[1 - role][rows.col],
-            shape,
-            symmetric=False,
-            weight=rows.data,
-        )
+        parts = rows.data, self.columns[1 - role][rows.indices], rows.indptr
+        (rows := sparse.csr_array(parts, shape)).sort_indices()
+        return rows

@@ -78,9 +78,14 @@ class UnitFeatures:
         return Reduction(self.directions @ weights, self.center @ weights)
 
 
-def cosines(left: Matrix, i: Rows, right: Matrix, j: Rows) -> NDArray[np.float64]:
+def cosines(
+    left: Matrix, i: Rows, right: Matrix, j: Rows, precise: bool
+) -> NDArray[np.float64]:
     """The cosine of ``left[i]`` and ``right[j]``, which have unit length."""
     if sparse.issparse(left):
         sides = RowTable.of(left), i, RowTable.of(right), j
         return inner_products(*sides, left.shape[1], is_sorted=False)
-    return dense_products(left, i, right, j)
+    if precise:
+        return dense_products(left, i, right, j)
+    parts = chunks(len(i), 1024)
+    return np.concatenate([(left[i[c]] * right[j[c]]).sum(axis=1) for c in parts])

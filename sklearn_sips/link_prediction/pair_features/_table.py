@@ -27,8 +27,8 @@ from ...persistence import record
 from ...serving import NO_NEW_DATA, NewData
 from ._changed import by_pair, changed_rows, split_changed
 from ._content import Reduction, UnitFeatures, cosines
-from ._profiles import ContrastedCosines, NewNodes, SmoothedCosines
 from ._recency import History, Log, recency
+from ._smoothing import ContrastedCosines, NewNodes, SmoothedCosines
 
 _column_index = lru_cache(64)(lambda names: pd.Index(list(names)))
 
@@ -186,7 +186,9 @@ class PairFeatures:
                 (self.feature_rows(0, end.uniques, new), end.codes)
                 for end in (pairs.source, pairs.target)
             )
-            columns["feature_cosine"] = cosines(*left, *right)
+            columns["feature_cosine"] = cosines(
+                *left, *right, self.spec.precise_cosines
+            )
         return columns
 
     def _changed_links(

@@ -12,7 +12,8 @@ from scipy import sparse
 from ..._memory import chunks
 from ...encoders import Vectors, unit_rows
 from ...graph import Rows
-from ...neighborhood import Columns, FeatureSet, dense_products
+from ...neighborhood import Columns, FeatureSet
+from ._content import cosines
 
 
 @dataclass(frozen=True)
@@ -81,8 +82,8 @@ class SmoothedCosines:
                 _table(directions, others[n_rounds], numbers)
                 for numbers, others in zip(ends, new, strict=True)
             ]
-            cosines = dense_products(*sides[0], *sides[1])
-            columns[f"{self.name}_cosine_{n_rounds}"] = cosines
+            found = cosines(*sides[0], *sides[1], self.spec.precise_cosines)
+            columns[f"{self.name}_cosine_{n_rounds}"] = found.astype(np.float64)
         return columns
 
 
@@ -112,9 +113,9 @@ class ContrastedCosines(SmoothedCosines):
     def _density_of(self, directions: Vectors) -> NDArray[np.float64]:
         density = np.empty(len(directions))
         for chunk in chunks(len(directions), 2**14):
-            cosines = np.sort(directions[chunk] @ self._references.T, axis=1)
+            nearest = np.sort(directions[chunk] @ self._references.T, axis=1)
             # The very nearest may be the node itself.
-            density[chunk] = cosines[:, -self.spec.n_nearest - 1 : -1].mean(axis=1)
+            density[chunk] = nearest[:, -self.spec.n_nearest - 1 : -1].mean(axis=1)
         return density
 
 

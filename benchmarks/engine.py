@@ -178,7 +178,7 @@ def requests(run: Run) -> None:
 def sizes(run: Run) -> None:
     rows = [
         {"links": 5 * n} | _in_release(str(HERE.parent), _sized, n)
-        for n in (30_000, 200_000, 1_000_000, 2_000_000)
+        for n in (30_000, 200_000, 2_000_000)
     ]
     show("Five links for each node", rows, "links", 2)
 
@@ -283,8 +283,8 @@ def updates(run: Run) -> None:
 
 
 def _hub(n: int) -> Row:
-    """A node that is linked to all others, in a sparse graph."""
-    spokes = pd.DataFrame({"source": 0, "target": np.arange(1, n)})
+    """A node that is linked to every second one, in a sparse graph."""
+    spokes = pd.DataFrame({"source": 0, "target": np.arange(1, n, 2)})
     edges, row = pd.concat([communities(n)[::2], spokes]), {"nodes": n}
     pairs = np.random.default_rng(0).integers(n, size=(n, 2))
     pairs[::2, 0], pairs[1::4, 1] = 0, 0
@@ -296,13 +296,13 @@ def _hub(n: int) -> Row:
             row[f"{strategy}, {graph_type}"] = _timed(
                 model.fit(edges).similarity, pairs
             )
-        row[f"explain, {graph_type}"] = _timed(model.explain, pairs[::2])
+        row[f"explain, {graph_type}"] = _timed(model.explain, pairs // 2 * 2)
     return row | {"fit": _timed(LinkPredictor(n_repeats=1, random_state=0).fit, edges)}
 
 
 def hubs(run: Run) -> None:
     _hub(1000)
-    print(pd.DataFrame([_hub(10_000), _hub(100_000)]).T.round(3).to_string())
+    print(pd.DataFrame([_hub(20_000), _hub(200_000)]).T.round(3).to_string())
 
 
 if __name__ == "__main__":

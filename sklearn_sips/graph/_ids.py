@@ -184,8 +184,10 @@ class NodeIndex:
 
     def type_mismatch(self, ids: NDArray[Any]) -> str:
         """A sentence, if one of these sets of ids is all strings and the other none."""
+        if not len(ids):
+            return ""
         own, other = ({type(i) is str for i in a[:1000]} for a in (self.ids, ids))
-        if own & other or not other:
+        if own & other:
             return ""
         kinds = ("strings", "integers") if True in own else ("integers", "strings")
         return "The model's ids are {} and these are {}: give them one type.".format(

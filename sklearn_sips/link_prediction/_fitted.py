@@ -90,7 +90,7 @@ class FittedPredictor:
         return node, candidate, h
 
     def extended(self, prepared: PreparedGraph, added: EdgeList) -> "FittedPredictor":
-        """The same ranker on the `prepared` graph, which has gained the `added` rows."""
+        """The same ranker on the `prepared` graph, which has the `added` rows too."""
         sides = [
             None if content is None or matrix is None else content.extended(matrix)
             for content, matrix in zip(

@@ -174,7 +174,7 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
     def feature_importances_(self) -> pd.Series:
         check_is_fitted(self)
         model = self._model
-        names = model.features.spec.names
+        names = list(model.features.spec.names or model.ranker.columns)
         return model.ranker.importances.reindex(names, fill_value=0.0).copy()
 
     def pair_features(
@@ -192,6 +192,7 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
         self = self._snapshot()
         pairs, new = self._check_query(X, node_features, target_features, links)
         table = self._model.features(pairs, new).astype(float)
+        table.columns = table.columns.tolist()
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 
     def _search_options(self) -> dict[str, Any]:

@@ -14,7 +14,9 @@ from ._rows import Array, RowTable
 def candidate_lists(
     nodes: NodeRows, at: Rows, role: int, position: Array, k: Rows
 ) -> Iterator[RowTable]:
-    """For the nodes `at` in `role`, up to `k` candidates by each of a few scores.
+    """For the nodes `at` in `role`, up to `k` candidates by each of three scores:
+    PageRank, the votes of their peers, and resource allocation or, unless the
+    shortlist is local, the votes of their neighbours' peers.
 
     `position` has each node's place among the candidates, or -1. Under an exact
     feature set, the one list has all that the walk visits.
@@ -31,12 +33,9 @@ def candidate_lists(
     steps = [(nodes.visits(at), through, whole.links), (votes, through, whole.links)]
     if not spec.local_shortlist:
         steps.append((nodes.links, whole.ones, whole.peer_of))
+    elif whole.graph.bipartite:
+        steps.append((allocation, through, whole.weights))
     else:
-        neighbors = nodes.links.columns[nodes.links.entries(at)[1]]
-        steps.append((nodes.links, whole.ones, whole.peers(neighbors)[0]))
-        if whole.graph.bipartite:
-            steps.append((allocation, through, whole.weights))
-        else:
-            steps.append((nodes.weights, whole.factors[0], whole.weights))
+        steps.append((nodes.weights, whole.factors[0], whole.weights))
     for left, factor, right in steps:
         yield largest_products(left, at, factor, right, position, k)

@@ -12,7 +12,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 @cache
 def kernels() -> Any:
-    """The module of the kernels. Importing it imports numba, so that waits until now."""
+    """The module of the kernels. It imports numba, so it is loaded on demand."""
     from . import _kernels
 
     return _kernels

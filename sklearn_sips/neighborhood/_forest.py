@@ -13,7 +13,7 @@ _BLOCK = 256
 
 
 class Forest:
-    """`nodes` has the trees' nodes one after another, each tree's `sizes` in preorder."""
+    """`nodes` has one tree after another, each with its `sizes` nodes in preorder."""
 
     def __init__(self, sizes: Array, nodes: dict[str, Array]) -> None:
         self.roots = np.r_[0, np.cumsum(sizes)].astype(np.int64)

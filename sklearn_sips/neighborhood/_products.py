@@ -59,7 +59,7 @@ def shared_columns(
 def dense_products(
     left: Array, i: Rows, right: Array, j: Rows, weights: Array | None = None
 ) -> NDArray[np.float64]:
-    """Σ weights · left[i] · right[j]. Unlike by BLAS, no other pair sways its rounding."""
+    """Σ weights · left[i] · right[j]. Unlike BLAS, it rounds all pairs alike."""
     left, right = (np.require(side, np.float32, "CW") for side in (left, right))
     weights = np.ones(left.shape[1]) if weights is None else np.array(weights, float)
     out = np.empty(len(i))
@@ -101,7 +101,7 @@ def fuse(
 
 
 def asinh_sums(table: Array, rows: list[int], unit: Array, weights: Array) -> Array:
-    """Σ weights · asinh(table[rows] / unit), for a table with a row for each feature."""
+    """Σ weights · asinh(table[rows] / unit), where a row is one feature."""
     if not len(rows) == len(unit) == len(weights):
         raise ValueError("The model's linear weights are damaged.")
     out, table = np.zeros(table.shape[1]), np.require(table, np.float32, "CW")

@@ -30,7 +30,8 @@ from ._content import Reduction, UnitFeatures, cosines
 from ._recency import History, Log, recency
 from ._smoothing import ContrastedCosines, NewNodes, SmoothedCosines
 
-_column_index = lru_cache(64)(lambda names: pd.Index(list(names)))
+# Of objects, since a list of pandas' own strings takes long to make and to read.
+_column_index = lru_cache(64)(lambda names: pd.Index(names, dtype=object))
 
 
 def _as_table(columns: Columns, names: Sequence[str], n_pairs: int) -> pd.DataFrame:

@@ -40,7 +40,7 @@ from .pair_features import History, Log, by_pair, split_changed
 
 # Exact PageRank walks the whole graph for each source. Beyond this many nodes, pairs
 # are scored by local walks to this tolerance, whose cost does not grow with the graph.
-_MAX_EXACT, _PAGERANK_TOL = 8192, 1e-4
+_MAX_EXACT, _PAGERANK_TOL = 8192, 2e-5
 
 
 @record("Baseline")
@@ -194,7 +194,9 @@ class BaselinePredictor(LinkEstimator):
     strategy : str, default="resource_allocation"
         "popularity", "common_neighbors", "adamic_adar", "resource_allocation",
         "pagerank", "knn" or, with times, "recent". The last counts events, and the
-        others use the weights. Only "popularity" and "recent" heed direction.
+        others use the weights. Only "popularity" and "recent" heed direction. In a
+        graph of over 8,192 nodes, "pagerank" scores given pairs by local walks, which
+        approximate the scores of :meth:`recommend`.
     graph_type : {"undirected", "directed", "bipartite"}, default="undirected"
         The kind of graph.
     {half_life}

@@ -146,7 +146,7 @@ def _hold_outs(
 def _calibrator(
     ranker: Ranker, examples: Examples, n_links: int | None
 ) -> ProbabilityCalibrator | None:
-    """Weighted, the held-out examples are a sample of all pairs, suggestions included."""
+    """Weighted, the held-out examples are a sample of all pairs, suggestions too."""
     rows, is_link = examples.held & (examples.kind != KNOWN), examples.kind == LINK
     if not rows.any():
         return None

@@ -47,7 +47,8 @@ def build_graph(
             or previous.links.sample_weight.max()
         )
     elif edges.weight is not None:
-        weight_unit = float(np.median(edges.weight[edges.is_link]))
+        # Halved, as the sum of the middle two may overflow.
+        weight_unit = 2 * float(np.median(edges.weight[edges.is_link] / 2))
     rows = Pairs(
         sources.rows(edges.source).astype(np.int32),
         targets.rows(edges.target).astype(np.int32),

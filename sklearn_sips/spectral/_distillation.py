@@ -1,12 +1,14 @@
 """Fitting the graph network: a wide spectral teacher, distilled into K columns."""
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import torch
 
 from .._calibration import Calibration
+from .._memory import check_memory
 from ..encoders import (
     WIDE,
     Form,
@@ -54,6 +56,21 @@ def build_student(
         {f.side: len(f.center) for f in features},
     )
     n_outputs = settings.n_components - (form.n_shift_columns == 2)
+    # Weights with Adam's two moments, and each node's activations with their gradients.
+    n_floats = sum(
+        3 * sum(a * b for a, b in pairwise([n_inputs, *hidden, n_outputs]))
+        + 2 * n * sum(hidden)
+        for n, hidden in zip(
+            graph.shape[: 2 - graph.symmetric],
+            settings.hidden_layer_sizes,
+            strict=False,
+        )
+    )
+    check_memory(
+        4 * n_floats,
+        f"A graph network on {max(graph.shape):,} nodes",
+        "Lower hidden_layer_sizes or n_components.",
+    )
     encoders = [
         StudentEncoder(
             n,

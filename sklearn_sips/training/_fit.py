@@ -59,6 +59,8 @@ def fit_network(
         )
     if start is not None:
         carry_over(start.weights, start.graph, module, graph)
+    else:
+        _break_symmetry(module, prepared, rng)
     # A user's encoder may have dropout. Such fits take turns between threads.
     seeded = (
         seeded_global_generator(int(rng.integers(2**62)), options.device)
@@ -231,3 +233,16 @@ def _hold_out(
             "trained on before. Set early_stopping=False, or give it more."
         )
     return validation
+
+
+def _break_symmetry(
+    module: EmbeddingModule, prepared: PreparedGraph, rng: np.random.Generator
+) -> None:
+    """Constant features give all nodes one vector, which offsets of 0 never leave."""
+    encoders: list[Any] = list(module.encoders)
+    for encoder, matrix in zip(encoders, prepared.matrices, strict=False):
+        if matrix is None or encoder.offsets is None:
+            continue
+        if not (matrix.max(axis=0) - matrix.min(axis=0)).sum():
+            table = encoder.offsets.table.data
+            table += torch.as_tensor(rng.normal(0, 0.1, table.shape), dtype=table.dtype)

@@ -31,7 +31,7 @@ adjacency_ : scipy.sparse.csr_array of shape (n_nodes, n_target_nodes)
 graph_type_ : str
     The `graph_type` that was fitted.
 half_life_ : float, Timedelta or None
-    The half-life that links fade with, if any.
+    The half-life that links decay with, if any.
 classes_ : ndarray of shape (2,)
     Always ``[0, 1]``.
 n_features_in_ : int

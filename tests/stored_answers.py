@@ -25,6 +25,17 @@ FEATURES = {
         {"size": _ALL % 7 * 0.5, "kind": pd.Categorical(_GROUP), "flag": _GROUP > 2}
     ),
 }
+#: A table with every kind of column that needs no transformer.
+ATTRIBUTES = pd.DataFrame(
+    {
+        "age": np.where(_ALL % 11, _GROUP * 10.0 + _ALL % 4, np.nan),
+        "city": [f"city {g}" for g in _GROUP],
+        "joined": pd.Timestamp("2020-01-01") + pd.to_timedelta(_ALL * 9, "D"),
+        "member": _GROUP > 2,
+        "about": [f"writes on topic{i % 6} and now and then on {i}" for i in _ALL],
+        "tags": [f"tag{i % 6}|other{i % 4}" for i in _ALL],
+    }
+)
 POINTS = _RNG.normal(size=(40, 2))
 PAIRS = np.array([(i, (i + 6 * (i % 3) + i % 2 + 6) % 90) for i in range(0, 90, 7)])
 PAIRS = np.vstack([PAIRS, [(3, 500), (500, 501)]])
@@ -52,10 +63,13 @@ def _late_features(model):
     """All the features of the kinds that `model` has, with those of the later nodes."""
 
     def kind(table):
-        return type(table), str(getattr(table, "dtype", "")) == "category"
+        is_category = str(getattr(table, "dtype", "")) == "category"
+        return type(table), is_category, tuple(getattr(table, "columns", ()))
 
     return {
-        side: next(t for t in FEATURES.values() if kind(t) == kind(given))
+        side: next(
+            t for t in (*FEATURES.values(), ATTRIBUTES) if kind(t) == kind(given)
+        )
         for side in ("node_features", "target_features")
         if (given := getattr(model, side, None)) is not None
     }

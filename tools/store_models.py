@@ -1,7 +1,7 @@
 """Store one model of each kind with ``save``, beside what it answers.
 
 ``store_models.py FOLDER [PATTERN]`` writes those whose names match. It uses public
-names alone, so it runs on any release. ``tests/persistence`` opens what it wrote.
+names alone. ``tests/persistence`` opens what it wrote.
 """
 
 import json
@@ -22,7 +22,7 @@ from sklearn_sips.metrics import link_scorer
 from sklearn_sips.model_selection import EdgeKFold
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from stored_answers import FEATURES, N_NODES, POINTS, answers, training_log
+from stored_answers import ATTRIBUTES, FEATURES, N_NODES, POINTS, answers, training_log
 
 LOG = training_log()
 PLAIN, WEIGHTED = LOG[["source", "target"]], LOG[["source", "target", "weight"]]
@@ -51,6 +51,11 @@ def embeddings() -> dict[str, tuple[Any, ...]]:
     spectral = {**SMALL, "encoder": "spectral", "n_components": 12, "max_iter": 2}
     for name in ("IPS", "SIPS", "IPDS", "CSIPS", "WIPS"):
         found[f"spectral_{name}"] = getattr(ss, f"{name}Embedding")(**spectral), PLAIN
+    distilled = {**spectral, "encoder": "graph_network"}
+    for name in ("IPS", "SIPS", "IPDS"):
+        model = getattr(ss, f"{name}Embedding")(**distilled)
+        found[f"graph_network_{name}"] = model, PLAIN
+    attributes = {"node_features": ATTRIBUTES[:N_NODES]}
     timed = {"graph_type": "directed", "half_life": "20 days"}
     return found | {
         "one_hot_network": (ss.IPSEmbedding(**narrow), PLAIN),
@@ -60,6 +65,13 @@ def embeddings() -> dict[str, tuple[Any, ...]]:
         "network_both_sides": (ss.SIPSEmbedding(**both, **narrow), WEIGHTED),
         "spectral_times": (ss.SIPSEmbedding(**timed, **spectral), LOG, LABELS),
         "spectral_both_sides": (ss.IPDSEmbedding(**both, **spectral), WEIGHTED),
+        "graph_network_times": (ss.SIPSEmbedding(**timed, **distilled), LOG, LABELS),
+        "graph_network_both_sides": (ss.IPDSEmbedding(**both, **distilled), WEIGHTED),
+        "graph_network_attributes": (
+            ss.SIPSEmbedding(**attributes, **distilled),
+            PLAIN,
+        ),
+        "features_attributes": (ss.SIPSEmbedding(**attributes, **narrow), PLAIN),
     }
 
 
@@ -84,6 +96,10 @@ def predictors() -> dict[str, tuple[Any, ...]]:
         ),
         "trees_features": (
             predictor(spectral, **_features(node_features="table"), **few),
+            PLAIN,
+        ),
+        "trees_attributes": (
+            predictor("drop", node_features=ATTRIBUTES[:N_NODES], **few),
             PLAIN,
         ),
         "trees_both_sides": (

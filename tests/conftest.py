@@ -1,5 +1,8 @@
 import gc
+from dataclasses import replace
+from types import SimpleNamespace
 
+import pytest
 from hypothesis import settings
 
 settings.register_profile(
@@ -10,3 +13,13 @@ settings.load_profile("quick")
 
 def pytest_collection_finish():
     gc.freeze()  # Or every full collection would walk all of torch and pandas.
+
+
+@pytest.fixture
+def short_teacher(monkeypatch):
+    """Train a graph network's teacher for one epoch: it is most of a small fit."""
+    from sklearn_sips.spectral import _distillation
+
+    usual = _distillation.Settings.spectral
+    short = SimpleNamespace(spectral=lambda k: replace(usual(k), max_iter=1))
+    monkeypatch.setattr(_distillation, "Settings", short)

@@ -156,6 +156,7 @@ def methods(model):
 
 
 @every
+@pytest.mark.usefixtures("short_teacher")
 def test_scikit_learns_checks(cls):
     ran = 0
     for estimator, check in estimator_checks_generator(quick(cls, max_iter=2)):
@@ -175,15 +176,19 @@ def test_help_shows_every_parameter(cls):
 
 
 @every
+@pytest.mark.usefixtures("short_teacher")
 def test_fit_score_and_partial_fit_take_labels(cls):
     model = quick(cls).fit(X, Y)
     assert model.score(X, Y) == roc_auc_score(Y, model.decision_function(X))
     if hasattr(model, "partial_fit"):
         assert 99 in model.partial_fit([(0, 99), (20, 99)], [1, 0]).nodes_
+        assert np.isfinite(quick(cls).fit([(0, 1)]).similarity([(0, 1)])).all()
+    if cls is not LinkPredictor:
         assert np.isfinite(quick(cls).fit([(0, 1)]).embedding_).all()
 
 
 @every
+@pytest.mark.usefixtures("short_teacher")
 def test_fit_and_queries_change_no_parameter(cls):
     model = quick(cls, node_features=block_features())
     before = joblib.hash(model.get_params())
@@ -209,8 +214,10 @@ def test_other_widths_are_refused(fitted):
 
 
 @every
+@pytest.mark.usefixtures("short_teacher")
 def test_any_container_and_type_of_ids_gives_one_model(cls):
-    expected = quick(cls).fit(X, Y).decision_function(X)
+    model = quick(cls, max_iter=2)
+    expected = model.fit(X, Y).decision_function(X)
     read_only = X.copy()
     read_only.flags.writeable = False
     for pairs, labels in [
@@ -221,11 +228,12 @@ def test_any_container_and_type_of_ids_gives_one_model(cls):
         (named(X), Y),
     ]:
         assert_array_equal(
-            quick(cls).fit(pairs, labels).decision_function(pairs), expected
+            clone(model).fit(pairs, labels).decision_function(pairs), expected
         )
 
 
 @every
+@pytest.mark.usefixtures("short_teacher")
 def test_sample_weight_of_two_is_a_repeated_row(cls):
     weight = pd.Series(np.arange(len(EDGES)) % 2 + 1.0)
     weighted = quick(cls).fit(EDGES, sample_weight=weight).similarity(X)
@@ -276,6 +284,7 @@ def test_stored_models_score_the_same(fitted, tmp_path):
 
 
 @every
+@pytest.mark.usefixtures("short_teacher")
 def test_only_zero_and_one_are_labels(cls):
     for labels in (Y * 2 - 1, Y * 3, Y * 0.5, np.where(Y, "yes", "no")):
         with pytest.raises(ValueError, match="'weight'"):
@@ -377,6 +386,7 @@ def test_an_unfitted_estimator_says_so(cls):
 
 
 @every_embedding
+@pytest.mark.usefixtures("short_teacher")
 def test_transform_sums_to_the_similarity_and_has_names(cls):
     pairs = named(X).set_axis(np.arange(len(X)) + 5)
     model = quick(cls).set_output(transform="pandas").fit(named(EDGES))
@@ -404,6 +414,7 @@ def test_every_question_takes_new_data_and_every_fit_takes_weights(cls):
             assert "sample_weight" in parameters, name
         if (
             "fit" not in name
+            and name != "forget"
             and name[0] != "_"
             and {"X", "nodes", "sources", "k"} & set(parameters)
         ):
@@ -415,6 +426,7 @@ def test_every_question_takes_new_data_and_every_fit_takes_weights(cls):
 @pytest.mark.parametrize(
     "cls", [SIPSEmbedding, SpectralIPDS, GraphNetworkSIPS, LinkPredictor]
 )
+@pytest.mark.usefixtures("short_teacher")
 def test_new_data_means_the_same_to_every_method(cls):
     table, edges = block_features(), np.vstack([EDGES, EDGES[:, ::-1]])
     model = quick(
@@ -496,6 +508,7 @@ NO_EFFECT_ON_A_FIT = {
     ],
     ids=[*ENCODERS, "features", "auto", "predictor", "baseline"],
 )
+@pytest.mark.usefixtures("short_teacher")
 def test_each_parameter_changes_the_result_or_is_named(model):
     usual = clone(model).fit(EDGES).decision_function(X)
     for name in model.get_params(deep=False).keys() - NO_EFFECT_ON_A_FIT:

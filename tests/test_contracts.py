@@ -63,7 +63,7 @@ def test_a_learning_curve_has_both_classes_at_every_size(cv):
 
 def test_successive_halving_runs_over_epochs():
     search = HalvingGridSearchCV(
-        quick(),
+        quick(encoder="table"),
         {"n_components": [1, 2, 8]},
         resource="max_iter",
         min_resources=8,

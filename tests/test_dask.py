@@ -58,7 +58,7 @@ def table():
 def test_a_search_gives_the_local_result_and_sends_the_features_once(client, table):
     grid = {"sipsembedding__n_components": [2, 3, 4, 5]}
     search = GridSearchCV(
-        make_pipeline(quick(node_features=table)), grid, cv=EdgeKFold(3)
+        make_pipeline(quick(node_features=table, max_iter=2)), grid, cv=EdgeKFold(3)
     )
     local = clone(search).fit(EDGES)
     with joblib.parallel_config(backend="dask", n_jobs=-1):
@@ -72,7 +72,7 @@ def test_a_search_gives_the_local_result_and_sends_the_features_once(client, tab
 
 
 def test_features_changed_in_place_are_sent_again(client):
-    model = quick(node_features=block_features())
+    model = quick(node_features=block_features(), max_iter=2)
     with joblib.parallel_config(backend="dask", n_jobs=-1):
         cross_val_score(model, EDGES, cv=EdgeKFold(6))
         np.random.default_rng(0).shuffle(model.node_features)
@@ -81,7 +81,7 @@ def test_features_changed_in_place_are_sent_again(client):
 
 
 def test_link_predictors_repeats_run_on_the_cluster(client, table):
-    model = quick(LinkPredictor, node_features=table, n_repeats=6)
+    model = quick(LinkPredictor, node_features=table, n_repeats=6, max_iter=2)
     with (
         joblib.parallel_config(backend="dask", n_jobs=-1),
         distributed.get_task_stream() as stream,
@@ -103,7 +103,7 @@ def test_cells_run_on_the_cluster(client):
 
 def test_estimators_come_back_with_their_features_and_can_be_refitted(client):
     table = block_features()
-    inner = quick(node_features=table)
+    inner = quick(node_features=table, max_iter=2)
     for outer, name in (
         (GridSearchCV(inner, {"alpha": [0.1]}, cv=EdgeKFold(2)), "estimator"),
         (quick(LinkPredictor, embedding=inner, node_features=table), "embedding"),

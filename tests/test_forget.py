@@ -34,6 +34,7 @@ def contents(model, path):
 
 @pytest.mark.parametrize("encoder", ENCODERS)
 @pytest.mark.parametrize("graph_type", ["undirected", "directed", "bipartite"])
+@pytest.mark.usefixtures("short_teacher")
 def test_a_node_leaves_no_trace_and_the_others_keep_their_scores(
     encoder, graph_type, tmp_path
 ):

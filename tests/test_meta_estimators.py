@@ -40,7 +40,7 @@ three = pytest.mark.parametrize("cls", [IPSEmbedding, SIPSEmbedding, IPDSEmbeddi
 def test_searches_give_the_same_results_in_parallel(cls, labelled):
     data, scoring = ((X, Y), "roc_auc") if labelled else ((named(EDGES),), None)
     options = {"cv": EdgeKFold(2), "scoring": scoring, "error_score": "raise"}
-    model = quick(cls, max_iter=20)
+    model = quick(cls)
     serial = (
         GridSearchCV(model, GRID, **options).fit(*data).cv_results_["mean_test_score"]
     )

@@ -52,7 +52,7 @@ GRAPH_TYPES = "undirected", "directed", "bipartite"
 LOG = moving()
 PAST, NEXT = split(LOG)
 MAKERS = {
-    "table": lambda **p: quick(n_components=12, **p),
+    "table": lambda **p: quick(encoder="table", n_components=12, **p),
     "spectral": spectral,
     "predictor": lambda **p: quick(
         LinkPredictor, embedding=spectral(half_life=None), **p
@@ -85,11 +85,11 @@ def test_neither_unit_nor_origin_nor_order_matters(name, graph_type):
 
 
 @pytest.mark.parametrize("name", ["table", "spectral", "knn"])
-def test_auto_lets_outdated_links_fade(name):
-    fading, lasting = (MAKERS[name](half_life=h).fit(PAST) for h in ("auto", None))
+def test_auto_lets_outdated_links_decay(name):
+    decaying, lasting = (MAKERS[name](half_life=h).fit(PAST) for h in ("auto", None))
     assert lasting.half_life_ is None
-    assert fading.half_life_ < 300
-    assert ndcg_at_k(fading, NEXT) > ndcg_at_k(lasting, NEXT) + 0.05
+    assert decaying.half_life_ < 300
+    assert ndcg_at_k(decaying, NEXT) > ndcg_at_k(lasting, NEXT) + 0.05
 
 
 def test_auto_may_choose_no_decay():
@@ -259,7 +259,7 @@ def test_an_event_in_the_far_future_warns():
         BaselinePredictor().fit(PAST).recommend([0], links=NEXT.assign(time=10**5))
 
 
-def test_later_links_fade_from_the_latest_of_them():
+def test_later_links_decay_from_the_latest_of_them():
     ring = pd.DataFrame([(i, (i + 1) % 20, i) for i in range(20)])
     ring.columns = ["source", "target", "time"]
     model = BaselinePredictor("resource_allocation", half_life=10).fit(ring)

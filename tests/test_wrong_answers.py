@@ -1,6 +1,7 @@
 """Input that could give a wrong answer in silence acts, warns or is refused."""
 
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -104,10 +105,11 @@ def test_known_non_links_are_never_served_or_ranked(model):
 @pytest.mark.parametrize("unit", [1e-4, 1e4])
 def test_rows_without_weights_are_typical_ones_in_any_unit(encoder, unit):
     new, ones = [(99, 0), (99, 1), (99, 2)], np.ones(len(EDGES))
-    expected = quick(encoder=encoder).fit(EDGES).partial_fit(new).similarity(new)
+    make = partial(quick, encoder=encoder, max_iter=3)
+    expected = make().fit(EDGES).partial_fit(new).similarity(new)
     for model in (
-        quick(encoder=encoder).fit(np.column_stack([EDGES, unit * ones])),
-        quick(encoder=encoder).fit(EDGES, sample_weight=unit * ones),
+        make().fit(np.column_stack([EDGES, unit * ones])),
+        make().fit(EDGES, sample_weight=unit * ones),
     ):
         assert_allclose(model.partial_fit(new).similarity(new), expected, atol=1e-3)
 
@@ -177,6 +179,7 @@ def test_a_refit_that_fails_keeps_the_model(model, data):
 
 @pytest.mark.parametrize("encoder", [*ENCODERS[1:], "predictor"])
 @pytest.mark.parametrize("value", [0.0, 3.0])
+@pytest.mark.usefixtures("short_teacher")
 def test_constant_features_are_fitted(encoder, value):
     table = np.full((60, 5), value)
     kind = {"cls": LinkPredictor} if encoder == "predictor" else {"encoder": encoder}
@@ -197,6 +200,7 @@ def float64_default():
 
 
 @pytest.mark.parametrize("encoder", ENCODERS)
+@pytest.mark.usefixtures("short_teacher")
 def test_torchs_default_dtype_changes_nothing(encoder, request):
     def scores():
         features = {} if encoder == "table" else {"node_features": block_features()}

@@ -13,6 +13,7 @@ from graphs import blocks, named, pair_set
 
 from sklearn_sips import BaselinePredictor, LinkPredictor, load, save
 from sklearn_sips.cli import _output, _parser, main
+from sklearn_sips.link_prediction import _training
 
 ODD = {
     "n000": "=1+1",
@@ -86,6 +87,7 @@ def test_the_biologists_job_from_xlsx_to_xlsx(tmp_path, capsys):
     assert 0 < rows[0][4].value < 1
 
 
+@pytest.mark.usefixtures("short_teacher")
 def test_evaluate_ranks_models_and_baselines_by_time(tmp_path, capsys):
     edges = pd.DataFrame(blocks(), columns=["source", "target"]).sample(
         frac=1, random_state=0
@@ -98,7 +100,7 @@ def test_evaluate_ranks_models_and_baselines_by_time(tmp_path, capsys):
     ).set_index("model")
     assert "baseline: recent" in table.index
     assert (
-        table.loc["IPDS, spectral, K=128", "NDCG@10"]
+        table.loc["IPDS, K=128", "NDCG@10"]
         > table.loc["baseline: popularity", "NDCG@10"]
     )
 
@@ -107,12 +109,15 @@ def test_evaluate_scores_the_top_twenty_by_default():
     assert _parser.parse(["evaluate", "links.csv"])[1].k == 20
 
 
-@pytest.mark.parametrize(("k", "encoder"), [(5, "spectral"), (2, "auto")])
-def test_setting_k_keeps_the_spectral_encoder_if_it_fits(k, encoder, model, tmp_path):
+@pytest.mark.parametrize(("k", "encoder"), [(8, "spectral"), (2, "table")])
+def test_setting_k_keeps_the_spectral_encoder_if_it_fits(
+    k, encoder, model, tmp_path, monkeypatch
+):
     edges = model.with_name("edges.csv")
+    monkeypatch.setattr(_training, "auto_repeats", lambda *_: 1)
     run("fit", edges, "--model", tmp_path / "model", "--components", k)
     embedding = load(tmp_path / "model").embedding_
-    assert (embedding.encoder, embedding.n_components) == (encoder, k)
+    assert (embedding.encoder_, embedding.n_components) == (encoder, k)
 
 
 def test_fit_names_the_weight_and_warns_of_users_and_items(tmp_path, capsys):

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from graphs import block_features, blocks, held_out, quick
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from skorch.callbacks import Callback
@@ -51,12 +52,14 @@ def network(cls=SIPSEmbedding, **params):
         ({"node_features": FEATURES, "node_offsets": False}, "network"),
     ],
 )
+@pytest.mark.usefixtures("short_teacher")
 def test_auto_takes_the_best_encoder_that_heeds_the_parameters(params, expected):
     model = quick(**{"n_components": 8, "max_iter": 1, **params}).fit(TRAIN)
     assert model.encoder_ == expected
     assert model.partial_fit((TRAIN[:200] + 1) % 120).encoder_ == expected
 
 
+@pytest.mark.usefixtures("short_teacher")
 def test_auto_goes_by_the_graphs_size(monkeypatch):
     assert quick(n_components=8).fit(TRAIN[:99]).encoder_ == "table"
     monkeypatch.setattr(_choice, "_MAX_LINKS", len(TRAIN) - 1)
@@ -79,7 +82,9 @@ def test_it_learns_and_serves_what_it_was_trained_to(cls, graph_type):
     train, pairs, labels = held_out(ARCS, graph_type=graph_type)
     model = network(cls, graph_type=graph_type, node_features=FEATURES).fit(train)
     assert model.embedding_.shape == (120, 12)
-    assert model.score(pairs, labels) > 0.88
+    # Nothing but the communities predicts these links.
+    ideal = roc_auc_score(labels, pairs[:, 0] // 15 == pairs[:, 1] // 15)
+    assert model.score(pairs, labels) > ideal - 0.015
     # NumPy's formulas, from the links and features, give the vectors that torch
     # trained.
     fitted = model._model
@@ -179,6 +184,7 @@ def test_early_stopping_and_callbacks_see_links_that_are_never_trained_on():
     assert model.score(X, Y) > 0.85
 
 
+@pytest.mark.usefixtures("short_teacher")
 def test_features_of_noise_change_nothing_and_are_named():
     with pytest.warns(UserWarning, match="node_features show no relation"):
         model = quick(n_components=8, max_iter=1, node_features=NOISE).fit(TRAIN)

@@ -21,9 +21,10 @@ OLD, NEW = EDGES[~IS_NEW], EDGES[IS_NEW]
     "params",
     [
         {},
-        {"hidden_layer_sizes": 16},
-        {"graph_type": "directed"},
-        {"graph_type": "bipartite"},
+        {"encoder": "table"},
+        {"encoder": "table", "hidden_layer_sizes": 16},
+        {"encoder": "table", "graph_type": "directed"},
+        {"encoder": "table", "graph_type": "bipartite"},
     ],
 )
 def test_partial_fit_learns_new_nodes_and_keeps_old_links(params):
@@ -32,10 +33,7 @@ def test_partial_fit_learns_new_nodes_and_keeps_old_links(params):
     model.partial_fit(NEW)
     assert_array_equal(model.nodes_[: len(nodes)], nodes)
     assert model.n_iter_ > n_iter
-    assert (
-        model.adjacency_.nnz
-        == SIPSEmbedding(max_iter=1, **params).fit(EDGES).adjacency_.nnz
-    )
+    assert model.adjacency_.nnz == quick(max_iter=1, **params).fit(EDGES).adjacency_.nnz
     assert model.score(NEW) > 0.85
     assert model.score(EDGES) > 0.9
 
@@ -138,7 +136,7 @@ def test_many_small_batches_predict_about_as_well_as_one_fit():
 
 def test_a_new_loss_gets_a_new_calibration():
     train, X, y = held_out(blocks(150))
-    model = SIPSEmbedding(8, random_state=0).fit(train)
+    model = SIPSEmbedding(8, encoder="table", random_state=0).fit(train)
     model.set_params(loss="poisson").partial_fit(train[:5])
     assert (model.predict(X) == y).mean() > 0.8
 
@@ -152,9 +150,8 @@ def test_a_few_links_move_only_their_own_nodes(loss, graph_type):
 
     edges = blocks(400, 40, 0.5, 0.002)
     edges = np.vstack([edges, edges[:, ::-1]])
-    model = quick(loss=loss, graph_type=graph_type, max_iter=20, n_components=12).fit(
-        edges
-    )
+    model = quick(encoder="table", loss=loss, graph_type=graph_type, n_components=12)
+    model.set_params(n_negative_samples=16).fit(edges)
     others, watcher = np.arange(3, 400), Pairs()
     before = model.embed(others), model.embed(others, role="target")
     model.set_params(max_iter="auto", skorch_callbacks=[watcher])

@@ -76,10 +76,17 @@ def test_indefinite_models_learn_what_ips_cannot_on_every_seed():
     test = np.array(list(set(map(tuple, edges)) - set(map(tuple, train))))
     pairs = np.vstack([test, np.c_[i, j][i // 12 == j // 12]])
     labels = np.arange(len(pairs)) < len(test)
-    assert IPSEmbedding(16, random_state=0).fit(train).score(pairs, labels) < 0.7
+
+    def auc(cls, seed, encoder="table"):
+        return (
+            cls(16, encoder=encoder, random_state=seed).fit(train).score(pairs, labels)
+        )
+
+    assert auc(IPSEmbedding, 0) < 0.7
     for cls, n_seeds in ((IPDSEmbedding, 5), (WIPSEmbedding, 2)):
         for seed in range(n_seeds):
-            assert cls(16, random_state=seed).fit(train).score(pairs, labels) > 0.97
+            assert auc(cls, seed) > 0.97
+    assert auc(IPDSEmbedding, 0, "auto") > 0.97
 
 
 def test_csips_learns_its_shift():

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 from graphs import block_features, blocks, held_out, named, pair_set, quick
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import GridSearchCV
 
 from sklearn_sips import (
@@ -27,13 +28,18 @@ from sklearn_sips.model_selection import EdgeKFold, with_non_links
 EDGES = blocks()
 
 
-@pytest.mark.parametrize("loss", ["logistic", "softmax", "poisson"])
+@pytest.mark.usefixtures("short_teacher")
+@pytest.mark.parametrize(
+    ("encoder", "loss"),
+    [("auto", "auto"), *(("table", n) for n in ("logistic", "softmax", "poisson"))],
+)
 @pytest.mark.parametrize("cls", [IPSEmbedding, SIPSEmbedding, IPDSEmbedding])
-def test_links_from_sinks_to_pure_sources_are_not_predicted(cls, loss):
+def test_links_from_sinks_to_pure_sources_are_not_predicted(cls, encoder, loss):
     rng = np.random.default_rng(0)
     user = rng.integers(200, size=1500)
     X = np.c_[user, 1000 + user % 5 * 20 + rng.integers(20, size=1500)]
-    model = cls(8, graph_type="directed", loss=loss, max_iter=20, random_state=0).fit(X)
+    model = cls(8, encoder=encoder, graph_type="directed", loss=loss, random_state=0)
+    model.set_params(max_iter=20 if encoder == "table" else "auto").fit(X)
     assert model.predict(X).mean() > 0.9
     assert model.predict(X[:, ::-1]).mean() < 0.05
 
@@ -99,10 +105,14 @@ def test_a_feature_table_with_its_ids_in_a_column_is_refused():
             quick(node_features=given).fit(EDGES)
 
 
-def test_missing_text_is_named():
-    text = pd.Series(["a", None, "b"])
+def test_missing_text_is_empty_unless_a_users_vectorizer_would_fail_on_it():
+    text, edges = pd.Series(["a", None, "b"]), [(0, 1), (1, 2)]
+    missing, empty = (
+        quick(node_features=t).fit(edges) for t in (text, text.fillna(""))
+    )
+    assert_allclose(missing.embedding_, empty.embedding_)
     with pytest.raises(ValueError, match="no text for the nodes 1"):
-        quick(node_features=text).fit([(0, 1), (1, 2)])
+        quick(node_features=text, feature_transformer=CountVectorizer()).fit(edges)
 
 
 def test_the_unit_of_the_weights_does_not_weigh_them_against_non_links():

@@ -66,7 +66,8 @@ def test_a_matrix_of_low_rank_is_decomposed_exactly(symmetric):
 
 def test_a_dense_graphs_eigenvalues_have_converged():
     graph = nx.gnp_random_graph(300, 0.25, seed=0)
-    model = spectral(n_components=9, validation_fraction=0).fit(list(graph.edges))
+    with pytest.warns(UserWarning, match="stays untrained"):
+        model = spectral(n_components=9, validation_fraction=0).fit(list(graph.edges))
     adjacency = nx.to_numpy_array(graph)
     degrees = adjacency.sum(axis=1)
     scale = (degrees + 3 + 0.75 * degrees.mean()) ** -0.5
@@ -226,4 +227,4 @@ def test_what_it_cannot_do_is_refused_by_name():
     with pytest.raises(MemoryError, match="needs about"):
         spectral(n_components=10**9).fit(TRAIN)
     with pytest.raises(ValueError, match="another encoder"):
-        spectral().fit(TRAIN).set_params(encoder="auto").partial_fit(TRAIN)
+        spectral().fit(TRAIN).set_params(encoder="table").partial_fit(TRAIN)

@@ -318,6 +318,8 @@ def test_a_bad_parameter_is_named(cls, name, value):
     [
         {"n_components": 10**9},
         {"hidden_layer_sizes": 10**10},
+        {"n_components": 10**9, "encoder": "table"},
+        {"hidden_layer_sizes": 10**10, "encoder": "table"},
         {"node_features": np.broadcast_to(1.0, (10**6, 10**7))},
     ],
 )

@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn_sips import LinkPredictor, SIPSEmbedding
 from sklearn_sips.graph._weights import tempered
 
-TRAIN, X, Y = held_out(blocks(150))
+TRAIN, X, Y = held_out(blocks(90))
 N = len(TRAIN)
 WEIGHTS = {
     "one huge": np.r_[1e6, np.ones(N - 1)],

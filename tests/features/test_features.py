@@ -59,6 +59,7 @@ def test_any_container_of_the_same_numbers_gives_one_model(convert):
         sparse.hstack([sparse.csr_array(WORDS), 1e6 + FEATURES[:, :1]]),
     ],
 )
+@pytest.mark.usefixtures("short_teacher")
 def test_unscaled_numbers_text_and_categories_work_untuned(features):
     model = SIPSEmbedding(node_features=features, random_state=0).fit(TRAIN)
     assert model.score(X[HIDDEN], Y[HIDDEN]) > 0.8
@@ -150,7 +151,7 @@ def test_a_bipartite_graph_takes_features_on_either_side(sides):
             np.where(np.arange(60)[:, None] == 7, np.nan, FEATURES),
             "NaN or infinite values for the nodes 7",
         ),
-        (pd.DataFrame({"name": NAMES, "x": 1.0}), "not numbers: 'name'"),
+        (pd.DataFrame({"x": [1.0] * 59 + [np.inf]}), "infinite"),
         (np.ones((60, 0)), "one row of features"),
     ],
 )

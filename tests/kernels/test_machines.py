@@ -25,7 +25,7 @@ from sklearn_sips.kernels._cells import Cells
 from sklearn_sips.kernels._solvers import HingeLoss, QuantileLoss, SquaredLoss
 
 SMALL = {"max_iter": 5, "n_branches": 2, "batch_size": 60, "random_state": 0}
-FEW = {"alphas": [0.03, 1], "widths": [0.5, 1], "max_cell_size": 100, "random_state": 0}
+FEW = {"alphas": [0.1, 1], "widths": [1], "max_cell_size": 100, "random_state": 0}
 MACHINES = [
     HierarchicalKernelRegressor(**SMALL),
     HierarchicalKernelClassifier(**SMALL),

@@ -95,18 +95,21 @@ def test_ranking_metrics_equal_brute_force(seed, graph_type, role, k):
         if graph_type == "undirected"
         else views["source"] + views["target"]
     )
-    queries = [
-        (s[t == 2], s[a == 0])
+    rows = [
+        (t, a, s)
         for view in views[role]
         for t, a, s in zip(*view, strict=True)
         if (t == 2).any() and (a == 0).any()
     ]
-    expected = brute_force(queries, k)
+    # Nodes without a training link are left out, unless all are such nodes.
+    rows = [row for row in rows if (row[1] == 1).any()] or rows
+    expected = brute_force([(s[t == 2], s[a == 0]) for t, a, s in rows], k)
 
     data = Table().fit(scores, kind == 1, graph_type), np.argwhere(listed == 2)
     options = {"role": role, "known_links": np.argwhere(listed == 3)}
     report = metrics.link_report(*data, k=k, **options)
     assert {name: report[name] for name in expected} == pytest.approx(expected)
+    assert report["n_nodes"] == len(rows)
     singly = [
         f(*data, **options) for f in (metrics.mean_reciprocal_rank, metrics.mean_rank)
     ]

@@ -148,7 +148,9 @@ def test_a_random_graph_listed_both_ways_scores_at_chance(cv):
         return_estimator=True,
         return_indices=True,
     )
-    chance["shared_hits@100"] = 100 / np.mean(list(map(len, result["indices"]["test"])))
+    # A link that is listed both ways counts once.
+    n_links = [len(pair_set(BOTH_WAYS[test])) for test in result["indices"]["test"]]
+    chance["shared_hits@100"] = 100 / np.mean(n_links)
     for name, expected in chance.items():
         ratio = result[f"test_{name}"].mean() / expected
         if abs(expected) >= 0.5:
@@ -175,7 +177,7 @@ def test_a_random_graph_listed_both_ways_scores_at_chance(cv):
 def test_a_plain_shuffled_split_of_it_is_inflated_and_warns(scoring):
     with pytest.warns(LeakageWarning):
         scores = cross_val_score(
-            quick(n_components=32),
+            quick(encoder="table", n_components=32),
             BOTH_WAYS,
             cv=KFold(3, shuffle=True, random_state=0),
             scoring=scoring,

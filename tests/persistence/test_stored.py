@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+from functools import partialmethod
 from pathlib import Path
 
 import joblib
@@ -12,10 +13,13 @@ from stored_answers import answers
 
 from sklearn_sips import load, save
 from sklearn_sips.persistence import FORMAT_VERSION
+from sklearn_sips.serving import Request
 
 STORED = Path(__file__).parents[1] / "stored"
 # ``make lowest`` names a folder that it has just filled, under the oldest libraries.
 SAVED = sorted(Path(os.environ.get("STORED_MODELS", STORED)).rglob("*.skops"))
+# The release of format 2 let these embeddings suggest pairs that were given as y=0.
+SUGGESTED_NON_LINKS = {("format_2", "logistic"), ("format_2", "spectral_times")}
 any_version = pytest.mark.filterwarnings(
     "ignore::sklearn.exceptions.InconsistentVersionWarning"
 )
@@ -35,7 +39,12 @@ def test_every_format_has_stored_models():
     ],
     ids=lambda path: "-".join(path.with_suffix("").parts[-3:]),
 )
-def test_saved_models_answer_as_they_did_also_when_saved_again(path, tmp_path):
+def test_saved_models_answer_as_they_did_also_when_saved_again(
+    path, tmp_path, monkeypatch
+):
+    if (path.parts[-3], path.stem) in SUGGESTED_NON_LINKS:
+        as_then = partialmethod(Request.excluded, non_links=False)
+        monkeypatch.setattr(Request, "excluded", as_then)
     save(load(path), tmp_path / "again")
     found = answers(pickle.loads(pickle.dumps(load(tmp_path / "again"))))
     expected = json.loads(path.with_name("answers.json").read_text())[path.stem]

@@ -1,4 +1,4 @@
-"""The questions that follow a fit: new links, chances, the best links, and why."""
+"""The questions after a fit: new links, probabilities, the best links, and why."""
 
 import pickle
 
@@ -33,7 +33,13 @@ from sklearn_sips.serving import _batches
 EDGES = blocks(90)
 BOTH_WAYS = np.vstack([EDGES, EDGES[:, ::-1]])
 MAKERS = {
-    "table": lambda **p: quick(n_components=12, max_iter=25, **p),
+    "table": lambda **p: quick(
+        encoder="network" if "target_features" in p else "table",
+        n_components=12,
+        max_iter=25,
+        **p,
+    ),
+    "graph_network": lambda **p: quick(encoder="graph_network", n_components=12, **p),
     "spectral": spectral,
     "predictor": lambda **p: quick(LinkPredictor, embedding=spectral(), **p),
     "drop": lambda **p: quick(LinkPredictor, embedding="drop", **p),
@@ -127,7 +133,7 @@ def test_the_best_links_are_those_of_brute_force(model):
     assert_allclose(found, np.sort(expected)[:-26:-1], rtol=1e-6)
 
 
-@pytest.mark.parametrize("name", ["table", "spectral", "predictor"])
+@pytest.mark.parametrize("name", ["table", "graph_network", "spectral", "predictor"])
 def test_the_probability_of_a_suggestion_is_the_share_that_comes_true(name):
     train, X, y = held_out(blocks(600, 12, 0.7, 0.002), 0.1)
     model = MAKERS[name]().fit(train)
@@ -270,7 +276,7 @@ def test_a_role_that_gains_no_link_keeps_its_vector():
     assert np.abs(moved).max() > 0.01
 
 
-def test_another_loss_outdates_the_chances():
+def test_another_loss_outdates_the_probabilities():
     model = SIPSEmbedding(4, random_state=0).fit(blocks(200))
     assert "probability" in model.partial_fit([(0, 40)]).recommend(
         [0], probability=True

@@ -17,6 +17,7 @@ from ..persistence import record
 # after its end, or after the end of a log that has been fitted, as time does go on. A
 # late one does more harm, since every age is measured from the last event.
 _EARLY_GAP, _LATE_GAP, _LATER_GAP = 0.5, 0.05, 10.0
+_MANY_TIMES = 100
 
 
 @record("Times")
@@ -77,8 +78,12 @@ class Times:
         # Times may come in steps, such as years, or in bursts.
         usual = 3 * gaps[n_few:last].max()
         shares = (_EARLY_GAP, _LATE_GAP) if earlier is None else (_LATER_GAP,) * 2
-        early = np.flatnonzero(gaps[:n_few] > max(usual, shares[0] * length))
-        late = np.flatnonzero(gaps[last:] > max(usual, shares[1] * length))
+        # Many distinct times beyond a pause are a burst of real events.
+        n_before = np.cumsum(gaps > 0)
+        is_burst = np.minimum(n_before, n_before[-1] - n_before) > _MANY_TIMES
+        pauses = gaps * ~(is_burst & (gaps < length))
+        early = np.flatnonzero(pauses[:n_few] > max(usual, shares[0] * length))
+        late = np.flatnonzero(pauses[last:] > max(usual, shares[1] * length))
         clipped = self.values.clip(
             values[early[-1] + 1] if len(early) else -np.inf,
             values[last + late[0]] if len(late) else np.inf,

@@ -39,6 +39,9 @@ from .pair_features import PairFeatures, UnitFeatures
 # The smoothed cosines need a pass over the whole graph after loading and after every
 # update. They add about .003 to the NDCG, so only graphs up to this size pay for them.
 _MAX_SMOOTHED_LINKS = 100_000
+# The classifier has met the missing links as non-links, so they score below the hidden
+# ones. At 1, the top tenth's probabilities were .04 too high, over five graphs.
+_ALIKE = 0.8
 _OWNED = [f.name for f in fields(GraphParameters) if f.name != "handle_unknown"]
 
 
@@ -155,7 +158,7 @@ def _calibrator(
         is_link.sum() / n_links if n_links else None,
     )
     return ProbabilityCalibrator.fit(
-        h, is_link[rows], examples.inverse_rate[rows], share
+        h, is_link[rows], examples.inverse_rate[rows], share, alike=_ALIKE
     )
 
 

@@ -57,12 +57,14 @@ class ProbabilityCalibrator:
         weight: NDArray[Any],
         hidden_share: float | None,
         is_top: Mask | None = None,
+        alike: float = 1.0,
     ) -> "ProbabilityCalibrator | None":
         """From suggestions made while `hidden_share` of the links were hidden.
 
         `weight` is the inverse sampling rate. The first input is the model's score.
         Without a share, the hits were what came next, and their rate is taken as it
-        was. If only some of the pairs are suggestions, `is_top` marks those.
+        was. If only some of the pairs are suggestions, `is_top` marks those. `alike`
+        is how far the links that are really missing score as the hidden ones do.
         """
         top = np.ones(len(is_hit), bool) if is_top is None else is_top
         if min(is_hit[top].sum(), (~is_hit[top]).sum()) < _MIN_HITS:
@@ -92,7 +94,7 @@ class ProbabilityCalibrator:
         if hidden_share is not None:
             # The links that are really missing counted as misses, and look like the
             # hidden ones. Once those are back, they are this share of the rest.
-            odds = values / (1 - values)
+            odds = values / (1 - alike * values)
             values = (odds * _MISSING_PER_LINK / hidden_share).clip(max=0.99)
         return cls(weights, intercept, np.r_[0, knots], np.r_[0, values])
 

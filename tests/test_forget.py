@@ -2,6 +2,7 @@
 
 import pickle
 import zipfile
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,13 @@ from graphs import ENCODERS, block_features, blocks, named, pair_set, quick
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from sklearn_sips import UnknownNodeWarning, load, save
+from sklearn_sips import (
+    BaselinePredictor,
+    LinkPredictor,
+    UnknownNodeWarning,
+    load,
+    save,
+)
 
 EDGES = named(blocks()).replace("n007", "erase-me")
 LOG = EDGES.assign(time=np.arange(len(EDGES)) % 50)
@@ -109,3 +116,20 @@ def test_a_request_keeps_the_model_that_it_started_with(monkeypatch):
     monkeypatch.setattr(type(model), "_new_data", update_meanwhile)
     pd.testing.assert_frame_equal(model.recommend(k=2), expected)
     assert "n000" not in model.nodes_
+
+
+def test_known_non_links_follow_their_nodes_and_can_be_forgotten():
+    dislikes = [(20, 50), (21, 51), (3, 52)]
+    y = np.r_[np.ones(len(blocks())), 0, 0, 0]
+    model = BaselinePredictor().fit(np.vstack([blocks(), dislikes]), y)
+    offered = pair_set(model.forget([3], [(21, 51)]).recommend(k=60).iloc[:, :2])
+    known = {pair for pair in pair_set(blocks()) if 3 not in pair}
+    everyone = pair_set(list(combinations(model.nodes_, 2)))
+    assert everyone - known - offered == {frozenset((20, 50))}
+
+
+def test_a_predictors_other_nodes_keep_their_features():
+    model = quick(LinkPredictor, embedding="drop", node_features=block_features())
+    pairs = [(14, 15), (29, 30), (0, 59)]
+    before = model.fit(blocks()).pair_features(pairs).feature_cosine
+    assert_array_equal(model.forget([7]).pair_features(pairs).feature_cosine, before)

@@ -284,3 +284,10 @@ def test_minutes_after_hours_are_not_taken_for_months():
     log = LOG.assign(time=pd.to_datetime(LOG["time"], unit="m"))
     model = BaselinePredictor("recent", half_life="1h30m").fit(log)
     assert model.half_life_ == pd.Timedelta(minutes=90)
+
+
+def test_a_link_is_no_repeat_of_an_earlier_non_link():
+    log = pd.DataFrame([(0, 1), (2, 3), (0, 1), (2, 3), (4, 5)], columns=ENDS)
+    log["time"], y = [1, 1, 2, 2, 2], [1, 0, 1, 1, 1]
+    _, test = next(EdgeTimeSplit(1, graph_type="undirected").split(log, y))
+    assert test.tolist() == [3, 4]

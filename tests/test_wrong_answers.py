@@ -77,6 +77,18 @@ def test_evenly_spread_times_are_never_strays(n, n_steps, unit):
     assert_array_equal(times.without_strays().values, times.values)
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_burst_after_a_pause_is_kept_unless_it_is_one_time_or_far_off(sign):
+    def checked(tail):
+        return Times(sign * np.r_[np.arange(30_000.0), tail], False).without_strays()
+
+    burst = 50_000 + np.arange(200.0)
+    assert_array_equal(checked(burst).values[-200:], sign * burst)
+    for tail in (np.full(200, 50_000), 1000 * burst):
+        with pytest.warns(UserWarning, match="200 stray times"):
+            assert abs(checked(tail).values).max() == 29_999
+
+
 @pytest.mark.parametrize("half_life", ["P6M", "P1Y", "6M"])
 def test_a_half_life_in_months_or_years_is_refused(half_life):
     with pytest.raises(ValueError, match="half_life.*180 days"):

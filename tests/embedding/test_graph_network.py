@@ -138,6 +138,30 @@ def test_new_nodes_are_placed_by_links_by_features_or_for_good():
     assert np.corrcoef(model.embed([119]), expected)[0, 1] > 0.95
 
 
+@pytest.mark.usefixtures("short_teacher")
+def test_a_new_node_takes_no_other_nodes_offset():
+    model, links = network().fit(TRAIN), [(999, i) for i in range(5)]
+    before = model.embed([999], links=links)
+    model._model.weights["encoders.0.offsets"][:] += 1
+    assert_array_equal(model.embed([999], links=links), before)
+
+
+@pytest.mark.usefixtures("short_teacher")
+@pytest.mark.parametrize("max_pairs", [0, _teacher._MAX_PAIRS])
+def test_the_student_is_not_taught_to_suggest_known_links(max_pairs, monkeypatch):
+    class Shortlists(Callback):
+        def on_epoch_end(self, net, dataset_train=None, **kwargs):
+            self.best, self.scores, _ = dataset_train.shortlists[0]
+            self.links = dataset_train.graph.neighbors[0]
+
+    monkeypatch.setattr(_teacher, "_MAX_PAIRS", max_pairs)
+    network(skorch_callbacks=[lists := Shortlists()]).fit(TRAIN)
+    is_known = lists.links.toarray() + np.eye(120) > 0
+    is_offered = lists.scores.numpy() > _teacher.MASKED / 2
+    assert is_offered.any(axis=1).all()
+    assert not (np.take_along_axis(is_known, lists.best, 1) & is_offered).any()
+
+
 @pytest.mark.parametrize("column", ["weight", "time"])
 def test_heavy_and_recent_links_count_for_more(column):
     own = [(200, i) for i in (0, 1, 2, 3, 30, 31, 32, 33)]
@@ -215,6 +239,15 @@ def test_features_count_if_like_or_unlike_nodes_link_or_they_tell_the_degree():
                 assert predict_links(np.eye(4)[kind], graph, int(graph.bipartite))
             for width in (1, 5, 50):
                 assert not predict_links(rng.normal(size=(400, width)), graph, 0)
+
+
+def test_features_count_if_linked_nodes_differ_only_in_their_minor_directions():
+    rng = np.random.default_rng(0)
+    own, loud = rng.normal(size=(1000, 100)), 3 * rng.normal(size=(2000, 20))
+    couples = np.arange(2000).reshape(2, -1).T
+    graph = build_graph(check_edge_list(couples), "undirected")
+    for sign in (1, -1):
+        assert predict_links(np.c_[np.vstack([own, sign * own]), loud], graph, 0)
 
 
 def test_a_table_without_a_penalty_reconstructs_every_link():

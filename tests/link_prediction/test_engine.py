@@ -18,7 +18,8 @@ from scipy import sparse
 
 import sklearn_sips
 from sklearn_sips import BaselinePredictor, LinkPredictor, NeighborhoodFeatures
-from sklearn_sips.link_prediction import _baseline, _training
+from sklearn_sips.link_prediction import _baseline, _examples, _training
+from sklearn_sips.link_prediction._fallback import ValidationLists, choose_fallback
 from sklearn_sips.link_prediction._ranker import Ranker
 from sklearn_sips.metrics import ndcg_at_k
 from sklearn_sips.neighborhood import RowTable, asinh_sums, fuse
@@ -148,6 +149,47 @@ def test_a_ranker_that_is_worse_than_a_heuristic_falls_back_on_it(monkeypatch):
     model = quick(LinkPredictor, embedding="drop", n_repeats=4).fit(train)
     baseline = BaselinePredictor(handle_unknown="ignore").fit(train)
     assert ndcg_at_k(model, test) > 0.95 * ndcg_at_k(baseline, test)
+
+
+@pytest.mark.parametrize(("n_better", "falls_back"), [(32, False), (50, True)])
+def test_a_heuristic_must_be_ahead_by_more_than_noise(n_better, falls_back):
+    # Of each list's two candidates the first is the hit. Only one score knows which.
+    is_better = np.arange(60) < n_better
+    heuristic = np.c_[is_better, ~is_better].ravel() + 1.0
+    table = pd.DataFrame({"resource_allocation": heuristic})
+    lists = ValidationLists(
+        table, np.arange(120) // 2, np.arange(120) % 2 == 0, np.ones(60, int)
+    )
+    assert (choose_fallback(lists, -heuristic)[1] > 0) == falls_back
+
+
+def test_a_validation_list_has_no_link_that_the_classifier_learns_from(monkeypatch):
+    found, make = [], _examples._validation_lists
+
+    def spy(features, links, held, size, rng):
+        found.append((features.graph, links[held], links[~held]))
+        found.append(lists := make(features, links, held, size, rng))
+        return lists
+
+    monkeypatch.setattr(_examples, "_validation_lists", spy)
+    options = {"n_repeats": 1, "hidden_fraction": 0.5, "graph_type": "directed"}
+    quick(LinkPredictor, embedding="drop", **options).fit(blocks())
+    (rest, held, trained), lists = found
+    nodes = np.unique(held.source)
+    n_trained = np.bincount(trained.source, minlength=60)[nodes]
+    n_known = np.bincount(rest.links.source, minlength=60)[nodes]
+    assert n_trained.any()
+    assert_array_equal(np.bincount(lists.node), 59 - n_known - n_trained)
+
+
+def test_a_nodes_own_links_do_not_use_up_its_shortlist():
+    clique = [(i, j) for i in range(30) for j in range(i)]
+    # Node 30 + i is a friend of i + 1 of them. Far away are nodes with more links.
+    friends = [(30 + i, j) for i in range(5) for j in range(1, i + 2)]
+    far = blocks(100, 50, 0.9, 0) + 100
+    model = quick(LinkPredictor, embedding="drop", n_repeats=1, n_candidates=4)
+    top = model.fit([*clique, *friends, *far.tolist()]).recommend([0], k=2)
+    assert top.target.between(30, 34).all()
 
 
 def test_the_classifier_takes_all_pair_features_though_it_reads_fewer(monkeypatch):

@@ -34,6 +34,28 @@ def test_the_losses_are_torchs_own_on_the_same_scores(draw):
     )
 
 
+def test_the_logistic_loss_pushes_a_known_non_link_down(draw):
+    h, ends = draw(3), torch.arange(6).view(2, 3)
+    found = nn.LogisticLoss()(
+        nn.PairScores(h, (draw(1, 5, 6),), ends),
+        nn.PairTargets(torch.zeros(3), torch.ones(3)),
+    )
+    assert_close(found, bce(h, torch.zeros(3)))
+
+
+@pytest.mark.parametrize(
+    "loss", [nn.SoftmaxLoss(), nn.LogisticLoss(), nn.PoissonLoss()]
+)
+def test_a_negatives_share_counts_as_that_many_draws(loss, draw):
+    h, negatives, ends = draw(3), draw(1, 2, 6), torch.arange(6).view(2, 3)
+    targets = nn.PairTargets(torch.ones(3), torch.ones(3), torch.ones(2, 3))
+    shares = torch.tensor([2, 0.5, 0.5]).view(1, 3, 1)
+    assert_close(
+        loss(nn.PairScores(h, (negatives[:, [0, 1, 1]],), ends, (shares,)), targets),
+        loss(nn.PairScores(h, (negatives[:, [0, 0, 1]],), ends), targets),
+    )
+
+
 def test_lazy_adam_is_adam_on_the_steps_that_touch_a_row(draw):
     encoder = nn.LookupEncoder(3, 2, generator=torch.Generator().manual_seed(0))
     rows = [row.detach().clone().requires_grad_() for row in encoder.table]

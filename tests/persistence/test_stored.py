@@ -7,12 +7,14 @@ from functools import partialmethod
 from pathlib import Path
 
 import joblib
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from stored_answers import answers
+from stored_answers import PAIRS, answers
 
 from sklearn_sips import load, save
-from sklearn_sips.persistence import FORMAT_VERSION
+from sklearn_sips.link_prediction import _baseline
+from sklearn_sips.persistence import FORMAT_VERSION, _migrations
 from sklearn_sips.serving import Request
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -83,3 +85,18 @@ def test_a_model_of_format_1_says_what_needs_a_refit():
     for ask in ({"probability": True}, {"links": [(0, 99)]}):
         with pytest.raises(ValueError, match="Refit"):
             predictor.recommend([0], **ask)
+
+
+def test_a_baseline_of_format_2_keeps_its_exact_pagerank_on_a_large_graph(monkeypatch):
+    path = STORED / "format_2/scikit-learn-1.6/baseline_pagerank.skops"
+    exact = load(path).similarity(PAIRS)
+    monkeypatch.setattr(_baseline, "_MAX_EXACT", 10)
+    assert_allclose(load(path).similarity(PAIRS), exact, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("weights", "unit"),
+    [([1, 2, 3], 1), ([100, 200, 900], 200), ([0.1, 0.2, 0.9], 0.2)],
+)
+def test_old_weights_are_in_their_own_unit_unless_they_may_be_counts(weights, unit):
+    assert _migrations._weight_unit(np.array(weights)) == unit

@@ -1,6 +1,7 @@
 """What the benchmark scripts share: the data folder, the protocols and the tables."""
 
 import argparse
+import os
 import re
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
@@ -163,3 +164,9 @@ def in_new_process(function: Callable[..., Row], *args: Any) -> Row:
     """Call `function` where no earlier work has raised the peak memory."""
     with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
         return pool.submit(function, *args).result()
+
+
+def child_seconds() -> float:
+    """The CPU time of all the child processes that have ended."""
+    times = os.times()
+    return times.children_user + times.children_system

@@ -13,7 +13,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from _common import GRAPH_TYPES, Row, Run, load_edges, main, ranking_split, show
+from _common import (
+    GRAPH_TYPES,
+    Row,
+    Run,
+    child_seconds,
+    load_edges,
+    main,
+    ranking_split,
+    show,
+)
 from peers._peak import peak_gigabytes
 from scipy import sparse
 
@@ -184,7 +193,7 @@ def sizes(run: Run) -> None:
 
 
 def start(run: Run) -> None:
-    """Wall-clock seconds of whole processes."""
+    """CPU seconds of whole processes."""
     train = ranking_split(run.data, "gowalla", 0)[0]
     model = LinkPredictor(graph_type="bipartite", random_state=0).fit(train)
     for path in _saved(model, 1):
@@ -194,11 +203,11 @@ def start(run: Run) -> None:
         }
         rows, cache = [], str(path.with_name("cache"))
         for name in ["serve, compiling", *[*programs] * 5]:
-            began = perf_counter()
+            began = child_seconds()
             _python(
                 str(HERE.parent), programs[name.split(",")[0]], NUMBA_CACHE_DIR=cache
             )
-            rows.append({"program": name, "seconds": perf_counter() - began})
+            rows.append({"program": name, "seconds": child_seconds() - began})
     show("A new process, with a model of gowalla", rows, "program")
 
 

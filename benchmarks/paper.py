@@ -66,15 +66,15 @@ def _compare(
     tuned_at: int,
     sizes: list[int],
 ) -> None:
-    settings = list(ParameterGrid(grid))
+    settings, names = list(ParameterGrid(grid)), run.labels(*_MODELS)
     scores = Parallel(run.jobs)(
         delayed(measure)(run.data, _TUNING_SEED, name, n_components=tuned_at, **setting)
-        for name in _MODELS
+        for name in names
         for setting in settings
     )
-    winners = np.reshape(scores, (len(_MODELS), -1)).argmax(axis=1)
-    best = {name: settings[i] for name, i in zip(_MODELS, winners, strict=True)}
-    rows = run.rows(partial(_row, measure, best), 5, _MODELS, sizes)
+    winners = np.reshape(scores, (len(names), -1)).argmax(axis=1)
+    best = {name: settings[i] for name, i in zip(names, winners, strict=True)}
+    rows = run.rows(partial(_row, measure, best), 5, names, sizes)
     show(f"{title}: mean per-node AUC", rows, ["model", "setting"])
 
 

@@ -1,4 +1,4 @@
-"""The speed and memory of the embeddings. Run it on an otherwise one_sided machine."""
+"""The speed and memory of the embeddings. Run it on an otherwise idle machine."""
 
 import subprocess
 import sys
@@ -18,6 +18,7 @@ import torch
 from _common import (
     Row,
     Run,
+    child_seconds,
     held_out_links,
     in_new_process,
     load_edges,
@@ -194,11 +195,11 @@ print(peak_gigabytes())
 
 def first_suggestion(run: Run) -> None:
     def fresh_process(*arguments: str) -> tuple[float, float]:
-        start, command = perf_counter(), [sys.executable, "-c", _FIRST_SUGGESTION]
+        start, command = child_seconds(), [sys.executable, "-c", _FIRST_SUGGESTION]
         printed = subprocess.check_output(
             [*command, *arguments], cwd=Path(__file__).parent
         )
-        return perf_counter() - start, float(printed)
+        return child_seconds() - start, float(printed)
 
     labels = "resource_allocation", "SIPS", "SIPS, table, K=32", "IPDS, spectral, K=128"
     edges, rows = load_edges(run.data, "cora"), []

@@ -3,7 +3,8 @@
 GRAPH_PARAMETERS = """\
 graph_type : {"undirected", "directed", "bipartite"}, default="undirected"
     In a directed graph each node has a source and a target vector. A bipartite
-    graph also keeps the two columns' ids apart: user 1 is not item 1.
+    graph also keeps the two columns' ids apart: user 1 is not item 1. Links with a
+    ``relation`` are never undirected: see :ref:`typed`.
 node_features : array-like, sparse matrix, DataFrame or Series, default=None
     Row i of a matrix is node i; a DataFrame or Series is indexed by node id. Every
     row becomes a node, linked or not. Features are scaled for you. Without a
@@ -16,6 +17,9 @@ target_features : array-like, sparse matrix, DataFrame or Series, default=None
     As `node_features`, for the targets of a bipartite graph.
 target_feature_transformer : transformer, default=None
     As `feature_transformer`, for `target_features`.
+node_kinds : Series or dict, default=None
+    The kind of each node, by id. An end of a relation is then offered only the kinds
+    that it had in training.
 handle_unknown : {"warn", "ignore", "error"}, default="warn"
     What the methods that take pairs do about an id that the model does not have.
     Unless they raise, it gets the mean vector of the linked nodes."""
@@ -30,6 +34,8 @@ adjacency_ : scipy.sparse.csr_array of shape (n_nodes, n_target_nodes)
     The weights of the training links.
 graph_type_ : str
     The `graph_type` that was fitted.
+relations_ : ndarray of shape (n_relations,) or None
+    The values of the ``relation`` column, if there was one.
 half_life_ : float, Timedelta or None
     The half-life that links fade with, if any.
 classes_ : ndarray of shape (2,)

@@ -1,5 +1,6 @@
 """What every estimator of links shares: classifying pairs, scoring, and storage."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,8 +12,16 @@ from sklearn.metrics import roc_auc_score
 from sklearn.utils.metadata_routing import UNUSED
 
 from .._sharing import SharedData
-from ..graph import AlignedLinks, check_edge_list, relative, with_scoring_non_links
+from ..graph import (
+    AlignedLinks,
+    NodeIndex,
+    check_edge_list,
+    relative,
+    with_scoring_non_links,
+)
+from ..serving import Request
 from ._forgetting import Forgetting
+from ._queries import check_role
 from ._suggestions import Suggestions
 
 _NEW_DATA = "node_features", "target_features", "links"
@@ -56,6 +65,8 @@ class LinkEstimator(Suggestions, Forgetting, ClassifierMixin, SharedData):
         sources: Any,
         targets: Any = None,
         *,
+        relation: Any = None,
+        role: str = "source",
         node_features: Any = None,
         target_features: Any = None,
         links: Any = None,
@@ -68,6 +79,10 @@ class LinkEstimator(Suggestions, Forgetting, ClassifierMixin, SharedData):
             Node ids.
         targets : array-like of shape (n_targets,), default=None
             Node ids; by default, `target_nodes_`.
+        relation : str or int, default=None
+            With typed links, the relation.
+        role : {"source", "target"}, default="source"
+            With typed links, the end that ranks the other, as in :meth:`recommend`.
         node_features, target_features, links : array-like, default=None
             As in :meth:`decision_function`.
 
@@ -78,7 +93,13 @@ class LinkEstimator(Suggestions, Forgetting, ClassifierMixin, SharedData):
         """
         self = self._snapshot()
         new = self._new_data(node_features, target_features, links)
-        return self._model.pairwise(*self._check_grid(sources, targets, new), new)
+        side, grid = check_role(role), self._check_grid(sources, targets, new)
+        if (place := self._check_relation(relation)) is None:
+            return self._model.pairwise(*grid, new)
+        own, others = grid[:: 1 - 2 * side]
+        request = Request(side, own.values(), NodeIndex(others.uniques), new)
+        matrix = self._model.matrix(replace(request, relation=place))[:, others.codes]
+        return matrix.T if side else matrix
 
     def decision_function(
         self,
@@ -186,15 +207,18 @@ class LinkEstimator(Suggestions, Forgetting, ClassifierMixin, SharedData):
             If some of the links were trained on, unless `X` is the training input.
         """
         self = self._snapshot()
-        graph, new = (
-            self._graph(),
-            self._new_data(node_features, target_features, links),
-        )
+        new = self._new_data(node_features, target_features, links)
+        graph = self._graph()
         edges = graph.oriented(check_edge_list(X, y, sample_weight))
         AlignedLinks.of(graph, edges).warn(3)
         if edges.is_link.all():
             edges = with_scoring_non_links(graph, edges)
-        scores = self._model.log_odds(edges, new)
+        if edges.relation is None:
+            scores = self._model.log_odds(edges, new)
+        else:  # A fold may have a relation that training lacks. Its pairs all tie.
+            seen = graph.relations.rows(edges.relation) >= 0
+            scores = np.zeros(len(edges))
+            scores[seen] = self._model.log_odds(edges[seen], new)
         weight = None if edges.sample_weight is None else relative(edges.sample_weight)
         return float(roc_auc_score(edges.is_link, scores, sample_weight=weight))
 
@@ -202,6 +226,11 @@ class LinkEstimator(Suggestions, Forgetting, ClassifierMixin, SharedData):
     def adjacency_(self) -> sparse.csr_array:
         # Built on demand: a large graph's would take much of the fit's memory.
         return self._graph().adjacency
+
+    @property
+    def relations_(self) -> NDArray[Any] | None:
+        typed = self._graph().typed
+        return None if typed is None else typed.relations.ids
 
     def _load(self, state: Any) -> None:
         self._publish(state)

@@ -5,10 +5,20 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from ..exceptions import UnknownNodeWarning
 from ..features import FeatureTable
-from ..graph import Graph, Mask, PairSet, Removal, check_ids, check_pairs, show_ids
+from ..graph import (
+    Graph,
+    Mask,
+    PairSet,
+    Removal,
+    Rows,
+    check_ids,
+    check_pairs,
+    show_ids,
+)
 from ..persistence import shallow_copy
 from ._queries import QueryChecks, check_role
 
@@ -28,7 +38,8 @@ class Forgetting(QueryChecks):
         nodes : array-like of shape (n_nodes,), default=None
             Node ids. Those that the model lacks are treated as `handle_unknown` says.
         links : array-like of shape (n_links, 2), default=None
-            Pairs, each with all its events. A known non-link goes too.
+            Pairs, each with all its events. A known non-link goes too. Typed links
+            need their ``relation``, and only that one goes.
         role : {"source", "target"}, default=None
             The side of a bipartite graph that `nodes` are on. It is needed if both
             sides have one of the ids.
@@ -46,14 +57,34 @@ class Forgetting(QueryChecks):
         if links is not None and len(links):
             edges = graph.oriented(check_pairs(links))
             ends = graph.sources.rows(edges.source), graph.targets.rows(edges.target)
+            if graph.typed is not None:
+                return self._without(
+                    Removal.of_rows(graph, gone, self._rows(edges, ends))
+                )
             known = graph.link_set.union(graph.non_links.source, graph.non_links.target)
             found = known.contains(*ends)
             self._report_missing("the links in rows", np.flatnonzero(~found))
             pairs = PairSet.of(
                 ends[0][found], ends[1][found], symmetric=graph.symmetric
             )
-        self.__dict__ = after_removal(self, Removal.of(graph, gone, pairs)).__dict__
+        return self._without(Removal.of(graph, gone, pairs))
+
+    def _without(self, removal: Removal) -> Self:
+        self.__dict__ = after_removal(self, removal).__dict__
         return self
+
+    def _rows(self, edges: Any, ends: tuple[Rows, Rows]) -> Mask:
+        """Which of the typed graph's rows are among `edges`."""
+        typed = self._model.graph.typed
+        own, given = map(
+            pd.MultiIndex.from_arrays,
+            (
+                (typed.pairs.source, typed.pairs.target, typed.relation),
+                (*ends, typed.codes(edges.relation)),
+            ),
+        )
+        self._report_missing("the links in rows", np.flatnonzero(~given.isin(own)))
+        return own.isin(given)
 
     def _marked(self, graph: Graph, nodes: Any, role: str | None) -> tuple[Mask, Mask]:
         ids = check_ids(nodes, "nodes").uniques
@@ -101,6 +132,13 @@ def after_removal(estimator: Any, removal: Removal) -> Any:
                 is not None
             ):
                 twin.embedding = shallow_copy(inner, **{name: None})
+    if (kinds := getattr(twin, "node_kinds", None)) is not None:
+        kinds = pd.Series(kinds)
+        before, after = (
+            kinds.index.isin(g.sources.ids) | kinds.index.isin(g.targets.ids)
+            for g in (old, removal.graph)
+        )
+        twin.node_kinds = kinds[after | ~before]
     feature_maps = maps[0], maps[old.bipartite]
     twin._publish(estimator._model.without(replace(removal, feature_maps=feature_maps)))
     return twin

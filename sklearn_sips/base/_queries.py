@@ -1,7 +1,7 @@
 """Checking what a fitted estimator is asked about."""
 
 import warnings
-from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 from numpy.typing import NDArray
@@ -23,7 +23,7 @@ from ..graph import (
     show_ids,
 )
 from ..persistence import shallow_copy
-from ..serving import ROLES, NewData, NewLinks
+from ..serving import ROLES, NewData, NewLinks, Rules
 
 
 def check_role(role: str) -> int:
@@ -45,7 +45,10 @@ class QueryChecks(GraphOwner):
         links: Any = None,
         role: int = 0,
     ) -> NewData:
-        """Without `target_features`, `node_features` are for the side `role`."""
+        """Without `target_features`, `node_features` are for the side `role`.
+
+        A typed model takes in the `links` instead, so call this on a snapshot.
+        """
         role = role if target_features is None else 0
         bipartite = self._graph().bipartite
         if target_features is not None and not bipartite:
@@ -69,6 +72,9 @@ class QueryChecks(GraphOwner):
             return NewData(sides)
         try:
             edges = check_edge_list(links)
+            if self._graph().typed is not None:
+                self._model = self._model.with_links(edges, NewData(sides))
+                return NewData(sides)
             ends = [
                 end.uniques[end.codes].astype(object)
                 for end in (edges.source, edges.target)
@@ -161,12 +167,49 @@ class QueryChecks(GraphOwner):
             )
         return column
 
-    def _check_candidates(self, candidates: Any, role: int, new: NewData) -> NodeIndex:
-        if isinstance(candidates, Mapping):
-            raise TypeError(
-                "candidates must be one list of ids for all the nodes, not a dict. "
-                "Call recommend once for each list."
+    def _check_relations(self, relation: Any) -> tuple[int | None, ...]:
+        """The places of one relation, of a list, or of all; (None,) if untyped."""
+        if (typed := self._graph().typed) is None:
+            if relation is not None:
+                raise ValueError(
+                    "relation was given, but the model was fitted without a column "
+                    "named 'relation'."
+                )
+            return (None,)
+        if relation is None:
+            return tuple(range(len(typed.relations)))
+        if not len(names := check_ids(relation, "relation")):
+            raise ValueError("relation is empty. Name one, or pass None for all.")
+        return tuple(sorted(set(typed.codes(names).tolist())))
+
+    def _check_relation(self, relation: Any) -> int | None:
+        if len(places := self._check_relations(relation)) > 1:
+            raise ValueError(
+                "The model's links are typed, so relation must be one of "
+                f"{show_ids(self._graph().relations.ids)}."
             )
+        return places[0]
+
+    def _check_rules(
+        self,
+        role: int,
+        new: NewData,
+        candidates: Any,
+        exclude: Any,
+        same_side: bool = False,
+    ) -> tuple[Rules, NodeIndex | None]:
+        """The rules, and the known ones of any `candidates`."""
+        kinds = None if same_side else getattr(self, "node_kinds", None)
+        rules = Rules.check(
+            self._graph(), role, candidates, exclude, kinds, same_side=same_side
+        )
+        listed = rules.only if rules.own is None else rules.own.others
+        if listed is None:
+            return rules, None
+        known = self._check_candidates(listed.ids, role if same_side else 1 - role, new)
+        return replace(rules, only=None), known
+
+    def _check_candidates(self, candidates: Any, role: int, new: NewData) -> NodeIndex:
         if self.handle_unknown == "error":
             return NodeIndex.of(
                 self._check_nodes(candidates, role, new, "candidates").uniques
@@ -180,7 +223,7 @@ class QueryChecks(GraphOwner):
                 "The model has neither links nor features for the candidates "
                 f"{show_ids(unknown.ids)}, so they are left out. {hint}".strip(),
                 UnknownNodeWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
         return NodeIndex.of(listed.uniques[unknown.find(listed.uniques) < 0])
 

@@ -1,6 +1,7 @@
 """The methods that suggest: links for nodes, the best links, similar nodes, reasons."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -8,17 +9,21 @@ from numpy.typing import NDArray
 
 from .._validation import check_choice, check_count
 from ..exceptions import UnknownNodeWarning
-from ..graph import NodeIndex, check_ids
+from ..graph import Labels, NodeIndex, check_ids
 from ..serving import (
     ROLES,
     Job,
     NewData,
     ProbabilityCalibrator,
     Request,
+    Rules,
     best_links,
     best_rows,
+    check_id_type,
     connectors,
+    most_similar,
     serve,
+    typed_paths,
 )
 from ._queries import QueryChecks, check_role
 
@@ -36,7 +41,11 @@ class Suggestions(QueryChecks):
         k: int = 10,
         *,
         role: str = "source",
+        relation: Any = None,
         candidates: Any = None,
+        exclude: Any = None,
+        groups: Any = None,
+        max_per_group: int | None = None,
         node_features: Any = None,
         target_features: Any = None,
         links: Any = None,
@@ -58,10 +67,21 @@ class Suggestions(QueryChecks):
             The most recommendations for each node.
         role : {"source", "target"}, default="source"
             The end of the new links at which `nodes` stand.
-        candidates : array-like, default=None
+        relation : str, int or list, default=None
+            With typed links: the relations to suggest; by default, all. Several share
+            a node's `k` places, by a ``score`` that is adjusted to compare them.
+        candidates : array-like, table of pairs or dict, default=None
             The ids to choose from. By default, all of the other side, with those that
             `links` and `target_features` bring. An unknown one is left out, or raises,
-            as `handle_unknown` says.
+            as `handle_unknown` says. Pairs like `X`, or a dict from node to ids, give
+            each node its own, and a node that has none gets no row.
+        exclude : array-like, table of pairs or dict, default=None
+            Ids, or pairs, that are never suggested. See :ref:`rules`.
+        groups : Series or dict, default=None
+            The group of each candidate, such as its brand. One that has none is not
+            limited.
+        max_per_group : int, default=None
+            The most candidates of one group in a list.
         node_features : array-like, default=None
             The features of those of `nodes` that arrived after fitting, and of such
             `candidates` unless the graph is bipartite. Beside `target_features`, they
@@ -84,14 +104,21 @@ class Suggestions(QueryChecks):
         -------
         DataFrame
             The columns ``source``, ``target``, ``score`` (h), ``rank`` (from 1) and, if
-            asked for, ``probability``. A node is never suggested to itself.
+            asked for, ``probability``. Typed links add ``relation``. A node is never
+            suggested to itself, except in a relation that has self-loops.
         """
         self = self._snapshot()
-        graph, side = self._graph(), check_role(role)
+        side, relations = check_role(role), self._check_relations(relation)
         check_count("k", k)
         check_choice("include_known", include_known, (True, False))
         calibrator = self._calibrator(side, probability)
         new = self._new_data(node_features, target_features, links, side)
+        graph = self._graph()
+        rules, listed = self._check_rules(side, new, candidates, exclude)
+        if groups is not None or max_per_group is not None:
+            rules = _with_groups(rules, groups, max_per_group, graph.nodes[1 - side])
+        if nodes is None and rules.own is not None:
+            nodes = NodeIndex.of(rules.own.nodes.ids).ids
         lenient = self.handle_unknown == "ignore"
         if nodes is None:
             ids = (
@@ -113,21 +140,33 @@ class Suggestions(QueryChecks):
             graph.nodes[1 - side],
             self._new_ids(1 - side, new, with_features=graph.bipartite),
         )
-        if candidates is not None:
-            offered = self._check_candidates(candidates, 1 - side, new)
-            new_candidates = new_candidates[:0]
+        if listed is not None:
+            offered, new_candidates = listed, new_candidates[:0]
         request = Request(
-            side, ids, offered, new, include_known, **self._search_options()
+            side,
+            ids,
+            offered,
+            new,
+            include_known,
+            rules=rules,
+            **self._search_options(),
         )
-        table = serve(self, Job(request, new_candidates, k, bool(calibrator)), n_jobs)
-        if calibrator:
-            table["probability"] = calibrator(table.pop("adjusted_score").to_numpy())
+        adjusts = bool(calibrator) or (
+            len(relations) > 1 and self._model.calibrator_for(side) is not None
+        )
+        table = serve(self, Job(request, new_candidates, k, adjusts, relations), n_jobs)
+        adjusted_score = table.pop("adjusted_score").to_numpy() if adjusts else None
+        if calibrator and adjusted_score is not None:
+            table["probability"] = calibrator(adjusted_score)
         return table
 
     def top_links(
         self,
         k: int = 100,
         *,
+        relation: Any = None,
+        candidates: Any = None,
+        exclude: Any = None,
         node_features: Any = None,
         target_features: Any = None,
         links: Any = None,
@@ -139,6 +178,9 @@ class Suggestions(QueryChecks):
         ----------
         k : int, default=100
             The number of links.
+        relation, candidates, exclude : default=None
+            As in :meth:`recommend`. An excluded id is at neither end, unless the graph
+            is bipartite: there, ids are targets.
         node_features, target_features, links : array-like, default=None
             As in :meth:`recommend`. The new nodes are among the ends.
         probability : bool, default=False
@@ -153,14 +195,24 @@ class Suggestions(QueryChecks):
             degree and its other suggestions; see :ref:`serving`.
         """
         self = self._snapshot()
-        graph, model = self._graph(), self._model
         check_count("k", k)
-        calibrator = self._calibrator(0, probability)
+        relations, calibrator = (
+            self._check_relations(relation),
+            self._calibrator(0, probability),
+        )
         new = self._new_data(node_features, target_features, links)
+        graph, model = self._graph(), self._model
+        rules, listed = self._check_rules(0, new, candidates, exclude)
         added = [self._new_ids(role, new, with_features=True) for role in (0, 1)]
-        sources = graph.sources.extended(added[0]).ids
-        request = Request(0, sources, graph.targets, new, **self._search_options())
-        job = Job(request, added[1], k, model.calibrator_for(0) is not None)
+        sources, targets = graph.sources.extended(added[0]).ids, graph.targets
+        if listed is not None:
+            targets, added[1] = listed, added[1][:0]
+        if rules.banned is not None and not graph.bipartite:
+            sources = sources[rules.banned.find(sources) < 0]
+        request = Request(
+            0, sources, targets, new, rules=rules, **self._search_options()
+        )
+        job = Job(request, added[1], k, model.calibrator_for(0) is not None, relations)
         table = best_links(model, job, bool(self.verbose))
         if job.adjusts:
             adjusted_score = table.pop("adjusted_score").to_numpy()
@@ -175,6 +227,8 @@ class Suggestions(QueryChecks):
         k: int = 10,
         *,
         role: str = "source",
+        candidates: Any = None,
+        exclude: Any = None,
         node_features: Any = None,
         target_features: Any = None,
         links: Any = None,
@@ -193,6 +247,8 @@ class Suggestions(QueryChecks):
             The most nodes for each.
         role : {"source", "target"}, default="source"
             The role, or the side of a bipartite graph, in which they are compared.
+        candidates, exclude : default=None
+            As in :meth:`recommend`. A pair is a node and then a similar one.
         node_features, target_features, links : array-like, default=None
             As in :meth:`recommend`.
 
@@ -202,16 +258,18 @@ class Suggestions(QueryChecks):
             The columns ``node``, ``similar``, ``score`` and ``rank`` (from 1).
         """
         self = self._snapshot()
-        graph, side = self._graph(), check_role(role)
+        side = check_role(role)
         check_count("k", k)
         new = self._new_data(node_features, target_features, links, side)
         ids = self._check_nodes(nodes, side, new).values()
-        offered = graph.nodes[side].extended(
-            self._new_ids(side, new, with_features=False)
+        rules, offered = self._check_rules(side, new, candidates, exclude, True)
+        if offered is None:
+            added = self._new_ids(side, new, with_features=False)
+            offered = self._graph().nodes[side].extended(added)
+        request = Request(
+            side, ids, offered, new, rules=rules, **self._search_options()
         )
-        found = self._model.similar(
-            Request(side, ids, offered, new, **self._search_options()), k
-        )
+        found = most_similar(self._model, request, k)
         rows, rank = best_rows(found, k)
         node, other, score = (column[rows] for column in found)
         return pd.DataFrame(
@@ -253,14 +311,23 @@ class Suggestions(QueryChecks):
             counted by its weight and age if it has them. In a bipartite graph
             it is one of the source's own targets, whose weight is the cosine of its
             links with the target's. A pair that nothing connects has no row.
+
+            With typed links, a row is a ``path`` of up to three steps, such as
+            ``binds > ~associates``, where ``~`` marks a reverse step. ``nodes`` are
+            those between the ends, and ``via`` is the first. A ``LinkPredictor`` weighs
+            a path by its confidence, and the others by one over those nodes' degrees.
         """
         self = self._snapshot()
         check_count("k", k)
         if isinstance(X, pd.DataFrame) and {*ROLES, "rank"} <= set(X.columns):
-            X = X[list(ROLES)]
+            X = X[[*ROLES, *X.columns.intersection(["relation"])]]
             if not len(X):
-                return X.assign(via=X["target"], weight=0.0)
+                typed = {"path": "", "nodes": None} if "relation" in X else {}
+                return X.assign(via=X["target"], weight=0.0, **typed)
         pairs, new = self._check_query(X, node_features, target_features, links)
+        if self._graph().typed is not None:
+            confidences = getattr(self._model, "confidences", None)
+            return typed_paths(self._graph(), pairs, k, confidences)
         return connectors(self._graph(), new, pairs, k)
 
     def _new_ids(self, role: int, new: NewData, *, with_features: bool) -> NDArray[Any]:
@@ -284,3 +351,11 @@ class Suggestions(QueryChecks):
                 "must find five of the links that it hides."
             )
         return calibrator
+
+
+def _with_groups(rules: Rules, groups: Any, limit: Any, candidates: NodeIndex) -> Rules:
+    if (labels := Labels.check(groups, "groups")) is None or limit is None:
+        raise ValueError("groups and max_per_group go together: give both, or neither.")
+    check_count("max_per_group", limit)
+    check_id_type(candidates, labels.nodes, "groups")
+    return replace(rules, groups=labels, max_per_group=limit)

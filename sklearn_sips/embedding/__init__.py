@@ -1,6 +1,6 @@
 """The embedding estimators. Import them from :mod:`sklearn_sips`."""
 
-from ._base_embedding import BaseEmbedding, fit_added, fit_prepared
+from ._base_embedding import BaseEmbedding, fit_added, fit_prepared, fit_typed_input
 from ._estimators import (
     CSIPSEmbedding,
     GaussianEmbedding,
@@ -14,6 +14,7 @@ from ._estimators import (
 from ._fitted import FittedEmbedding
 from ._fitted_graph_network import FittedGraphNetwork
 from ._fitted_network import FittedNetwork
+from ._fitted_typed import FittedTypedEmbedding
 from ._node_transformer import NodeTransformer
 from ._refit import Refit
 from ._settings import check_parameters

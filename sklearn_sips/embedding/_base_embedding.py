@@ -79,7 +79,7 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         X : array-like of shape (n_pairs, 2) or (n_pairs, 3)
             Pairs of integer or string ids and, optionally, each link's positive
             weight, in a column named "weight" if `X` is a DataFrame. That may also
-            have a "time" column. Repeated pairs add their weights, and self-loops are
+            have a "time" and a "relation" column. Repeated pairs add their weights, and self-loops are
             not trained on.
         y : array-like of shape (n_pairs,), default=None
             1 for a link and 0 for a known non-link. By default, all pairs are links.
@@ -116,7 +116,10 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         hooks = self._hooks()
         prepared, added = prepare(self, hooks, edges, previous, keep_links=keep_links)
         del edges  # On a large graph, it would be a tenth of the peak memory.
-        self._publish(fit_embedding(self, hooks, prepared, previous, added))
+        fit: Any = fit_embedding
+        if prepared.graph.typed or (previous and previous.graph.typed):
+            from ._fit_typed import fit_typed as fit
+        self._publish(fit(self, hooks, prepared, previous, added))
         return self
 
     def _hooks(self) -> Hooks:
@@ -243,6 +246,7 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         target_features: Any,
         links: Any,
     ) -> NDArray[np.float32]:
+        self = self._snapshot()
         new = self._new_data(node_features, target_features, links, role)
         self._handle_unknown({role: column}, new)
         return self._model.vectors_of(role, column.uniques, new)[column.codes]
@@ -251,6 +255,7 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         self,
         nodes: Any = None,
         *,
+        relation: Any = None,
         node_features: Any = None,
         target_features: Any = None,
         links: Any = None,
@@ -258,10 +263,17 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         """Vectors of sources, to search an inner-product index of :meth:`key_vectors`.
 
         The inner product ranks pairs as h does. The arguments are those of
-        :meth:`embed`; `nodes` defaults to `nodes_`.
+        :meth:`embed`; `nodes` defaults to `nodes_`. Typed links need the `relation`.
         """
         self = self._snapshot()
-        return self._factors(0, nodes, node_features, target_features, links)
+        return self._factors(
+            0,
+            nodes,
+            node_features,
+            target_features,
+            links,
+            self._check_relation(relation),
+        )
 
     def key_vectors(
         self,
@@ -285,6 +297,7 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         node_features: Any,
         target_features: Any,
         links: Any,
+        relation: int | None = None,
     ) -> NDArray[np.float64]:
         new, model = (
             self._new_data(node_features, target_features, links, role),
@@ -298,6 +311,8 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         else:
             column = self._check_nodes(nodes, role, new)
             vectors = model.vectors_of(role, column.uniques, new)[column.codes]
+        if relation is not None:
+            vectors = model.queries(vectors, 2 * relation)
         return model.similarity.factor(role, vectors, exact=True)
 
     def _search_options(self) -> dict[str, Any]:
@@ -329,3 +344,15 @@ def fit_added(
 
     hooks = embedding._hooks()
     return fit_embedding(embedding, hooks, prepared, old, added, is_input=True)
+
+
+def fit_typed_input(
+    embedding: BaseEmbedding,
+    prepared: PreparedGraph,
+    previous: Any = None,
+    added: Any = None,
+) -> Any:
+    """What `embedding` learns from typed links, going on from any `previous` model."""
+    from ._fit_typed import fit_typed
+
+    return fit_typed(embedding, embedding._hooks(), prepared, previous, added)

@@ -1,7 +1,12 @@
 """Node features: checking, transforming and scaling them. The names are internal."""
 
 from ._maps import FeatureMaps, Matrix, count_features
-from ._prepared import GraphParameters, PreparedGraph, check_graph_parameters
+from ._prepared import (
+    GraphParameters,
+    PreparedGraph,
+    check_graph_parameters,
+    check_kinds,
+)
 from ._relevance import predict_links
 from ._tables import FeatureTable
 

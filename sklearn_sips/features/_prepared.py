@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._validation import bad_parameter, check_choice
-from ..graph import GRAPH_TYPES, EdgeList, Graph, build_graph
+from ..graph import GRAPH_TYPES, EdgeList, Graph, Labels, build_graph, show_ids
 from ._maps import FeatureMap, FeatureMaps, Matrix
 from ._tables import FeatureTable
 
@@ -20,6 +20,7 @@ class GraphParameters:
     feature_transformer: Any = None
     target_features: Any = None
     target_feature_transformer: Any = None
+    node_kinds: Any = None
     handle_unknown: str = "warn"
 
 
@@ -46,6 +47,14 @@ def check_graph_parameters(given: GraphParameters) -> None:
             )
 
 
+def check_kinds(kinds: Any, graph: Graph) -> None:
+    """Refuse `node_kinds` that leave out a linked node."""
+    if (labels := Labels.check(kinds, "node_kinds")) is not None:
+        for nodes, linked in zip(graph.nodes, graph.linked, strict=True):
+            if len(missing := nodes.ids[linked & (labels.of(nodes.ids) < 0)]):
+                raise ValueError(f"node_kinds has no kind for {show_ids(missing)}.")
+
+
 @dataclass(frozen=True)
 class PreparedGraph:
     """A graph, and for each side its features with one row per node, if it has any."""
@@ -69,6 +78,7 @@ class PreparedGraph:
         ids = [[] if table is None else [table.index.ids] for table in tables]
         graph = build_graph(edges, given.graph_type, (ids[0], ids[-1]), previous)
 
+        check_kinds(given.node_kinds, graph)
         maps: list[FeatureMap | None] = []
         matrices: list[Matrix | None] = []
         for side, table in enumerate(tables):

@@ -23,7 +23,16 @@ from ._hold_out import (
     validation_pairs,
 )
 from ._ids import IdColumn, NodeIndex, check_ids, show_ids
-from ._pairs import PairSet, Rows, adjacency_matrix, pair_keys, scaled, split_keys
+from ._labels import Labels
+from ._pairs import (
+    PairSet,
+    Rows,
+    adjacency_matrix,
+    pair_keys,
+    positions_by_value,
+    scaled,
+    split_keys,
+)
 from ._removal import Removal
 from ._sampling import NonLinkSampler
 from ._schema import (
@@ -36,7 +45,7 @@ from ._schema import (
     names_users_and_items,
     own_columns,
 )
-from ._scoring import with_scoring_non_links
+from ._scoring import with_corrupted_targets, with_scoring_non_links
 from ._sparse import (
     BUDGET,
     Lookup,
@@ -46,7 +55,9 @@ from ._sparse import (
     take_rows,
     with_values,
 )
+from ._steps import Steps
 from ._times import Times, decay
+from ._typed import TypedRows, hide_triples
 from ._weights import relative, tempered
 
 __all__: list[str] = []

@@ -1,7 +1,8 @@
 """Test links among a training graph's nodes, for ``score`` and the metrics alike."""
 
 import warnings
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +12,8 @@ from ..exceptions import LeakageWarning, UnknownNodeWarning
 from ._edge_list import EdgeList
 from ._events import Mask, Pairs
 from ._graph import Graph
-from ._ids import NodeIndex
-from ._pairs import PairSet, Rows, fingerprint, split_keys
+from ._ids import IdColumn, NodeIndex
+from ._pairs import PairSet, Rows, fingerprint, positions_by_value, split_keys
 from ._times import Times
 
 
@@ -48,6 +49,7 @@ class AlignedLinks:
     rows: tuple[Rows, Rows]
     is_ranked: Mask
     time: Times | None
+    relation: IdColumn | None = None
 
     @classmethod
     def of(cls, graph: Graph, edges: EdgeList) -> "AlignedLinks":
@@ -58,8 +60,10 @@ class AlignedLinks:
         else:
             left = right = graph.sources.extended(*ids)
         source, target = left.rows(edges.source), right.rows(edges.target)
-        is_ranked = edges.is_link & ((source != target) | graph.bipartite)
-        return cls(graph, (left, right), (source, target), is_ranked, edges.time)
+        has_loops = graph.bipartite or edges.relation is not None
+        is_ranked = edges.is_link & ((source != target) | has_loops)
+        rows = source, target
+        return cls(graph, (left, right), rows, is_ranked, edges.time, edges.relation)
 
     @property
     def links(self) -> tuple[Rows, Rows]:
@@ -73,6 +77,36 @@ class AlignedLinks:
             for linked, nodes in zip(self.graph.linked, self.nodes, strict=True)
         ]
 
+    def by_relation(self) -> Iterator[tuple[Any, Rows, "AlignedLinks"]]:
+        """Each relation's name, the positions of its rows, and those in its own graph.
+
+        An untyped graph has one relation, None. One that training lacks has no links.
+        """
+        if self.relation is None:
+            yield None, np.arange(len(self.is_ranked)), self
+            return
+        names = NodeIndex.of(self.relation.uniques)
+        codes = self.graph.relations.find(names.ids)
+        for i, at in positions_by_value(names.rows(self.relation)):
+            graph, rows = self.graph.of_relation(codes[i]), self.rows
+            part = graph, self.nodes, (rows[0][at], rows[1][at]), self.is_ranked[at]
+            name = names.ids[i : i + 1].tolist()[0]
+            yield name, at, AlignedLinks(*part, self.time and self.time[at])
+
+    def _count_leaks(self) -> tuple[int, int]:
+        """How many of the distinct links were trained on, and their number."""
+        graph = self.graph
+        suspects = tested = PairSet.of(*self.links, symmetric=graph.symmetric)
+        if graph.events is not None:  # A pair may well come again, later.
+            is_old = np.zeros_like(self.is_ranked)
+            if self.time is not None:
+                graph.events.time.check_same_kind(self.time)
+                is_old = self.is_ranked & (self.time.values <= graph.events.end)
+            suspects = PairSet.of(
+                *replace(self, is_ranked=is_old).links, symmetric=graph.symmetric
+            )
+        return graph.link_set.contains(*split_keys(suspects.keys)).sum(), len(tested)
+
     def warn(self, stacklevel: int, *, ranking: bool = False) -> None:
         """Warn of ids of another type, and of links that were trained on.
 
@@ -84,21 +118,13 @@ class AlignedLinks:
         if mismatch := graph.sources.type_mismatch(ids):
             message = f"X has unknown nodes. {mismatch}"
             warnings.warn(message, UnknownNodeWarning, stacklevel)
-        tested = PairSet.of(*self.links, symmetric=graph.symmetric)
-        suspects = tested
-        if graph.events is not None:  # A pair may well come again, later.
-            is_old = np.zeros_like(self.is_ranked)
-            if self.time is not None:
-                graph.events.time.check_same_kind(self.time)
-                is_old = self.is_ranked & (self.time.values <= graph.events.end)
-            suspects = PairSet.of(
-                self.rows[0][is_old], self.rows[1][is_old], symmetric=graph.symmetric
-            )
-        n_leaks = graph.link_set.contains(*split_keys(suspects.keys)).sum()
-        reconstructs = ranking and n_leaks == len(tested) == len(graph.links)
+        counts = [part._count_leaks() for *_, part in self.by_relation()]
+        n_leaks, n_tested = map(sum, zip(*counts, strict=True))
+        n_trained = len(graph.typed.triples if graph.typed else graph.links)
+        reconstructs = (ranking or graph.typed) and n_leaks == n_tested == n_trained
         if n_leaks and not (reconstructs or fingerprint(*self.links) in graph.inputs):
             warnings.warn(
-                f"{n_leaks} of the {len(tested)} links being scored were trained on, "
+                f"{n_leaks} of the {n_tested} links being scored were trained on, "
                 "so the score is too high. Split with EdgeKFold or EdgeShuffleSplit, "
                 "which keep all copies of a pair together.",
                 LeakageWarning,

@@ -12,6 +12,7 @@ from ._graph import Graph, touched_nodes
 from ._ids import NodeIndex, show_ids
 from ._pairs import fingerprint
 from ._schema import warn_of_two_kinds
+from ._typed import TypedRows
 
 
 def build_graph(
@@ -24,6 +25,10 @@ def build_graph(
 ) -> Graph:
     """Build the graph of `edges`, on top of `previous` if there is one."""
     check_room_for(len(edges))
+    if edges.relation is not None and graph_type == "undirected":
+        graph_type = (
+            "directed"  # Whether a relation is symmetric is for models to learn.
+        )
     if previous is not None:
         edges = previous.oriented(edges)
     elif graph_type != "bipartite":
@@ -75,7 +80,7 @@ def build_graph(
         )
     symmetric = graph_type == "undirected"
     links, non_links = links.merged(symmetric), non_links.merged(symmetric)
-    events = None
+    events = time = typed = None
     if previous is not None and (edges.time is None) != (previous.events is None):
         raise ValueError(
             "Either all of a model's rows have a time column, or none. Call fit to "
@@ -90,6 +95,9 @@ def build_graph(
             time = time.without_strays(earlier.time if earlier else None)
         events = Events.of(rows[proper], edges.is_link[proper], time[proper], earlier)
         links, non_links = events.merged(symmetric)
+    if edges.relation is not None:
+        before = previous.typed if previous else None
+        typed = TypedRows.of(edges.relation, rows, edges.is_link, time, before)
     columns = edges.columns if previous is None else previous.columns
     return Graph(
         graph_type,
@@ -105,6 +113,7 @@ def build_graph(
         None,
         weight_unit,
         edges.header if previous is None else previous.header,
+        typed,
     )
 
 

@@ -38,6 +38,7 @@ class EdgeList:
     labelled: bool = False
     time: Times | None = None
     header: tuple[str, ...] = ()
+    relation: IdColumn | None = None
 
     @classmethod
     def of_pairs(cls, source: IdColumn, target: IdColumn) -> "EdgeList":
@@ -48,7 +49,7 @@ class EdgeList:
 
     def __getitem__(self, rows: Any) -> "EdgeList":
         names = "source", "target", "is_link", "weight", "sample_weight", "time"
-        columns = {name: getattr(self, name) for name in names}
+        columns = {name: getattr(self, name) for name in (*names, "relation")}
         return replace(
             self, **{k: v[rows] for k, v in columns.items() if v is not None}
         )
@@ -89,7 +90,8 @@ def check_edge_list(
     if needs_link and not is_link.any():
         raise ValueError("There are no links: every value of y is 0.")
     if weight is not None:
-        weight = _as_numbers(weight, "The weight column")
+        hint = " Types of link go in a DataFrame's column named 'relation'."
+        weight = _as_numbers(weight, "The weight column", hint)
         # A known non-link has no weight to speak of.
         bad = is_link & ~(np.isfinite(weight) & (weight > 0))
         if bad.any():
@@ -149,7 +151,7 @@ def _check_sample_weight(values: Any, is_link: NDArray[np.bool_]) -> NDArray[Any
     return weight
 
 
-def _as_numbers(values: Any, name: str) -> NDArray[np.float64]:
+def _as_numbers(values: Any, name: str, hint: str = "") -> NDArray[np.float64]:
     try:
         if isinstance(values, pd.Series):
             if values.dtype.kind in "Mm":
@@ -157,7 +159,7 @@ def _as_numbers(values: Any, name: str) -> NDArray[np.float64]:
             return values.to_numpy(dtype=np.float64, na_value=np.nan)
         return np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must hold numbers: {error}.") from None
+        raise ValueError(f"{name} must hold numbers: {error}.{hint}") from None
 
 
 def _split_columns(X: Any) -> tuple[EdgeList, Any, Any]:
@@ -175,7 +177,7 @@ def _split_columns(X: Any) -> tuple[EdgeList, Any, Any]:
         X = np.asarray(X) if hasattr(X, "__array__") else np.array(X, dtype=object)
     _check_shape(X)
     columns: list[Any] = (
-        frame_columns(X) if isinstance(X, pd.DataFrame) else [*X.T, None, None]
+        frame_columns(X) if isinstance(X, pd.DataFrame) else [*X.T, None, None, None]
     )
     pairs = EdgeList.of_pairs(
         check_ids(columns[0], "The first column of X"),
@@ -186,6 +188,8 @@ def _split_columns(X: Any) -> tuple[EdgeList, Any, Any]:
         pairs = replace(
             pairs, columns=names, header=tuple(header.get(n, n) for n in names)
         )
+    if columns[4] is not None:
+        pairs = replace(pairs, relation=check_ids(columns[4], "The relation column"))
     return pairs, columns[2], columns[3]
 
 

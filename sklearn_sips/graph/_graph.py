@@ -13,6 +13,8 @@ from ._events import Events, Mask, Pairs
 from ._ids import IdColumn, NodeIndex
 from ._pairs import PairSet, Rows, adjacency_matrix, pair_keys
 from ._schema import named_ends
+from ._steps import Steps
+from ._typed import TypedRows
 from ._weights import StrengthScale
 
 
@@ -28,6 +30,9 @@ class Graph:
     A graph with times keeps its `events`, and its links may decay with a `half_life`.
     `weight_unit` is the median of its weight column, if it had one, and `header` the
     names of its id columns in the file that it was read from.
+
+    With a relation column it keeps the `typed` rows, and its links are the pairs that
+    any relation joins. Only the graph of one relation may have `self_loops`.
     """
 
     graph_type: str
@@ -43,9 +48,21 @@ class Graph:
     half_life: float | None = None
     weight_unit: float = 1.0
     header: tuple[str, ...] = ()
+    typed: TypedRows | None = None
+    self_loops: bool = False
 
     def oriented(self, edges: EdgeList) -> EdgeList:
-        """Refuse a table that has the training table's columns the other way round."""
+        """Refuse a table whose columns do not match those of the training table."""
+        if self.typed is None and edges.relation is not None:
+            raise ValueError(
+                "These pairs have a relation column, but the model was fitted without "
+                "one. Drop it, or refit with it."
+            )
+        if self.typed is not None and edges.relation is None:
+            raise ValueError(
+                "The model's links are typed, so pairs must come in a DataFrame with a "
+                "column named 'relation'."
+            )
         if self.symmetric or not self.columns != edges.columns == self.columns[::-1]:
             return edges
         if named_ends(list(self.columns), in_file=False):
@@ -197,6 +214,59 @@ class Graph:
         """The same nodes, less the marked pairs."""
         rest = self.non_links if non_links is None else self.non_links[~non_links]
         return replace(self, links=self.links[~links], non_links=rest)
+
+    def with_rows(self, rows: TypedRows, *, self_loops: bool = False) -> "Graph":
+        """The same nodes, with the pairs of these rows and no relations."""
+        is_loop = (rows.pairs.source == rows.pairs.target) & (not self.bipartite)
+        if not (self_loops := self_loops and bool((is_loop & rows.is_link).any())):
+            rows = rows[~is_loop]
+        links, non_links = (
+            rows.pairs[kind].merged(False) for kind in (rows.is_link, ~rows.is_link)
+        )
+        events = None
+        if rows.time is not None and len(links):
+            events = Events.of(rows.pairs, rows.is_link, rows.time, None)
+        return replace(
+            self,
+            links=links,
+            non_links=non_links,
+            events=events,
+            typed=None,
+            self_loops=self_loops,
+        )
+
+    def without_triples(self, hidden: Mask) -> "Graph":
+        """A typed graph, less all rows of the marked triples."""
+        assert self.typed is not None
+        rows = self.typed[~np.append(hidden, False)[self.typed.triples.of_row]]
+        return replace(self.with_rows(rows), typed=rows)
+
+    @cached_property
+    def _last_relation(self) -> dict[int, "Graph"]:
+        return {}
+
+    def of_relation(self, relation: int | None) -> "Graph":
+        """The graph of one relation's links. None is this graph itself."""
+        if relation is None or self.typed is None:
+            return self
+        if (found := self._last_relation.get(relation)) is None:
+            found = self.with_rows(self.typed.of_relation(relation), self_loops=True)
+            # Each has arrays as long as the nodes, so only a few are kept.
+            if len(self._last_relation) >= 16:
+                self._last_relation.clear()
+            self._last_relation[relation] = found
+        return found
+
+    @property
+    def relations(self) -> NodeIndex:
+        assert self.typed is not None
+        return self.typed.relations
+
+    @cached_property
+    def steps(self) -> Steps:
+        assert self.typed is not None
+        shift = self.shape[0] * self.bipartite
+        return Steps.of(self.typed, shift, shift + self.shape[1], self.half_life)
 
 
 def touched_nodes(

@@ -1,5 +1,6 @@
 """Pairs of node rows as 64-bit keys, and sets of them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +24,13 @@ def pair_keys(source: Rows, target: Rows, *, symmetric: bool) -> Keys:
 def split_keys(keys: Keys) -> tuple[Rows, Rows]:
     """The source and target rows of each key."""
     return (keys >> 32).astype(np.int32), (keys & 0xFFFFFFFF).astype(np.int32)
+
+
+def positions_by_value(values: Rows) -> Iterator[tuple[int, Rows]]:
+    """Each distinct value, in order, with its positions."""
+    order = np.argsort(values, kind="stable")
+    distinct, starts = np.unique(values[order], return_index=True)
+    return zip(distinct.tolist(), np.split(order, starts[1:]), strict=False)
 
 
 def fingerprint(source: Rows, target: Rows) -> int:

@@ -9,6 +9,7 @@ from ._events import Events, Mask, Pairs
 from ._graph import Graph, touched_nodes
 from ._ids import NodeIndex
 from ._pairs import PairSet, Rows
+from ._typed import TypedRows
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,14 @@ class Removal:
     kept: tuple[Rows, Rows]
     touched: tuple[Mask, Mask]
     feature_maps: Any = (None, None)
+
+    @classmethod
+    def of_rows(cls, graph: Graph, gone: tuple[Mask, Mask], rows: Mask) -> "Removal":
+        """Remove each side's `gone` nodes, and these `rows` of a typed graph."""
+        assert graph.typed is not None
+        typed: TypedRows = graph.typed[~rows]
+        none = PairSet(np.empty(0, np.int64), False)
+        return cls.of(replace(graph.with_rows(typed), typed=typed), gone, none)
 
     @classmethod
     def of(cls, graph: Graph, gone: tuple[Mask, Mask], pairs: PairSet) -> "Removal":
@@ -61,5 +70,9 @@ class Removal:
             inputs=(0, 0),
             events=events,
         )
+        if (typed := graph.typed) is not None:
+            typed = typed[stays(typed.pairs)]
+            typed = replace(typed, pairs=remaining(typed.pairs))
+            smaller = replace(smaller, typed=typed)
         lost = touched_nodes(graph.links[~stays(graph.links)], *graph.nodes)
         return cls(smaller, kept, (lost[0][kept[0]], lost[1][kept[1]]))

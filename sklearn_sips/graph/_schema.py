@@ -1,4 +1,4 @@
-"""Which columns of an edge list are its ends, its weight and its time."""
+"""Which columns of an edge list are its ends, its weight, time and relation."""
 
 import re
 import warnings
@@ -66,11 +66,12 @@ def named_ends(names: list[str], *, in_file: bool = True) -> tuple[int, int] | N
 
 @dataclass(frozen=True)
 class Schema:
-    """The positions of a table's `ends`, `weight`, `time` and all `others`."""
+    """The positions of a table's `ends`, `weight`, `time`, `relation` and `others`."""
 
     ends: list[int]
     weight: list[int]
     time: list[int]
+    relation: list[int]
     others: list[int]
     by_name: bool
 
@@ -82,6 +83,8 @@ class Schema:
         rest = [i for i in range(len(names)) if i not in weight]
         time = [i for i in rest if names[i] == "time"][:1] if len(rest) > 2 else []
         rest = [i for i in rest if i not in time]
+        relation = [i for i in rest if names[i] == "relation"][: len(rest) > 2]
+        rest = [i for i in rest if i not in relation]
         if len(rest) < 2 or len(weight) > 1:
             raise ValueError(
                 "X needs two columns of node ids and at most one weight; got "
@@ -91,20 +94,22 @@ class Schema:
         if {"source", "target"} <= set(names):
             named = names.index("source"), names.index("target")
         ends = list(named or rest[:2])
-        return cls(ends, weight, time, [i for i in rest if i not in ends], bool(named))
+        others = [i for i in rest if i not in ends]
+        return cls(ends, weight, time, relation, others, bool(named))
 
 
 def frame_columns(X: pd.DataFrame) -> list[Any]:
-    """The source, target, weight and time, or None, of a table with nothing else."""
+    """The source, target, weight, time and relation, or None, of such a table."""
     schema = Schema.of(X.columns)
+    named = schema.weight, schema.time, schema.relation
     if schema.others:
-        wanted = X.columns[schema.ends + schema.weight + schema.time].tolist()
+        wanted = X.columns[sum(named, schema.ends)].tolist()
         raise ValueError(
             f"X has columns beyond its two ids: {show_ids(X.columns[schema.others])}. "
-            f"Select X[{wanted}]; a link's weight goes in a column named 'weight', and "
-            "its time in one named 'time'."
+            f"Select X[{wanted}]; a link's weight goes in a column named 'weight', "
+            "its time in 'time', and its type in 'relation'."
         )
-    optional = [X.iloc[:, at[0]] if at else None for at in (schema.weight, schema.time)]
+    optional = [X.iloc[:, at[0]] if at else None for at in named]
     return [X.iloc[:, at] for at in schema.ends] + optional
 
 
@@ -124,10 +129,10 @@ def warn_of_two_kinds(columns: tuple[str, ...]) -> None:
         )
 
 
-def own_columns(X: Any) -> Any:
+def own_columns(X: Any, *, typed: bool = False) -> Any:
     """Without a table's other columns, if its ends can be found by name."""
     if isinstance(X, pd.DataFrame) and (schema := Schema.of(X.columns)).by_name:
-        return X.drop(columns=X.columns[schema.others])
+        return X.drop(columns=X.columns[schema.others + schema.relation * (not typed)])
     return X
 
 

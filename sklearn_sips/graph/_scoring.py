@@ -19,6 +19,8 @@ def with_scoring_non_links(graph: Graph, edges: EdgeList) -> EdgeList:
     The draw depends on the two edge lists and the graph's type alone, so that all
     candidates of a search meet the same non-links.
     """
+    if graph.typed is not None:
+        return with_corrupted_targets(graph, edges, np.random.default_rng(0))
     # Number the nodes anew, without those that only a feature table brought in.
     test = AlignedLinks.of(graph.only_listed(), edges)
     graph, (left, right), (source, target) = test.graph, test.nodes, test.links
@@ -66,3 +68,27 @@ def with_scoring_non_links(graph: Graph, edges: EdgeList) -> EdgeList:
         return labelled
     weight = edges.sample_weight[test.is_ranked]
     return replace(labelled, sample_weight=np.r_[weight, weight[found]])
+
+
+def with_corrupted_targets(
+    graph: Graph, edges: EdgeList, rng: np.random.Generator
+) -> EdgeList:
+    """Pair each typed link with a non-link of its source and relation.
+
+    The other target is one that the relation has, if the source lacks any of those.
+    """
+    test, other = AlignedLinks.of(graph, edges), np.full(len(edges), -1)
+    for _, at, part in test.by_relation():
+        (source, target), own = part.rows, part.graph
+        sampler = NonLinkSampler(own.link_set.union(source, target), own.bipartite, rng)
+        for pool in (own.links.target, graph.links.target):
+            if (todo := other[at] < 0).any():
+                pool = np.unique(np.r_[pool, target])
+                other[at[todo]] = sampler.partners(
+                    source[todo], pool, kept_is_source=True
+                )
+    if (other < 0).all():
+        raise ValueError("There is no non-link to compare the links with.")
+    both = edges[np.r_[np.arange(len(edges)), np.flatnonzero(other >= 0)]]
+    target = IdColumn(np.r_[test.rows[1], other[other >= 0]], test.nodes[1].ids)
+    return replace(both, target=target, is_link=np.arange(len(both)) < len(edges))

@@ -1,9 +1,13 @@
 """Ranking metrics of a fitted estimator on test links."""
 
+from contextlib import suppress
 from typing import Any
 
-from .._validation import check_count
-from ._evaluation import Evaluation
+import pandas as pd
+
+from .._validation import check_choice, check_count
+from ._evaluation import Evaluation, Options
+from ._ranks import NothingToRank
 from ._scorers import metric_named
 
 
@@ -16,7 +20,11 @@ def link_report(
     role: str = "auto",
     known_links: Any = None,
     include_known: bool = False,
-) -> dict[str, float]:
+    links: Any = None,
+    candidates: Any = None,
+    exclude: Any = None,
+    by_relation: bool = False,
+) -> Any:
     """All the link metrics, from one ranking.
 
     Each link of `X` is ranked among the non-links of its node. The candidates are the
@@ -25,6 +33,9 @@ def link_report(
     broken at random, and a repeated row counts once. Every ranking metric is over the
     same nodes: those with a training link, unless none has one. A node that is linked
     to all others has nothing to rank, and is left out too.
+
+    Typed links are ranked within their relation and, unless the graph is bipartite, by
+    the field's filtered protocol: see :ref:`typed_metrics`.
 
     Parameters
     ----------
@@ -46,16 +57,21 @@ def link_report(
     include_known : bool, default=False
         Whether training links are candidates too, to measure who links again. Without
         it, a model with times is judged on the new links of `X` alone.
+    links, candidates, exclude : default=None
+        As in ``recommend``. A link of `X` that these rules would never serve is missed.
+    by_relation : bool, default=False
+        With typed links: whether to give a DataFrame with a row for each relation.
 
     Returns
     -------
-    dict of str to float
+    dict of str to float, or DataFrame
         "node_auc", "mrr", "map", "mean_rank", "hits@<k>", "precision@<k>",
         "recall@<k>" and "ndcg@<k>"; and "roc_auc" and "shared_hits@<k>", against the
         non-links in `y` or as many uniform ones as there are links; in a node split,
         these have as many unseen ends as the links. Those two compare all of the pairs.
         "n_nodes" counts the nodes that the others are over, and "n_nodes_left_out" the
-        rest.
+        rest. Typed links add "n_links", "n_unseen_links" with a node or relation that
+        training lacks, and "n_candidates", the mean number that a link competes with.
 
     Warns
     -----
@@ -73,17 +89,29 @@ def link_report(
     (1.0, 1.0)
     """
     check_count("k", k)
-    evaluation = Evaluation(estimator, X, y, known_links, role, include_known)
+    check_choice("by_relation", by_relation, (True, False))
+    options = Options(role, known_links, include_known, links, candidates, exclude)
+    evaluation = Evaluation.of(estimator, X, y, options)
+    if not by_relation:
+        return _report(evaluation, k)
+    if None in evaluation.relations:
+        raise ValueError("by_relation needs a model that was fitted on typed links.")
+    rows = {}
+    for name, part in evaluation.relations.items():
+        # A relation may be too dense to have any non-link.
+        with suppress(NothingToRank):
+            rows[name] = _report(Evaluation({name: part}), k)
+    table = pd.DataFrame.from_dict(rows, "index").reindex(list(evaluation.relations))
+    return table.rename_axis("relation")
+
+
+def _report(evaluation: Evaluation, k: int) -> dict[str, float]:
     names = ["roc_auc", "node_auc", "mrr", "map"]
     names += [f"{name}@{k}" for name in ("hits", "precision", "recall", "shared_hits")]
-    report = {name: metric_named(name)(evaluation) for name in names}
-    ranks = evaluation.ranks
-    return {
-        **report,
-        "mean_rank": ranks.mean_rank(),
-        f"ndcg@{k}": ranks.ndcg(k),
-        **evaluation.counts(),
-    }
+    report = {name: float(metric_named(name)(evaluation)) for name in names}
+    report["mean_rank"] = float(evaluation.ranks.mean_rank())
+    report[f"ndcg@{k}"] = float(evaluation.top(k).ndcg(k))
+    return report | evaluation.counts()
 
 
 def mean_node_auc(
@@ -94,14 +122,16 @@ def mean_node_auc(
     role: str = "auto",
     known_links: Any = None,
     include_known: bool = False,
+    links: Any = None,
+    candidates: Any = None,
+    exclude: Any = None,
 ) -> float:
     """The AUC of each node's links against its non-links, averaged over nodes.
 
     :func:`link_report` explains the arguments.
     """
-    return Evaluation(
-        estimator, X, y, known_links, role, include_known
-    ).ranks.node_auc()
+    options = Options(role, known_links, include_known, links, candidates, exclude)
+    return float(Evaluation.of(estimator, X, y, options).ranks.node_auc())
 
 
 def mean_reciprocal_rank(
@@ -112,12 +142,16 @@ def mean_reciprocal_rank(
     role: str = "auto",
     known_links: Any = None,
     include_known: bool = False,
+    links: Any = None,
+    candidates: Any = None,
+    exclude: Any = None,
 ) -> float:
     """The mean of 1 / rank, each link being ranked among its node's non-links.
 
     :func:`link_report` explains the arguments.
     """
-    return Evaluation(estimator, X, y, known_links, role, include_known).ranks.mrr()
+    options = Options(role, known_links, include_known, links, candidates, exclude)
+    return float(Evaluation.of(estimator, X, y, options).ranks.mrr())
 
 
 def mean_rank(
@@ -128,14 +162,16 @@ def mean_rank(
     role: str = "auto",
     known_links: Any = None,
     include_known: bool = False,
+    links: Any = None,
+    candidates: Any = None,
+    exclude: Any = None,
 ) -> float:
     """The mean rank of a link among its node's non-links; 1 is best.
 
     :func:`link_report` explains the arguments.
     """
-    return Evaluation(
-        estimator, X, y, known_links, role, include_known
-    ).ranks.mean_rank()
+    options = Options(role, known_links, include_known, links, candidates, exclude)
+    return float(Evaluation.of(estimator, X, y, options).ranks.mean_rank())
 
 
 def mean_average_precision(
@@ -146,12 +182,16 @@ def mean_average_precision(
     role: str = "auto",
     known_links: Any = None,
     include_known: bool = False,
+    links: Any = None,
+    candidates: Any = None,
+    exclude: Any = None,
 ) -> float:
     """The average precision of each node's ranking, averaged over nodes.
 
     :func:`link_report` explains the arguments.
     """
-    return Evaluation(estimator, X, y, known_links, role, include_known).ranks.map()
+    options = Options(role, known_links, include_known, links, candidates, exclude)
+    return float(Evaluation.of(estimator, X, y, options).ranks.map())
 
 
 def hits_at_k(
@@ -163,13 +203,17 @@ def hits_at_k(
     role: str = "auto",
     known_links: Any = None,
     include_known: bool = False,
+    links: Any = None,
+    candidates: Any = None,
+    exclude: Any = None,
 ) -> float:
     """The share of links that rank in the top `k` among their node's non-links.
 
     :func:`link_report` explains the arguments.
     """
     check_count("k", k)
-    return Evaluation(estimator, X, y, known_links, role, include_known).top(k).hits(k)
+    options = Options(role, known_links, include_known, links, candidates, exclude)
+    return float(Evaluation.of(estimator, X, y, options).top(k).hits(k))
 
 
 def precision_at_k(
@@ -181,17 +225,17 @@ def precision_at_k(
     role: str = "auto",
     known_links: Any = None,
     include_known: bool = False,
+    links: Any = None,
+    candidates: Any = None,
+    exclude: Any = None,
 ) -> float:
     """The share of a node's top `k` that are links of `X`, averaged over nodes.
 
     :func:`link_report` explains the arguments.
     """
     check_count("k", k)
-    return (
-        Evaluation(estimator, X, y, known_links, role, include_known)
-        .top(k)
-        .precision(k)
-    )
+    options = Options(role, known_links, include_known, links, candidates, exclude)
+    return float(Evaluation.of(estimator, X, y, options).top(k).precision(k))
 
 
 def recall_at_k(
@@ -203,15 +247,17 @@ def recall_at_k(
     role: str = "auto",
     known_links: Any = None,
     include_known: bool = False,
+    links: Any = None,
+    candidates: Any = None,
+    exclude: Any = None,
 ) -> float:
     """The share of a node's links in `X` that are in its top `k`, averaged over nodes.
 
     :func:`link_report` explains the arguments.
     """
     check_count("k", k)
-    return (
-        Evaluation(estimator, X, y, known_links, role, include_known).top(k).recall(k)
-    )
+    options = Options(role, known_links, include_known, links, candidates, exclude)
+    return float(Evaluation.of(estimator, X, y, options).top(k).recall(k))
 
 
 def ndcg_at_k(
@@ -223,6 +269,9 @@ def ndcg_at_k(
     role: str = "auto",
     known_links: Any = None,
     include_known: bool = False,
+    links: Any = None,
+    candidates: Any = None,
+    exclude: Any = None,
 ) -> float:
     """The normalised discounted cumulative gain of a node's top `k`, averaged.
 
@@ -232,4 +281,5 @@ def ndcg_at_k(
     :func:`link_report` explains the arguments.
     """
     check_count("k", k)
-    return Evaluation(estimator, X, y, known_links, role, include_known).top(k).ndcg(k)
+    options = Options(role, known_links, include_known, links, candidates, exclude)
+    return float(Evaluation.of(estimator, X, y, options).top(k).ndcg(k))

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .._memory import chunks
-from ..graph import NodeIndex, Rows
-from ._ranks import Ranks
+from ..graph import Mask, NodeIndex, Rows
+from ..serving import ROLES
+from ._ranks import NEVER, Ranks
 
 # The scores asked for at once: 32 MB.
 _CHUNK = 2**22
@@ -27,7 +28,10 @@ class Ranking:
     """The nodes `own`, in `role`, rank the candidates `other`.
 
     Row i of `tested` has the links of ``own[i]`` to rank. That of `excluded` has all
-    that do not compete with them, such as its `n_trained` and `n_untrained` links.
+    that do not compete with them, such as its training links and `n_untrained` others.
+    The model's methods are `given` further arguments; None is for a relation that the
+    model lacks, in which all candidates tie. The rules serve only what is `offered`,
+    `allowed` and not `blocked`, and any other link is missed.
     """
 
     model: Any
@@ -36,24 +40,68 @@ class Ranking:
     other: NodeIndex
     tested: sparse.csr_array
     excluded: sparse.csr_array
-    n_trained: Rows
+    is_trained: Mask
     n_untrained: Rows
     include_known: bool
+    given: dict[str, Any] | None
+    offered: Mask | None
+    blocked: sparse.csr_array | None
+    allowed: sparse.csr_array | None
 
     def __getitem__(self, kept: NDArray[np.bool_]) -> "Ranking":
-        names = "own", "tested", "excluded", "n_trained", "n_untrained"
-        return replace(self, **{name: getattr(self, name)[kept] for name in names})
+        names = (
+            "own",
+            "tested",
+            "excluded",
+            "is_trained",
+            "n_untrained",
+            "blocked",
+            "allowed",
+        )
+        rows = {name: getattr(self, name) for name in names}
+        return replace(self, **{k: v[kept] for k, v in rows.items() if v is not None})
+
+    def _served(self, i: int) -> Mask | None:
+        """Which candidates the rules leave to node `i`; None is all."""
+        if self.blocked is None and self.allowed is None:
+            return self.offered
+        served = np.full(len(self.other), self.allowed is None)
+        for table, value in ((self.allowed, True), (self.blocked, False)):
+            if table is not None:
+                served[_row(table, i)] = value
+        return served if self.offered is None else served & self.offered
 
     def _counts(
-        self, i: int, links: NDArray[Any], negatives: NDArray[Any]
+        self, i: int, links: NDArray[Any], negatives: NDArray[Any], served: Mask | None
     ) -> NDArray[Any]:
-        n_non_links = len(self.other) - len(_row(self.excluded, i))
-        return np.vstack(
-            [
-                np.full(len(links), n_non_links),
-                Ranks.count(links, negatives),
-            ]
+        """`links` are the scores of those that are `served`."""
+        excluded, n_missed = (
+            _row(self.excluded, i),
+            len(_row(self.tested, i)) - len(links),
         )
+        n_non_links = len(self.other) - len(excluded)
+        if served is not None:
+            n_non_links = int(served.sum() - served[excluded].sum())
+        counts = np.zeros((5, len(links) + n_missed), np.int64)
+        counts[0], counts[1, len(links) :] = n_non_links, NEVER
+        if len(links):
+            counts[1:, : len(links)] = Ranks.count(links, negatives)
+        return counts
+
+    def _given(self, *names: str) -> dict[str, Any]:
+        return {k: v for k, v in (self.given or {}).items() if k in names}
+
+    def _scores(self, own: NDArray[Any], others: NDArray[Any]) -> NDArray[Any]:
+        """A row for each of `own`."""
+        if self.given is None:
+            return np.zeros((len(own), len(others)))
+        given = self._given("links", "relation")
+        if "relation" in given:
+            given["role"] = ROLES[self.role]
+        matrix = self.model.pairwise_similarity(
+            *(own, others)[:: 1 - 2 * self.role], **given
+        )
+        return matrix.T if self.role else matrix
 
     def full(self, which: Rows) -> dict[int, NDArray[Any]]:
         """The fields of `Ranks` for these nodes, from all their scores."""
@@ -61,11 +109,7 @@ class Ranking:
         for chunk in (
             chunks(len(which), max(1, _CHUNK // len(self.other))) if len(which) else ()
         ):
-            nodes = self.own[which[chunk]]
-            if self.role:
-                matrix = self.model.pairwise_similarity(self.other.ids, nodes).T
-            else:
-                matrix = self.model.pairwise_similarity(nodes, self.other.ids)
+            matrix = self._scores(self.own[which[chunk]], self.other.ids)
             for i, scores in zip(which[chunk], matrix, strict=True):
                 found[i] = self._from_row(i, scores)
         return found
@@ -74,15 +118,17 @@ class Ranking:
         """The same for nodes that the model lacks, which all have the same scores."""
         found: dict[int, NDArray[Any]] = {}
         if len(which):
-            ends = (self.own[which[:1]], self.other.ids)[:: 1 - 2 * self.role]
-            scores = self.model.pairwise_similarity(*ends).ravel()
+            scores = self._scores(self.own[which[:1]], self.other.ids)[0]
             found = {i: self._from_row(i, scores.copy()) for i in which}
         return found
 
     def _from_row(self, i: int, scores: NDArray[Any]) -> NDArray[Any]:
-        links = scores[_row(self.tested, i)]
+        tested, served = _row(self.tested, i), self._served(i)
+        links = scores[tested if served is None else tested[served[tested]]]
         scores[_row(self.excluded, i)] = -np.inf
-        return self._counts(i, links, scores)
+        return self._counts(
+            i, links, scores if served is None else scores[served], served
+        )
 
     def near_top(
         self, which: Rows, k: int, unknown: NDArray[Any]
@@ -99,12 +145,12 @@ class Ranking:
             table = self.model.recommend(
                 self.own[nodes],
                 depth,
-                role=("source", "target")[self.role],
+                role=ROLES[self.role],
                 include_known=self.include_known,
+                **self._given("links", "candidates", "exclude"),
             )
             query, offered = (
-                table[end].to_numpy()
-                for end in ("source", "target")[:: 1 - 2 * self.role]
+                table[end].to_numpy() for end in ROLES[:: 1 - 2 * self.role]
             )
             bounds = (
                 NodeIndex(self.own[nodes])
@@ -122,14 +168,18 @@ class Ranking:
                 if len(unknown) and unknown_score[at] >= floor:
                     rows = np.r_[rows, self.other.find(unknown)]
                     scores = np.r_[scores, np.full(len(unknown), unknown_score[at])]
+                tested = _row(self.tested, i)
+                if (served := self._served(i)) is not None:
+                    rows, scores = rows[served[rows]], scores[served[rows]]
+                    tested = tested[served[tested]]
                 negatives = scores[~np.isin(rows, _row(self.excluded, i))]
-                links = scores[np.isin(rows, _row(self.tested, i))]
-                missed = np.full(len(_row(self.tested, i)) - len(links), -np.inf)
+                links = scores[np.isin(rows, tested)]
+                missed = np.full(len(tested) - len(links), -np.inf)
                 is_tied = np.isclose(own_scores[at], floor, rtol=1e-9).any()
                 if (negatives > floor).sum() >= k or (
                     len(negatives) >= k and not is_tied
                 ):
-                    found[i] = self._counts(i, np.r_[links, missed], negatives)
+                    found[i] = self._counts(i, np.r_[links, missed], negatives, served)
         return found
 
     def _link_scores(self, nodes: Rows, links: sparse.csr_array) -> NDArray[Any]:
@@ -138,11 +188,11 @@ class Ranking:
             self.other.ids[links.indices],
         )
         return self.model.similarity(
-            pd.DataFrame(dict(enumerate(ends[:: 1 - 2 * self.role])))
+            pd.DataFrame(dict(enumerate(ends[:: 1 - 2 * self.role]))),
+            **self._given("links"),
         )
 
     def _unknown_scores(self, nodes: Rows, unknown: NDArray[Any]) -> NDArray[Any]:
         if not len(unknown):
             return unknown
-        ends = (self.own[nodes], unknown[:1])[:: 1 - 2 * self.role]
-        return self.model.pairwise_similarity(*ends).ravel()
+        return self._scores(self.own[nodes], unknown[:1]).ravel()

@@ -1,6 +1,7 @@
 """Where each link stands among its node's candidates, and the metrics of that.
 
-Every metric is its expected value when ties are broken at random.
+Every metric is its expected value when ties are broken at random. Only the MRR and the
+hits of typed links take the mean of the tied ranks, as is usual for knowledge graphs.
 """
 
 from dataclasses import dataclass
@@ -11,6 +12,12 @@ from numpy.typing import NDArray
 from scipy.special import digamma
 
 Counts = NDArray[np.int64]
+#: The non-links ahead of a link that the rules never serve.
+NEVER = 2**40
+
+
+class NothingToRank(ValueError):
+    """The test links have no non-link to be compared with."""
 
 
 def _sum_of_reciprocals(after: Counts, n: Counts) -> NDArray[np.float64]:
@@ -24,6 +31,20 @@ def probability_within(
     """The probability of being in the top k, behind `ahead` others and level with
     `tied`."""
     return np.clip((k - ahead) / (tied + 1), 0, 1)
+
+
+@dataclass(frozen=True)
+class Mean:
+    """A metric as the sum of the queries' `totals` over that of their `weights`."""
+
+    totals: NDArray[Any]
+    weights: NDArray[Any]
+
+    def __float__(self) -> float:
+        return float(self.totals.sum() / self.weights.sum())
+
+    def __neg__(self) -> "Mean":
+        return Mean(-self.totals, self.weights)
 
 
 @dataclass(frozen=True)
@@ -41,17 +62,20 @@ class Ranks:
     non_links_tied: Counts
     links_above: Counts
     links_tied: Counts
+    mean_ties: bool = False
 
     @classmethod
-    def join(cls, found: list[dict[int, NDArray[Any]]]) -> "Ranks":
+    def join(
+        cls, found: list[dict[int, NDArray[Any]]], mean_ties: bool = False
+    ) -> "Ranks":
         """From the other fields of each query, by role and node."""
         queries = [role[i] for role in found for i in sorted(role)]
         if not queries:
-            raise ValueError(
+            raise NothingToRank(
                 "There is nothing to rank against: the nodes have no non-links."
             )
         query = np.repeat(np.arange(len(queries)), [q.shape[1] for q in queries])
-        return cls(query, *np.concatenate(queries, axis=1))
+        return cls(query, *np.concatenate(queries, axis=1), mean_ties=mean_ties)  # type: ignore[misc]
 
     @staticmethod
     def count(links: NDArray[Any], others: NDArray[Any]) -> NDArray[np.int64]:
@@ -65,28 +89,51 @@ class Ranks:
         counts[-1] -= 1
         return np.array(counts)
 
-    def _per_query(self, values: NDArray[Any]) -> NDArray[np.float64]:
-        return np.bincount(self.query, values) / np.bincount(self.query)
+    @property
+    def _n_links(self) -> Counts:
+        """For each link, those of its query."""
+        return np.bincount(self.query)[self.query]
 
-    def mean_rank(self) -> float:
-        return float(np.mean(1 + self.non_links_above + self.non_links_tied / 2))
-
-    def mrr(self) -> float:
-        places = self.non_links_tied + 1
-        return float(
-            np.mean(_sum_of_reciprocals(self.non_links_above, places) / places)
+    def _mean(self, values: NDArray[Any], per_link: bool = False) -> Mean:
+        """The mean over all links, or over the queries of their links' sums."""
+        sizes = np.bincount(self.query)
+        return Mean(
+            np.bincount(self.query, values), sizes if per_link else np.ones(len(sizes))
         )
 
-    def hits(self, k: int) -> float:
-        return float(
-            probability_within(k, self.non_links_above, self.non_links_tied).mean()
+    @property
+    def _beaten_by(self) -> NDArray[np.float64]:
+        return (
+            np.minimum(self.non_links_above, self.n_non_links) + self.non_links_tied / 2
         )
 
-    def node_auc(self) -> float:
-        beaten_by = self.non_links_above + self.non_links_tied / 2
-        return float(1 - self._per_query(beaten_by / self.n_non_links).mean())
+    def mean_rank(self) -> Mean:
+        return self._mean(1 + self._beaten_by, per_link=True)
 
-    def map(self) -> float:
+    def mrr(self) -> Mean:
+        above, places = self.non_links_above, self.non_links_tied + 1
+        if self.mean_ties:
+            return self._mean(2 / (2 * above + places + 1), per_link=True)
+        return self._mean(_sum_of_reciprocals(above, places) / places, per_link=True)
+
+    def hits(self, k: int) -> Mean:
+        above, tied = self.non_links_above, self.non_links_tied
+        hit = (
+            above + tied / 2 + 1 <= k
+            if self.mean_ties
+            else probability_within(k, above, tied)
+        )
+        return self._mean(hit, per_link=True)
+
+    def node_auc(self) -> Mean:
+        lost = np.where(
+            self.non_links_above == NEVER,
+            1,
+            self._beaten_by / self.n_non_links.clip(min=1),
+        )
+        return self._mean((1 - lost) / self._n_links)
+
+    def map(self) -> Mean:
         # A link is equally likely at each of the places that it ties for. At the j-th
         # of them, (j - 1) · density of the links that it ties with are ahead of it.
         ahead = self.non_links_above + self.links_above
@@ -94,19 +141,19 @@ class Ranks:
         density = self.links_tied / np.maximum(places - 1, 1)
         found = self.links_above + 1 - density * (ahead + 1)
         precision = density + found * _sum_of_reciprocals(ahead, places) / places
-        return float(self._per_query(precision).mean())
+        return self._mean(precision / self._n_links)
 
     def _in_top(self, k: int) -> NDArray[np.float64]:
         ahead = self.non_links_above + self.links_above
         return probability_within(k, ahead, self.non_links_tied + self.links_tied)
 
-    def precision(self, k: int) -> float:
-        return float(np.bincount(self.query, self._in_top(k)).mean() / k)
+    def precision(self, k: int) -> Mean:
+        return self._mean(self._in_top(k) / k)
 
-    def recall(self, k: int) -> float:
-        return float(self._per_query(self._in_top(k)).mean())
+    def recall(self, k: int) -> Mean:
+        return self._mean(self._in_top(k) / self._n_links)
 
-    def ndcg(self, k: int) -> float:
+    def ndcg(self, k: int) -> Mean:
         # gains[i] is the DCG of hits in the first i places.
         ahead = self.non_links_above + self.links_above
         places = self.non_links_tied + self.links_tied + 1
@@ -116,5 +163,4 @@ class Ranks:
             gains[np.minimum(ahead + places, deepest)]
             - gains[np.minimum(ahead, deepest)]
         )
-        ideal = gains[np.minimum(np.bincount(self.query), deepest)]
-        return float((np.bincount(self.query, gain / places) / ideal).mean())
+        return self._mean(gain / places / gains[np.minimum(self._n_links, deepest)])

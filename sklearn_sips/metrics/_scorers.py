@@ -1,24 +1,24 @@
 """The metrics by name, and scorers for ``scoring=``."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, fields
+from typing import Any, SupportsFloat
 
 from sklearn.metrics import roc_auc_score
 
 from .._validation import bad_parameter, check_choice
 from ..persistence import public
-from ._evaluation import RANKED_ROLES, Evaluation
+from ._evaluation import RANKED_ROLES, Evaluation, Options
 from ._shared import shared_hits_at_k
 
-_PLAIN: dict[str, Callable[[Evaluation], float]] = {
+_PLAIN: dict[str, Callable[[Evaluation], SupportsFloat]] = {
     "roc_auc": lambda e: float(roc_auc_score(*e.labelled_scores)),
     "node_auc": lambda e: e.ranks.node_auc(),
     "mrr": lambda e: e.ranks.mrr(),
     "map": lambda e: e.ranks.map(),
     "neg_mean_rank": lambda e: -e.ranks.mean_rank(),
 }
-_AT_K: dict[str, Callable[[Evaluation, int], float]] = {
+_AT_K: dict[str, Callable[[Evaluation, int], SupportsFloat]] = {
     "hits": lambda e, k: e.top(k).hits(k),
     "precision": lambda e, k: e.top(k).precision(k),
     "recall": lambda e, k: e.top(k).recall(k),
@@ -27,7 +27,7 @@ _AT_K: dict[str, Callable[[Evaluation, int], float]] = {
 }
 
 
-def metric_named(name: Any) -> Callable[[Evaluation], float]:
+def metric_named(name: Any) -> Callable[[Evaluation], SupportsFloat]:
     base, at, k = str(name).partition("@")
     if not at and base in _PLAIN:
         return _PLAIN[base]
@@ -45,16 +45,21 @@ class _LinkScorer:
     role: str
     known_links: Any = field(repr=False)
     include_known: bool = False
+    links: Any = field(default=None, repr=False)
+    candidates: Any = field(default=None, repr=False)
+    exclude: Any = field(default=None, repr=False)
 
     def __call__(
         self, estimator: Any, X: Any, y: Any = None
     ) -> float | dict[str, float]:
-        evaluation = Evaluation(
-            estimator, X, y, self.known_links, self.role, self.include_known
-        )
+        evaluation = self.evaluation(estimator, X, y)
         if isinstance(self.metrics, str):
-            return metric_named(self.metrics)(evaluation)
-        return {name: metric_named(name)(evaluation) for name in self.metrics}
+            return float(metric_named(self.metrics)(evaluation))
+        return {name: float(metric_named(name)(evaluation)) for name in self.metrics}
+
+    def evaluation(self, estimator: Any, X: Any, y: Any) -> Evaluation:
+        options = Options(*(getattr(self, option.name) for option in fields(Options)))
+        return Evaluation.of(estimator, X, y, options)
 
     def _accept_sample_weight(self) -> bool:
         """A search asks this of each scorer in a dict."""
@@ -67,6 +72,9 @@ def link_scorer(
     role: str = "auto",
     known_links: Any = None,
     include_known: bool = False,
+    links: Any = None,
+    candidates: Any = None,
+    exclude: Any = None,
 ) -> Callable[..., Any]:
     """Make a scorer for ``scoring=`` that needs no labels.
 
@@ -83,6 +91,8 @@ def link_scorer(
     known_links : array-like of shape (n_links, 2), default=None
         As in :func:`link_report`.
     include_known : bool, default=False
+        As in :func:`link_report`.
+    links, candidates, exclude : default=None
         As in :func:`link_report`.
 
     Returns
@@ -108,4 +118,6 @@ def link_scorer(
     for name in [names] if isinstance(names, str) else names or [None]:
         metric_named(name)
     check_choice("role", role, RANKED_ROLES)
-    return _LinkScorer(names, role, known_links, include_known)
+    return _LinkScorer(
+        names, role, known_links, include_known, links, candidates, exclude
+    )

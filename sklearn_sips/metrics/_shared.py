@@ -13,7 +13,7 @@ from ._ranks import probability_within
 def shared_hits_at_k(y_true: Any, y_score: Any, *, k: int = 100) -> float:
     """The share of links that score above the k-th best of all the non-links.
 
-    Ties count as chance. With fewer than `k` non-links, every link is a hit.
+    Ties are broken at random. With fewer than `k` non-links, every link is a hit.
 
     Parameters
     ----------

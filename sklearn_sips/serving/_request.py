@@ -17,6 +17,7 @@ from ..graph import (
     take_rows,
 )
 from ._new_data import NO_NEW_DATA, NewData
+from ._rules import NO_RULES, Rules
 
 #: Positions of nodes, and of their candidates, with a score for each such pair.
 Scored = tuple[Rows, Rows, NDArray[Any]]
@@ -39,11 +40,14 @@ class Request:
     device: str = "cpu"
     #: For a model that scores a shortlist.
     n_candidates: int = 100
+    #: With typed links, the place of the relation that is asked for.
+    relation: int | None = None
+    rules: Rules = NO_RULES
 
     def excluded(self, graph: Graph, *, non_links: bool = True) -> sparse.csr_array:
-        """The candidates that each node must not get: itself, its known `non_links`
-        and, unless they are included, its links."""
-        role, n = self.role, len(self.nodes)
+        """The candidates that each node must not get: itself, its known `non_links`,
+        what the rules block and, unless they are included, its links."""
+        role, n, graph = self.role, len(self.nodes), graph.of_relation(self.relation)
         node, other = self.new.neighbors(
             graph, role, self.nodes, with_unknown=True
         ).nonzero()
@@ -55,7 +59,10 @@ class Request:
             node, other = np.hstack([(node, other), known.nonzero()])
         if self.candidates is not graph.nodes[1 - role]:
             other = self.candidates.find(self.new.column_ids(graph, 1 - role, other))
-        if not graph.bipartite:
+        if (blocked := self.rules.blocked) is not None:
+            pairs = blocked.positions(self.nodes, self.candidates, self.relation)
+            node, other = np.hstack([(node, other), pairs])
+        if not (graph.bipartite or graph.self_loops):
             node, other = (
                 np.r_[node, np.arange(n)],
                 np.r_[other, self.candidates.find(self.nodes)],

@@ -8,9 +8,10 @@ from ._fit import fit_network
 from ._local_update import LocalUpdate
 from ._loop import Trained, TrainingOptions, WarmStart, run_net
 from ._node_encoders import DeviceFeatures
-from ._node_vectors import encode
+from ._node_vectors import encode, node_vectors
 from ._scorer import scorer_of
 from ._skorch_net import net_with_history
+from ._typed_fit import TypedRun, build_typed_module
 from ._users_callbacks import without_run
 
 __all__: list[str] = []

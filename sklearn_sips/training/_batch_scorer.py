@@ -59,7 +59,9 @@ class EmbeddingModule(nn.Module):
         table, layer = (10.0, 1.0) if has_features else (1.0, 0.1)
         layer *= shared
         # A similarity's offset has far to go. Its weights would flip signs that fast.
-        rates = layer_rates(self.similarity, layer)
+        rates = dict.fromkeys(self.parameters(), table) | layer_rates(
+            self.similarity, layer
+        )
         rates |= {p: table * shared for p in self.similarity.parameters() if not p.ndim}
         for role in (0, 1):
             rates |= self.role(role).relative_rates(table, layer)

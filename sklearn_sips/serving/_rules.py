@@ -1,0 +1,163 @@
+"""What may be served: each node's candidates, exclusions, kinds and groups."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ..graph import (
+    EdgeList,
+    Graph,
+    IdColumn,
+    Labels,
+    Mask,
+    NodeIndex,
+    Rows,
+    adjacency_matrix,
+    check_ids,
+    check_pairs,
+    positions_by_value,
+    take_rows,
+)
+
+
+@dataclass(frozen=True)
+class PairTable:
+    """Pairs of `nodes` and `others`: by relation, and under None for all relations."""
+
+    nodes: NodeIndex
+    others: NodeIndex
+    matrices: dict[int | None, sparse.csr_array]
+
+    @classmethod
+    def of(
+        cls, pairs: EdgeList, graph: Graph, role: int, both_ways: bool
+    ) -> "PairTable":
+        ends = (pairs.source, pairs.target)[:: 1 - 2 * role]
+        nodes, others = (NodeIndex(end.uniques) for end in ends)
+        if both_ways:
+            nodes = others = nodes.extended(others.ids)
+        rows = nodes.rows(ends[0]), others.rows(ends[1])
+        parts: Any = [(None, slice(None))]
+        if graph.typed is not None and pairs.relation is not None:
+            parts = positions_by_value(graph.typed.codes(pairs.relation))
+        shape = len(nodes), len(others)
+        matrices = {
+            key: adjacency_matrix(rows[0][at], rows[1][at], shape, symmetric=both_ways)
+            for key, at in parts
+        }
+        return cls(nodes, others, matrices)
+
+    def positions(
+        self, ids: NDArray[Any], candidates: NodeIndex, relation: int | None
+    ) -> tuple[Rows, Rows]:
+        """Its pairs, as positions in `ids` and in `candidates`."""
+        matrix = self.matrices.get(relation, self.matrices.get(None))
+        if matrix is None or not len(self.nodes):
+            return np.empty(0, int), np.empty(0, int)
+        node, other = take_rows(matrix, self.nodes.find(ids)).nonzero()
+        other = candidates.find(self.others.ids)[other]
+        return node[other >= 0], other[other >= 0]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Ids are offered if they are among the `only` ones, not `banned`, and of the right
+    `kinds`. Pairs are served if they are among the nodes' `own`, and not `blocked`."""
+
+    only: NodeIndex | None = None
+    own: PairTable | None = None
+    banned: NodeIndex | None = None
+    blocked: PairTable | None = None
+    kinds: Labels | None = None
+    groups: Labels | None = None
+    max_per_group: int = 0
+
+    @classmethod
+    def check(
+        cls,
+        graph: Graph,
+        role: int,
+        candidates: Any,
+        exclude: Any,
+        kinds: Any = None,
+        *,
+        same_side: bool = False,
+    ) -> "Rules":
+        """For nodes in `role`, who are offered the other side or the `same_side`."""
+        found: list[Any] = []
+        for name, given in (("candidates", candidates), ("exclude", exclude)):
+            if given is None:
+                found += [None, None]
+            elif (pairs := _pairs(given, name, role * (not same_side))) is None:
+                found += [NodeIndex.of(check_ids(_flat(given), name).uniques), None]
+            else:
+                if not same_side:
+                    typed = graph.typed if pairs.relation is not None else None
+                    pairs = replace(graph, typed=typed).oriented(pairs)
+                both_ways = name == "exclude" and graph.symmetric
+                table = PairTable.of(pairs, graph, role * (not same_side), both_ways)
+                found += [None, table]
+        rules = cls(*found[:4], kinds=Labels.check(kinds, "node_kinds"))  # type: ignore[misc]
+        own, others = graph.nodes[role], graph.nodes[role if same_side else 1 - role]
+        check_id_type(others, rules.banned, "exclude")
+        for name, given in (("candidates", rules.own), ("exclude", rules.blocked)):
+            if given is not None:
+                check_id_type(own, given.nodes, name)
+                check_id_type(others, given.others, name)
+        return rules
+
+    def offers(self, ids: NDArray[Any], graph: Graph, role: int) -> Mask | None:
+        """Which `ids` may stand at the end `role` of a link of `graph`; None is all."""
+        masks = []
+        if self.only is not None:
+            masks.append(self.only.find(ids) >= 0)
+        if self.banned is not None:
+            masks.append(self.banned.find(ids) < 0)
+        if self.kinds is not None:
+            ends = graph.links.source, graph.links.target
+            seen = np.unique(np.concatenate(ends) if graph.symmetric else ends[role])
+            kinds = self.kinds.of(graph.nodes[role].ids[seen])
+            masks.append(np.isin(self.kinds.of(ids), kinds))
+        return np.logical_and.reduce(masks) if masks else None
+
+
+NO_RULES = Rules()
+
+
+def check_id_type(own: NodeIndex, given: NodeIndex | None, name: str) -> None:
+    """A rule about ids of the wrong type would silently never apply."""
+    if given is not None and (mismatch := own.type_mismatch(given.ids)):
+        raise ValueError(f"{name} has only unknown ids. {mismatch}")
+
+
+def _flat(given: Any) -> Any:
+    is_column = len(shape := getattr(given, "shape", ())) == 2 and shape[1] == 1
+    return np.asarray(given, object)[:, 0] if is_column else given
+
+
+def _pairs(given: Any, name: str, role: int) -> EdgeList | None:
+    """A table of pairs, or a dict from nodes in `role` to ids; None for a list of ids."""
+    if isinstance(given, Mapping):
+        lists = {k: check_ids(ids, name).values().tolist() for k, ids in given.items()}
+        given = [(k, i)[:: 1 - 2 * role] for k, ids in lists.items() for i in ids]
+    elif hasattr(given, "shape"):
+        if len(given.shape) < 2 or given.shape[1] == 1:
+            return None
+    elif not isinstance(given, list | tuple | set) or not any(
+        isinstance(item, list | tuple | np.ndarray) for item in given
+    ):
+        return None
+    if not len(given):
+        none = IdColumn.of_distinct(np.empty(0, np.int64))
+        return EdgeList.of_pairs(none, none)
+    if isinstance(given, pd.DataFrame):  # It may be a table of earlier suggestions.
+        given = given.drop(columns=["score", "rank", "probability"], errors="ignore")
+    try:
+        return check_pairs(list(given) if isinstance(given, set) else given)
+    except ValueError as error:
+        raise ValueError(f"{name} must be ids, or pairs like X. {error}") from None

@@ -1,0 +1,185 @@
+"""Batches of typed links, and the module that scores them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import ceil
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, softplus
+
+from ..encoders import MASKED, Settings, transformed
+from ..graph import Graph, relative
+from ..nn import LookupEncoder, PairTargets
+from ._batch_scorer import EmbeddingModule, Output
+from ._node_encoders import Features
+
+# The share of the negatives that are drawn by their degree, and not uniformly.
+_BY_DEGREE = 0.5
+
+
+@dataclass(frozen=True)
+class TypedBatch:
+    """Links, each asked from both ends. `rows` are each side's distinct nodes, of which
+    the first `n_negatives` are the negatives, and `ends` are positions among them.
+    `correction` is the log of each negative's probability of being drawn."""
+
+    rows: list[Tensor]
+    n_negatives: list[int]
+    correction: list[Tensor]
+    ends: Tensor
+    relation: Tensor
+    step: int
+
+    def __len__(self) -> int:
+        return len(self.relation)
+
+
+class TypedBatches(torch.utils.data.IterableDataset[tuple[TypedBatch, PairTargets]]):
+    def __init__(
+        self,
+        graph: Graph,
+        settings: Settings,
+        rng: np.random.Generator,
+        device: torch.device,
+    ) -> None:
+        self.settings, self.rng, self.device, self.step = settings, rng, device, 0
+        self.load(graph)
+
+    def load(self, graph: Graph) -> None:
+        assert graph.typed is not None
+        links, known = graph.typed.triples, graph.typed[~graph.typed.is_link]
+        self.graph = graph
+        self.ends = np.hstack(
+            [(links.source, links.target), (known.pairs.source, known.pairs.target)]
+        )
+        self.relation = np.r_[links.relation, known.relation]
+        self.is_link = np.arange(len(self.relation)) < len(links)
+        weight = relative(np.r_[links.sample_weight, known.pairs.sample_weight])
+        weight[self.is_link] *= links.strengths(graph.half_life)
+        self.weight, self.rates = weight, []
+        self.n_batches = ceil(len(weight) / self.settings.batch_size)
+        for degree in graph.degrees(links.source, links.target)[: 1 + graph.bipartite]:
+            is_linked, size = degree > 0, self.settings.n_negative_samples
+            share = _BY_DEGREE * degree / degree.sum()
+            share += (1 - _BY_DEGREE) * is_linked / is_linked.sum()
+            rate = (size * share).clip(max=1)
+            self.rates.append(1.0 * is_linked if is_linked.sum() <= size else rate)
+
+    def __len__(self) -> int:
+        return len(self.weight)
+
+    def __iter__(self) -> Iterator[tuple[TypedBatch, PairTargets]]:
+        for at in np.array_split(self.rng.permutation(len(self)), self.n_batches):
+            yield self._batch(at)
+
+    def _batch(self, at: Any) -> tuple[TypedBatch, PairTargets]:
+        def tensor(array: Any, dtype: torch.dtype = torch.long) -> Tensor:
+            return torch.as_tensor(array, dtype=dtype, device=self.device)
+
+        ends, rows, corrections = self.ends[:, at], [], []
+        for side, rate in enumerate(self.rates):
+            own = ends[side : side + 1] if len(self.rates) == 2 else ends
+            is_drawn = self.rng.random(len(rate), np.float32) < rate
+            is_drawn[rate.argmax()] |= not is_drawn.any()
+            negatives = np.flatnonzero(is_drawn)
+            others = np.unique(own[~is_drawn[own]])
+            own[:] = np.where(
+                is_drawn[own],
+                negatives.searchsorted(own),
+                len(negatives) + others.searchsorted(own),
+            )
+            rows.append(tensor(np.r_[negatives, others]))
+            corrections.append(tensor(np.log(rate[negatives]), torch.float32))
+        self.step += 1
+        sizes = list(map(len, corrections))
+        batch = TypedBatch(
+            rows, sizes, corrections, tensor(ends), tensor(self.relation[at]), self.step
+        )
+        both = (
+            tensor(np.tile(a[at], 2), torch.float32)
+            for a in (self.is_link, self.weight)
+        )
+        return batch, PairTargets(*both)
+
+
+class QuerySoftmax(nn.Module):
+    """−log of a link's share of e^h among its query's candidates, or for a known
+    non-link, softplus of its h over their mean. Column 0 of `scores` is the pair."""
+
+    def forward(self, scores: list[Tensor], targets: PairTargets) -> Tensor:
+        first = torch.zeros(len(scores[0]), dtype=torch.long, device=scores[0].device)
+        loss = torch.cat([cross_entropy(s, first, reduction="none") for s in scores])
+        if not targets.count.all():
+            margin = torch.cat(
+                [s[:, 0] - s.logsumexp(1) + np.log(s.shape[1]) for s in scores]
+            )
+            loss = torch.where(targets.count > 0, loss, softplus(margin))
+        return (loss * targets.weight).mean()
+
+
+class TypedModule(EmbeddingModule):
+    """h(T_r(y_i), y_j). Row 2r of `relations` is T_r, and row 2r + 1 its reverse."""
+
+    criterion = QuerySoftmax
+
+    def __init__(
+        self, nodes: EmbeddingModule, n_relations: int, k: int, seed: int
+    ) -> None:
+        super().__init__(
+            [nodes.role(i) for i in range(len(nodes.encoders))], nodes.similarity
+        )
+        generator = torch.Generator().manual_seed(seed)
+        self.relations = LookupEncoder(
+            2 * n_relations, 3 * k, std=STD, generator=generator
+        ).float()
+        with torch.no_grad():
+            self.relations.table[:, 2 * k :] = 0
+            self.relations.table[:, :k] += DIAG
+
+    def forward(self, batch: TypedBatch, features: Features) -> Output:  # type: ignore[override]
+        similarity, scores, penalties = self.similarity, [], []
+        encoded = [
+            self._encode(
+                self.role(i),
+                rows,
+                features[i],
+                True if features[i] is None else batch.step % 2 == 0,
+            )
+            for i, rows in enumerate(batch.rows)
+        ]
+        sides = encoded[0], encoded[-1]
+        ends = [
+            side[0].index_select(0, e)
+            for side, e in zip(sides, batch.ends, strict=True)
+        ]
+        penalty = sum(
+            side[1].index_select(0, e)
+            for side, e in zip(sides, batch.ends, strict=True)
+        )
+        for role in (0, 1):
+            other, partner = -1 if role == 0 else 0, batch.ends[1 - role]
+            output = transformed(
+                torch, ends[role], self.relations(2 * batch.relation + role)
+            )
+            query, n = similarity.project(output), batch.n_negatives[other]
+            negatives = similarity.pairwise(query, sides[other][0][:n])
+            h = similarity(query, ends[1 - role])[:, None]
+            matrix = torch.cat([h, negatives - batch.correction[other]], 1).float()
+            # The partner is no negative of its own link.
+            at = torch.nonzero(partner < n)[:, 0]
+            scores.append(
+                matrix.index_put_((at, partner[at] + 1), matrix.new_tensor(MASKED))
+            )
+            penalties.append(PW * penalty + QW * similarity.penalty(output))
+        return Output(scores, torch.cat(penalties), 0.0, 0.0)
+
+
+import os
+
+STD, DIAG, PW, QW = (
+    float(os.environ.get(k, v))
+    for k, v in {"STD": 0.5, "DIAG": 0, "PW": 0.5, "QW": 1}.items()
+)

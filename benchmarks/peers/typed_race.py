@@ -33,8 +33,7 @@ if is_complex:
         embedding_dim=100,
         entity_initializer=lambda x: torch.nn.init.normal_(x, **small),
         relation_initializer=lambda x: torch.nn.init.normal_(x, **small),
-        regularizer="no",
-        regularizer_kwargs={},
+        regularizer=None,
         random_seed=0,
     )
     rows, size = factory._add_inverse_triples_if_necessary(train), 500

@@ -10,9 +10,14 @@ from .._calibration import Calibration
 from .._validation import as_generator, resolved
 from ..base import check_half_life
 from ..encoders import Hooks, InnerProduct, Settings
-from ..features import FeatureTable, PreparedGraph
+from ..features import PreparedGraph
 from ..graph import EdgeList, Graph, Mask, hide_triples
-from ..serving import NO_NEW_DATA, NewData, calibrate_typed, labelled_triples
+from ..serving import (
+    NO_NEW_DATA,
+    calibrate_typed,
+    features_as_new,
+    labelled_triples,
+)
 from ..training import (
     TrainingOptions,
     TypedRun,
@@ -99,15 +104,6 @@ def fit_typed(
     return replace(
         model, calibration=calibration, calibrators=calibrators, history=rows
     )
-
-
-def features_as_new(given: Any) -> NewData:
-    """An estimator's feature tables, as those of nodes that its model may lack."""
-    left, right = (
-        FeatureTable.check(getattr(given, name), name)
-        for name in ("node_features", "target_features")
-    )
-    return NewData((left, right if given.graph_type == "bipartite" else left))
 
 
 def _snapshot(

@@ -37,6 +37,7 @@ from ..serving import (
     with_model,
 )
 from .pair_features import History, Log, by_pair, split_changed
+from .typed import FittedTypedBaseline
 
 # Exact PageRank walks the whole graph for each source. Beyond this many nodes, pairs
 # are scored by local walks to this tolerance, whose cost does not grow with the graph.
@@ -85,7 +86,7 @@ class FittedBaseline:
                 found[positions[chunk]] = scores[:, columns].astype(np.float32)
         return found
 
-    def _blocks(
+    def blocks(
         self, role: int, ids: NDArray[Any], others: NDArray[Any], new: NewData
     ) -> Iterator[tuple[slice, NDArray[np.float64]]]:
         """The scores of `ids` with `others`, a few rows at a time."""
@@ -129,7 +130,7 @@ class FittedBaseline:
         changed = [
             (new.changed(r, e.uniques) >= 0)[e.codes] for r, e in enumerate(ends)
         ]
-        # As in `_blocks`, a pair is scored from each end that has new links.
+        # As in `blocks`, a pair is scored from each end that has new links.
         for role, wanted in enumerate((changed[0] | ~changed[1], changed[1])):
             own, rows = ends[role], self.graph.nodes[1 - role].rows(ends[1 - role])
             others = whole.numbers(rows, 1 - role)
@@ -152,15 +153,13 @@ class FittedBaseline:
         return np.vstack(
             [
                 scores
-                for _, scores in self._blocks(
-                    0, sources.values(), targets.values(), new
-                )
+                for _, scores in self.blocks(0, sources.values(), targets.values(), new)
             ]
         )
 
     def top(self, request: Request, k: int) -> Scored:
         excluded, found = request.excluded(self.graph), []
-        for chunk, scores in self._blocks(
+        for chunk, scores in self.blocks(
             request.role, request.nodes, request.candidates.ids, request.new
         ):
             scores[excluded[chunk].nonzero()] = -np.inf
@@ -251,6 +250,16 @@ class BaselinePredictor(LinkEstimator):
         if self.strategy == "recent" and edges.time is None:
             raise ValueError("strategy='recent' needs a column named 'time' in X.")
 
+        if edges.relation is not None:
+            graph = build_graph(edges, self.graph_type)
+            flat = partial(FittedBaseline, strategy=self.strategy)
+            chosen = with_half_life(self.half_life, replace(graph, typed=None), flat)
+            self._publish(
+                FittedTypedBaseline(
+                    replace(graph, half_life=chosen.half_life), self.strategy
+                )
+            )
+            return self
         model: Any = partial(FittedBaseline, strategy=self.strategy)
         self._publish(
             model(
@@ -288,7 +297,9 @@ class BaselinePredictor(LinkEstimator):
 
 
 def check_same_type(graph: Graph, graph_type: str) -> None:
-    if graph_type != graph.graph_type:
+    if graph_type != graph.graph_type and not (
+        graph.typed and graph_type == "undirected" and not graph.bipartite
+    ):
         raise ValueError(
             f"The model's graph is {graph.graph_type}, but graph_type is now "
             f"{graph_type!r}. Call fit to start afresh."

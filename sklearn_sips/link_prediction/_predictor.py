@@ -11,11 +11,11 @@ from .._doc import documented
 from .._validation import check_count
 from ..base import GRAPH_ATTRIBUTES, GRAPH_PARAMETERS, LinkEstimator
 from ..embedding import SIPSEmbedding
-from ..features import PreparedGraph, check_graph_parameters
+from ..features import PreparedGraph, check_graph_parameters, check_kinds
 from ..graph import check_training_input
 from ..neighborhood import announce_compiling
 from ..persistence import public
-from ..serving import model_of, with_model
+from ..serving import features_as_new, model_of, with_model
 from ._baseline import check_same_type
 from ._fitted import FittedPredictor
 from ._ranker import default_classifier
@@ -42,7 +42,7 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
     ----------
     embedding : BaseEmbedding, "drop" or None, default=None
         The embedding, of which clones are fitted. None is a spectral
-        ``IPDSEmbedding``, with K=128; "drop" is none.
+        ``IPDSEmbedding``, with K=128, or for typed links ``SIPSEmbedding(128)``; "drop" is none.
         It gets this estimator's graph type, features and transformers, and must not
         have others. Its ``encoder="auto"`` is the spectral one where that can serve.
         A nested parameter, such as ``embedding__n_components``, tunes the default.
@@ -61,6 +61,9 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
     n_candidates : int, default=100
         How many candidates :meth:`recommend` scores for each node, or 2 `k` if that is
         more. ``fit`` learns from such shortlists.
+    parallel_links : bool, default=True
+        With typed links: whether a missing link may join two nodes that another link
+        joins already. If False, ``fit`` learns only from links that have no such twin.
     {parameters}
     n_jobs : int, default=None
         The repeats run at once.
@@ -145,11 +148,17 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
         check_same_type(model.graph, self.graph_type)
         edges = check_training_input(X, y, sample_weight, needs_link=False)
 
-        prepared = PreparedGraph.of(self, edges, model.graph, model.feature_maps)
-        model = model.extended(prepared, model.graph.oriented(edges))
+        if model.graph.typed is not None:
+            model = model.with_links(edges, features_as_new(self))
+        else:
+            prepared = PreparedGraph.of(self, edges, model.graph, model.feature_maps)
+            model = model.extended(prepared, model.graph.oriented(edges))
+        check_kinds(self.node_kinds, model.graph)
         if model.embedding is not None:
             model.embedding.set_params(
-                node_features=self.node_features, target_features=self.target_features
+                node_features=self.node_features,
+                target_features=self.target_features,
+                node_kinds=self.node_kinds,
             )
         self.__dict__ = with_model(self, model).__dict__
         return self
@@ -161,6 +170,8 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
         super()._publish(model)
 
     def _load(self, state: FittedPredictor) -> None:
+        if state.graph.typed is not None:
+            return self._publish(state)
         model = None if state.embedding is None else model_of(state.embedding)
         self._publish(replace(state, features=replace(state.features, embedding=model)))
 
@@ -174,7 +185,10 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
     def feature_importances_(self) -> pd.Series:
         check_is_fitted(self)
         model = self._model
-        names = list(model.features.spec.names or model.ranker.columns)
+        names = list(
+            (not model.graph.typed and model.features.spec.names)
+            or model.ranker.columns
+        )
         return model.ranker.importances.reindex(names, fill_value=0.0).copy()
 
     def pair_features(
@@ -191,7 +205,9 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
         """
         self = self._snapshot()
         pairs, new = self._check_query(X, node_features, target_features, links)
-        table = self._model.features(pairs, new).astype(float)
+        model = self._model
+        describe = model.pair_features if model.graph.typed else model.features
+        table = describe(pairs, new).astype(float)
         table.columns = table.columns.tolist()
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 

@@ -1,5 +1,6 @@
 """The steps of fitting a LinkPredictor: check, hide and describe, classify, refit."""
 
+import warnings
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from .._parallel import run_tasks
 from .._validation import (
     as_generator,
     bad_parameter,
+    check_choice,
     check_count,
     check_number,
     check_verbose,
@@ -22,6 +24,7 @@ from ..embedding import (
     BaseEmbedding,
     IPDSEmbedding,
     Refit,
+    SIPSEmbedding,
     check_parameters,
     fit_prepared,
 )
@@ -35,6 +38,7 @@ from ._fitted import FittedPredictor
 from ._ranker import Ranker, default_classifier, takes_weights
 from ._trees import Trees
 from .pair_features import PairFeatures, UnitFeatures
+from .typed import fit_typed_predictor
 
 # The smoothed cosines need a pass over the whole graph after loading and after every
 # update. They add about .003 to the NDCG, so only graphs up to this size pay for them.
@@ -51,21 +55,27 @@ class PredictorParameters(GraphParameters):
     n_repeats: str | int = "auto"
     link_share: str | float = "auto"
     n_candidates: int = 100
+    parallel_links: bool = True
     n_jobs: int | None = None
     random_state: Any = None
     verbose: int = 0
 
 
-def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> FittedPredictor:
+def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> Any:
     check_graph_parameters(predictor)
     check_count("n_repeats", predictor.n_repeats, auto=True)
     check_count("n_candidates", predictor.n_candidates)
     check_number("hidden_fraction", predictor.hidden_fraction, "(0, 1)")
     check_number("link_share", predictor.link_share, "(0, 1)", auto=True)
     check_verbose(predictor.verbose)
+    check_choice("parallel_links", predictor.parallel_links, (True, False))
     if predictor.verbose:
         announce_compiling()
     rng = as_generator(predictor.random_state)
+    if edges.relation is not None:
+        return _fit_typed(predictor, edges, rng)
+    if not predictor.parallel_links:
+        warnings.warn("parallel_links means nothing without relations.", stacklevel=3)
     embedding = _embedding(predictor, rng)
     classifier = _classifier(predictor.classifier, edges, rng)
     prepared = PreparedGraph.of(predictor, edges)
@@ -115,6 +125,23 @@ def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> FittedPred
     share = resolved(predictor.link_share, graph.link_share)
     return FittedPredictor(
         replace(whole, spec=spec, embedding=model), embedding, ranker, share, calibrator
+    )
+
+
+def _fit_typed(
+    predictor: PredictorParameters, edges: EdgeList, rng: np.random.Generator
+) -> Any:
+    """Typed links have their own defaults: a table, and more trees for more columns."""
+    if predictor.embedding is None:
+        predictor = shallow_copy(predictor, embedding=SIPSEmbedding(128))
+    given = predictor.classifier
+    if given is None:
+        given = default_classifier().set_params(
+            max_iter=200, learning_rate=0.06, max_leaf_nodes=24
+        )
+    parts = _embedding(predictor, rng), _classifier(given, edges, rng)
+    return fit_typed_predictor(
+        predictor, PreparedGraph.of(predictor, edges), edges, *parts, rng
     )
 
 

@@ -9,6 +9,7 @@ from ._feature_set import FeatureSet, feature_set_for
 from ._forest import Forest
 from ._heuristics import CELLS, HEURISTICS
 from ._node_rows import NodeRows, WholeGraph
+from ._path_rules import PATH_COLUMNS, PathRules, Walker
 from ._products import (
     asinh_sums,
     dense_products,

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .._calibration import Calibration
 from .._memory import chunks
+from ..features import FeatureTable
 from ..graph import (
     EdgeList,
     Graph,
@@ -167,3 +168,12 @@ class TypedModel:
                 np.log1p(fan_out) * (degree > 0),
             ]
         )
+
+
+def features_as_new(given: Any) -> NewData:
+    """An estimator's feature tables, as those of nodes that its model may lack."""
+    left, right = (
+        FeatureTable.check(getattr(given, name), name)
+        for name in ("node_features", "target_features")
+    )
+    return NewData((left, right if given.graph_type == "bipartite" else left))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, softplus
+from torch.nn.functional import softplus
 
 from ..encoders import MASKED, Settings, transformed
 from ..graph import Graph, relative
@@ -105,18 +105,32 @@ class TypedBatches(torch.utils.data.IterableDataset[tuple[TypedBatch, PairTarget
         return batch, PairTargets(*both)
 
 
-class QuerySoftmax(nn.Module):
-    """−log of a link's share of e^h among its query's candidates, or for a known
-    non-link, softplus of its h over their mean. Column 0 of `scores` is the pair."""
+class _LogSumExp(torch.autograd.Function):
+    """log Σ e^(h − correction) along each row, without the `masked` entries. It makes
+    one copy of the matrix, where torch's own operations would make five."""
 
-    def forward(self, scores: list[Tensor], targets: PairTargets) -> Tensor:
-        first = torch.zeros(len(scores[0]), dtype=torch.long, device=scores[0].device)
-        loss = torch.cat([cross_entropy(s, first, reduction="none") for s in scores])
-        if not targets.count.all():
-            margin = torch.cat(
-                [s[:, 0] - s.logsumexp(1) + np.log(s.shape[1]) for s in scores]
-            )
-            loss = torch.where(targets.count > 0, loss, softplus(margin))
+    @staticmethod
+    def forward(ctx: Any, h: Tensor, correction: Tensor, masked: Any) -> Tensor:
+        shares = (h - correction).index_put_(masked, h.new_tensor(MASKED))
+        top = shares.amax(1, keepdim=True)
+        total = shares.sub_(top).clamp_(min=-60).exp_().sum(1, keepdim=True)
+        ctx.shares, ctx.total = shares, total
+        return (top + total.log())[:, 0]
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+        return ctx.shares.mul_(gradients[0][:, None] / ctx.total), None, None
+
+
+class QuerySoftmax(nn.Module):
+    """−log(e^h / (e^h + Σ e^h⁻)) for a link, and softplus(h − log mean e^h⁻) for a
+    known non-link. `scores` are h, that log of a sum, and the log of its terms."""
+
+    def forward(
+        self, scores: tuple[Tensor, Tensor, float], targets: PairTargets
+    ) -> Tensor:
+        margin = scores[1] - scores[0]
+        loss = softplus(torch.where(targets.count > 0, margin, scores[2] - margin))
         return (loss * targets.weight).mean()
 
 
@@ -159,22 +173,24 @@ class TypedModule(EmbeddingModule):
             side[1].index_select(0, e)
             for side, e in zip(sides, batch.ends, strict=True)
         )
+        relations, which = batch.relation.unique(return_inverse=True)
         for role in (0, 1):
             other, partner = -1 if role == 0 else 0, batch.ends[1 - role]
-            output = transformed(
-                torch, ends[role], self.relations(2 * batch.relation + role)
-            )
+            parameters = self.relations(2 * relations + role).index_select(0, which)
+            output = transformed(torch, ends[role], parameters)
             query, n = similarity.project(output), batch.n_negatives[other]
-            negatives = similarity.pairwise(query, sides[other][0][:n])
-            h = similarity(query, ends[1 - role])[:, None]
-            matrix = torch.cat([h, negatives - batch.correction[other]], 1).float()
+            negatives = similarity.pairwise(query, sides[other][0][:n]).float()
             # The partner is no negative of its own link.
             at = torch.nonzero(partner < n)[:, 0]
+            pooled = _LogSumExp.apply(
+                negatives, batch.correction[other], (at, partner[at])
+            )
             scores.append(
-                matrix.index_put_((at, partner[at] + 1), matrix.new_tensor(MASKED))
+                torch.stack([similarity(query, ends[1 - role]).float(), pooled])
             )
             penalties.append(PW * penalty + QW * similarity.penalty(output))
-        return Output(scores, torch.cat(penalties), 0.0, 0.0)
+        log_size = float(batch.correction[-1].neg().logsumexp(0))
+        return Output((*torch.cat(scores, 1), log_size), torch.cat(penalties), 0.0, 0.0)
 
 
 import os

@@ -1,0 +1,209 @@
+"""Fitting a LinkPredictor on typed links: find rules, hide and describe, classify."""
+
+from dataclasses import dataclass, replace
+from math import ceil
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.parallel import delayed
+from tqdm import tqdm
+
+from ..._calibration import Calibration
+from ..._parallel import run_tasks
+from ..._validation import resolved
+from ...embedding import fit_typed_input
+from ...features import PreparedGraph
+from ...graph import EdgeList, Graph, Mask, hide_triples, positions_by_value
+from ...neighborhood import PathRules
+from ...persistence import shallow_copy
+from ...serving import (
+    NO_NEW_DATA,
+    Request,
+    calibrate_typed,
+    labelled_triples,
+    with_model,
+)
+from .._ranker import Ranker
+from .._trees import Trees
+from ._features import COLUMNS, TypedFeatures, as_table, sampling_rate
+from ._fitted import FittedTypedPredictor
+
+# The most links hidden at once, and the number that "auto" repeats come near.
+_MAX_HIDDEN, _ENOUGH_HIDDEN, _MAX_REPEATS = 8000, 3000, 4
+# The share of the queries that are described again without the embedding, so that the
+# classifier can serve nodes that have no vector.
+_WITHOUT_VECTORS = 0.3
+# The share of the first repeat's links that calibrate, and are not learnt from.
+_CALIBRATION_SHARE, _MAX_FOR_CALIBRATION = 0.2, 600
+_MIN_EXAMPLES = 20
+# With times, links decay with a half-life of this share of the log.
+_HALF_LIFE = 1 / 4
+
+
+@dataclass(frozen=True)
+class _Repeat:
+    """The `features` of a graph without some links, and the examples among those."""
+
+    features: TypedFeatures
+    table: NDArray[np.float32]
+    is_link: Mask
+    weight: NDArray[Any]
+
+
+def fit_typed_predictor(
+    given: Any,
+    prepared: PreparedGraph,
+    edges: EdgeList,
+    embedding: Any,
+    classifier: Any,
+    rng: np.random.Generator,
+) -> FittedTypedPredictor:
+    """`given` are the predictor's parameters; `embedding` and `classifier` are unfitted."""
+    graph = prepared.graph
+    if embedding is None and any(prepared.feature_maps):
+        raise ValueError(
+            "With typed links, only the embedding reads features. Do not drop it, or "
+            "leave them out."
+        )
+    if graph.events is not None:
+        graph = replace(graph, half_life=_HALF_LIFE * graph.time_span)
+    assert graph.typed is not None
+    links, prepared = graph.typed.triples, replace(prepared, graph=graph)
+    usable = ~links.is_parallel | given.parallel_links
+    size = min(ceil(given.hidden_fraction * len(links)), _MAX_HIDDEN)
+    n_repeats = resolved(
+        given.n_repeats, min(_MAX_REPEATS, ceil(_ENOUGH_HIDDEN / size))
+    )
+    hidden, free = [], usable.copy()
+    for _ in range(1 if graph.events else n_repeats):
+        hidden.append(hide_triples(links, size, rng, free))
+        free &= ~hidden[-1]
+    held = hidden[0] & (
+        rng.random(len(links)) < min(_CALIBRATION_SHARE, _MAX_FOR_CALIBRATION / size)
+    )
+    with tqdm(total=len(hidden) + 2, unit="step", disable=not given.verbose) as bar:
+        # Rules are a few numbers each, but must not have seen the examples either.
+        rest = graph.without_triples(np.any(hidden, axis=0))
+        assert rest.typed is not None
+        rules = PathRules.fit(rest.steps, usable[~np.any(hidden, axis=0)], rng)
+        bar.update()
+        tasks = [
+            delayed(_examples)(
+                prepared,
+                rules,
+                embedding,
+                mask,
+                mask & ~held,
+                given.n_candidates,
+                int(rng.integers(2**31)),
+            )
+            for mask in hidden
+        ]
+        repeats = run_tasks(tasks, given.n_jobs, bar)
+        ranker, first = _ranker(classifier, repeats, rng), repeats[0].features
+        plain = Calibration(1.0, 0.0)
+        model = FittedTypedPredictor(
+            first.graph,
+            rules,
+            embedding and with_model(embedding, first.embedding),
+            ranker,
+            given.n_candidates,
+            resolved(given.link_share, graph.link_share),
+            plain,
+            (None, None),
+        )
+        if hidden[0].any():
+            pairs = labelled_triples(graph, held if held.sum() >= 5 else hidden[0], rng)
+            calibration = Calibration.fit(model.h(pairs, NO_NEW_DATA), pairs.is_link)
+            calibrators = calibrate_typed(model, graph, hidden[0], rng)
+            model = replace(model, calibration=calibration, calibrators=calibrators)
+        if embedding is not None:  # It goes on from the first repeat, with all links.
+            embedding = with_model(
+                embedding,
+                fit_typed_input(
+                    _quiet(embedding, graph), prepared, first.embedding, edges
+                ),
+            )
+        bar.update()
+    return replace(model, graph=graph, embedding=embedding)
+
+
+def _quiet(embedding: Any, graph: Graph, **changes: Any) -> Any:
+    half_life = graph.events.time.as_given(graph.half_life) if graph.events else None
+    return shallow_copy(embedding, half_life=half_life, verbose=0, **changes)
+
+
+def _examples(
+    prepared: PreparedGraph,
+    rules: PathRules,
+    embedding: Any,
+    hidden: Mask,
+    used: Mask,
+    size: int,
+    seed: int,
+) -> _Repeat:
+    """Ask from both ends for the `used` ones of the `hidden` links."""
+    graph, rng, model = prepared.graph, np.random.default_rng(seed), None
+    assert graph.typed is not None
+    rest, links = graph.without_triples(hidden), graph.typed.triples
+    if embedding is not None:
+        changes = {} if embedding.early_stopping else {"validation_fraction": 0.0}
+        own = _quiet(embedding, graph, random_state=seed, **changes)
+        model = fit_typed_input(own, replace(prepared, graph=rest))
+    features, found = TypedFeatures(rest, rules, model), []
+    rank, rows = COLUMNS.index("first_rank"), np.flatnonzero(hidden)
+    scale = links.sample_weight / links.sample_weight.mean()
+    for relation, at in positions_by_value(links.relation[rows]):
+        for role in (0, 1):
+            own, other = (
+                end[rows[at]] for end in (links.source, links.target)[:: 1 - 2 * role]
+            )
+            lists = [
+                (n, i) for n, i in positions_by_value(own) if used[rows[at][i]].any()
+            ]
+            again = [
+                item for item in lists if rng.random() < _WITHOUT_VECTORS * bool(model)
+            ]
+            for embed, some in ((True, lists), (False, again)):
+                if not some:
+                    continue
+                ids = graph.nodes[role].ids[[node for node, _ in some]]
+                request = Request(role, ids, graph.nodes[1 - role], relation=relation)
+                for (_, i), query in zip(
+                    some, features.queries(request, size, embed=embed), strict=True
+                ):
+                    is_link = np.isin(query.chosen, other[i][used[rows[at][i]]])
+                    is_drawn = rng.random(len(is_link)) < sampling_rate(
+                        query.table[:, rank]
+                    )
+                    kept = is_link | (
+                        is_drawn
+                        & query.free[query.chosen]
+                        & ~np.isin(query.chosen, other[i])
+                    )
+                    weight = np.full(kept.sum(), scale[rows[at][i]].mean())
+                    found.append((query.table[kept], is_link[kept], weight))
+    none = np.empty((0, len(COLUMNS)), np.float32), np.empty(0, bool), np.empty(0)
+    return _Repeat(features, *map(np.concatenate, zip(none, *found, strict=True)))
+
+
+def _ranker(
+    classifier: Any, repeats: list[_Repeat], rng: np.random.Generator
+) -> Ranker:
+    table, plain = as_table([repeat.table for repeat in repeats]), Calibration(1.0, 0.0)
+    is_link = np.concatenate([repeat.is_link for repeat in repeats])
+    weight = np.concatenate([repeat.weight for repeat in repeats])
+    if min(is_link.sum(), (~is_link).sum()) < _MIN_EXAMPLES:
+        return Ranker(None, plain, plain, table[:0], is_link[:0])
+    # A few examples are kept back, for the importances.
+    held = rng.permutation(len(table)) < min(len(table) // 20, 4000)
+    options = {"sample_weight": weight[~held]} if np.ptp(weight) > 1e-9 else {}
+    classifier.fit(table[~held].astype(float), is_link[~held].astype(int), **options)
+    return Ranker(
+        Trees.of(classifier),
+        plain,
+        plain,
+        table[held].reset_index(drop=True),
+        is_link[held],
+    )

@@ -37,7 +37,7 @@ graph_type_ : str
 relations_ : ndarray of shape (n_relations,) or None
     The values of the ``relation`` column, if there was one.
 half_life_ : float, Timedelta or None
-    The half-life that links fade with, if any.
+    The half-life that links decay with, if any.
 classes_ : ndarray of shape (2,)
     Always ``[0, 1]``.
 n_features_in_ : int

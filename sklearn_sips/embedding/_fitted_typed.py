@@ -12,6 +12,7 @@ from .._memory import chunks
 from ..encoders import Vectors, over_pairs, transformed
 from ..features import count_features
 from ..graph import EdgeList, Graph, Mask, Removal, Rows, Steps
+from ..persistence import record
 from ..serving import NewData, Request, TypedModel
 from ._fitted_network import FittedNetwork
 from ._fitted_spectral import padded
@@ -20,6 +21,7 @@ from ._fitted_spectral import padded
 _N_FOLD_IN_LINKS, _RIDGE = 100_000, 0.05
 
 
+@record("TypedEmbedding")
 @dataclass(frozen=True, eq=False)
 class FittedTypedEmbedding(TypedModel, FittedNetwork):  # type: ignore[misc]
     """For each side, `placed` marks the nodes whose vector says something of them."""

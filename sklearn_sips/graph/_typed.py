@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..persistence import record
 from ._events import Mask, Pairs
 from ._ids import IdColumn, NodeIndex, show_ids
 from ._pairs import Rows, pair_keys
@@ -45,6 +46,7 @@ class Triples:
         return counts[pair] > 1
 
 
+@record("TypedRows")
 @dataclass(frozen=True, eq=False)
 class TypedRows:
     """All rows, repeats and self-loops too, sorted by their place in `relations`."""

@@ -113,6 +113,11 @@ class NeighborhoodFeatures(TransformerMixin, StoredEstimator):
         check_count("cv", self.cv, 2)
         edges = check_edge_list(X, y)
 
+        if edges.relation is not None:
+            raise ValueError(
+                "NeighborhoodFeatures has no columns for typed links. Drop the relation "
+                "column, or use LinkPredictor's pair_features."
+            )
         graph = build_graph(edges, self.graph_type)
         weighted = edges.weight is not None
         names = exact_names(graph.graph_type, weighted)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._validation import check_count
-from ..graph import Mask, Rows, pair_keys, random_cover, small_cover, split_keys
+from ..graph import Mask, Rows, random_cover, small_cover
 from ..persistence import public
 from ._splitter import (
     EdgeRows,
@@ -25,9 +25,13 @@ class _DistinctPairs:
     """The distinct pairs of an edge list. A pair is a link if any copy is."""
 
     def __init__(self, rows: EdgeRows, graph_type: str | None) -> None:
-        keys = pair_keys(rows.source, rows.target, symmetric=graph_type != "directed")
-        self.of_row, keys = pd.factorize(keys)
-        self.source, self.target = split_keys(keys)
+        self.of_row, keys = pd.factorize(rows.keys(graph_type))
+        first = np.empty(len(keys), np.intp)
+        first[self.of_row] = np.arange(len(self.of_row))
+        self.source, self.target = rows.source[first], rows.target[first]
+        if graph_type != "directed":
+            self.source, self.target = np.sort([self.source, self.target], axis=0)
+        self._rows = rows
         self.is_link = np.bincount(self.of_row, rows.is_link) > 0
 
     def shuffled(
@@ -56,6 +60,12 @@ class _DistinctPairs:
     def rows(self, *chosen: Rows) -> Mask:
         mask = np.zeros(len(self.is_link), dtype=bool)
         mask[np.concatenate(chosen)] = True
+        if (relation := self._rows.relation) is not None:  # Each keeps a link.
+            links = np.flatnonzero(self._rows.is_link)
+            kinds = relation.codes[links]
+            is_lost = np.bincount(kinds, ~mask[self.of_row[links]])[kinds] == 0
+            first = np.unique(kinds[is_lost], return_index=True)[1]
+            mask[self.of_row[links[is_lost][first]]] = False
         return mask[self.of_row]
 
 
@@ -79,7 +89,8 @@ class EdgeKFold(Splitter):
         bipartite graph share ids, this needs `graph_type`.
     graph_type : {"undirected", "directed", "bipartite"}, default=None
         None, which is safe for any graph, keeps (u, v) with (v, u). "directed" lets
-        them part, and "bipartite" keeps the columns' ids apart.
+        them part, and "bipartite" keeps the columns' ids apart. Either also lets
+        links of different relations part.
     {columns}
     random_state : int, RandomState, Generator or None, default=0
         Seeds the shuffle. By default, every call gives the same folds.
@@ -138,7 +149,8 @@ class EdgeShuffleSplit(Splitter):
         share ids, this needs `graph_type`.
     graph_type : {"undirected", "directed", "bipartite"}, default=None
         None, which is safe for any graph, keeps (u, v) with (v, u). "directed" lets
-        them part, and "bipartite" keeps the columns' ids apart.
+        them part, and "bipartite" keeps the columns' ids apart. Either also lets
+        links of different relations part.
     {columns}
     random_state : int, RandomState, Generator or None, default=0
         Seeds the splits. By default, every call gives the same ones.

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._validation import check_choice, check_count
-from ..graph import Mask, Times, pair_keys
+from ..graph import Mask, Times
 from ..persistence import public
 from ._splitter import (
     EdgeRows,
@@ -83,9 +83,11 @@ class EdgeTimeSplit(Splitter):
                 "EdgeTimeSplit needs a DataFrame with a column named 'time'."
             )
         time = Times.check(rows.time).values
+        # A view does not make a later purchase a repeat.
+        is_typed = rows.relation is not None
         keys, ordered = (
-            pair_keys(rows.source, rows.target, symmetric=s)
-            for s in (self.graph_type != "directed", False)
+            rows.keys("directed" if is_typed else self.graph_type),
+            rows.keys("directed"),
         )
         for start, stop in pairwise([*self._starts(time), np.inf]):
             train, test = time < start, (start <= time) & (time < stop)

@@ -9,13 +9,17 @@ from numpy.typing import NDArray
 from .._validation import as_generator, check_choice, check_number
 from ..graph import (
     GRAPH_TYPES,
+    EdgeList,
+    NodeIndex,
     NonLinkSampler,
     PairSet,
     Rows,
     adjacency_matrix,
+    as_frame,
     check_pairs,
     frame_columns,
     index_nodes,
+    positions_by_value,
     split_keys,
 )
 
@@ -37,6 +41,7 @@ def with_non_links(
     ----------
     X : array-like of shape (n_links, 2) or (n_links, 3)
         The links. A weight or a time is dropped, since it would give the label away.
+        A typed link keeps its ``relation``, in which its non-links are drawn.
     ratio : float, default=1.0
         The number of non-links for each row of `X`.
     strategy : {"uniform", "degree", "hard"}, default="uniform"
@@ -73,6 +78,9 @@ def with_non_links(
     lists = [check_pairs(X)] + ([] if exclude is None else [check_pairs(exclude)])
     bipartite = graph_type == "bipartite"
     left, right = index_nodes(lists, bipartite)
+    if lists[0].relation is not None:
+        rng = as_generator(random_state)
+        return _typed(X, lists, (left, right), ratio, strategy, bipartite, rng)
     source = np.concatenate([left.rows(edges.source) for edges in lists])
     target = np.concatenate([right.rows(edges.target) for edges in lists])
 
@@ -108,6 +116,51 @@ def with_non_links(
         names = [column.name for column in frame_columns(X)[:2]]
         return pd.DataFrame(dict(enumerate(columns))).set_axis(names, axis=1), y
     return np.column_stack(columns), y
+
+
+def _typed(
+    X: Any,
+    lists: list[EdgeList],
+    nodes: tuple[NodeIndex, NodeIndex],
+    ratio: float,
+    strategy: str,
+    bipartite: bool,
+    rng: np.random.Generator,
+) -> tuple[Any, NDArray[np.int64]]:
+    """Each end is one that the relation has or, where those run out, any node."""
+    columns = [edges.relation for edges in lists if edges.relation is not None]
+    if strategy == "hard" or len(columns) < len(lists):
+        raise ValueError(
+            "With typed links, strategy must be 'uniform' or 'degree', and exclude "
+            "needs a relation column too."
+        )
+    relations, n_links = NodeIndex.of(*(c.uniques for c in columns)), len(lists[0])
+    relation = np.concatenate([relations.rows(column) for column in columns])
+    source = np.concatenate([nodes[0].rows(edges.source) for edges in lists])
+    target = np.concatenate([nodes[1].rows(edges.target) for edges in lists])
+    counts = np.bincount(relation[:n_links], minlength=len(relations))
+    wanted = np.diff(np.round(ratio * counts.cumsum()).astype(int), prepend=0)
+    rows = [(source[:n_links], target[:n_links], relation[:n_links])]
+    for kind, at in positions_by_value(relation):
+        taken, n = PairSet.of(source[at], target[at], symmetric=False), wanted[kind]
+        own = split_keys(taken.keys)
+        for pools in (
+            own if strategy == "degree" else map(np.unique, own),
+            (np.arange(len(side)) for side in nodes),
+        ):
+            drawn = NonLinkSampler(taken, bipartite, rng).independent(n, *pools)
+            taken, n = taken.union(*drawn), n - len(drawn[0])
+            rows.append((*drawn, np.full(len(drawn[0]), kind)))
+        if n:
+            raise ValueError(
+                f"The relation {relations.ids[kind]!r} has too few non-links. Lower ratio."
+            )
+    found = zip(
+        (*nodes, relations), map(np.concatenate, zip(*rows, strict=True)), strict=True
+    )
+    names = [c.name for c in frame_columns(as_frame(X))[:2]] + ["relation"]
+    table = pd.DataFrame({i: index.ids[at] for i, (index, at) in enumerate(found)})
+    return table.set_axis(names, axis=1), (table.index < n_links).astype(np.int64)
 
 
 def _hard(

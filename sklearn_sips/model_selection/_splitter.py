@@ -22,17 +22,21 @@ from .._validation import (
 )
 from ..graph import (
     GRAPH_TYPES,
+    IdColumn,
     Mask,
     Rows,
     Schema,
     as_frame,
+    check_ids,
     check_labels,
     check_pairs,
     index_nodes,
     names_users_and_items,
     own_columns,
+    pair_keys,
     show_ids,
 )
+from ._twins import warn_of_twins
 
 Split = tuple[NDArray[np.intp], NDArray[np.intp]]
 
@@ -45,6 +49,7 @@ class EdgeRows:
     target: Rows
     is_link: Mask
     time: pd.Series | None = None
+    relation: IdColumn | None = None
 
     @classmethod
     def check(
@@ -64,17 +69,29 @@ class EdgeRows:
         bipartite = graph_type == "bipartite" or (infer_sides and has_two_kinds)
         left, right = index_nodes([edges], bipartite)
         target = right.rows(edges.target) + (len(left) if bipartite else 0)
+        time = relation = None
+        if isinstance(X, pd.DataFrame):
+            schema = Schema.of(X.columns)
+            time = X.iloc[:, schema.time[0]] if schema.time else None
+            for at in schema.relation:
+                relation = check_ids(X.iloc[:, at], "The relation column")
         is_wide = columns is not None or getattr(ends, "shape", 0) != getattr(
             X, "shape", 0
         )
         if y is not None and (is_wide or not pd.Series(np.ravel(y)).isin([0, 1]).all()):
             y = np.ones(len(y))  # It is about something else, and every row is a link.
-        times = (
-            [X.iloc[:, at] for at in Schema.of(X.columns).time]
-            if isinstance(X, pd.DataFrame)
-            else []
-        )
-        return cls(left.rows(edges.source), target, check_labels(y, len(edges)), *times)
+        is_link = check_labels(y, len(edges))
+        return cls(left.rows(edges.source), target, is_link, time, relation)
+
+    def keys(self, graph_type: str | None) -> NDArray[np.int64]:
+        """A number for each row that its copies share. Without a `graph_type`, all
+        links between two nodes are copies, whatever their direction and relation."""
+        is_apart = self.relation is not None and graph_type is not None
+        symmetric = graph_type != "directed" and not is_apart
+        keys = pair_keys(self.source, self.target, symmetric=symmetric)
+        if self.relation is None or not is_apart:
+            return keys
+        return pd.factorize(keys)[0] * len(self.relation.uniques) + self.relation.codes
 
 
 def _ends(X: Any, columns: Any) -> Any:
@@ -87,7 +104,7 @@ def _ends(X: Any, columns: Any) -> Any:
             raise bad_parameter(
                 "columns", "two column names or positions of X", columns
             ) from None
-    X = own_columns(X)
+    X = own_columns(X, typed=True)
     if isinstance(X, pd.DataFrame) and Schema.of(X.columns).others:
         raise ValueError(
             f"X has the columns {show_ids(X.columns)}, and none are named source and "
@@ -144,7 +161,15 @@ class Splitter(BaseCrossValidator):
         )
         # learning_curve trains on the first rows, so these must be a fair sample.
         shuffle = np.random.default_rng(0).permutation
-        for train, test in self._masks(rows):
+        for i, (train, test) in enumerate(self._masks(rows)):
+            if rows.relation is not None and not i:
+                warn_of_twins(
+                    rows.source,
+                    rows.relation,
+                    rows.target,
+                    train & rows.is_link,
+                    test & rows.is_link,
+                )
             if not rows.is_link[train].any():
                 raise ValueError(
                     "A split leaves no link to train on: all of them touch its test "

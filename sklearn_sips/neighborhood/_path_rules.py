@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..graph import Mask, Rows, Steps
+from ..persistence import record
 from ._rows import Array
 
 #: The columns that `PathRules.describe` fills.
@@ -51,6 +52,7 @@ class Walker:
         )
 
 
+@record("PathRules")
 @dataclass(frozen=True, eq=False)
 class PathRules:
     """The rules of step s are the rows ``indptr[s]`` to ``indptr[s + 1]`` of `paths`.

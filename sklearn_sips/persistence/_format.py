@@ -24,7 +24,8 @@ RECORDS = {
         "Times": "values are_dates",
         "Events": "pairs is_link time",
         "Graph": "graph_type sources targets links non_links listed link_share inputs "
-        "columns events half_life weight_unit header",
+        "columns events half_life weight_unit header typed",
+        "TypedRows": "relations relation pairs is_link time",
         "FeatureTable": "data index name",
         "FeatureMap": "transformer columns center scale is_sparse output",
         "TableEncoder": "columns",
@@ -53,6 +54,11 @@ RECORDS = {
         "fallback_share",
         "LinearScore": "unit weights low high columns scale",
         "Trees": "estimator columns baseline sizes nodes attributes",
+        "TypedEmbedding": f"{_EMBEDDING} placed",
+        "TypedBaseline": "graph strategy",
+        "TypedPredictor": "graph rules embedding ranker n_candidates link_share "
+        "calibration calibrators",
+        "PathRules": "indptr paths weights",
     }.items()
 }
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..._calibration import Calibration
 from ...graph import EdgeList, Graph, Removal, Rows, hide_triples
+from ...persistence import record
 from ...serving import (
     NO_NEW_DATA,
     NewData,
@@ -21,6 +22,7 @@ from ...serving import (
 )
 
 
+@record("TypedBaseline")
 @dataclass(frozen=True, eq=False)
 class FittedTypedBaseline(TypedModel):
     graph: Graph

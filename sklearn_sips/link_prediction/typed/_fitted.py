@@ -13,6 +13,7 @@ from ...base import after_removal
 from ...features import FeatureMaps
 from ...graph import EdgeList, Graph, Removal, positions_by_value
 from ...neighborhood import PathRules
+from ...persistence import record
 from ...serving import (
     NewData,
     ProbabilityCalibrator,
@@ -29,6 +30,7 @@ from ._features import TypedFeatures, as_table, sampling_rate
 _FIRST_SHARE = 0.2
 
 
+@record("TypedPredictor")
 @dataclass(frozen=True, eq=False)
 class FittedTypedPredictor(TypedModel):
     """The `ranker` orders each query's `n_candidates` best. The others follow, by their

@@ -1,7 +1,7 @@
 """Fitting an embedding of typed links. Importing this module imports torch."""
 
 from dataclasses import replace
-from math import ceil
+from math import ceil, sqrt
 from typing import Any
 
 import numpy as np
@@ -176,9 +176,9 @@ def _settings(
     return replace(
         resolve_settings(given, encoder, prepared),
         loss="softmax",
-        alpha=resolved(given.alpha, 0.05),
+        alpha=resolved(given.alpha, 0.08 * sqrt(n_nodes / n_links)),
         learning_rate=resolved(
-            given.learning_rate_init, 0.02 * share * (0.1 if has_features else 1)
+            given.learning_rate_init, 0.03 * share * (0.1 if has_features else 1)
         ),
         batch_size=batch_size,
         max_iter=resolved(given.max_iter, ceil(share * n_epochs)),

@@ -13,10 +13,11 @@ ROOT = Path(sklearn_sips.__file__).parent
 #: From the top down. A package imports only from the floors below its own.
 FLOORS = [
     ["cli", "plotting"],
+    ["model_selection"],
     ["link_prediction"],
     ["embedding"],
     ["base"],
-    ["metrics", "model_selection", "datasets"],
+    ["metrics", "datasets"],
     ["serving"],
     ["spectral"],
     ["training"],

@@ -11,11 +11,12 @@ from .._files import replacing
 from ..datasets import load_wordnet
 from ..embedding import IPDSEmbedding, IPSEmbedding, SIPSEmbedding
 from ..link_prediction import BaselinePredictor
+from ..metrics import link_scorer
 from ._input import ENDS, reading_options
 from ._job import Job
 from ._output import check_path
 from ._parser import spell
-from ._terminal import printable, tell
+from ._terminal import printable, shows_progress, tell
 
 _MODELS = IPSEmbedding, SIPSEmbedding, IPDSEmbedding
 _GRID = {"n_components": [32, 128], "hidden_layer_sizes": [16, 64]}
@@ -23,26 +24,30 @@ _ROW = "{:<22}{:>4}{:>14}{:>12}{:>10}{:>8}"
 
 
 def _report(job: Job, model: Any, test: pd.DataFrame, *cells: object) -> str:
-    scores = job.test(model, test)
+    scores = link_scorer(["ndcg@20", "roc_auc"])(model, test)
     return _ROW.format(*cells, f"{scores['ndcg@20']:.3f}", f"{scores['roc_auc']:.3f}")
 
 
 def _found_again(job: Job, model: Any, test: pd.DataFrame) -> list[str]:
     """How often a node's first suggestion is a hidden link, and some of those."""
-    hidden = set(test[ENDS].itertuples(index=False, name=None))
-    if job.graph_type == "undirected":
+    columns = test.columns.intersection([*ENDS, "relation"])
+    hidden = set(test[columns].itertuples(index=False, name=None))
+    if is_symmetric := model.graph_type_ == "undirected":
         hidden |= {pair[::-1] for pair in hidden}
     nodes = test["source"][test["source"].isin(model.nodes_)].drop_duplicates()
     first = model.recommend(nodes.sample(min(len(nodes), 2000), random_state=0), k=1)
-    pairs = list(first[ENDS].itertuples(index=False, name=None))
-    link = "--" if job.graph_type == "undirected" else "->"
+    pairs = list(first[columns].itertuples(index=False, name=None))
+    link = "--" if is_symmetric else "->"
     n_right = sum(pair in hidden for pair in pairs)
     return [
         f"\nOf {len(pairs):,} nodes with a hidden link, the first suggestion was "
         f"one for {n_right:,}. Some at random:",
         *(
-            printable(f"  {'found ' if (u, v) in hidden else 'missed'}  {u} {link} {v}")
-            for u, v in pairs[:9]
+            printable(
+                f"  {'found ' if (u, v, *relation) in hidden else 'missed'}  "
+                + " ".join(map(str, (u, link, v, *relation)))
+            )
+            for u, v, *relation in pairs[:9]
         ),
     ]
 
@@ -63,14 +68,15 @@ def run(options: Namespace) -> None:
             options,
             "directed",
         )
-    train, test = job.split()
+    train, test = (job.edges.iloc[r] for r in next(job.splitter.split(job.edges)))
     lines = [
         f"Tuned on {len(train):,} rows, by NDCG@20;  {len(test):,} were hidden.\n",
         _ROW.format("model", "K", "hidden width", "validation", "NDCG@20", "AUC"),
     ]
     searches = []
     for cls in _MODELS:
-        tell(f"Tuning {cls.__name__}")
+        if shows_progress():
+            tell(f"Tuning {cls.__name__}")
         model = cls(graph_type=job.graph_type, random_state=job.seed)
         searches.append(search := job.search(model, _GRID, train))
         best = search.best_estimator_

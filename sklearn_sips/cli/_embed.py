@@ -4,6 +4,7 @@ from argparse import Namespace
 
 import pandas as pd
 
+from ._names import Names
 from ._output import write_table
 from ._stored import Stored, with_unknown
 
@@ -18,9 +19,11 @@ def run(options: Namespace) -> None:
     )
     if model is None:
         raise ValueError(f"{options.model} has no embedding. Fit one with --embedding.")
-    nodes, unknown = stored.nodes(options)
+    nodes, unknown = stored.nodes()
+    names = Names.read(stored)
     table = pd.DataFrame(
-        model.embed(nodes, role=options.role, links=stored.links)
+        model.embed(nodes, role=options.role, **stored.new)
     ).add_prefix("x")
     table.insert(0, "node", nodes)
-    write_table(with_unknown(table, "node", unknown), options.output)
+    table = with_unknown(table, "node", unknown)
+    write_table(names.beside(table, node=stored.role), options.output)

@@ -1,46 +1,65 @@
 """``evaluate``: the models and the baselines on held-out links."""
 
 from argparse import Namespace
-from time import perf_counter
+from typing import Any
 
 import pandas as pd
 
 from ..embedding import IPDSEmbedding, SIPSEmbedding
-from ..link_prediction import BaselinePredictor, LinkPredictor
-from ._input import feature_parameters
+from ..link_prediction import LinkPredictor
+from ..model_selection import compare
 from ._job import Job
 from ._output import check_output, write_table
-from ._terminal import tell
+from ._terminal import shows_progress, tell
 
-# PageRank walks the whole graph for each node.
-_MOST_FOR_PAGERANK = 50_000
+
+def learning_models(job: Job) -> dict[str, Any]:
+    given = job.learning_parameters
+    return {
+        "LinkPredictor": LinkPredictor(n_jobs=job.n_jobs, **given),
+        "IPDS, K=128": IPDSEmbedding(128, **given),
+        "SIPS, K=32": SIPSEmbedding(**given),
+    }
+
+
+def comparison(job: Job) -> pd.DataFrame:
+    """The table of ``compare``, with the command's column names."""
+    models, ndcg = learning_models(job), f"ndcg@{job.options.k}"
+    metrics = {ndcg: ndcg.upper(), "roc_auc": "AUC"}
+    metrics |= {"mrr": "MRR"} if "relation" in job.edges else {}
+    scorer = job.scorer(list(metrics))
+    tell(job.protocol)
+    table = compare(
+        models, job.edges, [job.split], scorer, y=job.y, verbose=shows_progress()
+    )
+    table = table.rename(columns=metrics | {"score": ndcg.upper()})
+    first = [ndcg.upper(), "AUC", "seconds"]
+    return table[[*first, *table.columns.drop(first)]].reset_index()
+
+
+def rounded(table: pd.DataFrame) -> pd.DataFrame:
+    return table.round(4).round({"seconds": 1})
+
+
+def verdict(table: pd.DataFrame) -> str:
+    """Which model won, and whether its lead is clear."""
+    (_, best), others = next(table.iterrows()), table[1:]
+    metric, close = table.columns[1], others["model"][~(others["difference_high"] < 0)]
+    text = (
+        f"The best is {best['model']}, with {metric} {best[metric]:.3f} (95% interval "
+        f"{best['low']:.3f} to {best['high']:.3f}, over {best['n_nodes']:,} nodes). "
+    )
+    if len(close):
+        return text + f"Not clearly worse: {'; '.join(close)}."
+    second = others.iloc[0]
+    return text + (
+        f"It is clearly ahead of all others, and of {second['model']} by "
+        f"{-second['difference']:.3f}."
+    )
 
 
 def run(options: Namespace) -> None:
     check_output(options.output, options.force)
-    job = Job.read(options)
-    train, test = job.split()
-    given = job.parameters | feature_parameters(options, job.edges, job.graph_type)
-    given["random_state"] = job.seed
-    strategies = ["popularity", "resource_allocation", "knn"]
-    strategies += ["pagerank"] if job.n_pairs <= _MOST_FOR_PAGERANK else []
-    strategies += ["recent"] if "time" in train else []
-    models = {
-        "LinkPredictor": LinkPredictor(n_jobs=job.n_jobs, **given),
-        "IPDS, K=128": IPDSEmbedding(128, **given),
-        "SIPS, K=32": SIPSEmbedding(**given),
-        **{
-            f"baseline: {s}": BaselinePredictor(s, **job.parameters) for s in strategies
-        },
-    }
-    which = "later" if "time" in train else "other"
-    tell(f"Training on {len(train):,} rows; testing on {len(test):,} {which} ones.")
-    rows, ndcg = [], f"NDCG@{options.k}"
-    for name, model in models.items():
-        tell(f"Fitting {name}")
-        start = perf_counter()
-        model.fit(train)
-        seconds, scores = perf_counter() - start, job.test(model, test, options.k)
-        rows.append((name, scores[ndcg.lower()], scores["roc_auc"], round(seconds, 1)))
-    table = pd.DataFrame(rows, columns=["model", ndcg, "AUC", "seconds"]).round(4)
-    write_table(table.sort_values(ndcg, ascending=False), options.output)
+    table = comparison(Job.read(options))
+    write_table(rounded(table), options.output)
+    tell(verdict(table))

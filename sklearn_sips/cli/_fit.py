@@ -3,31 +3,54 @@
 from argparse import Namespace
 from typing import Any
 
+import pandas as pd
+
 import sklearn_sips
 
-from ._input import feature_parameters
+from ._evaluate import comparison, learning_models, verdict
 from ._job import Job
 from ._output import check_path
 from ._parser import EMBEDDINGS
-from ._terminal import tell
+from ._terminal import shows_progress, tell
 
 
-def run(options: Namespace) -> None:
+def _check(options: Namespace) -> None:
     check_path(options.model, options.force)
     if options.encoder != "auto" and not options.embedding:
         raise ValueError("--encoder needs --embedding, such as --embedding ipds.")
+    for flag in ("embedding", "components", "tune"):
+        if options.best and getattr(options, flag):
+            raise ValueError(f"--best chooses the model, so it takes no --{flag}.")
+    for flag in ("cutoff", "latest", "predict", "candidates", "exclude"):
+        if getattr(options, flag) and not (options.best or options.tune):
+            raise ValueError(
+                f"--{flag} says how models are tested, so it needs --best or --tune."
+            )
     if options.jobs is not None and options.embedding and not options.tune:
         tell("warning: --jobs does nothing, as --embedding without --tune is one fit.")
-    job = Job.read(options)
+
+
+def _best(job: Job) -> tuple[Any, pd.DataFrame]:
+    table = comparison(job)
+    tell(verdict(table))
+    name = table["model"].iloc[0]
+    if (model := learning_models(job).get(name)) is None:
+        strategy = name.removeprefix("baseline: ")
+        model = sklearn_sips.BaselinePredictor(strategy, **job.parameters)
+        tell("A baseline has no probabilities or vectors, and reads no features.")
+        if job.options.kinds:
+            model.set_params(node_kinds=job.learning_parameters["node_kinds"])
+    return model, table
+
+
+def _chosen(job: Job, options: Namespace) -> tuple[Any, pd.DataFrame | None]:
+    """The model that the flags describe and, if it was tuned, each setting's score."""
     model: Any = sklearn_sips.LinkPredictor()
     if options.embedding:
         (name,) = (e for e in EMBEDDINGS if e.lower() == options.embedding)
         model = getattr(sklearn_sips, f"{name}Embedding")(encoder=options.encoder)
-
-    features = feature_parameters(options, job.edges, job.graph_type)
-    model.set_params(random_state=job.seed, **job.parameters, **features)
-
-    prefix = "" if options.embedding else "embedding__"
+    model.set_params(**job.learning_parameters)
+    prefix, table = "" if options.embedding else "embedding__", None
     if k := options.components or (options.encoder == "spectral" and 128):
         model.set_params(**{f"{prefix}n_components": k})
     if options.tune:
@@ -36,12 +59,29 @@ def run(options: Namespace) -> None:
             f"{prefix}n_components": sizes,
             f"{prefix}hidden_layer_sizes": ["auto", 64],
         }
-        tell(f"Trying {2 * len(sizes)} settings.")
-        search = job.search(model, grid, job.edges, refit=False)
-        tell(f"The best has NDCG@20 {search.best_score_:.3f}: {search.best_params_}")
+        metric, scorer = f"NDCG@{options.k}", job.scorer(f"ndcg@{options.k}")
+        if shows_progress():
+            tell(f"Trying {2 * len(sizes)} settings.")
+        how = {"scoring": scorer, "cv": [job.split], "refit": False}
+        search = job.search(model, grid, job.edges, **how)
+        tell(f"The best has {metric} {search.best_score_:.3f}: {search.best_params_}")
         model.set_params(**search.best_params_)
+        settings, scores = (
+            search.cv_results_[c] for c in ("params", "mean_test_score")
+        )
+        table = pd.DataFrame({"model": list(map(str, settings)), metric: scores})
+        table = table.sort_values(metric, ascending=False, kind="stable")
     if not options.embedding:
         model.set_params(n_jobs=job.n_jobs)
-    model.set_params(verbose=1).fit(job.edges)
+    return model, table
+
+
+def run(options: Namespace) -> None:
+    _check(options)
+    job = Job.read(options)
+    model, scores = _best(job) if options.best else _chosen(job, options)
+    model.set_params(verbose=int(shows_progress())).fit(job.edges, job.y)
+    if scores is not None:  # For info.
+        model.evaluation_ = {"protocol": job.protocol, "scores": scores.to_dict("list")}
     sklearn_sips.save(model.set_params(verbose=0, handle_unknown="warn"), options.model)
     tell(f"Stored the {type(model).__name__} in {options.model}.")

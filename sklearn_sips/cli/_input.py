@@ -1,14 +1,15 @@
-"""The command's files, as what the estimators take."""
+"""The command's edge lists, as what the estimators take."""
 
 from argparse import Namespace
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..datasets import ReadError, read_edge_list, read_table
+from ..datasets import ReadError, read_edge_list
 from ..graph import (
     HEADER,
     build_graph,
@@ -21,6 +22,7 @@ from ._parser import READING
 from ._terminal import tell
 
 ENDS = ["source", "target"]
+_LABELS = {"1": 1, "1.0": 1, "true": 1, "0": 0, "0.0": 0, "false": 0}
 
 
 def reading_options(options: Namespace) -> dict[str, Any]:
@@ -28,9 +30,34 @@ def reading_options(options: Namespace) -> dict[str, Any]:
     return {name: value for name, value in vars(options).items() if name in READING}
 
 
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Say which of the command's files an error is about."""
+    try:
+        yield
+    except ReadError as error:
+        raise ReadError(
+            f"{path}: {error.cause}", error.advice, **error.values
+        ) from None
+
+
+def layout_of(path: Path) -> str | None:
+    return "jsonl" if {".jsonl", ".ndjson"} & set(path.suffixes[-2:]) else None
+
+
 def read_links(path: Path, **reading: Any) -> pd.DataFrame:
-    edges = read_edge_list(path, **reading)
-    if "weight" in edges and (bad := ~(edges["weight"] > 0)).any():
+    with naming(path):
+        edges = read_edge_list(path, **{"layout": layout_of(path)} | reading)
+    if "label" in edges:
+        labels = edges["label"].astype(str).str.lower().map(_LABELS)
+        if labels.isna().any():
+            raise ValueError(
+                f"--label takes 1 for a link and 0 for a non-link, and {path} has "
+                f"{show_ids(edges['label'][labels.isna()].unique())}."
+            )
+        edges["label"] = labels
+    is_link = edges.get("label", 1) == 1
+    if "weight" in edges and (bad := ~(edges["weight"] > 0) & is_link).any():
         source, target, weight = (edges.at[bad.idxmax(), c] for c in [*ENDS, "weight"])
         raise ValueError(
             f"A link's weight must be positive, and {source}, {target} has {weight}. "
@@ -39,19 +66,50 @@ def read_links(path: Path, **reading: Any) -> pd.DataFrame:
     return edges
 
 
+def read_examples(options: Namespace, read: Any = read_links) -> pd.DataFrame:
+    """EDGES and any ``--non-links``. If there are non-links, it has a ``label``."""
+    reading = reading_options(options)
+    edges = read(options.file, **reading)
+    if getattr(options, "non_links", None) is None:
+        return edges
+    others = read(options.non_links, **reading | {"weight": None, "label": None})
+    others = others.assign(label=0, weight=1.0)
+    both = edges.assign(label=edges.get("label", 1))
+    for column in both.columns.intersection([*ENDS, "relation"]):
+        others[column] = cast_ids(others[column], both[column][:1].tolist())
+    both = pd.concat([both, others[both.columns]], ignore_index=True)
+    both.attrs = edges.attrs
+    return both
+
+
+def split_labels(edges: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
+    """`X` and `y`."""
+    return edges.drop(columns="label", errors="ignore"), edges.get("label")
+
+
 def summarize(name: object, edges: pd.DataFrame, graph_type: str) -> int:
-    """Say what was read, and give the number of distinct pairs."""
-    graph = build_graph(check_edge_list(edges[ENDS]), graph_type)
-    n_pairs, counts = len(graph.links), graph.links.weight
+    """Say what was read, and give the number of distinct links."""
+    is_link = edges["label"] == 1 if "label" in edges else np.ones(len(edges), bool)
+    if not is_link.any():
+        raise ValueError(f"{name} has no links: every label is 0.")
+    edges, n_non_links = edges[is_link], (~is_link).sum()
+    columns = edges.columns.intersection([*ENDS, "relation"])
+    graph = build_graph(check_edge_list(edges[columns]), graph_type)
+    n_links = len(graph.typed.triples if graph.typed else graph.links)
     nodes = "{:,} sources and {:,} targets" if graph.bipartite else "{:,} nodes"
     nodes = nodes.format(*graph.shape)
-    notes = [f"{name}: {n_pairs:,} pairs among {nodes}, read as {graph_type}."]
-    if (counts == 2).all():
-        notes.append("Each is listed twice.")
-    elif counts.max() > 1:
-        notes.append(f"They are listed {counts.sum():,.0f} times in all.")
-    if n_loops := len(edges) - int(counts.sum()):
-        notes.append(f"{n_loops:,} rows join a node to itself, and are not used.")
+    links = f"links of {len(graph.relations):,} relations" if graph.typed else "pairs"
+    notes = [f"{name}: {n_links:,} {links} among {nodes}, read as {graph.graph_type}."]
+    if graph.typed is None:
+        counts = graph.links.weight
+        if (counts == 2).all():
+            notes.append("Each is listed twice.")
+        elif counts.max() > 1:
+            notes.append(f"They are listed {counts.sum():,.0f} times in all.")
+        if n_loops := len(edges) - int(counts.sum()):
+            notes.append(f"{n_loops:,} rows join a node to itself, and are not used.")
+    if n_non_links:
+        notes.append(f"{n_non_links:,} more rows are known non-links.")
     header = edges.attrs.get(HEADER, {})
     notes += [
         f"The {role}s are the column {header[role]!r}."
@@ -61,7 +119,7 @@ def summarize(name: object, edges: pd.DataFrame, graph_type: str) -> int:
         if role in edges
     ]
     tell(" ".join(notes))
-    return n_pairs
+    return n_links
 
 
 def cast_ids(ids: Any, known: Any) -> pd.Series:
@@ -80,6 +138,10 @@ def cast_ids(ids: Any, known: Any) -> pd.Series:
 def read_for_model(path: Path, model: Any, **reading: Any) -> pd.DataFrame:
     """Read links with the model's types of id and, if they have them, its columns."""
     graph, edges = graph_of(model), None
+    if graph.typed is not None:
+        reading.setdefault("relation", "relation")
+    elif reading.get("relation") is not None:
+        raise ValueError("--relation needs a model that was fitted with --relation.")
     fitted = dict(zip(ENDS, graph.header or graph.columns, strict=False))
     is_named = (
         fitted and fitted["source"] != "source" and not fitted["source"].isdigit()
@@ -97,55 +159,9 @@ def read_for_model(path: Path, model: Any, **reading: Any) -> pd.DataFrame:
                     f"model's columns are {list(fitted.values())}. Pass --source and "
                     "--target."
                 )
+    if "relation" in edges:
+        edges["relation"] = cast_ids(edges["relation"], model.relations_)
     return edges.assign(
         source=cast_ids(edges["source"], model.nodes_),
         target=cast_ids(edges["target"], model.target_nodes_),
     )
-
-
-def feature_parameters(
-    options: Namespace, edges: pd.DataFrame, graph_type: str
-) -> dict[str, Any]:
-    """The estimator's parameters for ``--features`` and ``--target-features``."""
-    if options.target_features and graph_type != "bipartite":
-        raise ValueError("--target-features needs --graph-type bipartite.")
-    found: dict[str, Any] = {}
-    if options.features:
-        ends = ENDS[: 1 if graph_type == "bipartite" else 2]
-        found["node_features"] = _features(options.features, edges[ends])
-    if options.target_features:
-        found["target_features"] = _features(options.target_features, edges[["target"]])
-    return found
-
-
-def _features(path: Path, ends: pd.DataFrame) -> pd.DataFrame:
-    """The table, indexed by id, with its columns of numbers as numbers."""
-    table, ids = read_table(path), pd.unique(ends.to_numpy().ravel())
-    if table.shape[1] < 2:
-        raise ValueError(f"{path} needs a column of ids, and then the features.")
-    table = table.iloc[:, 1:].set_axis(
-        cast_ids(table.iloc[:, 0], ids.tolist()).rename(None)
-    )
-    if len(missing := ids[~pd.Index(ids).isin(table.index)]):
-        raise ValueError(
-            f"{path} has no row for the nodes {show_ids(missing)}. "
-            "It needs one for every node, with the id in the first column."
-        )
-
-    for name, cells in table.astype(str).fillna("").items():
-        numbers = pd.to_numeric(cells, errors="coerce")
-        is_blank = cells.str.lower().isin(["", "na", "n/a", "nan", "null"])
-        if (odd := numbers.isna() & ~is_blank).any() and odd.sum() < numbers.count():
-            raise ValueError(
-                f"The column {name!r} of {path} has numbers, and "
-                f"{cells[odd].iloc[0]!r}."
-            )
-        if cells[odd].str.fullmatch(r"-?\d+,\d+").sum() > odd.sum() / 2:
-            raise ValueError(
-                f"The column {name!r} of {path} has numbers such as "
-                f"{cells[odd].iloc[0]!r}. Write them with a point."
-            )
-        table[name] = (
-            cells.mask(cells == "") if odd.any() else numbers.astype(np.float64)
-        )
-    return table

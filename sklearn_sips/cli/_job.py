@@ -2,14 +2,18 @@
 
 from argparse import Namespace
 from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 from sklearn.model_selection import GridSearchCV
 
+from ..graph import HEADER
 from ..metrics import link_scorer
-from ..model_selection import EdgeShuffleSplit, EdgeTimeSplit
-from ._input import read_links, reading_options, summarize
+from ..model_selection import EdgeShuffleSplit, EdgeTimeSplit, LeaveLinksOut
+from ._input import ENDS, read_examples, split_labels, summarize
+from ._tables import Sides, check_relations, read_features, read_kinds, read_rules
 from ._terminal import tell
 
 _MIN_PAIRS = 20
@@ -19,21 +23,24 @@ NDCG = link_scorer("ndcg@20")
 @dataclass(frozen=True)
 class Job:
     edges: pd.DataFrame
+    y: Any
     graph_type: str
     n_pairs: int
     seed: int
     n_jobs: int | None
+    options: Namespace
 
     @classmethod
     def read(cls, options: Namespace) -> "Job":
-        edges = read_links(options.file, **reading_options(options))
-        job = cls.of(options.file, edges, options, "undirected")
-        if options.graph_type is None:
+        job = cls.of(options.file, read_examples(options), options, "undirected")
+        if options.graph_type is None and "relation" not in job.edges:
             tell("For users and items, or for one-way links, set --graph-type.")
-        if "time" not in job.edges:
-            tell(
-                "Any times in the file are not used, unless --time names their column."
-            )
+        for column, what in (("time", "times"), ("relation", "types of link")):
+            if column not in job.edges:
+                tell(
+                    f"Any {what} in the file are not used, unless --{column} names "
+                    "their column."
+                )
         return job
 
     @classmethod
@@ -42,36 +49,108 @@ class Job:
     ) -> "Job":
         graph_type = options.graph_type or default_type
         n_pairs = summarize(name, edges, graph_type)
-        return cls(edges, graph_type, n_pairs, options.seed, options.jobs)
+        X, y = split_labels(edges)
+        return cls(X, y, graph_type, n_pairs, options.seed, options.jobs, options)
 
     @property
     def parameters(self) -> dict[str, Any]:
         return {"graph_type": self.graph_type, "handle_unknown": "ignore"}
 
+    @cached_property
+    def sides(self) -> Sides:
+        left, right = (pd.Index(self.edges[end].unique()) for end in ENDS)
+        if self.graph_type != "bipartite":
+            left = right = left.append(right).unique()
+        return left, right
+
+    @cached_property
+    def learning_parameters(self) -> dict[str, Any]:
+        """Those of a model that is no baseline."""
+        found: dict[str, Any] = self.parameters | {"random_state": self.seed}
+        if self.options.kinds:
+            found["node_kinds"] = read_kinds(self.options.kinds, self.sides)
+        bipartite = self.graph_type == "bipartite"
+        return found | read_features(self.options, self.sides, bipartite)
+
+    @property
+    def relations(self) -> Any:
+        return self.edges["relation"].unique() if "relation" in self.edges else None
+
+    def scorer(self, metrics: Any) -> Any:
+        """One that ranks by the rules of ``--candidates`` and ``--exclude``."""
+        names = self.edges.attrs.get(HEADER, {})
+        header = tuple(names.get(end, end) for end in ENDS)
+        rules = read_rules(self.options, self.sides, 0, header, self.relations)
+        return link_scorer(metrics, **rules)
+
     @property
     def splitter(self) -> Any:
-        """One that holds out a tenth: the latest, if there are times."""
+        """By default, one that holds out a tenth: the latest, if there are times."""
         if self.n_pairs < _MIN_PAIRS:
             raise ValueError(
                 f"Tuning and testing need {_MIN_PAIRS} links; "
                 f"the file has {self.n_pairs}."
             )
-        if "time" in self.edges:
-            return EdgeTimeSplit(1, test_size=0.1, graph_type=self.graph_type)
-        return EdgeShuffleSplit(1, graph_type=self.graph_type, random_state=self.seed)
+        cutoff, latest = (vars(self.options).get(n) for n in ("cutoff", "latest"))
+        if "time" not in self.edges:
+            if cutoff is not None or latest:
+                raise ValueError("--cutoff and --latest need --time COLUMN.")
+            return EdgeShuffleSplit(
+                1, graph_type=self.graph_type, random_state=self.seed
+            )
+        if latest:
+            return LeaveLinksOut(latest=True, graph_type=self.graph_type)
+        if cutoff is not None:
+            time = _as_time(cutoff, self.edges["time"])
+            return EdgeTimeSplit(1, cutoff=time, graph_type=self.graph_type)
+        return EdgeTimeSplit(1, test_size=0.1, graph_type=self.graph_type)
 
-    def split(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        train, test = (
-            self.edges.iloc[r] for r in next(self.splitter.split(self.edges))
-        )
+    @cached_property
+    def split(self) -> tuple[Any, Any]:
+        """The training rows, and the test rows of the relations of ``--predict``."""
+        relations = check_relations(self.options.predict, self.relations)
+        train, test = next(self.splitter.split(self.edges, self.y))
+        if relations:
+            test = test[self.edges["relation"].iloc[test].isin(relations)]
+            if not len(test):
+                raise ValueError("No held-out link has a relation of --predict.")
         return train, test
 
-    def search(
-        self, model: Any, grid: Any, edges: pd.DataFrame, refit: bool = True
-    ) -> GridSearchCV:
-        search = GridSearchCV(model, grid, scoring=NDCG, cv=self.splitter, refit=refit)
-        n_jobs = -1 if self.n_jobs is None else self.n_jobs
-        return search.set_params(n_jobs=n_jobs, error_score="raise").fit(edges)
+    @property
+    def protocol(self) -> str:
+        """The split, in words."""
+        train, test = self.split
+        which = "later ones" if "time" in self.edges else "other ones"
+        if self.options.latest:
+            which = "that are their sources' latest"
+        elif self.options.cutoff is not None:
+            which = f"from {self.options.cutoff} on"
+        if self.options.predict:
+            which += f", of {', '.join(self.options.predict)}"
+        return f"Training on {len(train):,} rows; testing on {len(test):,} {which}."
 
-    def test(self, model: Any, test: pd.DataFrame, k: int = 20) -> dict[str, float]:
-        return link_scorer([f"ndcg@{k}", "roc_auc"])(model, test)
+    def search(self, model: Any, grid: Any, edges: pd.DataFrame, **how: Any) -> Any:
+        n_jobs = -1 if self.n_jobs is None else self.n_jobs
+        how = {"scoring": NDCG, "cv": self.splitter, "n_jobs": n_jobs} | how
+        return GridSearchCV(model, grid, error_score="raise", **how).fit(edges, self.y)
+
+
+def _as_time(text: str, times: pd.Series) -> Any:
+    """``--cutoff``, as the same kind of value as the `times`, and among them."""
+    are_dates = times.dtype.kind == "M"
+    try:
+        time = datetime.fromisoformat(text) if are_dates else pd.to_numeric(text)
+    except ValueError:
+        form = "a date such as 2024-03-31" if are_dates else "a number"
+        raise ValueError(
+            f"--cutoff must be {form}, as the times are like {times.iloc[0]}."
+        ) from None
+    if are_dates:
+        if time.tzinfo and not times.dt.tz:
+            raise ValueError("--cutoff has a time zone, and the times have none.")
+        time = pd.Timestamp(time, tz=None if time.tzinfo else times.dt.tz)
+    if not times.min() < time <= times.max():
+        raise ValueError(
+            f"--cutoff must be within the times, from {times.min()} to {times.max()}."
+        )
+    return time

@@ -10,7 +10,8 @@ import pandas as pd
 from .._files import replacing
 from ._terminal import printable, tell
 
-_LIBRARIES = {".csv": None, ".tsv": None, ".xlsx": "openpyxl", ".parquet": "pyarrow"}
+_LIBRARIES: dict[str, str | None] = dict.fromkeys([".csv", ".tsv", ".jsonl"])
+_LIBRARIES |= {".xlsx": "openpyxl", ".parquet": "pyarrow"}
 _SHEET_ROWS, _SHEET_DIGITS = 2**20, 15
 _CSV = {"index": False, "float_format": "%.6g"}
 
@@ -62,7 +63,7 @@ def _escaped(table: pd.DataFrame, *, in_file: bool, quote: bool) -> pd.DataFrame
     if changed:
         tell(
             f"warning: names such as {changed[0]!r} are escaped, so that they stay "
-            "text. A .parquet file keeps them as they are."
+            "text. A .parquet or .jsonl file keeps them as they are."
         )
     return table.assign(**columns)
 
@@ -108,6 +109,9 @@ def write_table(table: pd.DataFrame, path: Path | None) -> None:
     with replacing(path) as draft:
         if (kind := path.suffix.lower()) == ".xlsx":
             _write_sheet(table, draft)
+        elif kind == ".jsonl":  # Without rows, pandas would write an empty line.
+            lines = table.to_json(orient="records", lines=True, double_precision=15)
+            draft.write_text(lines.lstrip(), "utf-8")
         elif kind == ".parquet":  # A column there has one type.
             mixed = {name: "string" for name in table if table[name].dtype == object}
             table.astype(mixed).to_parquet(draft, index=False)

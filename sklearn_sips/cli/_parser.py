@@ -13,6 +13,8 @@ READING = (
     "target",
     "weight",
     "time",
+    "relation",
+    "label",
     "dayfirst",
     "sep",
     "header",
@@ -25,12 +27,45 @@ READING = (
 _COMMANDS = {
     "evaluate": "compare the models and the baselines on held-out links",
     "fit": "fit a model, and store it",
+    "update": "add new links to a stored model",
+    "forget": "remove nodes or links from a stored model",
+    "info": "say what a stored model holds, and how it scored",
     "recommend": "suggest new links for each node",
     "top": "list the best missing links of the whole graph",
     "score": "score given pairs",
     "similar": "list the nodes that are most like each node",
     "embed": "give each node's vector",
 }
+
+
+_TRAINS, _LISTS = "evaluate fit", "recommend top similar"
+_SERVES = f"{_LISTS} score embed"
+#: Each flag that takes a file, the subcommands that have it, and its help.
+_FILES = [
+    (
+        "features",
+        f"{_TRAINS} update {_SERVES}",
+        "a table of the nodes' features, or the new nodes', with a header and ids first",
+    ),
+    (
+        "target-features",
+        f"{_TRAINS} update {_SERVES}",
+        "the same, for a bipartite graph's targets",
+    ),
+    ("kinds", f"{_TRAINS} update", "a table of ids and their kind, such as gene"),
+    ("non-links", f"{_TRAINS} update", "an edge list of pairs known to be no links"),
+    ("links", _SERVES, "an edge list of links that came after fitting"),
+    ("links", "forget", "an edge list of the links to remove"),
+    (
+        "candidates",
+        f"{_TRAINS} {_LISTS}",
+        "the ids to choose from, or each node's pairs",
+    ),
+    ("exclude", f"{_TRAINS} {_LISTS}", "ids, or pairs, that are never suggested"),
+    ("groups", "recommend", "a table of ids and their group, such as a brand"),
+    ("names", _SERVES, "a table of ids and their name; the targets', if bipartite"),
+    ("source-names", _SERVES, "the same, for a bipartite graph's sources"),
+]
 
 
 def spell(name: str, value: Any) -> str:
@@ -52,16 +87,21 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def _add_reading(parser: argparse.ArgumentParser, title: str) -> None:
+def _add_reading(
+    parser: argparse.ArgumentParser, title: str, *, label: bool = False
+) -> None:
     add = parser.add_argument_group(
         title,
-        "Needed only if it is ambiguous, and for --time. A column is a name, or a "
-        "position from 0.",
+        "Needed only if it is ambiguous, and for --time and --relation. A column is "
+        "a name, or a position from 0.",
         argument_default=argparse.SUPPRESS,
     ).add_argument
     either = argparse.BooleanOptionalAction
-    for name in ("source", "target", "weight", "time"):
+    for name in ("source", "target", "weight", "time", "relation"):
         add(f"--{name}", type=_column, metavar="COLUMN", help=f"the {name} column")
+    if label:
+        text = "the column that has 1 for a link and 0 for a known non-link"
+        add("--label", type=_column, metavar="COLUMN", help=text)
     add(
         "--no-weight",
         dest="weight",
@@ -87,7 +127,11 @@ def _add_reading(parser: argparse.ArgumentParser, title: str) -> None:
     )
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark")
     add("--encoding", help="the text encoding")
-    add("--layout", choices=("adjlist", "sif"), help="if a row has several targets")
+    add(
+        "--layout",
+        choices=("adjlist", "sif", "jsonl"),
+        help="if a row has several targets, or is JSON in a file not named .jsonl",
+    )
 
 
 def _add_training(parser: argparse.ArgumentParser) -> None:
@@ -105,97 +149,102 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
         type=int,
         help="fits run at once, or -1 for one per core (default: -1 to tune, else 1)",
     )
-    _add_reading(parser, "reading the file")
+
+
+def _add_fitting(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--model", type=Path, metavar="FILE", required=True, help="where to store it")
+    add("--best", action="store_true", help="store the winner of evaluate")
+    add(
+        "--embedding",
+        choices=[e.lower() for e in EMBEDDINGS],
+        type=str.lower,
+        help="fit this, and not a LinkPredictor",
+    )
+    add(
+        "--encoder",
+        choices=("auto", "graph_network", "spectral", "table", "network"),
+        default="auto",
+        help="that of --embedding (default: auto)",
+    )
+    add("--components", type=_count, metavar="K", help="the length of the vectors")
+    add("--tune", action="store_true", help="search K and the hidden width by NDCG@20")
+
+
+def _add_split(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--cutoff", metavar="DATE", help="test on the events from this time on")
+    add("--latest", action="store_true", help="test on each source's latest link")
+
+
+def _add_nodes(name: str, parser: argparse.ArgumentParser) -> None:
+    forgets = name == "forget"
+    parser.add_argument(
+        "--nodes",
+        nargs="+",
+        metavar="ID",
+        help="ids, or one file with a column of them"
+        + " (default: all)" * (not forgets),
+    )
+    parser.add_argument(
+        "--role",
+        choices=("source", "target"),
+        default=None if forgets else "source",
+        help="the nodes' side" + " (default: source)" * (not forgets),
+    )
 
 
 def _add_options(name: str, parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    if name in ("evaluate", "fit"):
-        add("file", type=Path, metavar="EDGES", help="an edge list")
-        add(
-            "--features",
-            type=Path,
-            metavar="FILE",
-            help="a table of node features, with a header and the ids first",
-        )
-        add(
-            "--target-features",
-            type=Path,
-            metavar="FILE",
-            help="the same, for a bipartite graph's targets",
-        )
-        _add_training(parser)
-    else:
+    add, trains = parser.add_argument, name in _TRAINS.split()
+    if not trains:
         add("model", type=Path, metavar="MODEL", help="a file that fit stored")
+    if trains or name == "update":
+        add("file", type=Path, metavar="EDGES", help="an edge list")
+    if name == "score":
+        add("pairs", type=Path, metavar="PAIRS", help="an edge list of the pairs")
     if name == "fit":
+        _add_fitting(parser)
+    if trains:
+        _add_training(parser)
+        _add_split(parser)
+    if name in ("recommend", "similar", "embed", "forget"):
+        _add_nodes(name, parser)
+    if trains or name in _LISTS.split():
         add(
-            "--model",
-            type=Path,
-            metavar="FILE",
-            required=True,
-            help="where to store it",
+            "-k",
+            type=_count,
+            default=20 if trains else 100 if name == "top" else 10,
+            metavar="N",
+            help="the length of each list (default: %(default)s)",
         )
+    if trains or name in ("recommend", "top", "score"):
         add(
-            "--embedding",
-            choices=[e.lower() for e in EMBEDDINGS],
-            type=str.lower,
-            help="fit this, and not a LinkPredictor",
+            "--predict",
+            nargs="+",
+            metavar="RELATION",
+            help=f"with typed links, the relations to {'test' if trains else 'ask for'}",
         )
-        add(
-            "--encoder",
-            choices=("auto", "graph_network", "spectral", "table", "network"),
-            default="auto",
-            help="that of --embedding (default: auto)",
-        )
-        add("--components", type=_count, metavar="K", help="the length of the vectors")
-        add(
-            "--tune",
-            action="store_true",
-            help="search K and the hidden width by NDCG@20",
-        )
-    else:
+    for flag, commands, text in _FILES:
+        if name in commands.split():
+            add(f"--{flag}", type=Path, metavar="FILE", help=text)
+    if name == "recommend":
+        add("--max-per-group", type=_count, metavar="N", help="the limit in each list")
+    if name in ("recommend", "top", "score"):
+        add("--reasons", action="store_true", help="say in words what joins each pair")
+    if name not in ("fit", "update", "forget"):
         add(
             "-o",
             "--output",
             type=Path,
             metavar="FILE",
-            help="write a .csv, .tsv, .xlsx or .parquet file",
+            help="write a .csv, .tsv, .jsonl, .xlsx or .parquet file",
         )
-    add("--force", action="store_true", help="overwrite an existing file")
-    if name == "score":
-        add("pairs", type=Path, metavar="PAIRS", help="an edge list of the pairs")
-    if name in ("evaluate", "recommend", "top", "similar"):
-        add(
-            "-k",
-            type=_count,
-            default={"evaluate": 20, "top": 100}.get(name, 10),
-            metavar="N",
-            help="the length of each list (default: %(default)s)",
-        )
-    if name in ("recommend", "similar", "embed"):
-        add(
-            "--nodes",
-            nargs="+",
-            metavar="ID",
-            help="ids, or one file with a column of them (default: all)",
-        )
-        add(
-            "--role",
-            choices=("source", "target"),
-            default="source",
-            help="the nodes' side (default: source)",
-        )
-    if name in ("recommend", "score", "similar", "embed"):
-        add(
-            "--links",
-            type=Path,
-            metavar="FILE",
-            help="an edge list of links that came after fitting",
-        )
-        _add_reading(
-            parser,
-            "reading PAIRS and --links" if name == "score" else "reading --links",
-        )
+    if name not in ("update", "forget"):
+        add("--force", action="store_true", help="overwrite an existing file")
+    if trains or name == "update":
+        _add_reading(parser, "reading the file", label=True)
+    elif name != "info":
+        _add_reading(parser, f"reading {'PAIRS and ' * (name == 'score')}--links")
 
 
 def parse(argv: list[str]) -> tuple[str, argparse.Namespace]:
@@ -232,6 +281,7 @@ def parse(argv: list[str]) -> tuple[str, argparse.Namespace]:
         help="store the best model in a new file, for joblib.load",
     )
     _add_training(parser)
+    _add_reading(parser, "reading the file")
     if (
         argv
         and not Path(argv[0]).exists()

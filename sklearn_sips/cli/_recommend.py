@@ -2,18 +2,25 @@
 
 from argparse import Namespace
 
+from ._names import Names
 from ._output import write_table
 from ._stored import Stored, with_unknown
+from ._tables import read_values
 
 
 def run(options: Namespace) -> None:
+    if (options.groups is None) != (options.max_per_group is None):
+        raise ValueError("--groups and --max-per-group go together.")
     stored = Stored.open(options)
-    (nodes, unknown), role = stored.nodes(options), options.role
+    (nodes, unknown), names = stored.nodes(), Names.read(stored)
+    offered = stored.sides[1 - stored.role]
     table = stored.model.recommend(
         nodes,
         options.k,
-        role=role,
-        links=stored.links,
-        probability=stored.is_calibrated(role),
+        role=options.role,
+        groups=options.groups and read_values(options.groups, offered, "group"),
+        max_per_group=options.max_per_group,
+        **stored.arguments(),
     )
-    write_table(with_unknown(stored.with_reasons(table), role, unknown), options.output)
+    table = with_unknown(names.with_reasons(table), options.role, unknown)
+    write_table(names.beside(table, source=0, target=1), options.output)

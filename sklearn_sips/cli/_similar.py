@@ -2,14 +2,18 @@
 
 from argparse import Namespace
 
+from ._names import Names
 from ._output import write_table
 from ._stored import Stored, with_unknown
+from ._tables import read_rules
 
 
 def run(options: Namespace) -> None:
-    stored = Stored.open(options)
-    nodes, unknown = stored.nodes(options)
+    names = Names.read(stored := Stored.open(options))
+    (nodes, unknown), side = stored.nodes(), stored.role
+    rules = read_rules(options, (stored.sides[side], stored.sides[side]), 0)
     table = stored.model.most_similar(
-        nodes, options.k, role=options.role, links=stored.links
+        nodes, options.k, role=options.role, **rules, **stored.new
     )
-    write_table(with_unknown(table, "node", unknown), options.output)
+    table = with_unknown(table, "node", unknown)
+    write_table(names.beside(table, node=side, similar=side), options.output)

@@ -1,7 +1,10 @@
 """What the subcommands that use a stored model share."""
 
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,103 +12,138 @@ import numpy as np
 import pandas as pd
 
 from ..base import LinkEstimator
-from ..datasets import read_table
 from ..graph import graph_of, show_ids
-from ..persistence import load
+from ..persistence import load, save
 from ..serving import model_of
-from ._input import ENDS, cast_ids, read_for_model, reading_options
-from ._output import check_output
-from ._terminal import tell
+from ._input import ENDS, read_for_model, reading_options
+from ._output import check_output, check_path
+from ._tables import Sides, check_relations, read_features, read_nodes, read_rules
+from ._terminal import shows_progress, tell
 
 UNKNOWN = "unknown id"
 
 
+def open_model(path: Path) -> tuple[Any, Any]:
+    """What the file holds, which may be a search, and the estimator in that."""
+    model = getattr(whole := load(path), "best_estimator_", whole)
+    if not isinstance(model, LinkEstimator):
+        raise ValueError(f"{path} holds a {type(model).__name__}, not a link model.")
+    graph_of(model)  # It must be fitted.
+    return whole, model
+
+
+def sides_of(model: Any) -> Sides:
+    return pd.Index(model.nodes_), pd.Index(model.target_nodes_)
+
+
+def describe_size(model: Any) -> str:
+    graph = graph_of(model)
+    nodes = "{:,} sources and {:,} targets" if graph.bipartite else "{:,} nodes"
+    n_links = len(graph.typed.triples if graph.typed else graph.links)
+    return f"{n_links:,} links among {nodes.format(*graph.shape)}"
+
+
+@contextmanager
+def changing(path: Path) -> Iterator[Any]:
+    """Give the model. If all goes well, the changed one takes its place in the file."""
+    whole, model = open_model(path)
+    check_path(path, True)
+    usual = {name: getattr(model, name) for name in ("handle_unknown", "verbose")}
+    before = describe_size(model)
+    yield model.set_params(handle_unknown="warn", verbose=int(shows_progress()))
+    if hasattr(model, "evaluation_"):
+        model.evaluation_ = model.evaluation_ | {"is_outdated": True}
+    model.set_params(**usual)
+    save(whole, path)
+    tell(f"{path} had {before}, and now has {describe_size(model)}.")
+
+
 @dataclass(frozen=True)
 class Stored:
-    """A model, and any links that came after it was fitted."""
+    """A model, and as its methods' arguments, any `new` links and features."""
 
     model: Any
-    links: pd.DataFrame | None
+    new: dict[str, Any]
+    options: Namespace
 
     @classmethod
     def open(cls, options: Namespace) -> "Stored":
         check_output(options.output, options.force)
-        model = load(options.model)
-        model = getattr(model, "best_estimator_", model)
-        if not isinstance(model, LinkEstimator):
-            raise ValueError(
-                f"{options.model} holds a {type(model).__name__}, not a link model."
-            )
-        model.set_params(handle_unknown="ignore", verbose=1)
-        reading = reading_options(options)
-        if (path := getattr(options, "links", None)) is None:
+        model = open_model(options.model)[1]
+        model.set_params(handle_unknown="ignore", verbose=int(shows_progress()))
+        graph, reading = graph_of(model), reading_options(options)
+        new = read_features(options, sides_of(model), graph.bipartite, model)
+        is_target = graph.bipartite and getattr(options, "role", "") == "target"
+        if is_target and list(new) == ["node_features"]:
+            raise ValueError("--features with --role target needs --target-features.")
+        if (path := options.links) is None:
+            if "relation" in reading and "pairs" not in options:
+                raise ValueError(
+                    "--relation names a column of --links. To ask for a relation, "
+                    "recommend and top have --predict."
+                )
             if reading and "pairs" not in options:
                 tell("warning: without --links, the flags for reading it do nothing.")
-            return cls(model, None)
-        is_timed = graph_of(model).events is not None
-        if is_timed and "time" not in reading:
+            return cls(model, new, options)
+        if is_timed(model) and "time" not in reading:
             tell(
                 f"warning: the model has times, but any in {path} are not used unless "
                 "--time names their column."
             )
-        elif "time" in reading and not is_timed:
+        elif "time" in reading and not is_timed(model):
             tell("warning: --time does nothing, as the model was fitted without times.")
-        return cls(model, read_for_model(path, model, **reading))
-
-    def ids(self, role: str) -> pd.Index:
-        """All that the model or the links have in `role`."""
-        own = self.model.nodes_ if role == "source" else self.model.target_nodes_
-        if self.links is None:
-            return pd.Index(own)
-        # A new node can be placed only by a link to an old one.
-        ends = [role] if self.model.graph_type_ == "bipartite" else ENDS
-        sides = dict(
-            zip(ENDS, (self.model.target_nodes_, self.model.nodes_), strict=True)
+        return cls(
+            model, new | {"links": read_for_model(path, model, **reading)}, options
         )
-        placed = [
-            self.links[end][self.links[ENDS[end == "source"]].isin(sides[end])]
-            for end in ends
-        ]
-        return pd.Index(own).append(list(map(pd.Index, placed))).unique()
 
-    def nodes(self, options: Namespace) -> tuple[pd.Index, pd.Index]:
+    @cached_property
+    def sides(self) -> Sides:
+        """The ids of the model, and those that the new links and features bring."""
+        bipartite = self.model.graph_type_ == "bipartite"
+        own, links = sides_of(self.model), self.new.get("links")
+        added: list[list[pd.Index]] = [[], []]
+        for side, name in enumerate(("node_features", "target_features")):
+            if links is not None:
+                # Without types, a new node can be placed only by a link to an old one.
+                is_placed = links[ENDS[1 - side]].isin(own[1 - side])
+                ids = links[ENDS[side]][is_placed | ("relation" in links)]
+                added[side * bipartite].append(pd.Index(ids))
+            if name in self.new:
+                added[side].append(self.new[name].index)
+        left, right = (own[s].append(added[s * bipartite]).unique() for s in (0, 1))
+        return left, right
+
+    @property
+    def role(self) -> int:
+        return ENDS.index(getattr(self.options, "role", "source"))
+
+    def nodes(self) -> tuple[pd.Index, pd.Index]:
         """The known and the unknown ones of ``--nodes``."""
-        every, given = self.ids(options.role), options.nodes
-        if given is None:
+        every = self.sides[self.role]
+        if self.options.nodes is None:
             return every, every[:0]
-        if len(given) == 1 and Path(given[0]).is_file():
-            tell(f"Reading the ids from the file {given[0]}.")
-            given = read_table(given[0], header=False).iloc[:, 0]
-            given = given[given != ""]
-        ids = pd.Index(cast_ids(given, every)).unique()
-        if not ids.isin(every).any():
-            raise ValueError(
-                f"The model knows none of {show_ids(ids)}. --nodes takes ids with "
-                f"spaces between them, such as {show_ids(every[:2])}, or a file."
-            )
+        ids = read_nodes(self.options.nodes, every)
         report_unknown(unknown := ids[~ids.isin(every)])
         return ids[ids.isin(every)], unknown
 
-    def is_calibrated(self, role: str) -> bool:
-        found = model_of(self.model).calibrator_for(ENDS.index(role)) is not None
-        if not found:
-            tell("This model cannot give a probability; it had too few links.")
-        return found
+    @property
+    def relations(self) -> list[Any] | None:
+        return check_relations(self.options.predict, self.model.relations_)
 
-    def with_reasons(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Add the nodes that connect each pair, as the column ``via``."""
-        if not len(table):
-            return table.assign(via="")
-        reasons = self.model.explain(table[ENDS].drop_duplicates(), links=self.links)
-        via: dict[Any, list[str]] = {}
-        for source, target, node, _ in reasons.itertuples(index=False):
-            via.setdefault((source, target), []).append(str(node))
-        return table.assign(
-            via=[
-                "; ".join(via.get(pair, ()))
-                for pair in table[ENDS].itertuples(index=False, name=None)
-            ]
-        )
+    def arguments(self) -> dict[str, Any]:
+        """Those that ``recommend`` and ``top_links`` share."""
+        graph = graph_of(self.model)
+        header, relations = graph.header or graph.columns, self.model.relations_
+        found = read_rules(self.options, self.sides, self.role, header, relations)
+        is_calibrated = model_of(self.model).calibrator_for(self.role) is not None
+        if not is_calibrated and not hasattr(self.model, "strategy"):
+            tell("This model cannot give a probability; it had too few links.")
+        found |= {"relation": self.relations, "probability": is_calibrated}
+        return found | self.new
+
+
+def is_timed(model: Any) -> bool:
+    return graph_of(model).events is not None
 
 
 def report_unknown(ids: Any) -> None:

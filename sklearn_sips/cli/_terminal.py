@@ -17,6 +17,11 @@ def printable(text: str, *, in_file: bool = False) -> str:
     return unsafe.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def shows_progress() -> bool:
+    """Progress is for a terminal. A log or a pipe gets none."""
+    return sys.stderr.isatty()
+
+
 def tell(text: str) -> None:
     """A line on standard error. If nobody is listening, the work goes on."""
     with suppress(BrokenPipeError):

@@ -38,7 +38,7 @@ _NO_END_NAME = f"{_ATTRIBUTE_NAME}|(?:edge )?type|relation|predicate|interaction
 _ROW_NAME = r"|index|unnamed 0|(?:(?:edge|row|link|interaction|record) )?id"
 _ID_NAME = r".+ id|session|visit"
 
-# The name or position that the caller gave for "source", "target", "weight", "time".
+# The name or position that the caller gave for each role, such as "source" or "time".
 Selection = dict[str, str | int | None]
 
 
@@ -97,7 +97,7 @@ def paired_ends(names: list[str]) -> tuple[int, int] | None:
 
 
 def choose_columns(columns: list[Column], selection: Selection) -> dict[str, int]:
-    """Return the positions of "source", "target", and any "weight" and "time"."""
+    """Return the positions of "source", "target", and any other roles."""
     chosen: dict[str, int] = {}
     for role, key in selection.items():
         if key is not None and (role, key) != ("weight", "auto"):
@@ -110,7 +110,7 @@ def choose_columns(columns: list[Column], selection: Selection) -> dict[str, int
                 raise ReadError(cause, advice, **selection)
             chosen[role] = found[0].position
     if missing := [role for role in ("source", "target") if role not in chosen]:
-        taken = chosen.get("weight"), chosen.get("time")
+        taken = [p for role, p in chosen.items() if role not in ("source", "target")]
         guess = _guess_ends([c for c in columns if c.position not in taken])
         # A click log may identify every session, but only some of the users.
         ids = [c for c in columns if c.is_named(_ID_NAME) and not c.is_named(_ROW_NAME)]

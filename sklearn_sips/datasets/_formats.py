@@ -19,6 +19,8 @@ _SIZES = re.compile(r"%*\s*\d+\s+\d+\s+(\d{1,18})\s*")
 _DICT = re.compile(r"(?<=.)[\s,;|](?=\{['\"}])")
 # Quotes, or a type as in np.float64(0.5), around a value.
 _WRAPPED = re.compile(r"^(?:[\w.]+\()?['\"]?(.*?)['\"]?\)?$")
+# What an edge that lacks an attribute has instead.
+_ABSENT = {"weight": "1", "time": "", "relation": "", "label": ""}
 _MARKUP = r"<\?xml|<!DOCTYPE|<(html|gexf)\b|[\[{]\s*($|[\[{\"])|(di)?graph\b.*\{$"
 
 
@@ -38,12 +40,13 @@ def read_special_format(
     if is_pajek or re.match(r"(?i)\*(?:vertices|network|arcs|edges)\b", first):
         return [_to_block(_read_pajek(lines), selection, "Pajek")]
     if re.match(_MARKUP, first):
-        raise ReadError("Read XML, JSON or DOT with networkx and to_edge_list.")
+        cause = "Read XML, JSON or DOT with networkx and to_edge_list."
+        raise ReadError(cause, "For JSON lines, pass {layout}.", layout="jsonl")
     first = next((line for line in head if not is_comment(line, comment)), "")
     ids, *rest = _DICT.split(first, maxsplit=1)
     if rest and re.search(r"\}\s*(?:#|$)", rest[0]) and '"{' not in first:
         sep = guess_separator([ids], None) if sep == "auto" else sep
-        is_needed = selection["weight"] is not None or selection["time"] is not None
+        is_needed = any(selection[role] is not None for role in _ABSENT)
         rows = _read_networkx(lines, Dialect(sep, comment), is_needed)
         return [_to_block(rows, selection, "networkx")]
     return None
@@ -59,7 +62,12 @@ def read_adjacency_list(
     if header is True or (header and rows and named_ends(rows[0][1])):
         rows = rows[1:]
     first = 2 if kind == "sif" else 1
-    edges: list = [(n, row[0], v, {}) for n, row in rows for v in row[first:] if v]
+    edges: list = [
+        (n, row[0], v, {1: row[1]} if kind == "sif" else {})
+        for n, row in rows
+        for v in row[first:]
+        if v
+    ]
     linked = {end for edge in edges for end in edge[1:3]}
     warn_of_isolated({row[0] for _, row in rows if row} - linked, depth=2)
     return _to_block(edges, selection, kind)
@@ -165,7 +173,7 @@ def _to_block(rows: list[tuple], selection: Selection, kind: str) -> pd.DataFram
         raise ReadError(f"{kind} has fixed ends.", "Omit {source} and {target}.")
     numbers, ends = [row[0] for row in rows], [row[1:3] for row in rows]
     block = pd.DataFrame(ends, numbers, ["source", "target"])
-    for role, absent in [("weight", "1"), ("time", "")]:
+    for role, absent in _ABSENT.items():
         key = role if selection[role] in ("auto", 2) else selection[role]
         if key is not None and any(key in row[3] for row in rows):
             block[role] = [row[3].get(key, absent) for row in rows]

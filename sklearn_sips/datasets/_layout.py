@@ -52,7 +52,9 @@ def find_layout(
             are_names = _names(names, wanted) or paired_ends(names)
             if are_names and len(names) == len(first):
                 return start, _columns(names, [first, *body])
-    is_asked = selection["weight"] in first or selection["time"] in first
+    is_asked = any(
+        selection[r] in first for r in ("weight", "time", "relation", "label")
+    )
     if header is True or is_asked or _names(first, wanted) or _is_header(first, body):
         unnamed = [c for c in dialect.split(head[start], False)[len(first) :] if not c]
         return start + 1, _columns([*first, *unnamed], body)

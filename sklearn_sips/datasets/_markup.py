@@ -1,10 +1,12 @@
-"""Read GraphML and GML. Each edge keeps the source and target that the file states."""
+"""Read GraphML, GML and JSON lines. Each edge keeps the ends that the file states."""
 
+import io
 import re
 from xml.etree import ElementTree
 
 import pandas as pd
 
+from ..graph import HEADER
 from ._columns import Selection, choose_names
 from ._errors import ReadError, parsing, warn, warn_of_isolated
 from ._text import HEAD_LINES, MAX_COLUMNS, check_limit
@@ -51,6 +53,22 @@ def read_gml(text: str, selection: Selection) -> pd.DataFrame:
         ids = {node: str(node) for node in graph}
     edges = [d | {"source": ids[u], "target": ids[v]} for u, v, d in graph.edges.data()]
     return _tabulate(set(ids.values()), edges, selection)
+
+
+def read_json_lines(text: str, selection: Selection | None) -> pd.DataFrame:
+    """Give the chosen columns as text or, without a selection, all of them."""
+    exact = {"dtype": False, "convert_dates": False, "precise_float": True}
+    with parsing("JSON lines"):
+        # As a Series of dicts, since a table's columns may turn integers into floats.
+        rows = pd.read_json(io.StringIO(text), typ="series", lines=True, **exact)
+        table = pd.DataFrame(list(map(dict, rows)), rows.index + 1, dtype=object)
+    check_limit(table.shape[1], MAX_COLUMNS, "columns")
+    table = table.map(str).mask(table.isna(), "")
+    if selection and table.size:
+        chosen = choose_names(table[:HEAD_LINES].to_dict("list"), selection)
+        table = table[list(chosen.values())].set_axis(list(chosen), axis="columns")
+        table.attrs[HEADER] = chosen
+    return table
 
 
 def _tabulate(nodes: set, edges: list[dict], selection: Selection) -> pd.DataFrame:

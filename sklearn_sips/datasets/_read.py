@@ -14,6 +14,7 @@ from ._checks import check_no_commented_edges, check_no_size_line, check_odd_ids
 from ._dialect import WHITESPACE, Dialect, guess_separator
 from ._errors import ReadError
 from ._formats import read_adjacency_list, read_special_format
+from ._markup import read_json_lines
 from ._table import parse_blocks, read_delimited
 from ._text import MAX_COLUMNS, Lines, check_limit, read_text
 from ._values import build_edges
@@ -26,6 +27,8 @@ def read_edge_list(
     target: str | int | None = None,
     weight: str | int | Literal[False] | None = "auto",
     time: str | int | None = None,
+    relation: str | int | None = None,
+    label: str | int | None = None,
     dayfirst: bool | None = None,
     sep: str = "auto",
     header: bool | Literal["auto"] | None = "auto",
@@ -33,7 +36,7 @@ def read_edge_list(
     comment: str | None = "auto",
     decimal: str = "auto",
     encoding: str = "auto",
-    layout: Literal["adjlist", "sif"] | None = None,
+    layout: Literal["adjlist", "sif", "jsonl"] | None = None,
 ) -> pd.DataFrame:
     r"""Read a graph's edges from a local file.
 
@@ -62,6 +65,14 @@ def read_edge_list(
     time : str or int, default=None
         Name or 0-based position of a column of numbers or dates, to keep as ``time``.
 
+    relation : str or int, default=None
+        Name or 0-based position of the links' types, to keep as ``relation``. In SIF
+        it is 1. It is never guessed.
+
+    label : str or int, default=None
+        The same for a column that tells links from non-links, to keep as ``label``.
+        ``edges.pop("label")`` is then ``y``.
+
     dayfirst : bool, default=None
         Whether 01/02/2024 is in February. By default, the dates have to show it.
 
@@ -84,13 +95,14 @@ def read_edge_list(
     encoding : str, default="auto"
         The text encoding. "auto" knows UTF-8, -16, -32 and, with a warning, cp1252.
 
-    layout : {"adjlist", "sif"}, default=None
+    layout : {"adjlist", "sif", "jsonl"}, default=None
         If a row has several targets: they follow the source or, in SIF, its link type.
+        "jsonl" is JSON lines, whose keys are the columns.
 
     Returns
     -------
     edges : DataFrame of shape (n_edges, n_columns)
-        Columns ``source``, ``target``, any ``weight`` (float64) and any ``time``.
+        Columns ``source``, ``target``, any ``weight`` (float64), and those asked for.
         Ids are integers if all are plainly written integers, and strings otherwise.
         Repeated rows, self-loops, and zero or negative weights are kept.
 
@@ -119,6 +131,7 @@ def read_edge_list(
     weight = None if weight is False else weight
     header = False if header is None else header
     keys: Any = {"source": source, "target": target, "weight": weight, "time": time}
+    keys |= {"relation": relation, "label": label}
     for name, key in keys.items():
         if not isinstance(key, str | None):
             check_count(name, key, 0)
@@ -129,7 +142,7 @@ def read_edge_list(
     check_choice("header", header, ("auto", True, False))
     check_count("skiprows", skiprows, 0)
     check_choice("decimal", decimal, ("auto", ".", ","))
-    check_choice("layout", layout, (None, "adjlist", "sif"))
+    check_choice("layout", layout, (None, "adjlist", "sif", "jsonl"))
     if dayfirst not in (None, True, False):
         raise bad_parameter("dayfirst", "a bool or None", dayfirst)
     path, sep = _check_path(path), WHITESPACE if sep == r"\s+" else sep
@@ -139,9 +152,13 @@ def read_edge_list(
         if skiprows or layout:
             raise ReadError("Parquet has no lines.", "Omit {skiprows} and {layout}.")
         blocks = read_parquet(path, keys)
-    elif kind == "xlsx":
+    elif kind == "xlsx" and layout != "jsonl":
         lines, sep = sheet_as_csv(path).skip(skiprows), ","
         comment = None if comment == "auto" else comment
+    elif layout == "jsonl":
+        blocks = [
+            read_json_lines(read_text(path, encoding).skip(skiprows).text(), keys)
+        ]
     else:
         lines = read_text(path, encoding).skip(skiprows)
         blocks = None if layout else read_special_format(lines, sep, comment, keys)
@@ -163,10 +180,14 @@ def read_edge_list(
     return edges
 
 
-def read_table(path: str | os.PathLike[str], *, header: bool = True) -> pd.DataFrame:
-    """Read a delimited, xlsx or Parquet table as text, without its empty rows."""
+def read_table(
+    path: str | os.PathLike[str], *, header: bool = True, layout: str | None = None
+) -> pd.DataFrame:
+    """Read a delimited, xlsx, Parquet or JSON lines table as text, less empty rows."""
     if (kind := binary_kind(path := _check_path(path))) == "Parquet":
-        blocks = read_parquet(path, None)
+        blocks: Iterable[pd.DataFrame] = read_parquet(path, None)
+    elif layout == "jsonl":
+        blocks = [read_json_lines(read_text(path).text(), None)]
     else:
         lines = sheet_as_csv(path) if kind else read_text(path)
         lines, sep = _separator(lines, "," if kind else "auto", None)
@@ -179,7 +200,7 @@ def read_table(path: str | os.PathLike[str], *, header: bool = True) -> pd.DataF
     table = pd.concat([block.astype(str) for block in blocks] or [pd.DataFrame()])
     if (table := table[table.ne("").any(axis="columns")]).empty:
         raise ReadError("The file holds no rows.")
-    if header and kind != "Parquet":
+    if header and kind != "Parquet" and not layout:
         table = table.iloc[1:].set_axis(table.iloc[0].str.strip().tolist(), axis=1)
     table.attrs, table.columns = {}, table.columns if header else range(table.shape[1])
     return table.reset_index(drop=True)

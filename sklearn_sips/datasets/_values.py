@@ -1,4 +1,4 @@
-"""Turn the cells of the chosen columns into node ids, weights and times."""
+"""Turn the cells of the chosen columns into node ids, weights, times and types."""
 
 import re
 from collections.abc import Iterable
@@ -27,6 +27,7 @@ def build_edges(
     buffers, weights = [bytearray(), bytearray()], bytearray()
     texts: list[list[Series]] = []
     times, is_bare, header, mark = [], True, {}, decimal
+    categories: dict[str, list[Series]] = {}
     for block in filter(len, blocks):
         header = block.attrs.get(HEADER, {})
         is_bare &= block.attrs.get("is_bare", False)
@@ -46,6 +47,9 @@ def build_edges(
             refuse(block["weight"], ~np.isfinite(numbers), cause, advice, weight=None)
             weights += numbers.tobytes()
         times += [_strip(block["time"])] if "time" in block else []
+        for role in block.columns.intersection(["relation", "label"]):
+            categories.setdefault(role, []).append(cells := _strip(block[role]))
+            refuse(cells, cells == "", f"Line {{line}} has no {role}.")
     if not texts and not buffers[0]:
         advice = "If its only row was taken for a header, pass {header}."
         raise ReadError("The file holds no edges.", advice, header=False)
@@ -63,6 +67,9 @@ def build_edges(
             cause = f"The time {brief(cells.iloc[0])} could be a month or a number."
             raise ReadError(cause, "Write 2023-12, or pass {decimal}.", decimal=".")
         edges["time"] = _parse_times(cells, mark, point, dayfirst).array
+    for role, parts in categories.items():
+        whole = [pd.concat([part.astype(str) for part in parts], ignore_index=True)]
+        edges[role] = (_integers(whole) or _join_spellings(whole))[0]
     frame = pd.DataFrame(edges, copy=False)
     frame.attrs[HEADER] = header
     return frame

@@ -11,8 +11,9 @@ from ._links import (
     precision_at_k,
     recall_at_k,
 )
-from ._scorers import _LinkScorer, link_scorer
+from ._scorers import _LinkScorer, link_scorer, metric_named
 from ._shared import shared_hits_at_k
+from ._suggestions import suggestion_report
 
 __all__ = [
     "hits_at_k",
@@ -26,4 +27,5 @@ __all__ = [
     "precision_at_k",
     "recall_at_k",
     "shared_hits_at_k",
+    "suggestion_report",
 ]

@@ -1,8 +1,9 @@
-"""Splitting edge lists without leaks, and adding non-links to them."""
+"""Splitting edge lists without leaks, adding non-links, and comparing models."""
 
 from ._by_edge import EdgeKFold, EdgeShuffleSplit, LeaveLinksOut
 from ._by_node import NodeKFold, NodeShuffleSplit
 from ._by_time import EdgeTimeSplit
+from ._compare import compare
 from ._non_links import with_non_links
 
 __all__ = [
@@ -12,5 +13,6 @@ __all__ = [
     "LeaveLinksOut",
     "NodeKFold",
     "NodeShuffleSplit",
+    "compare",
     "with_non_links",
 ]

@@ -300,7 +300,7 @@ def test_the_times_of_links_are_used_or_missed_with_a_warning(tmp_path, capsys):
 
 @pytest.mark.parametrize("command", ["fit", "evaluate"])
 def test_jobs_reach_the_link_predictor(model, tmp_path, monkeypatch, capsys, command):
-    def fit(self, X):
+    def fit(self, X, y=None):
         raise ValueError(f"n_jobs is {self.n_jobs}")
 
     monkeypatch.setattr(LinkPredictor, "fit", fit)

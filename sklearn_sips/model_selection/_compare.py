@@ -1,0 +1,179 @@
+"""Comparing estimators and baselines on the same splits."""
+
+from collections.abc import Mapping, Sequence
+from itertools import product
+from numbers import Integral
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.model_selection import check_cv
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
+from tqdm import tqdm
+
+from .._validation import bad_parameter, check_choice, check_verbose
+from ..graph import Schema, as_frame
+from ..metrics import link_scorer, metric_named
+from ._by_edge import EdgeKFold, EdgeShuffleSplit
+from ._by_time import EdgeTimeSplit
+from ._intervals import NodeScores, with_intervals
+
+# PageRank walks the whole graph for each node.
+_MOST_FOR_PAGERANK = 50_000
+
+
+def compare(
+    estimators: Mapping[Any, Any],
+    X: Any,
+    cv: Any = None,
+    scoring: Any = "ndcg@10",
+    *,
+    y: Any = None,
+    baselines: str | Sequence[str] = "auto",
+    verbose: int = 0,
+) -> pd.DataFrame:
+    """Score estimators and baselines on the same splits, and test their differences.
+
+    The 95% intervals are over the nodes, such as users, whose links were ranked. A node
+    that is in several splits or relations is one observation. They do not include how
+    much a fit varies with its seed.
+
+    Read more in the :ref:`User Guide <comparing>`.
+
+    Parameters
+    ----------
+    estimators : dict
+        The estimators by name, alone, in Pipelines or in searches. They must have the
+        same `graph_type`. Clones of them are fitted.
+    X : array-like of shape (n_pairs, 2) or (n_pairs, 3)
+        The edge list, with any ``time`` and ``relation`` columns.
+    cv : int, splitter or iterable of splits, default=None
+        None holds out a tenth of the links, once: the latest if there are times, and
+        else at random. A number is that many periods, or folds.
+    scoring : str, list of str or scorer, default="ndcg@10"
+        A metric of :func:`~sklearn_sips.metrics.link_scorer`, or such a scorer, with
+        its rules. Of several metrics the first decides, and it must be one that ranks
+        each node's links: so not "roc_auc" or "shared_hits@<k>".
+    y : array-like of shape (n_pairs,), default=None
+        1 for a link and 0 for a known non-link.
+    baselines : "auto" or list of str, default="auto"
+        Strategies of :class:`~sklearn_sips.BaselinePredictor`. "auto" is "popularity",
+        "resource_allocation" and "knn"; "pagerank" up to 50,000 rows; and with times,
+        "recent" and "transitions".
+    verbose : int, default=0
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    DataFrame
+        A row for each model, the best first. ``score`` is over the nodes of all splits,
+        with the interval from ``low`` to ``high``. ``difference`` is from the best, on
+        the same nodes, with the interval from ``difference_low`` to
+        ``difference_high``: if that ends below 0, the model is clearly worse.
+        ``n_nodes`` counts the nodes, and ``seconds`` is the mean time of a fit. Each
+        further metric has a column, with its mean over the splits.
+
+    See Also
+    --------
+    sklearn_sips.plotting.ComparisonDisplay : Draws the result.
+
+    Examples
+    --------
+    >>> from sklearn_sips import BaselinePredictor
+    >>> from sklearn_sips.model_selection import compare
+    >>> edges = [(i, j) for i in range(60) for j in range(i) if i // 6 == j // 6]
+    >>> mine = {"mine": BaselinePredictor("common_neighbors")}
+    >>> table = compare(mine, edges, baselines=["popularity"])
+    >>> (table["difference_high"] < 0).to_dict()
+    {'mine': False, 'baseline: popularity': True}
+    """
+    check_verbose(verbose)
+    graph_type, scorer, X = _graph_type(estimators), _scorer(scoring), as_frame(X)
+    metric, *others = np.atleast_1d(scorer.metrics).tolist()
+    if metric.partition("@")[0] in ("roc_auc", "shared_hits"):
+        raise ValueError(
+            f"{metric!r} has no value for each node, and so no interval. Use one such "
+            f"as 'node_auc', or list another first: scoring=['ndcg@10', {metric!r}]."
+        )
+    is_timed = isinstance(X, pd.DataFrame) and bool(Schema.of(X.columns).time)
+    splits = list(_splitter(cv, is_timed, graph_type).split(X, y))
+    if not splits:
+        raise ValueError("cv has no splits.")
+    # The baselines come first: they find bad input quickly, and they win a tie.
+    models = _baselines(baselines, len(X), is_timed, graph_type) | dict(estimators)
+
+    scores: dict[Any, list[NodeScores]] = {name: [] for name in models}
+    figures: dict[Any, list[list[float]]] = {name: [] for name in models}
+    fits = tqdm(list(product(splits, models)), unit="fit", disable=not verbose)
+    for (train, test), name in fits:
+        model, start = clone(models[name]), perf_counter()
+        model.fit(*_rows(X, y, train))
+        seconds = perf_counter() - start
+        evaluation = scorer.evaluation(model, *_rows(X, y, test))
+        mean = metric_named(metric)(evaluation)
+        scores[name].append(NodeScores.of(evaluation, mean, graph_type == "bipartite"))
+        figures[name].append(
+            [seconds, *(float(metric_named(other)(evaluation)) for other in others)]
+        )
+    table = with_intervals(scores)
+    table[["seconds", *others]] = [np.mean(rows, axis=0) for rows in figures.values()]
+    table.attrs["scoring"] = metric
+    return table.sort_values("score", ascending=False, kind="stable")
+
+
+def _rows(X: Any, y: Any, rows: Any) -> tuple[Any, Any]:
+    return _safe_indexing(X, rows), None if y is None else _safe_indexing(y, rows)
+
+
+def _graph_type(estimators: Any) -> str:
+    if not isinstance(estimators, Mapping) or not estimators:
+        raise bad_parameter("estimators", "a dict from names to estimators", estimators)
+    types = {}
+    for name, model in estimators.items():
+        while isinstance(model, Pipeline) or hasattr(model, "refit"):
+            model = model[-1] if isinstance(model, Pipeline) else model.estimator
+        if isinstance(model, type) or not hasattr(model, "pairwise_similarity"):
+            raise TypeError(
+                f"{name!r} must be an estimator of links, alone, at the end of a "
+                f"Pipeline or in a search; got {model!r}."
+            )
+        types[name] = model.graph_type
+    if len(set(types.values())) > 1:
+        raise ValueError(f"The estimators must have one graph_type; got {types}.")
+    return str(types.popitem()[1])
+
+
+def _scorer(scoring: Any) -> Any:
+    if callable(scoring) and not hasattr(scoring, "evaluation"):
+        raise bad_parameter("scoring", "a metric's name, or a link_scorer", scoring)
+    return scoring if callable(scoring) else link_scorer(scoring or [])
+
+
+def _splitter(cv: Any, is_timed: bool, graph_type: str) -> Any:
+    if cv is None:
+        once = EdgeTimeSplit if is_timed else EdgeShuffleSplit
+        return once(1, test_size=0.1, graph_type=graph_type)
+    if isinstance(cv, Integral):
+        folds = EdgeTimeSplit if is_timed else EdgeKFold
+        return folds(int(cv), graph_type=graph_type)
+    return check_cv(cv)
+
+
+def _baselines(
+    strategies: Any, n_rows: int, is_timed: bool, graph_type: str
+) -> dict[Any, Any]:
+    # Here, so that those who only split need not wait for the estimators.
+    from ..link_prediction import BaselinePredictor
+
+    if isinstance(strategies, str):
+        check_choice("baselines, unless a list,", strategies, ("auto",))
+        strategies = ["popularity", "resource_allocation", "knn"]
+        strategies += ["pagerank"] * (n_rows <= _MOST_FOR_PAGERANK)
+        strategies += ["recent", "transitions"] * is_timed
+    return {
+        f"baseline: {strategy}": BaselinePredictor(strategy, graph_type=graph_type)
+        for strategy in strategies
+    }

@@ -33,7 +33,7 @@ def with_half_life(
     events, best = graph.events, check_half_life(given, graph)
     if events is None:
         return graph
-    if is_auto(given):
+    if is_auto(given) and events.has_clock:
         past = graph.until(events.cut(1 - _LATEST))
         latest = graph.links[
             ~past.link_set.contains(graph.links.source, graph.links.target)

@@ -17,7 +17,9 @@ from ._graph import Graph
 from ._hold_out import (
     HoldOut,
     choose_hidden,
+    latest_events,
     latest_periods,
+    new_sessions,
     training_pairs,
     untrained,
     validation_pairs,
@@ -37,6 +39,7 @@ from ._schema import (
     own_columns,
 )
 from ._scoring import with_scoring_non_links
+from ._sequences import Sequences
 from ._sparse import (
     BUDGET,
     Lookup,

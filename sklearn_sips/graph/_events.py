@@ -1,6 +1,7 @@
 """Pairs of rows with their weights: distinct ones, and the events of a log."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,10 @@ from ._pairs import Rows, pair_keys, split_keys
 from ._times import Times
 
 Mask = NDArray[np.bool_]
+
+# The share of a source's events that follow the one before by the same step, from which
+# times are positions. It is below 1, since some rows may have been filtered out.
+_REGULAR = 0.7
 
 
 @record("Pairs")
@@ -93,6 +98,17 @@ class Events:
     @property
     def end(self) -> float:
         return float(self.time.values[-1])
+
+    @cached_property
+    def has_clock(self) -> bool:
+        """Whether times can be compared between sources, and so are not positions."""
+        order = np.argsort(self.pairs.source, kind="stable")
+        source, times = self.pairs.source[order], self.time.values[order]
+        steps = np.diff(times)[source[1:] == source[:-1]]
+        if not steps.any():
+            return True
+        is_step = np.isclose(steps, steps[steps > 0].min(), rtol=1e-3, atol=0)
+        return bool(is_step.mean() < _REGULAR)
 
     def cut(self, share: float) -> int:
         """The number of events before about this share of them. Equal times stay

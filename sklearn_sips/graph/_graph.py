@@ -13,6 +13,7 @@ from ._events import Events, Mask, Pairs
 from ._ids import IdColumn, NodeIndex
 from ._pairs import PairSet, Rows, adjacency_matrix, pair_keys
 from ._schema import named_ends
+from ._sequences import Sequences
 from ._weights import StrengthScale
 
 
@@ -116,6 +117,13 @@ class Graph:
         last = np.full(len(self.links), -np.inf)
         np.maximum.at(last, *self.link_events)
         return last
+
+    @cached_property
+    def sequences(self) -> Sequences:
+        """Each source's events in order; if undirected, those at either end."""
+        link, time = self.link_events
+        ends = self.links.source[link], self.links.target[link]
+        return Sequences.of(*ends, time, self.shape[0], symmetric=self.symmetric)
 
     @cached_property
     def time_span(self) -> float:

@@ -25,11 +25,17 @@ _MIN_HELD_OUT = 5
 
 @dataclass(frozen=True)
 class HoldOut:
-    """`links` and `non_links` to tell apart, from the `rest` of a graph."""
+    """`links` and `non_links` to tell apart, from the `rest` of a graph.
+
+    If the links `are_next`, each is its source's next event. Sources that the rest
+    lacks have their events before that one in `sessions`, in order.
+    """
 
     rest: Graph
     links: Pairs
     non_links: Pairs
+    are_next: bool = False
+    sessions: Pairs | None = None
 
     @classmethod
     def of(cls, graph: Graph, links: Mask, non_links: Mask) -> "HoldOut":
@@ -43,6 +49,17 @@ class HoldOut:
         assert graph.events is not None
         period = graph.events[np.arange(start, stop)]
         return cls(graph.until(start), *period.merged(graph.symmetric))
+
+    @classmethod
+    def of_next(cls, graph: Graph, n_hidden: Rows) -> "HoldOut":
+        """Hide each source's events at its `n_hidden` last times, and hold out those at
+        the first of these."""
+        assert (events := graph.events) is not None
+        is_hidden, is_next = _split_sequences(events, n_hidden)
+        past = events[~is_hidden]
+        links, non_links = past.merged(graph.symmetric)
+        rest = replace(graph, links=links, non_links=non_links, events=past)
+        return cls(rest, *events[is_next].merged(graph.symmetric), are_next=True)
 
     @property
     def pairs(self) -> Pairs:
@@ -206,3 +223,68 @@ def latest_periods(
         for start, stop in zip(starts, stops, strict=True)
     ]
     return sorted(dict(zip(starts, ends, strict=True)).items())
+
+
+def latest_events(
+    graph: Graph, size: int, n_repeats: int, rng: np.random.Generator
+) -> list[HoldOut]:
+    """Each repeat holds out one event of up to `size` sources, which take turns. A
+    source gives its last event first, then the one before, and always keeps its first."""
+    assert graph.events is not None
+    n_times = _count_times(graph.events, graph.shape[0])
+    sources = np.flatnonzero(n_times > 1)
+    turns = _in_turn(len(sources), min(1, size / len(sources)), n_repeats, rng)
+    n_hidden = np.zeros((n_repeats, graph.shape[0]), int)
+    n_hidden[:, sources] = turns * (1 + (turns.cumsum(0) - 1) % (n_times[sources] - 1))
+    return [HoldOut.of_next(graph, row) for row in n_hidden]
+
+
+def new_sessions(
+    graph: Graph, period: HoldOut, start: int, stop: int, rng: np.random.Generator
+) -> list[HoldOut]:
+    """Split off the sources that first come in this `period`, and come again.
+
+    From the past alone, nothing can be known of them, so a model would learn to ignore
+    a new visitor's events. Instead, each one's first events are given as its session.
+    """
+    assert graph.events is not None
+    events = graph.events[np.arange(start, stop)]
+    n_times = _count_times(events, graph.shape[0]) * ~period.rest.linked[0]
+    if (n_times > 1).sum() < _MIN_HELD_OUT:
+        return [period]
+    n_hidden = (n_times > 1) * rng.integers(1, n_times.clip(min=2))
+    is_hidden, is_next = _split_sequences(events, n_hidden)
+    is_given = (n_hidden > 0)[events.pairs.source] & ~is_hidden & events.is_link
+    # Their first events stay, as examples of sources of which nothing is known.
+    is_later = _split_sequences(events, (n_times - 1).clip(min=0))[0]
+    others, held = (events[at].merged(graph.symmetric) for at in (~is_later, is_next))
+    return [
+        HoldOut(period.rest, *others),
+        HoldOut(period.rest, *held, are_next=True, sessions=events.pairs[is_given]),
+    ]
+
+
+def _later_times(events: Events) -> Rows:
+    """For each event, the number of later times at which its source has a link."""
+    order = np.lexsort((events.is_link, -events.time.values, events.pairs.source))
+    source, time = events.pairs.source[order], events.time.values[order]
+    # Links come last among equal times, so a time is counted after all of its events.
+    ends_time = (np.diff(source, append=-1) != 0) | (np.diff(time, append=0) != 0)
+    passed = np.r_[0, (ends_time & events.is_link[order]).cumsum()]
+    n_later = np.empty(len(events), int)
+    n_later[order] = passed[:-1] - passed[source.searchsorted(source)]
+    return n_later
+
+
+def _count_times(events: Events, n_sources: int) -> Rows:
+    """The number of times at which each source has a link."""
+    counts, is_link = np.zeros(n_sources, int), events.is_link
+    np.maximum.at(counts, events.pairs.source[is_link], _later_times(events)[is_link] + 1)
+    return counts
+
+
+def _split_sequences(events: Events, n_hidden: Rows) -> tuple[Mask, Mask]:
+    """The events from each source's `n_hidden`-th last link on, and the first ones of
+    those. Known non-links go with the link before them."""
+    n_later, n = _later_times(events), n_hidden[events.pairs.source]
+    return n_later < n, n_later == n - 1

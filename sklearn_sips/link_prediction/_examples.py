@@ -23,7 +23,7 @@ from ..graph import (
     adjacency_matrix,
     relative,
 )
-from ..serving import NO_NEW_DATA, Request
+from ..serving import NO_NEW_DATA, NewData, NewLinks, Request
 from ._fallback import ValidationLists
 from ._shortlist import shortlist
 from .pair_features import PairFeatures
@@ -92,27 +92,46 @@ def auto_repeats(n_links: int, fraction: float, has_features: bool) -> int:
 def make_examples(
     whole: PairFeatures,
     embed: Callable[[Graph, int], FittedEmbedding] | None,
-    hold_out: HoldOut,
+    hold_outs: list[HoldOut],
     size: int,
     seed: int,
 ) -> Examples:
-    """Describe the held-out pairs, and sampled non-links, by the rest of the graph.
+    """Describe the held-out pairs, and sampled non-links, by the rest of the graph,
+    which the `hold_outs` share.
 
     `embed` fits the embedding on that graph, and `size` is that of a shortlist.
     """
-    graph, rng = whole.graph, np.random.default_rng(seed)
-    rest, links, known = hold_out.rest, hold_out.links, hold_out.non_links
+    rest, rng = hold_outs[0].rest, np.random.default_rng(seed)
     features = replace(
         whole, graph=rest, embedding=embed(rest, seed) if embed else None
     )
-    uniform, listed, inverse_rate = _non_links(graph, features, hold_out, size, rng)
+    return Examples.join(
+        [_describe(whole.graph, features, held, size, rng) for held in hold_outs]
+    )
+
+
+def _describe(
+    graph: Graph,
+    features: PairFeatures,
+    hold_out: HoldOut,
+    size: int,
+    rng: np.random.Generator,
+) -> Examples:
+    links, known, new = hold_out.links, hold_out.non_links, NO_NEW_DATA
+    if (sessions := hold_out.sessions) is not None:
+        edges = graph.pairs(sessions.source, sessions.target)
+        edges = edges.only_pairs(slice(None))
+        new = NewData(links=NewLinks(features.graph, edges, sources_only=True))
+    uniform, listed, inverse_rate = _non_links(
+        graph, features, hold_out, new, size, rng
+    )
 
     ends = [(links.source, links.target), (known.source, known.target), uniform, listed]
     source, target = np.hstack(ends)
     kind = np.repeat(np.arange(4, dtype=np.int8), [len(pair[0]) for pair in ends])
     weight = np.ones(len(kind))
     weight[kind <= KNOWN] = relative(np.r_[links.sample_weight, known.sample_weight])
-    table = features(graph.pairs(source, target))
+    table = features(graph.pairs(source, target), new)
     inverse_rate = np.r_[np.ones(len(links) + len(known)), inverse_rate]
     held, lists = _hold_out(kind, rng), None
     # The heuristics know nothing of times, so a log has no use for them.
@@ -152,22 +171,27 @@ def _non_links(
     graph: Graph,
     features: PairFeatures,
     hold_out: HoldOut,
+    new: NewData,
     size: int,
     rng: np.random.Generator,
 ) -> tuple[tuple[Rows, Rows], tuple[Rows, Rows], NDArray[np.float64]]:
     """Uniform and shortlisted non-links of random sources, and their inverse rates."""
     sources, targets = map(np.flatnonzero, graph.linked)
     n_links = len(hold_out.links)
+    if hold_out.are_next:  # The question is what these sources do, not who is active.
+        sources = np.unique(hold_out.links.source)
     n_lists = min(len(sources), max(_MIN_LISTS, n_links // _LINKS_PER_LIST))
     queries = np.sort(rng.choice(sources, n_lists, replace=False))
-    request = Request(0, graph.sources.ids[queries], graph.targets, NO_NEW_DATA)
+    request = Request(0, graph.sources.ids[queries], graph.targets, new)
     node, candidate, place = shortlist(features, request, size)
     if graph.events is not None:  # A pair that does not come again is a non-link too.
-        i, j = features.graph.neighbors[0][queries].nonzero()
+        i, j = new.neighbors(features.graph, 0, request.nodes).nonzero()
+        # If no pair ever does, a few examples of that are enough.
+        as_place = 10 if len(graph.link_events[0]) > len(graph.links) else 500
         node, candidate, place = (
             np.r_[node, i],
             np.r_[candidate, j],
-            np.r_[place, 0 * i + 10],
+            np.r_[place, 0 * i + as_place],
         )
     links = hold_out.links
     taken = graph.link_set

@@ -77,6 +77,8 @@ def _by_links(
             start, stop = np.zeros((2, len(k)), np.uint64)
             start[queries], stop[queries] = found.start, found.stop
             yield RowTable(start, stop, found.columns, found.values)
+    if features.order is not None and role == 0:
+        yield from features.order.lists(request.nodes, request.new, position, k)
 
 
 def _in_order(order: Rows, excluded: RowTable, nodes: Rows, size: int) -> RowTable:
@@ -103,7 +105,7 @@ def _by_time(
     features: PairFeatures, request: Request, excluded: RowTable, size: int
 ) -> Iterator[RowTable]:
     """The candidates that were most active of late, and the node's own partners."""
-    if (history := features.history(request.new)) is None:
+    if (history := features.history(request.new, 1 - request.role)) is None:
         return
     n_nodes = len(request.nodes)
     for scale in PATH_SCALES:

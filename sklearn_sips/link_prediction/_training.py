@@ -1,6 +1,7 @@
 """The steps of fitting a LinkPredictor: check, hide and describe, classify, refit."""
 
 from dataclasses import KW_ONLY, dataclass, fields, replace
+from math import ceil
 from typing import Any
 
 import joblib
@@ -26,7 +27,7 @@ from ..embedding import (
     fit_prepared,
 )
 from ..features import GraphParameters, PreparedGraph, check_graph_parameters
-from ..graph import EdgeList, HoldOut, choose_hidden, latest_periods
+from ..graph import EdgeList, HoldOut, choose_hidden, latest_events, latest_periods, new_sessions
 from ..neighborhood import announce_compiling, feature_set_for
 from ..persistence import shallow_copy
 from ..serving import ProbabilityCalibrator, with_model
@@ -79,7 +80,7 @@ def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> FittedPred
         if embedding is not None:
             # With times, nothing that an example's features rest on may be later.
             first = (
-                replace(prepared, graph=hold_outs[0].rest) if graph.events else prepared
+                replace(prepared, graph=hold_outs[0][0].rest) if graph.events else prepared
             )
             model = fit_prepared(embedding, first)
             embed = Refit.of(with_model(embedding, model), prepared)
@@ -126,7 +127,8 @@ def _default_columns(names: tuple[str, ...], n_links: int) -> tuple[str, ...]:
 
 def _hold_outs(
     predictor: PredictorParameters, whole: PairFeatures, rng: np.random.Generator
-) -> list[HoldOut]:
+) -> list[list[HoldOut]]:
+    """Those of each repeat."""
     graph, fraction = whole.graph, predictor.hidden_fraction
     n_repeats = auto_repeats(len(graph.links), fraction, any(whole.node_features))
     n_repeats = resolved(predictor.n_repeats, n_repeats)
@@ -136,11 +138,19 @@ def _hold_outs(
             raise ValueError(
                 "All links have the same time, so none is later. Drop the time column."
             )
+        if not graph.events.has_clock:
+            size = ceil(fraction * len(graph.links))
+            return [[held] for held in latest_events(graph, size, n_repeats, rng)]
         periods = latest_periods(graph.events, fraction, n_repeats)
-        return [HoldOut.of_period(graph, *period) for period in periods]
+        if graph.symmetric:
+            return [[HoldOut.of_period(graph, *period)] for period in periods]
+        return [
+            new_sessions(graph, HoldOut.of_period(graph, *period), *period, rng)
+            for period in periods
+        ]
     with_nodes = whole.node_features[0] is not None, whole.node_features[1] is not None
     hidden = choose_hidden(graph, fraction, n_repeats, with_nodes, rng)
-    return [HoldOut.of(graph, *masks) for masks in hidden]
+    return [[HoldOut.of(graph, *masks)] for masks in hidden]
 
 
 def _calibrator(

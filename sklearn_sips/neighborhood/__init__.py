@@ -18,5 +18,6 @@ from ._products import (
 )
 from ._rows import RowTable
 from ._structure import Columns, End, exact_names, structure
+from ._transitions import Transitions
 
 __all__: list[str] = []

@@ -51,6 +51,13 @@ class FeatureSet:
     local_shortlist: bool = False
     #: Whether cosines are summed in double precision. Trees may split on the rounding.
     precise_cosines: bool = False
+    #: Those of the order features: each is the weight of an event relative to the next.
+    decays: tuple[float, ...] = ()
+    #: The events of a source that they read.
+    n_latest: int = 50
+    #: A transition over d positions counts decay^(d - 1), up to d = window.
+    transition_decay: float = 0.7
+    transition_window: int = 8
 
 
 def feature_set_for(graph: Graph) -> FeatureSet:
@@ -63,7 +70,7 @@ def feature_set_for(graph: Graph) -> FeatureSet:
         3e-3,
     )
     half_lives: tuple[float, ...] = ()
-    if graph.events is not None:
+    if graph.events is not None and graph.events.has_clock:
         half_lives = (*(graph.events.time.span / n for n in (5000, 500, 60, 8)), np.inf)
     return FeatureSet(
         exact=False,
@@ -77,4 +84,6 @@ def feature_set_for(graph: Graph) -> FeatureSet:
         given_strength=True,
         local_shortlist=True,
         precise_cosines=True,
+        # The last event, the last few, and nearly all. An undirected link has no source.
+        decays=(0.0, 0.6, 0.95) if graph.events and not graph.symmetric else (),
     )

@@ -47,7 +47,8 @@ RECORDS = {
         "PairFeatures": "spec graph weighted labelled feature_maps node_features",
         "FeatureSet": "names exact damping pagerank_tol rounds n_averaged "
         "n_references n_nearest ridge n_peers n_embedded half_lives free_steps "
-        "min_hub_degree hub_steps given_strength local_shortlist precise_cosines",
+        "min_hub_degree hub_steps given_strength local_shortlist precise_cosines "
+        "decays n_latest transition_decay transition_window",
         "UnitFeatures": "rows directions center",
         "Ranker": "classifier mixed final held_out is_link linear offset fallback "
         "fallback_share",

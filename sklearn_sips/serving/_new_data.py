@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..features import FeatureMaps, FeatureTable, Matrix
-from ..graph import Graph, Mask, Rows, take_rows
+from ..graph import Graph, Mask, Rows, Sequences, take_rows
 from ._new_links import NewLinks
 
 
@@ -54,6 +54,17 @@ class NewData:
         if not with_unknown:
             rows.resize(len(ids), graph.shape[1 - role])
         return rows
+
+    def latest(self, graph: Graph, ids: NDArray[Any], n: int) -> Sequences:
+        """The last `n` events of the sources `ids`, less those with unknown targets.
+
+        New links are later than the graph's, whatever their times.
+        """
+        found = graph.sequences.take(graph.sources.find(ids))
+        if self.links is not None:
+            rows = self.links.added.sources.find(ids)
+            found = self.links.sequences.take(rows).after(found)
+        return found.where((found.n_later < n) & (found.partner < graph.shape[1]))
 
     def column_ids(self, graph: Graph, role: int, columns: Rows) -> NDArray[Any]:
         """The ids of such columns, which are nodes in `role`."""

@@ -13,6 +13,7 @@ from ..graph import (
     EdgeList,
     Graph,
     NodeIndex,
+    Sequences,
     adjacency_matrix,
     build_graph,
     show_ids,
@@ -24,12 +25,16 @@ class NewLinks:
     """The `added` links are a small graph of their own, so they cost what they number.
 
     Columns are numbered as in the `graph`, and then come the nodes that it lacks.
+    With `sources_only`, the targets stay as they were, as if each source came alone.
     """
 
-    def __init__(self, graph: Graph, edges: EdgeList) -> None:
-        self.graph = graph
+    def __init__(
+        self, graph: Graph, edges: EdgeList, *, sources_only: bool = False
+    ) -> None:
+        self.graph, self.sources_only = graph, sources_only
         # Without a header, whose names would warn at every request.
         edges = replace(graph.oriented(edges), header=())
+        self._edges = edges
         if graph.events and edges.time is None:  # They have just happened.
             edges = replace(edges, time=graph.events.time[np.full(len(edges), -1)])
         elif graph.events and edges.time is not None:
@@ -96,10 +101,23 @@ class NewLinks:
         gained = [self._links[role] @ (self.rows[1 - role] >= 0) > 0 for role in (0, 1)]
         if not self.graph.bipartite:
             gained = [gained[0] | gained[1]] * 2
+        gained[1] = gained[1] & (not self.sources_only)
         return [
             NodeIndex(nodes.ids[m])
             for nodes, m in zip(self.added.nodes, gained, strict=True)
         ]
+
+    @cached_property
+    def sequences(self) -> Sequences:
+        """Those of the added sources: by their times, or else in the order of rows."""
+        edges, added = self._edges, self.added
+        ends = added.sources.rows(edges.source), added.targets.rows(edges.target)
+        time = np.arange(len(edges)) if edges.time is None else edges.time.values
+        at = (ends[0] != ends[1]) | added.bipartite
+        found = Sequences.of(
+            ends[0][at], ends[1][at], time[at], added.shape[0], symmetric=added.symmetric
+        )
+        return replace(found, partner=self.columns[1][found.partner])
 
     def links_of(self, role: int, ids: NDArray[Any]) -> sparse.csr_array:
         """A row for each of `ids`, with the strengths of its added links."""

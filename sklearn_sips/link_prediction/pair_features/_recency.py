@@ -185,22 +185,23 @@ def _products(
 
 
 def recency(
-    history: History, whole: WholeGraph, pairs: EdgeList, new: NewData
+    histories: tuple[History, History], whole: WholeGraph, pairs: EdgeList, new: NewData
 ) -> Columns:
-    """The columns that the manual lists for a log."""
+    """The columns that the manual lists for a log, from each end's history."""
+    history = histories[0]
     graph, ends = whole.graph, (pairs.source, pairs.target)
     directed = graph.graph_type == "directed"
     columns, sides = history.of_pairs(*ends, "history"), []
     if directed:
         columns |= history.of_pairs(*ends[::-1], "reverse_history")
     decayed = {
-        i: [history.rows(role, end.uniques, i) for role, end in enumerate(ends)]
+        i: [histories[role].rows(role, end.uniques, i) for role, end in enumerate(ends)]
         for i in PATH_SCALES
     }
     for role, end in enumerate(ends):
-        found = history.of_nodes(role, end.uniques, "activity")
+        found = histories[role].of_nodes(role, end.uniques, "activity")
         if directed:
-            found |= history.of_nodes(1 - role, end.uniques, "reverse_activity")
+            found |= histories[role].of_nodes(1 - role, end.uniques, "reverse_activity")
         sides.append({name: values[end.codes] for name, values in found.items()})
         parts = split_changed(whole, role, end.uniques, new)
         peers = sparse.vstack(

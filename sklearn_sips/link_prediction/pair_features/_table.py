@@ -27,6 +27,7 @@ from ...persistence import record
 from ...serving import NO_NEW_DATA, NewData
 from ._changed import by_pair, changed_rows, split_changed
 from ._content import Reduction, UnitFeatures, cosines
+from ._order import Order
 from ._recency import History, Log, recency
 from ._smoothing import ContrastedCosines, NewNodes, SmoothedCosines
 
@@ -76,8 +77,15 @@ class PairFeatures:
     def _log(self) -> Log:
         return Log(self.graph, self.spec.half_lives)
 
-    def history(self, new: NewData) -> History | None:
+    def history(self, new: NewData, role: int) -> History | None:
+        """What the clock says of the nodes in `role`."""
+        if role and new.links is not None and new.links.sources_only:
+            new = NO_NEW_DATA
         return History.of(self._log, new) if self.spec.half_lives else None
+
+    @cached_property
+    def order(self) -> Order | None:
+        return Order(self.whole, self.embedding) if self.spec.decays else None
 
     def check_takes(self, new: NewData) -> None:
         """An exact feature set cannot take new links."""
@@ -112,8 +120,10 @@ class PairFeatures:
         """All names. The smoothed cosines are left empty unless they are in `names`,
         since they need a pass over the whole graph."""
         columns = self._structure(pairs, new)
-        if (history := self.history(new)) is not None:
-            columns |= recency(history, self.whole, pairs, new)
+        if (own := self.history(new, 0)) and (other := self.history(new, 1)):
+            columns |= recency((own, other), self.whole, pairs, new)
+        if self.order is not None:
+            columns |= self.order(pairs, new)
         if self.labelled:
             graph = self.graph
             rows = graph.sources.rows(pairs.source), graph.targets.rows(pairs.target)

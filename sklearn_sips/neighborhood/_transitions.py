@@ -1,0 +1,92 @@
+"""From some nodes' latest links to what tends to come with, or after, their targets."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from ..graph import Rows, Sequences, scaled
+from ._compiling import kernels
+from ._node_rows import WholeGraph
+from ._products import grouped, largest_products
+from ._rows import Array, RowCache, RowTable, positions, scratch
+
+
+class Transitions:
+    """Matrices from target to target, in the `whole` graph's numbering.
+
+    A row keeps its largest entries, so a popular target costs no more than another.
+    """
+
+    def __init__(self, whole: WholeGraph) -> None:
+        self.whole, self.spec = whole, whole.spec
+        self._two_steps = RowCache(whole.size, 1)
+
+    def _largest(self, left: RowTable, rows: Rows, right: RowTable) -> RowTable:
+        whole, k = self.whole, np.full(len(rows), self.spec.n_peers)
+        return largest_products(left, rows, whole.ones, right, whole.own_positions, k)
+
+    @cached_property
+    def _one_step(self) -> dict[str, RowTable]:
+        whole, spec, events = self.whole, self.spec, self.whole.graph.sequences
+        forward = events.transitions(
+            whole.size - whole.shift, spec.transition_decay, spec.transition_window
+        )
+        counts = np.bincount(events.partner, minlength=forward.shape[0])
+        roots = (counts + 1.0) ** -0.5
+        forward = scaled(forward, roots, roots)
+        both = forward + forward.T
+        return {
+            name: self._largest(whole.itself, whole.own, self._numbered(matrix.tocsr()))
+            for name, matrix in {
+                "forward": forward,
+                "backward": forward.T,
+                "nearby": both,
+            }.items()
+        }
+
+    def _numbered(self, matrix: sparse.csr_array) -> RowTable:
+        shift = self.whole.shift
+        indptr, values = np.pad(matrix.indptr, (shift, 0)), matrix.data.astype("f4")
+        return RowTable.of_arrays(indptr, matrix.indices + shift, values)
+
+    def tables(self, rows: Rows) -> dict[str, RowTable]:
+        """By name, the matrices, in which at least these `rows` are valid."""
+        near = self._one_step["nearby"]
+        far = self._two_steps.get(rows, lambda at: [self._largest(near, at, near)])
+        return self._one_step | {
+            "two_step": far[0],
+            "repeat": self.whole.itself,
+            "cooccurrence": self.whole.peers(rows)[0],
+        }
+
+    def queries(self, latest: Sequences, decays: Sequence[float]) -> RowTable:
+        """For each of the `decays` in turn, a row for each node of `latest`."""
+        n, values = len(decays), np.concatenate([latest.shares(d) for d in decays])
+        indptr = np.concatenate([[0], np.tile(latest.sizes, n).cumsum()])
+        columns = np.tile(latest.partner + self.whole.shift, n)
+        return RowTable.of_arrays(indptr, columns, values.astype(np.float32))
+
+    def scores(self, queries: RowTable, i: Rows, j: Rows) -> dict[str, Array]:
+        """For each matrix M, the entries (i, j) of queries · M."""
+        whole, found = self.whole, {}
+        i, j, order, work = positions(i), positions(j), grouped(i), scratch(whole.size)
+        for name, table in self.tables(queries.columns).items():
+            found[name] = out = np.empty(len(i))
+            kernels().three_step_products(
+                queries, i, table, whole.itself, j, order, self._ones, work, out
+            )
+        return found
+
+    @cached_property
+    def _ones(self) -> Array:
+        return np.ones((2, self.whole.size))
+
+    def lists(self, queries: RowTable, position: Array, k: Rows) -> list[RowTable]:
+        """The `k` best candidates of each query, by the matrices that find most."""
+        tables, rows = self.tables(queries.columns), np.arange(len(k))
+        return [
+            largest_products(queries, rows, self.whole.ones, tables[name], position, k)
+            for name in ("forward", "nearby", "two_step")
+        ]

@@ -1,19 +1,26 @@
 """How fast links fade: as given, or chosen on the latest of them."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from .._validation import is_auto
-from ..graph import Graph, Lookup, Rows, adjacency_matrix
+from ..graph import Graph, HoldOut, Lookup, Rows, adjacency_matrix, latest_events
 from ..serving import LinkModel, Request, best_rows
 
 # The half-lives that "auto" tries after no decay, as shares of the log's length.
 _CANDIDATES = 1 / 4, 1 / 16, 1 / 64, 1 / 256
-_LATEST, _N_QUERIES, _K = 0.15, 1000, 20
+# The decays along a node's own events that it tries: the second if the first is ahead.
+_DECAYS = 0.7, 0.9
+_LATEST, _N_QUERIES, _K = 0.15, 2000, 20
+# Decay must be ahead of none by this many standard errors, as several are tried.
+_MARGIN = 2.0
+# With fewer sources that come back, the latest period tells too little.
+_MIN_QUERIES = 30
 
 
 def check_half_life(given: Any, graph: Graph) -> float | None:
@@ -28,41 +35,89 @@ def check_half_life(given: Any, graph: Graph) -> float | None:
 def with_half_life(
     given: Any, graph: Graph, fit: Callable[[Graph], LinkModel]
 ) -> Graph:
-    """`graph` with the `given` half-life. "auto" compares what `fit` learns from the
-    past with each, by how well it suggests the latest new links."""
-    events, best = graph.events, check_half_life(given, graph)
-    if events is None:
-        return graph
-    if is_auto(given) and events.has_clock:
-        past = graph.until(events.cut(1 - _LATEST))
-        latest = graph.links[
-            ~past.link_set.contains(graph.links.source, graph.links.target)
-        ]
+    """`graph` with the `given` half-life, or the one that suits `fit` best."""
+    return choose_recency(given, graph, fit)[0]
+
+
+def choose_recency(
+    given: Any,
+    graph: Graph,
+    fit: Callable[[Graph], LinkModel],
+    fit_in_order: Callable[[Graph, float], LinkModel] | None = None,
+) -> tuple[Graph, float | None]:
+    """`graph` with its half-life, and any decay along each source's own events.
+
+    "auto" compares what is learnt from the past with each, by how well it suggests the
+    latest new links. At most one of the two is chosen.
+    """
+    events, half_life = graph.events, check_half_life(given, graph)
+    if events is None or not is_auto(given):
+        return replace(graph, half_life=half_life) if events else graph, None
+    task, half_lives, decay = None, [], None
+    if events.has_clock:
+        task = _Task.of(HoldOut.of_period(graph, events.cut(1 - _LATEST), len(events)))
+        half_lives = [share * events.time.span for share in _CANDIDATES]
+    if fit_in_order and (task is None or len(task.queries) < _MIN_QUERIES):
+        held = latest_events(graph, _N_QUERIES, 1, np.random.default_rng(0))
+        task, half_lives = _Task.of(held[0]) if held else None, []
+    if task is not None and len(task.queries) and (half_lives or fit_in_order):
+        plain = best = task.ndcg(fit(past := task.past))
+        if found := _search(
+            half_lives, lambda h: task.ndcg(fit(replace(past, half_life=h))), plain, best
+        ):
+            half_life, best = found
+        if fit_in_order and (
+            found := _search(
+                _DECAYS, lambda d: task.ndcg(fit_in_order(past, d)), plain, best
+            )
+        ):
+            half_life, decay = None, found[0]
+    return replace(graph, half_life=half_life), decay
+
+
+def _search(
+    options: Sequence[float],
+    ndcg: Callable[[float], NDArray[Any]],
+    plain: NDArray[Any],
+    best: NDArray[Any],
+) -> tuple[float, NDArray[Any]] | None:
+    """The option that beats the `best` NDCGs so far, and clearly the `plain` ones."""
+    chosen = None
+    for option in options:
+        if (found := ndcg(option)).mean() < 0.95 * best.mean():
+            break
+        gain = found - plain
+        is_clear = gain.mean() > _MARGIN * gain.std() / len(gain) ** 0.5
+        if is_clear and found.mean() > 1.01 * best.mean():
+            chosen = option, (best := found)
+    return chosen
+
+
+@dataclass(frozen=True)
+class _Task:
+    """The `queries` have links in the `past`, and the new ones that are `wanted`."""
+
+    past: Graph
+    queries: Rows
+    wanted: sparse.csr_array
+
+    @classmethod
+    def of(cls, held: HoldOut) -> "_Task":
+        past, links = held.rest, held.links
+        new = links[~past.link_set.contains(links.source, links.target)]
         wanted = adjacency_matrix(
-            latest.source, latest.target, graph.shape, symmetric=graph.symmetric
+            new.source, new.target, past.shape, symmetric=past.symmetric
         )
         queries = np.flatnonzero((np.diff(wanted.indptr) > 0) & past.linked[0])
-        queries, score = queries[:: 1 + len(queries) // _N_QUERIES], 0.0
-        for half_life in (
-            (None, *(c * events.time.span for c in _CANDIDATES)) if len(queries) else ()
-        ):
-            found = _gain(
-                fit(replace(past, half_life=half_life)), queries, wanted[queries]
-            )
-            if found < 0.95 * score:
-                break
-            if found > 1.01 * score:  # Decay must earn its place.
-                best, score = half_life, found
-    return replace(graph, half_life=best)
+        queries = queries[:: 1 + (len(queries) - 1) // _N_QUERIES or 1]
+        return cls(past, queries, wanted[queries])
 
-
-def _gain(model: LinkModel, queries: Rows, wanted: sparse.csr_array) -> float:
-    """The sum of the queries' NDCG."""
-    graph = model.graph
-    found = model.top(Request(0, graph.sources.ids[queries], graph.targets), _K)
-    rows, rank = best_rows(found, _K)
-    node, gains = found[0][rows], 1 / np.log2(np.arange(_K) + 2)
-    ideal = gains.cumsum()[np.diff(wanted.indptr).clip(max=_K) - 1]
-    return float(
-        (Lookup(wanted)(node, found[1][rows]) * gains[rank - 1] / ideal[node]).sum()
-    )
+    def ndcg(self, model: LinkModel) -> NDArray[np.float64]:
+        """That of each query."""
+        ids, targets = self.past.sources.ids[self.queries], self.past.targets
+        found = model.top(Request(0, ids, targets), _K)
+        rows, rank = best_rows(found, _K)
+        node, gains = found[0][rows], 1 / np.log2(np.arange(_K) + 2)
+        ideal = gains.cumsum()[np.diff(self.wanted.indptr).clip(max=_K) - 1]
+        hits = Lookup(self.wanted)(node, found[1][rows]) * gains[rank - 1]
+        return np.bincount(node, hits, len(ids)) / ideal

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._validation import as_generator, is_auto
-from ..base import with_half_life
+from ..base import choose_recency
 from ..encoders import Hooks, Settings
 from ..features import PreparedGraph
 from ..graph import EdgeList, Graph, Rows
@@ -104,10 +104,16 @@ def fit_embedding(
     warn_of_unused(given, hooks, settings, prepared)
     if previous is not None and is_auto(given.half_life):
         half_life = previous.graph.half_life if prepared.graph.events else None
+        decay = previous.settings.decay if prepared.graph.events else None
         graph = replace(prepared.graph, half_life=half_life)
     else:
         trial = partial(_trial, given, hooks, prepared, encoder)
-        graph = with_half_life(given.half_life, prepared.graph, trial)
+        # In an undirected graph a node has one vector, for the query and for the key.
+        reads_order = encoder in _FROM_EIGENVECTORS and not prepared.graph.symmetric
+        graph, decay = choose_recency(
+            given.half_life, prepared.graph, trial, trial if reads_order else None
+        )
+    settings = replace(settings, decay=decay)
     return _fit(given, hooks, replace(prepared, graph=graph), settings, previous, added)
 
 
@@ -117,6 +123,7 @@ def _trial(
     prepared: PreparedGraph,
     encoder: str,
     graph: Graph,
+    decay: float | None = None,
 ) -> FittedEmbedding:
     quiet = shallow_copy(given, verbose=0, skorch_callbacks=None, early_stopping=False)
     prepared = replace(prepared, graph=graph)
@@ -124,7 +131,7 @@ def _trial(
         settings = Settings.spectral(128)
     else:
         settings = resolve_settings(given, encoder, prepared)
-    return _fit(quiet, hooks, prepared, settings, None, None)
+    return _fit(quiet, hooks, prepared, replace(settings, decay=decay), None, None)
 
 
 def _fit(

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..encoders import (
     N_COUNTS,
+    N_LATEST,
     N_ROUNDS,
     Basis,
     Coordinates,
@@ -88,8 +89,18 @@ class FittedSpectral(FittedEmbedding):
             new.neighbors(graph, 1 - role, ids) if self._links.directed else None,
             np.diff(take_rows(graph.non_neighbors[role], rows).indptr),
             features,
+            None if self.basis.decay is None else self._in_order(role, ids, new),
         )
         return self.vectors_from(role, nodes, rows)
+
+    def _in_order(self, role: int, ids: NDArray[Any], new: NewData) -> Vectors:
+        """The coordinates of nodes with new links, in a basis of transitions."""
+        assert new.links is not None
+        graph, (contexts, left) = self._links.graph, self.basis.vectors
+        if role == 0:
+            return self.basis.of_latest(new.latest(graph, ids, N_LATEST))
+        added = new.links.links_of(1, ids)[:, : len(contexts)].sign() @ contexts
+        return self._links.transitions.targets(left, graph.targets.find(ids), added)
 
     def vectors_from(self, role: int, nodes: Coordinates, rows: Rows) -> Vectors:
         """The vectors of nodes with these coordinates; `rows` is -1 for a new one."""
@@ -112,7 +123,8 @@ class FittedSpectral(FittedEmbedding):
 
         graph = replace(graph, half_life=self.graph.half_life)
         with torch_threads(n_threads):
-            basis, sides = decompose(graph, self.features, len(self.basis.values), seed)
+            k, decay = len(self.basis.values), self.basis.decay
+            basis, sides = decompose(graph, self.features, k, seed, decay=decay)
             vectors = [
                 self.map.vectors(basis.values, *side) for side in enumerate(sides)
             ]

@@ -9,6 +9,7 @@ from ._coordinates import (
     SpectralGraph,
 )
 from ._placement import Placement
+from ._sequential import N_LATEST
 from ._settings import (
     LEAST_COUNT,
     MAX_LOG_RATE,

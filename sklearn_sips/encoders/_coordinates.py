@@ -12,9 +12,10 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from ..features import Matrix
-from ..graph import Graph, Mask, Rows, scaled, with_values
+from ..graph import Graph, Mask, Rows, Sequences, scaled, with_values
 from ..persistence import record
-from ._similarity import Vectors
+from ._sequential import N_LATEST, TransitionGraph
+from ._similarity import Vectors, unit_rows
 
 # τ in N = (D + τ)^-½ A (D + τ)^-½ is the first plus the second times the mean degree.
 # Without it, the leading eigenvectors would each describe some tiny component or twig.
@@ -81,11 +82,26 @@ class ReducedFeatures:
 @record("Basis")
 @dataclass(frozen=True)
 class Basis:
-    """N's `values`, each role's eigenvectors or singular vectors, and N's `tau`."""
+    """N's `values`, each role's eigenvectors or singular vectors, and N's `tau`.
+
+    With a `decay`, N is that of a `TransitionGraph`, and the vectors are the sources'
+    contexts and U.
+    """
 
     values: Vectors
     vectors: tuple[Vectors, Vectors]
     tau: float
+    decay: float | None = None
+
+    @cached_property
+    def _directions(self) -> Vectors:
+        return unit_rows(self.vectors[1] * self.values)
+
+    def of_latest(self, latest: Sequences) -> Vectors:
+        """With a decay, the coordinates of the sources that have these events."""
+        assert self.decay is not None
+        shares = latest.matrix(latest.shares(self.decay), len(self._directions))
+        return shares @ self._directions
 
 
 class SpectralGraph:
@@ -131,6 +147,10 @@ class SpectralGraph:
         tau = _TAU + _TAU_PER_DEGREE * self.mean_degree
         return [self._normalized(r, self.mixed[r], tau) for r in self.roles], tau
 
+    @cached_property
+    def transitions(self) -> TransitionGraph:
+        return TransitionGraph(self.graph)
+
     def coordinates(self, basis: Basis, role: int, rows: Any = None) -> Coordinates:
         """Those of the graph's own nodes: all, or these `rows`."""
 
@@ -139,6 +159,14 @@ class SpectralGraph:
 
         reverse = some(self.own[-1 - role]) if self.directed else None
         features = [some(rounds[role][0]) for rounds in self._rounds]
+        spectral = None
+        if basis.decay is not None:
+            at = some(np.arange(self.graph.shape[role]))
+            if role:
+                spectral = self.transitions.targets(basis.vectors[1], at)
+            else:
+                events = self.graph.sequences.take(at)
+                spectral = basis.of_latest(events.where(events.n_later < N_LATEST))
         return self.place(
             basis,
             role,
@@ -146,6 +174,7 @@ class SpectralGraph:
             reverse,
             np.diff(some(self.graph.non_neighbors[role]).indptr),
             features,
+            spectral,
         )
 
     def place(
@@ -156,9 +185,16 @@ class SpectralGraph:
         reverse: Any,
         n_non_links: Rows,
         own_features: list[Vectors],
+        spectral: Vectors | None = None,
     ) -> Coordinates:
-        """Those of any nodes with these `links` to the graph's, and `reverse` ones."""
+        """Those of any nodes with these `links` to the graph's, and `reverse` ones.
+
+        `spectral` is given if it comes from the order of events.
+        """
         rows = self._mixed(links, reverse)
+        if spectral is None:
+            normalized = self._normalized(role, rows, basis.tau)
+            spectral = self.multiply(normalized, basis.vectors[1 - role])
         total = with_values(rows, np.ones_like(rows.data)) @ self.degrees[-1 - role]
         around = total / np.diff(rows.indptr).clip(min=1)
         n_reverse = np.diff(reverse.indptr) if self.directed else 0 * n_non_links
@@ -172,9 +208,7 @@ class SpectralGraph:
                 found.append(self._averaged(role, rows, found[-1], others))
             features.append(np.stack(found, axis=1))
         return Coordinates(
-            self.multiply(
-                self._normalized(role, rows, basis.tau), basis.vectors[1 - role]
-            ),
+            spectral,
             np.log1p(counts, dtype=np.float32),
             tuple(features),
         )

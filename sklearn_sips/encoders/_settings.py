@@ -26,7 +26,11 @@ def are_counts(weight: NDArray[np.float64]) -> bool:
 @record("Settings")
 @dataclass(frozen=True)
 class Settings:
-    """What one fit runs with. `hidden_layer_sizes` has an entry for each side."""
+    """What one fit runs with. `hidden_layer_sizes` has an entry for each side.
+
+    With a `decay`, the eigenvectors are those of the transitions between targets, and
+    each event of a source counts that much of the next.
+    """
 
     n_components: int
     hidden_layer_sizes: tuple[tuple[int, ...], ...]
@@ -40,6 +44,7 @@ class Settings:
     max_iter: int
     n_negative_samples: int
     encoder: str
+    decay: float | None = None
 
     @classmethod
     def spectral(cls, n_components: int) -> "Settings":

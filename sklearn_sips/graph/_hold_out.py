@@ -229,10 +229,13 @@ def latest_events(
     graph: Graph, size: int, n_repeats: int, rng: np.random.Generator
 ) -> list[HoldOut]:
     """Each repeat holds out one event of up to `size` sources, which take turns. A
-    source gives its last event first, then the one before, and always keeps its first."""
+    source gives its last event first, then the one before, and always keeps its first.
+    There is no repeat if no source has two."""
     assert graph.events is not None
     n_times = _count_times(graph.events, graph.shape[0])
     sources = np.flatnonzero(n_times > 1)
+    if not len(sources):
+        return []
     turns = _in_turn(len(sources), min(1, size / len(sources)), n_repeats, rng)
     n_hidden = np.zeros((n_repeats, graph.shape[0]), int)
     n_hidden[:, sources] = turns * (1 + (turns.cumsum(0) - 1) % (n_times[sources] - 1))

@@ -140,7 +140,8 @@ def _hold_outs(
             )
         if not graph.events.has_clock:
             size = ceil(fraction * len(graph.links))
-            return [[held] for held in latest_events(graph, size, n_repeats, rng)]
+            if latest := latest_events(graph, size, n_repeats, rng):
+                return [[held] for held in latest]
         periods = latest_periods(graph.events, fraction, n_repeats)
         if graph.symmetric:
             return [[HoldOut.of_period(graph, *period)] for period in periods]

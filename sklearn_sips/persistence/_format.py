@@ -32,14 +32,15 @@ RECORDS = {
         "Calibration": "slope intercept",
         "ProbabilityCalibrator": "weights intercept knots values",
         "Settings": "n_components hidden_layer_sizes activation dropout node_offsets "
-        "loss alpha learning_rate batch_size max_iter n_negative_samples encoder",
+        "loss alpha learning_rate batch_size max_iter n_negative_samples encoder "
+        "decay",
         "InnerProduct": "weights shifted constant",
         "NetworkEmbedding": _EMBEDDING,
         "SpectralEmbedding": f"{_EMBEDDING} form basis features n_decomposed",
         "GraphNetworkEmbedding": f"{_EMBEDDING} form basis features n_decomposed "
         "teacher_weights student_form",
         "Form": "signed n_shift_columns",
-        "Basis": "values vectors tau",
+        "Basis": "values vectors tau decay",
         "ReducedFeatures": "side directions center rows",
         "Baseline": "graph strategy pagerank_tol",
         "Neighborhood": "graph weighted tol names",

@@ -87,7 +87,8 @@ def fit_graph_network(
     k = max(_N_EIGENVECTORS + 2, settings.n_components + 1) + sum(widths.values())
     quiet = replace(options, patience=None, callbacks=[], verbose=False)
     with all_threads(options.n_threads):
-        fit = SpectralFit(WIDE, widths, prepared, Settings.spectral(k), quiet, rng)
+        wide_settings = replace(Settings.spectral(k), decay=settings.decay)
+        fit = SpectralFit(WIDE, widths, prepared, wide_settings, quiet, rng)
         if options.patience is not None and not fit.folds:
             raise ValueError(
                 "early_stopping needs more links to validate on than "

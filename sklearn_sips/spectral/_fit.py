@@ -28,7 +28,7 @@ from ..encoders import (
     over_pairs,
 )
 from ..features import PreparedGraph
-from ..graph import Graph, HoldOut, choose_hidden, training_pairs
+from ..graph import Graph, HoldOut, choose_hidden, latest_events, training_pairs
 from ..nn import CSIPS, IPDS, IPS, SIPS, WIPS
 from ..training import (
     Trained,
@@ -67,6 +67,8 @@ _FEATURE_SHARE = 0.75
 # random start keeps small groups apart. A dense one gains from more products, so there
 # are four more for each 25 of the mean degree.
 _MIN_PRODUCTS, _MAX_PRODUCTS = 5, 13
+# The products for a matrix of transitions.
+_IN_ORDER = 7
 
 
 def check_spectral_memory(n_nodes: int, n_rows: int, n_columns: int) -> None:
@@ -108,10 +110,19 @@ def decompose(
     seed: int,
     device: torch.device | str = "cpu",
     basis: Basis | None = None,
+    decay: float | None = None,
 ) -> tuple[Basis, Iterator[Coordinates]]:
-    """`k` eigenpairs, unless a `basis` is given, and each role's coordinates."""
+    """`k` eigenpairs, unless a `basis` is given, and each role's coordinates.
+
+    With a `decay`, they are those of the transitions.
+    """
     links = SpectralGraph(graph, features, multiply)
-    if basis is None:
+    if basis is None and decay is not None:
+        values, (left, _) = leading_pairs(
+            links.transitions.normalized, k, _IN_ORDER, seed, torch.device(device)
+        )
+        basis = Basis(values, (links.transitions.contexts(left), left), 0.0, decay)
+    elif basis is None:
         matrices, tau = links.normalized()
         n_products = min(_MIN_PRODUCTS + 4 * int(links.mean_degree / 25), _MAX_PRODUCTS)
         basis = Basis(
@@ -209,6 +220,7 @@ class SpectralFit:
             k=n_eigenvectors,
             seed=seed,
             device=options.device,
+            decay=settings.decay,
         )
         self.folds: list[Fold] = []
         for held in self._hold_outs():
@@ -253,6 +265,10 @@ class SpectralFit:
         size = min(self.options.validation_fraction * len(graph.links), _MAX_HIDDEN)
         if size * _MAX_FOLDS < _MIN_HIDDEN:
             return []
+        if self.settings.decay is not None:
+            size = min(size, graph.linked[0].sum())
+            n_folds = min(_MAX_FOLDS, ceil(_ENOUGH_HIDDEN / size))
+            return latest_events(graph, ceil(size), n_folds, self.rng)
         n_folds = min(_MAX_FOLDS, ceil(_ENOUGH_HIDDEN / size))
         left, right = (matrix is not None for matrix in self.prepared.matrices)
         hidden = choose_hidden(

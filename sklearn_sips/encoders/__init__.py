@@ -10,6 +10,7 @@ from ._coordinates import (
 )
 from ._placement import Placement
 from ._relations import transformed
+from ._sequential import N_LATEST
 from ._settings import (
     LEAST_COUNT,
     MAX_LOG_RATE,

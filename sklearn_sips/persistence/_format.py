@@ -33,14 +33,15 @@ RECORDS = {
         "Calibration": "slope intercept",
         "ProbabilityCalibrator": "weights intercept knots values",
         "Settings": "n_components hidden_layer_sizes activation dropout node_offsets "
-        "loss alpha learning_rate batch_size max_iter n_negative_samples encoder",
+        "loss alpha learning_rate batch_size max_iter n_negative_samples encoder "
+        "decay",
         "InnerProduct": "weights shifted constant",
         "NetworkEmbedding": _EMBEDDING,
         "SpectralEmbedding": f"{_EMBEDDING} form basis features n_decomposed",
         "GraphNetworkEmbedding": f"{_EMBEDDING} form basis features n_decomposed "
         "teacher_weights student_form",
         "Form": "signed n_shift_columns",
-        "Basis": "values vectors tau",
+        "Basis": "values vectors tau decay",
         "ReducedFeatures": "side directions center rows",
         "Baseline": "graph strategy pagerank_tol",
         "Neighborhood": "graph weighted tol names",
@@ -48,7 +49,8 @@ RECORDS = {
         "PairFeatures": "spec graph weighted labelled feature_maps node_features",
         "FeatureSet": "names exact damping pagerank_tol rounds n_averaged "
         "n_references n_nearest ridge n_peers n_embedded half_lives free_steps "
-        "min_hub_degree hub_steps given_strength local_shortlist precise_cosines",
+        "min_hub_degree hub_steps given_strength local_shortlist precise_cosines "
+        "decays n_latest transition_decay transition_window",
         "UnitFeatures": "rows directions center",
         "Ranker": "classifier mixed final held_out is_link linear offset fallback "
         "fallback_share",

@@ -169,7 +169,7 @@ def _settings(
         if given.encoder in ("table", "network")
         else ("table", "network")[has_features]
     )
-    n_links, _n_nodes = len(graph.typed.triples), max(graph.shape)
+    n_links, n_nodes = len(graph.typed.triples), max(graph.shape)
     batch_size = resolved(given.batch_size, int(np.clip(n_links // 32, 128, 1024)))
     n_epochs = int(np.clip(600 * batch_size / n_links, 10, 60))
     share = 0.25 if goes_on else 1

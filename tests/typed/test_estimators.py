@@ -33,7 +33,9 @@ from sklearn_sips.model_selection import EdgeKFold
 EDGES = medicine()
 TRAIN, TEST = hide(EDGES)
 NAMES = "embedding", "predictor", "baseline"
-KINDS = pd.Series({i: i.rstrip("0123456789") for i in EDGES[["source", "target"]].stack()})
+KINDS = pd.Series(
+    {i: i.rstrip("0123456789") for i in EDGES[["source", "target"]].stack()}
+)
 
 
 def make(name, **params):
@@ -44,7 +46,9 @@ def make(name, **params):
         return SIPSEmbedding(**{"max_iter": 30, "random_state": 0} | params)
     trees = HistGradientBoostingClassifier(max_iter=30, min_samples_leaf=5)
     options = {"n_repeats": 1, "hidden_fraction": 0.25, "classifier": trees}
-    return LinkPredictor(SIPSEmbedding(8, max_iter=4), random_state=0, **options | params)
+    return LinkPredictor(
+        SIPSEmbedding(8, max_iter=4), random_state=0, **options | params
+    )
 
 
 @pytest.fixture(scope="module")
@@ -98,13 +102,17 @@ def test_the_score_is_the_similarity_after_blocks_and_a_translation():
     expected = (moved * y.loc[TEST["target"]].to_numpy()).sum(1)
     assert_allclose(model.similarity(TEST), expected, atol=1e-5)
     queries = model.query_vectors(TEST["source"], relation="treats")
-    assert_allclose((queries * model.key_vectors(TEST["target"])).sum(1), expected, atol=1e-5)
+    assert_allclose(
+        (queries * model.key_vectors(TEST["target"])).sum(1), expected, atol=1e-5
+    )
 
 
 @pytest.mark.parametrize("role", ["source", "target"])
 def test_suggestions_are_the_best_new_links_of_their_relation(model, role):
     table = scores(model, "treats", role).stack().rename_axis(["source", "target"])
-    table = table.drop(TRAIN.query("relation == 'treats'").set_index(["source", "target"]).index)
+    table = table.drop(
+        TRAIN.query("relation == 'treats'").set_index(["source", "target"]).index
+    )
     node = "drug3" if role == "source" else "disease3"
     top = model.recommend([node], 5, relation="treats", role=role)
     assert set(top["relation"]) == {"treats"}
@@ -135,7 +143,11 @@ def test_the_metrics_are_the_filtered_ones_over_both_ends(model):
     test = pd.concat([TEST[:8], TEST[:2].assign(relation="binds", target="gene0")])
     test = test[[row not in triples(TRAIN) for row in test.itertuples(False, None)]]
     true, ranks = triples(pd.concat([EDGES, test])), []
-    tables = {(r, role): scores(model, r, role) for r in ("treats", "binds") for role in ("source", "target")}
+    tables = {
+        (r, role): scores(model, r, role)
+        for r in ("treats", "binds")
+        for role in ("source", "target")
+    }
     for s, r, t in test.to_numpy():
         tails, heads = tables[r, "source"].loc[s], tables[r, "target"][t]
         tails = tails[[i == t or (s, r, i) not in true for i in tails.index]]
@@ -146,11 +158,15 @@ def test_the_metrics_are_the_filtered_ones_over_both_ends(model):
     assert report["hits@3"] == pytest.approx(np.mean(np.array(ranks) <= 3))
     rows = link_report(model, test, k=3, known_links=TEST, by_relation=True)
     assert rows["n_links"].to_dict() == test["relation"].value_counts().to_dict()
-    assert np.average(rows["mrr"], weights=rows["n_links"]) == pytest.approx(report["mrr"])
+    assert np.average(rows["mrr"], weights=rows["n_links"]) == pytest.approx(
+        report["mrr"]
+    )
 
 
 def test_test_rows_with_an_unseen_node_or_relation_are_counted(model):
-    odd = pd.concat([TEST, TEST[:1].assign(relation="cures"), TEST[:1].assign(source="new")])
+    odd = pd.concat(
+        [TEST, TEST[:1].assign(relation="cures"), TEST[:1].assign(source="new")]
+    )
     report = link_report(model, odd)
     assert (report["n_links"], report["n_unseen_links"]) == (22, 2)
     assert 0 < model.score(odd) <= 1
@@ -168,26 +184,38 @@ def test_wholly_new_nodes_are_served_by_the_rules(models):
     model = models["predictor"]
     assert mean_reciprocal_rank(model, test, links=links) > 0.85
     node, wanted = test.iloc[0][["source", "target"]]
-    assert wanted in model.recommend([node], 3, relation="treats", links=links)["target"].tolist()
+    assert (
+        wanted
+        in model.recommend([node], 3, relation="treats", links=links)["target"].tolist()
+    )
     assert node not in model.nodes_
 
 
 def test_a_new_node_is_placed_by_its_typed_links(models):
     twin = TRAIN.query("source == 'drug3'")
-    similar = models["embedding"].most_similar(["new"], 1, links=twin.assign(source="new"))
+    similar = models["embedding"].most_similar(
+        ["new"], 1, links=twin.assign(source="new")
+    )
     assert similar["similar"].tolist() == ["drug3"]
 
 
 def test_an_update_gives_what_links_give(model):
     added = pd.concat([TEST[:4], TEST[:2].assign(source="new")])
-    expected = model.recommend(["new", TEST["source"].iloc[0]], 4, relation="treats", links=added)
-    found = model.partial_fit(added).recommend(expected["source"].unique(), 4, relation="treats")
+    expected = model.recommend(
+        ["new", TEST["source"].iloc[0]], 4, relation="treats", links=added
+    )
+    found = model.partial_fit(added).recommend(
+        expected["source"].unique(), 4, relation="treats"
+    )
     pd.testing.assert_frame_equal(found, expected)
     assert not triples(found) & triples(added)
 
 
 def test_an_embedding_trains_on_to_learn_a_new_relation(models):
-    model, added = copy(models["embedding"]), TRAIN.query("relation == 'binds'").assign(relation="also")
+    model, added = (
+        copy(models["embedding"]),
+        TRAIN.query("relation == 'binds'").assign(relation="also"),
+    )
     before = mean_reciprocal_rank(model, TRAIN)
     model.set_params(max_iter=10).partial_fit(added)
     assert model.relations_.tolist() == ["associates", "binds", "treats", "also"]
@@ -208,7 +236,9 @@ def test_a_stored_model_gives_the_same_answers(model, tmp_path):
     save(model, tmp_path / "model")
     for twin in (load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
         assert_allclose(twin.decision_function(TEST), model.decision_function(TEST))
-        pd.testing.assert_frame_equal(twin.recommend(["drug1"]), model.recommend(["drug1"]))
+        pd.testing.assert_frame_equal(
+            twin.recommend(["drug1"]), model.recommend(["drug1"])
+        )
 
 
 def test_a_typed_model_serves_without_torch(models, tmp_path):
@@ -224,7 +254,9 @@ def test_a_typed_model_serves_without_torch(models, tmp_path):
 def test_a_baseline_counts_within_its_relation():
     friends = pd.DataFrame(blocks(), columns=["source", "target"])
     others = pd.DataFrame(blocks(seed=1, size=7), columns=["source", "target"])
-    typed = pd.concat([friends.assign(relation="friend"), others.assign(relation="other")])
+    typed = pd.concat(
+        [friends.assign(relation="friend"), others.assign(relation="other")]
+    )
     found = BaselinePredictor().fit(typed).recommend(k=3, relation="friend")
     expected = BaselinePredictor(graph_type="directed").fit(friends).recommend(k=3)
     pd.testing.assert_frame_equal(found.drop(columns="relation"), expected)
@@ -234,7 +266,11 @@ def test_a_baseline_counts_within_its_relation():
 def test_purchases_are_learnt_from_views_with_weights_and_times(name):
     log = shop()
     rng = np.random.default_rng(0)
-    train, test = hide(log.assign(weight=rng.integers(1, 4, len(log)), time=rng.random(len(log))), "buy", 40)
+    train, test = hide(
+        log.assign(weight=rng.integers(1, 4, len(log)), time=rng.random(len(log))),
+        "buy",
+        40,
+    )
     model = make(name, graph_type="bipartite").fit(train)
     top = model.recommend(k=4, relation="buy")
     assert not triples(top) & triples(train)
@@ -254,7 +290,9 @@ def test_weights_and_half_lives_act(change):
     X, params = change(TRAIN)
     found = quick(max_iter=2, **params).fit(X).embedding_
     plain = X.drop(columns="weight", errors="ignore")
-    assert not np.allclose(found, quick(max_iter=2, half_life=None).fit(plain).embedding_)
+    assert not np.allclose(
+        found, quick(max_iter=2, half_life=None).fit(plain).embedding_
+    )
 
 
 def test_a_known_non_link_is_not_served_in_its_relation_alone():
@@ -278,7 +316,10 @@ def test_features_serve_a_new_node_in_a_relation():
 
 def test_kinds_hold_each_end_to_those_it_had():
     model = quick(max_iter=2, node_kinds=KINDS).fit(TRAIN)
-    for role, other, kind in (("source", "target", "disease"), ("target", "source", "drug")):
+    for role, other, kind in (
+        ("source", "target", "disease"),
+        ("target", "source", "drug"),
+    ):
         top = model.recommend(["drug1", "disease1"], 1000, relation="treats", role=role)
         assert set(KINDS[top[other]]) == {kind}
     assert link_report(model, TEST)["n_candidates"] < 40
@@ -289,17 +330,27 @@ def test_kinds_hold_each_end_to_those_it_had():
 
 def test_a_self_loop_is_a_link_of_its_relation():
     loops = pd.DataFrame({"source": range(30), "relation": "same", "target": range(30)})
-    others = pd.DataFrame(blocks(30), columns=["source", "target"]).assign(relation="near")
+    others = pd.DataFrame(blocks(30), columns=["source", "target"]).assign(
+        relation="near"
+    )
     model = quick(n_components=16, max_iter=40).fit(pd.concat([loops[5:], others]))
     assert model.recommend(range(5), 1, relation="same").eval("source == target").any()
     assert not model.recommend(k=30, relation="near").eval("source == target").any()
 
 
 def test_without_parallel_links_a_twin_is_no_evidence():
-    edges = pd.concat([TRAIN, TRAIN.query("relation == 'binds'").assign(relation="twin")])
+    edges = pd.concat(
+        [TRAIN, TRAIN.query("relation == 'binds'").assign(relation="twin")]
+    )
     pair = edges[-1:]
     for allowed in (True, False):
-        model = LinkPredictor("drop", parallel_links=allowed, n_repeats=1, classifier=make("predictor").classifier, random_state=0)
+        model = LinkPredictor(
+            "drop",
+            parallel_links=allowed,
+            n_repeats=1,
+            classifier=make("predictor").classifier,
+            random_state=0,
+        )
         confidence = model.fit(edges[:-1]).pair_features(pair)["best_confidence"].item()
         assert (confidence > 0.8) == allowed
 
@@ -307,7 +358,9 @@ def test_without_parallel_links_a_twin_is_no_evidence():
 def test_a_search_over_a_pipeline_and_early_stopping():
     pipeline = make_pipeline(quick(max_iter=3, early_stopping=True))
     grid = {"sipsembedding__n_components": [2, 8]}
-    search = GridSearchCV(pipeline, grid, scoring=link_scorer("mrr"), cv=EdgeKFold(2), error_score="raise")
+    search = GridSearchCV(
+        pipeline, grid, scoring=link_scorer("mrr"), cv=EdgeKFold(2), error_score="raise"
+    )
     assert 0 < search.fit(TRAIN).best_score_ < 1
     assert len(search.best_estimator_[-1].validation_scores_) == 3
 
@@ -330,13 +383,19 @@ def test_a_single_typed_link_fits(name):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda m: m.similarity(TEST.assign(relation="cures")), "never seen the relations 'cures'"),
+        (
+            lambda m: m.similarity(TEST.assign(relation="cures")),
+            "never seen the relations 'cures'",
+        ),
         (lambda m: m.recommend(relation="cures"), "never seen"),
         (lambda m: m.recommend(relation=[]), "empty"),
         (lambda m: m.recommend(links=TEST.assign(relation="cures")), "never seen"),
         (lambda m: m.similarity(TEST[["source", "target"]]), "column named 'relation'"),
         (lambda m: m.score(TEST[["source", "target"]]), "column named 'relation'"),
-        (lambda m: m.partial_fit(TEST[["source", "target"]]), "column named 'relation'"),
+        (
+            lambda m: m.partial_fit(TEST[["source", "target"]]),
+            "column named 'relation'",
+        ),
         (lambda m: m.recommend(links=[("drug1", "gene1")]), "column named 'relation'"),
         (lambda m: m.pairwise_similarity(["drug1"]), "relation must be one of"),
         (lambda m: m.fit(TRAIN.assign(relation=None)), "relation column has a missing"),
@@ -350,14 +409,21 @@ def test_bad_relations_are_named(model, call, message):
 
 
 def test_what_has_no_form_for_relations_refuses_by_name():
-    for name, value in (("encoder", "spectral"), ("encoder", "graph_network"), ("loss", "poisson")):
+    for name, value in (
+        ("encoder", "spectral"),
+        ("encoder", "graph_network"),
+        ("loss", "poisson"),
+    ):
         with pytest.raises(ValueError, match=f"{name}='{value}' has no form"):
             SIPSEmbedding(**{name: value}).fit(TRAIN)
     with pytest.raises(ValueError, match="no columns for typed links"):
         NeighborhoodFeatures().fit(TRAIN)
     untyped = BaselinePredictor().fit(TRAIN[["source", "target"]])
     assert untyped.relations_ is None
-    for call in (lambda: untyped.similarity(TEST), lambda: untyped.recommend(relation="treats")):
+    for call in (
+        lambda: untyped.similarity(TEST),
+        lambda: untyped.recommend(relation="treats"),
+    ):
         with pytest.raises(ValueError, match="fitted without"):
             call()
     assert EdgeTransformer(BaselinePredictor()).fit(TRAIN).estimator_.relations_ is None
@@ -365,7 +431,9 @@ def test_what_has_no_form_for_relations_refuses_by_name():
 
 def test_relations_past_the_limit_are_refused():
     rows = np.arange(32_002)
-    edges = pd.DataFrame({"source": rows % 50, "relation": rows // 2, "target": 50 + rows % 7})
+    edges = pd.DataFrame(
+        {"source": rows % 50, "relation": rows // 2, "target": 50 + rows % 7}
+    )
     with pytest.raises(ValueError, match="limit is 16,000"):
         BaselinePredictor().fit(edges)
     assert len(BaselinePredictor().fit(edges[2:]).relations_) == 16_000

@@ -35,19 +35,25 @@ def test_every_relation_stays_and_no_link_is_on_both_sides(rows, graph_type, whi
 
 @pytest.mark.parametrize("kind", ["reverse", "duplicate"])
 def test_twins_stay_together_or_are_named(kind):
-    parent = pd.DataFrame({"source": range(60), "relation": "parent", "target": range(100, 160)})
+    parent = pd.DataFrame(
+        {"source": range(60), "relation": "parent", "target": range(100, 160)}
+    )
     child = parent.assign(relation="child")
     if kind == "reverse":
         child = child.rename(columns={"source": "target", "target": "source"})
     edges = pd.concat([parent, child], ignore_index=True)
     for train, test in EdgeKFold(3).split(edges):
         assert not set(train % 60) & set(test % 60)
-    with pytest.warns(LeakageWarning, match=f"'(parent|child)' can .* '(child|parent)', its {kind}"):
+    with pytest.warns(
+        LeakageWarning, match=f"'(parent|child)' can .* '(child|parent)', its {kind}"
+    ):
         next(EdgeKFold(3, graph_type="directed").split(edges))
 
 
 def test_a_purchase_after_a_view_is_a_new_link():
-    log = shop().assign(time=lambda t: 1.0 * (t["relation"] == "buy") * (t["source"] < 30))
+    log = shop().assign(
+        time=lambda t: 1.0 * (t["relation"] == "buy") * (t["source"] < 30)
+    )
     with warnings.catch_warnings(action="ignore", category=LeakageWarning):
         _, test = next(EdgeTimeSplit(1, graph_type="bipartite").split(log))
     assert len(test) == 90

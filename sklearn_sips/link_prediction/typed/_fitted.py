@@ -1,6 +1,5 @@
 """Everything that a LinkPredictor knows of typed links."""
 
-# The first score's share of h. Trees order the very top coarsely.
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -27,6 +26,7 @@ from ...serving import (
 from .._ranker import Ranker
 from ._features import TypedFeatures, as_table, sampling_rate
 
+# The first score's share of h. Trees order the very top coarsely.
 _FIRST_SHARE = 0.2
 
 

@@ -150,11 +150,13 @@ def pykeen_ranks(run: Run) -> None:
     model = SIPSEmbedding(graph_type="directed", random_state=0).fit(train)
     test = X[(y == 1) & X.isin(model.nodes_).all(axis=1)]
     ours = link_report(model, test, role="both")
+    # We never rank a node against itself, so PyKEEN is told to filter those pairs too.
+    known = np.vstack([train, np.column_stack([model.nodes_] * 2)])
     theirs = ask_peer(
         "pykeen_ranks",
-        scores=model.pairwise_similarity(model.nodes_),
-        train=model.nodes_.searchsorted(train),
-        test=model.nodes_.searchsorted(test),
+        scores=[[model.pairwise_similarity(model.nodes_)]] * 2,
+        known=np.insert(model.nodes_.searchsorted(known), 1, 0, axis=1),
+        test=np.insert(model.nodes_.searchsorted(test), 1, 0, axis=1),
     )
     rows = [{"by": "sklearn_sips", **{name: ours[name] for name in theirs}}]
     show("Filtered ranks on pb", [*rows, {"by": "PyKEEN", **theirs}], "by", digits=6)

@@ -59,6 +59,7 @@ MAKERS = {
     ),
     "knn": lambda **p: BaselinePredictor("knn", **p),
     "recent": lambda **p: BaselinePredictor("recent", **p),
+    "transitions": lambda **p: BaselinePredictor("transitions", **p),
 }
 
 
@@ -67,7 +68,7 @@ MAKERS = {
     [
         ("table", "undirected"),
         ("spectral", "directed"),
-        *product(["predictor", "knn", "recent"], GRAPH_TYPES),
+        *product(["predictor", "knn", "recent", "transitions"], GRAPH_TYPES),
     ],
 )
 def test_neither_unit_nor_origin_nor_order_matters(name, graph_type):
@@ -123,10 +124,9 @@ def test_nothing_later_than_an_example_reaches_its_features(embedding, monkeypat
     def first_period(log):
         tables, make = [], _training.make_examples
 
-        def spy(whole, embed, hold_out, size, seed):
-            tables.append(
-                (hold_out.rest.events.end, make(whole, embed, hold_out, size, seed))
-            )
+        def spy(whole, embed, hold_outs, size, seed):
+            examples = make(whole, embed, hold_outs, size, seed)
+            tables.append((hold_outs[0].rest.events.end, examples))
             return tables[-1][1]
 
         with monkeypatch.context() as patch:
@@ -208,6 +208,7 @@ def test_training_goes_on_with_later_events():
         (quick(half_life="6m"), LOG.assign(time=pd.Timestamp(0)), "minutes or months"),
         (quick(half_life="7"), LOG.assign(time=pd.Timestamp(0)), "such as '30 days'"),
         (BaselinePredictor("recent"), LOG[ENDS], "needs a column named 'time'"),
+        (BaselinePredictor("transitions"), LOG[ENDS], "needs a column named 'time'"),
         (LinkPredictor(), LOG.assign(time=1), "the same time"),
     ],
 )

@@ -4,6 +4,7 @@ import re
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,12 @@ class Times:
 
     def __getitem__(self, rows: Any) -> "Times":
         return Times(self.values[rows], self.are_dates)
+
+    def just_after(self, n: int) -> "Times":
+        """`n` rising times after the latest, too close to it for any link to decay."""
+        end = self.values.max()
+        step = 2 * np.spacing(max(abs(end), self.span))
+        return Times(end + step * np.arange(1, n + 1), self.are_dates)
 
     def check_same_kind(self, other: "Times") -> None:
         if self.are_dates != other.are_dates:
@@ -131,6 +138,21 @@ class Times:
                 return float(seconds)
         raise bad_parameter(
             name, "a duration such as '30 days' or '12h', as the times are dates", given
+        )
+
+    def moment(self, given: Any, name: str, zone: Any = None) -> float:
+        """A point in time, as a user gave it. A date without a zone is in `zone`."""
+        if not self.are_dates:
+            if isinstance(given, Real) and np.isfinite(float(given)):
+                return float(given)
+            raise bad_parameter(name, "a number, as the times are numbers", given)
+        with suppress(TypeError, ValueError):
+            # A number would be taken for nanoseconds.
+            if not isinstance(given, Real) and pd.notna(time := pd.Timestamp(given)):
+                time = time if time.tz else time.tz_localize(zone)
+                return float(Times.check(pd.Series([time])).values[0])
+        raise bad_parameter(
+            name, "a date such as '2025-03-01', as the times are dates", given
         )
 
     def as_given(self, duration: float | None) -> Any:

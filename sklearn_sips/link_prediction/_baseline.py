@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .._calibration import Calibration
 from .._doc import documented
 from .._memory import chunks
-from .._validation import check_choice
+from .._validation import check_choice, is_auto
 from ..base import GRAPH_ATTRIBUTES, HALF_LIFE, LinkEstimator, with_half_life
 from ..features import FeatureMaps, GraphParameters, check_graph_parameters
 from ..graph import (
@@ -36,12 +36,14 @@ from ..serving import (
     similar_by_links,
     with_model,
 )
+from ._transition_counts import TransitionCounts
 from .pair_features import History, Log, by_pair, split_changed
 from .typed import FittedTypedBaseline
 
 # Exact PageRank walks the whole graph for each source. Beyond this many nodes, pairs
 # are scored by local walks to this tolerance, whose cost does not grow with the graph.
 _MAX_EXACT, _PAGERANK_TOL = 8192, 2e-5
+_WITH_TIMES = "recent", "transitions"
 
 
 @record("Baseline")
@@ -93,6 +95,9 @@ class FittedBaseline:
         if self.strategy == "recent":
             yield from self._recent(role, ids, others, new)
             return
+        if self.strategy == "transitions":
+            yield from self._transitions.blocks(role, ids, others, new)
+            return
         changed = new.changed(1 - role, others) >= 0
         backwards = self._rows(1 - role, others[changed], ids, new).T
         for chunk in chunks(len(ids), max(1, CELLS // max(len(others), 1))):
@@ -101,6 +106,10 @@ class FittedBaseline:
             own = scores[:, changed] * (new.changed(role, ids[chunk]) >= 0)[:, None]
             scores[:, changed] = np.maximum(own, backwards[chunk])
             yield chunk, scores
+
+    @cached_property
+    def _transitions(self) -> TransitionCounts:
+        return TransitionCounts(self.graph)
 
     @cached_property
     def _log(self) -> Log:
@@ -118,6 +127,8 @@ class FittedBaseline:
             yield chunk, np.outer(own[chunk], other)
 
     def h(self, pairs: EdgeList, new: NewData) -> NDArray[np.float64]:
+        if self.strategy == "transitions":
+            return self._transitions.h(pairs, new)
         ends, h = (pairs.source, pairs.target), np.zeros(len(pairs))
         if self.strategy == "recent":
             history = History.of(self._log, new)
@@ -192,10 +203,11 @@ class BaselinePredictor(LinkEstimator):
     ----------
     strategy : str, default="resource_allocation"
         "popularity", "common_neighbors", "adamic_adar", "resource_allocation",
-        "pagerank", "knn" or, with times, "recent". The last counts events, and the
-        others use the weights. Only "popularity" and "recent" heed direction. In a
-        graph of over 8,192 nodes, "pagerank" scores given pairs by local walks, which
-        approximate the scores of :meth:`recommend`.
+        "pagerank", "knn" or, with times, "recent" and "transitions". The last is what
+        most often followed the node's latest links, and has no use for `half_life`.
+        These two count events, and the others use the weights. Only they and
+        "popularity" heed direction. In a graph of over 8,192 nodes, "pagerank" scores
+        given pairs by local walks, which approximate the scores of :meth:`recommend`.
     graph_type : {"undirected", "directed", "bipartite"}, default="undirected"
         The kind of graph.
     {half_life}
@@ -240,34 +252,26 @@ class BaselinePredictor(LinkEstimator):
 
         There is no loss for `sample_weight` to scale, so it scales the links' weights.
         """
-        check_choice("strategy", self.strategy, [*HEURISTICS, "recent"])
+        check_choice("strategy", self.strategy, [*HEURISTICS, *_WITH_TIMES])
         check_graph_parameters(
             GraphParameters(
                 graph_type=self.graph_type, handle_unknown=self.handle_unknown
             )
         )
         edges = check_edge_list(X, y, sample_weight).with_folded_weights()
-        if self.strategy == "recent" and edges.time is None:
-            raise ValueError("strategy='recent' needs a column named 'time' in X.")
+        if self.strategy in _WITH_TIMES and edges.time is None:
+            raise ValueError(
+                f"strategy={self.strategy!r} needs a column named 'time' in X."
+            )
 
-        if edges.relation is not None:
-            graph = build_graph(edges, self.graph_type)
-            flat = partial(FittedBaseline, strategy=self.strategy)
-            chosen = with_half_life(self.half_life, replace(graph, typed=None), flat)
-            self._publish(
-                FittedTypedBaseline(
-                    replace(graph, half_life=chosen.half_life), self.strategy
-                )
-            )
-            return self
-        model: Any = partial(FittedBaseline, strategy=self.strategy)
-        self._publish(
-            model(
-                with_half_life(
-                    self.half_life, build_graph(edges, self.graph_type), model
-                )
-            )
-        )
+        graph, half_life = build_graph(edges, self.graph_type), self.half_life
+        if self.strategy == "transitions" and is_auto(half_life):
+            half_life = None
+        flat: Any = partial(FittedBaseline, strategy=self.strategy)
+        chosen = with_half_life(half_life, replace(graph, typed=None), flat)
+        graph = replace(graph, half_life=chosen.half_life)
+        kind: Any = FittedBaseline if graph.typed is None else FittedTypedBaseline
+        self._publish(kind(graph, self.strategy))
         return self
 
     def partial_fit(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._validation import check_count
+from .._validation import check_choice, check_count
 from ..graph import Mask, Rows, random_cover, small_cover
 from ..persistence import public
 from ._splitter import (
@@ -195,7 +195,7 @@ class EdgeShuffleSplit(Splitter):
 @splitter_doc
 @dataclass(eq=False, repr=False)
 class LeaveLinksOut(Splitter):
-    """Hold out `n_links` random links of each source that has more.
+    """Hold out `n_links` links of each source that has more: random ones, or its last.
 
     Every such source is tested alike, however many links it has, and keeps some to be
     trained on. All copies of a pair stay together. Known non-links are never tested.
@@ -207,7 +207,12 @@ class LeaveLinksOut(Splitter):
     n_links : int, default=1
         The distinct links to test for each source.
     n_splits : int, default=1
-        The number of independent splits.
+        The number of independent splits. With `latest`, the last split tests the last
+        links, the split before it the links before those, and so on.
+    latest : bool, default=False
+        Whether to test each source's last links, by the ``time`` column of `X`. A link
+        dates from its first row. A source's links of equal time stay together, so it
+        may give more than `n_links`. Its other rows from that time on are left out.
     graph_type : {"undirected", "directed", "bipartite"}, default=None
         None, which is safe for any graph, keeps (u, v) with (v, u), as a link of the
         source that it is first listed with. "directed" lets them part, and "bipartite"
@@ -219,6 +224,7 @@ class LeaveLinksOut(Splitter):
     See Also
     --------
     EdgeShuffleSplit : Tests sources in proportion to their links.
+    EdgeTimeSplit : Cuts all sources at one time.
 
     Examples
     --------
@@ -232,6 +238,7 @@ class LeaveLinksOut(Splitter):
     n_links: int = 1
     _: KW_ONLY
     n_splits: int = 1
+    latest: bool = False
     graph_type: str | None = None
     columns: Any = None
     random_state: Any = 0
@@ -239,6 +246,46 @@ class LeaveLinksOut(Splitter):
     def __post_init__(self) -> None:
         check_count("n_links", self.n_links)
         check_count("n_splits", self.n_splits)
+        check_choice("latest", self.latest, (True, False))
+
+    @property
+    def _drops_rows(self) -> bool:
+        return self.latest
+
+    def _masks(self, rows: EdgeRows) -> Iterator[tuple[Mask, Mask]]:
+        return self._latest_masks(rows) if self.latest else super()._masks(rows)
+
+    def _latest_masks(self, rows: EdgeRows) -> Iterator[tuple[Mask, Mask]]:
+        time = rows.times("latest=True").values
+        # A view does not make a later purchase a repeat.
+        is_typed = rows.relation is not None
+        pairs = _DistinctPairs(rows, "directed" if is_typed else self.graph_type)
+        order = np.flatnonzero(rows.is_link & (rows.source != rows.target))
+        order = order[np.argsort(time[order], kind="stable")]
+        links, first = np.unique(pairs.of_row[order], return_index=True)
+        owner, since = rows.source[order[first]], time[order[first]]
+        # For each source, the time from which its rows are hidden.
+        start, splits = np.full(rows.source.max() + 1, np.inf), []
+        for _ in range(self.n_splits):
+            left = np.flatnonzero(since < start[owner])
+            by_source = pd.Series(since[left]).groupby(owner[left])
+            is_last = by_source.rank("min", ascending=False) <= self.n_links
+            is_first = by_source.rank("min") == 1
+            is_too_short = np.isin(owner[left], owner[left[is_last & is_first]])
+            tested = left[is_last.to_numpy() & ~is_too_short]
+            np.minimum.at(start, owner[tested], since[tested])
+            later = links[since >= start[owner]]
+            is_hidden = pairs.rows(later)
+            # A later link that is not hidden is the one that its relation keeps.
+            is_past = (time < start[rows.source]) | np.isin(pairs.of_row, later)
+            test = is_hidden & np.isin(pairs.of_row, links[tested])
+            if not test.any():
+                raise ValueError(
+                    f"No source has a link before its last {self.n_links} for each of "
+                    f"n_splits={self.n_splits}. Links of equal time stay together."
+                )
+            splits.append((is_past & ~is_hidden, test))
+        return reversed(splits)
 
     def _test_masks(self, rows: EdgeRows, rng: np.random.Generator) -> Iterator[Mask]:
         pairs = _DistinctPairs(rows, self.graph_type)

@@ -35,10 +35,13 @@ class EdgeTimeSplit(Splitter):
     Parameters
     ----------
     n_splits : int, default=5
-        The number of test periods.
+        The number of test periods. With a `cutoff` there is one.
     test_size : float or int, default=None
         The share, or the number, of rows in each, as nearly as equal times allow. By
         default the first training period is as long as a test period.
+    cutoff : number, str or datetime, default=None
+        Train on the rows before this time, and test on all others. A date without a
+        time zone is in that of the column.
     repeats : bool, default=False
         Whether pairs that were linked in training stay in the test rows.
     graph_type : {"undirected", "directed", "bipartite"}, default=None
@@ -48,6 +51,7 @@ class EdgeTimeSplit(Splitter):
 
     See Also
     --------
+    LeaveLinksOut : With ``latest=True``, tests on each source's own last links.
     EdgeKFold : For links that are missing at random.
 
     Examples
@@ -63,6 +67,7 @@ class EdgeTimeSplit(Splitter):
     n_splits: int = 5
     _: KW_ONLY
     test_size: float | None = None
+    cutoff: Any = None
     repeats: bool = False
     graph_type: str | None = None
     columns: Any = None
@@ -76,20 +81,29 @@ class EdgeTimeSplit(Splitter):
         check_choice("repeats", self.repeats, (True, False))
         if self.test_size is not None:
             check_test_size(self.test_size)
+        is_sized = self.test_size or self.n_splits not in (1, EdgeTimeSplit.n_splits)
+        if self.cutoff is not None and is_sized:
+            raise ValueError(
+                "cutoff gives one split. Leave out n_splits and test_size."
+            )
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of splits; the arguments are ignored."""
+        return self.n_splits if self.cutoff is None else 1
 
     def _masks(self, rows: EdgeRows) -> Iterator[tuple[Mask, Mask]]:
-        if rows.time is None:
-            raise ValueError(
-                "EdgeTimeSplit needs a DataFrame with a column named 'time'."
-            )
-        time = Times.check(rows.time).values
+        time = (times := rows.times("EdgeTimeSplit")).values
+        if self.cutoff is None:
+            starts = self._starts(time)
+        else:
+            starts = np.array([self._cutoff(times, rows.time)])
         # A view does not make a later purchase a repeat.
         is_typed = rows.relation is not None
         keys, ordered = (
             rows.keys("directed" if is_typed else self.graph_type),
             rows.keys("directed"),
         )
-        for start, stop in pairwise([*self._starts(time), np.inf]):
+        for start, stop in pairwise([*starts, np.inf]):
             train, test = time < start, (start <= time) & (time < stop)
             if not self.repeats:
                 seen = train & rows.is_link
@@ -104,10 +118,22 @@ class EdgeTimeSplit(Splitter):
                         stacklevel=3,
                     )
             if not (test & rows.is_link).any():
+                remedy = "fewer splits" if self.cutoff is None else "an earlier cutoff"
                 raise ValueError(
-                    "A test period has no new link. Use fewer splits, or repeats=True."
+                    f"A test period has no new link. Use {remedy}, or repeats=True."
                 )
             yield train, test
+
+    def _cutoff(self, times: Times, column: Any) -> float:
+        zone = getattr(column.iloc[0], "tzinfo", None)
+        cutoff = times.moment(self.cutoff, "cutoff", zone)
+        if not times.values.min() < cutoff <= times.values.max():
+            first, last = column.iloc[[times.values.argmin(), times.values.argmax()]]
+            raise ValueError(
+                f"cutoff={self.cutoff!r} leaves no rows on one side: the times run "
+                f"from {first} to {last}."
+            )
+        return cutoff
 
     def _starts(self, time: NDArray[Any]) -> NDArray[Any]:
         """The first time of each test period."""

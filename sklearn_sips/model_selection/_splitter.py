@@ -26,6 +26,7 @@ from ..graph import (
     Mask,
     Rows,
     Schema,
+    Times,
     as_frame,
     check_ids,
     check_labels,
@@ -83,6 +84,13 @@ class EdgeRows:
         is_link = check_labels(y, len(edges))
         return cls(left.rows(edges.source), target, is_link, time, relation)
 
+    def times(self, needed_by: str) -> Times:
+        if self.time is None:
+            raise ValueError(
+                f"{needed_by} needs a DataFrame with a column named 'time'."
+            )
+        return Times.check(self.time)
+
     def keys(self, graph_type: str | None) -> NDArray[np.int64]:
         """A number for each row that its copies share. Without a `graph_type`, all
         links between two nodes are copies, whatever their direction and relation."""
@@ -123,12 +131,15 @@ columns : list of two str or int, default=None
 
 
 class Splitter(BaseCrossValidator):
-    #: Whether taking user 1 for item 1 would lose rows, and not just group them.
-    _drops_rows = False
     columns: Any = None
     n_splits: int
     graph_type: str | None
     random_state: Any
+
+    @property
+    def _drops_rows(self) -> bool:
+        """Whether taking user 1 for item 1 would lose rows, and not just group them."""
+        return False
 
     def _test_masks(self, rows: EdgeRows, rng: np.random.Generator) -> Iterator[Mask]:
         raise NotImplementedError

@@ -67,7 +67,7 @@ class TypedModel:
         if graph.events is None:
             edges = replace(edges, time=None)
         elif edges.time is None:  # They have just happened.
-            edges = replace(edges, time=graph.events.time[np.full(len(edges), -1)])
+            edges = replace(edges, time=graph.events.time.just_after(len(edges)))
         larger = build_graph(edges, graph.graph_type, previous=graph)
         larger = replace(larger, half_life=graph.half_life, link_share=graph.link_share)
         return self.grown(larger, edges, new)

@@ -22,7 +22,9 @@ STRUCTURE = "^(?!.*(embedding|feature))"
 
 
 @pytest.mark.parametrize("graph_type", GRAPH_TYPES)
-@pytest.mark.parametrize("strategy", ["resource_allocation", "knn", "recent"])
+@pytest.mark.parametrize(
+    "strategy", ["resource_allocation", "knn", "recent", "transitions"]
+)
 def test_a_baseline_in_batches_is_the_baseline_of_all_rows(strategy, graph_type):
     model = BaselinePredictor(strategy, graph_type=graph_type, half_life=90)
     whole = clone(model).fit(LOG)

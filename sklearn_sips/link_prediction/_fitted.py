@@ -77,7 +77,7 @@ class FittedPredictor:
         return matrix
 
     def top(self, request: Request, k: int) -> Scored:
-        size = max(request.n_candidates, 2 * k)
+        size = max(request.n_candidates, 2 * (request.list_length or k))
         n_at_once = 1 + CHUNK // (2 + min(size, len(request.candidates)))
         found = []
         for chunk in chunks(len(request.nodes), n_at_once):

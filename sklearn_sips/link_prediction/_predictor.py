@@ -216,4 +216,5 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
             announce_compiling()
         check_count("n_candidates", self.n_candidates)
         device = self._search_device(getattr(self.embedding_, "device", "cpu"))
-        return {"device": device, "n_candidates": self.n_candidates}
+        options = {"device": device, "n_candidates": self.n_candidates}
+        return options | {"list_length": vars(self).get("_list_length")}

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from .._memory import chunks
 from ..graph import Mask, NodeIndex, Rows
-from ..serving import ROLES
+from ..serving import ROLES, for_lists_of
 from ._ranks import NEVER, Ranks
 
 # The scores asked for at once: 32 MB.
@@ -142,7 +142,7 @@ class Ranking:
         bands, found = np.log2(depths).astype(int), {}
         for band in np.unique(bands):
             nodes, depth = which[bands == band], int(depths[bands == band].max())
-            table = self.model.recommend(
+            table = for_lists_of(self.model, k).recommend(
                 self.own[nodes],
                 depth,
                 role=ROLES[self.role],
@@ -176,9 +176,8 @@ class Ranking:
                 links = scores[np.isin(rows, tested)]
                 missed = np.full(len(tested) - len(links), -np.inf)
                 is_tied = np.isclose(own_scores[at], floor, rtol=1e-9).any()
-                if (negatives > floor).sum() >= k or (
-                    len(negatives) >= k and not is_tied
-                ):
+                is_sure = (negatives > floor).sum() >= k or floor == -np.inf
+                if is_sure or (len(negatives) >= k and not is_tied):
                     found[i] = self._counts(i, np.r_[links, missed], negatives, served)
         return found
 

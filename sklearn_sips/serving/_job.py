@@ -92,15 +92,18 @@ class Job:
         """Search again for each short list, without the groups that it has filled."""
         limit, depth = self.request.rules.max_per_group, _GROUP_DEPTH * self.k
         group = groups.of(self._ids(slice(None)))
-        n_nodes, kept = len(self.request.nodes), []
+        n_nodes = len(self.request.nodes)
+        kept: list[Found] = []
         todo: dict[Any, Any] = {(): np.arange(n_nodes)}
         while todo:
             parts = [
                 self._found(model, np.array(nodes), depth, ~np.isin(group, full))
                 for full, nodes in todo.items()
             ]
-            has_more = np.bincount(Found.join(parts).node, minlength=n_nodes) >= depth
-            found = self._best(Found.join(kept + parts), 2 * depth)[0]
+            # Past `depth`, the lists of several relations or sides have gaps.
+            fresh = self._best(Found.join(parts), depth)[0]
+            has_more = np.bincount(fresh.node, minlength=n_nodes) == depth
+            found = self._best(Found.join([*kept, fresh]), 2 * depth)[0]
             table = pd.DataFrame(found._asdict()).assign(group=group[found.place])
             table = table.drop_duplicates(["node", "place", "relation"])
             in_group = table.groupby(["node", "group"]).cumcount() + 1
@@ -123,23 +126,28 @@ class Job:
             sides.append((len(whole.candidates), NodeIndex(self.new_candidates)))
         for relation in self.relations:
             graph = model.graph.of_relation(relation)
-            asked = replace(whole, nodes=whole.nodes[nodes], relation=relation)
+            at = nodes
+            if relation is not None:
+                at = nodes[whole.rules.may_have(whole.nodes[nodes], graph, whole.role)]
+            asked = replace(whole, nodes=whole.nodes[at], relation=relation)
             for first, side in sides:
                 offered = whole.rules.offers(side.ids, graph, 1 - whole.role)
                 if allowed is not None:
                     own = allowed[first : first + len(side)]
                     offered = own if offered is None else offered & own
-                if is_narrowed := offered is not None and not offered.all():
-                    side = NodeIndex(side.ids[offered])
-                node, place, h = _search(model, replace(asked, candidates=side), k)
-                place = np.flatnonzero(offered)[place] if is_narrowed else place  # type: ignore[arg-type]
+                if offered is None or offered.all():
+                    node, place, h = _search(model, replace(asked, candidates=side), k)
+                else:
+                    fewer = replace(asked, candidates=NodeIndex(side.ids[offered]))
+                    node, place, h = _search(model, fewer, k)
+                    place = np.flatnonzero(offered)[place]
                 adjusted = h
                 if len(h) and self.adjusts:
                     adjusted = model.adjusted_score(
                         replace(asked, rules=NO_RULES), node, h
                     )
                 kind = np.full(len(h), relation or 0)
-                parts.append(Found(nodes[node], place + first, kind, h, adjusted))
+                parts.append(Found(at[node], place + first, kind, h, adjusted))
             if len(parts) > 16:
                 parts = [self._best(Found.join(parts), k)[0]]
         return Found.join(parts)
@@ -147,7 +155,7 @@ class Job:
 
 def _search(model: LinkModel, request: Request, k: int) -> Scored:
     graph, role, ids = model.graph, request.role, request.nodes
-    if not len(request.candidates):
+    if not len(ids) or not len(request.candidates):
         return np.empty(0, int), np.empty(0, int), np.empty(0)
     if (own := request.rules.own) is not None:
         node, other = own.positions(ids, request.candidates, request.relation)

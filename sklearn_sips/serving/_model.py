@@ -60,3 +60,8 @@ def with_model(estimator: Any, model: Any) -> Any:
     twin = shallow_copy(estimator)
     twin._publish(model)
     return twin
+
+
+def for_lists_of(estimator: Any, k: int) -> Any:
+    """A copy whose shortlists are those of ``recommend(k=k)``, whatever it is asked."""
+    return shallow_copy(estimator, _list_length=k)

@@ -38,8 +38,10 @@ class Request:
     new: NewData = NO_NEW_DATA
     include_known: bool = False
     device: str = "cpu"
-    #: For a model that scores a shortlist.
+    #: For a model that scores a shortlist, which is longer for a long list.
     n_candidates: int = 100
+    #: The metrics look further down the shortlist that lists of this length have.
+    list_length: int | None = None
     #: With typed links, the place of the relation that is asked for.
     relation: int | None = None
     rules: Rules = NO_RULES

@@ -89,27 +89,26 @@ class Rules:
         same_side: bool = False,
     ) -> "Rules":
         """For nodes in `role`, who are offered the other side or the `same_side`."""
-        found: list[Any] = []
-        for name, given in (("candidates", candidates), ("exclude", exclude)):
-            if given is None:
-                found += [None, None]
-            elif (pairs := _pairs(given, name, role * (not same_side))) is None:
-                found += [NodeIndex.of(check_ids(_flat(given), name).uniques), None]
-            else:
-                if not same_side:
-                    typed = graph.typed if pairs.relation is not None else None
-                    pairs = replace(graph, typed=typed).oriented(pairs)
-                both_ways = name == "exclude" and graph.symmetric
-                table = PairTable.of(pairs, graph, role * (not same_side), both_ways)
-                found += [None, table]
-        rules = cls(*found[:4], kinds=Labels.check(kinds, "node_kinds"))  # type: ignore[misc]
-        own, others = graph.nodes[role], graph.nodes[role if same_side else 1 - role]
-        check_id_type(others, rules.banned, "exclude")
-        for name, given in (("candidates", rules.own), ("exclude", rules.blocked)):
-            if given is not None:
-                check_id_type(own, given.nodes, name)
-                check_id_type(others, given.others, name)
-        return rules
+        others = graph.nodes[role if same_side else 1 - role]
+        end = role * (not same_side)
+
+        def rule(given: Any, name: str) -> NodeIndex | PairTable:
+            if (pairs := _pairs(given, name, end)) is None:
+                return NodeIndex.of(check_ids(_flat(given), name).uniques)
+            if not same_side:
+                typed = graph.typed if pairs.relation is not None else None
+                pairs = replace(graph, typed=typed).oriented(pairs)
+            both_ways = name == "exclude" and graph.symmetric
+            table = PairTable.of(pairs, graph, end, both_ways)
+            check_id_type(graph.nodes[role], table.nodes, name)
+            check_id_type(others, table.others, name)
+            return table
+
+        allowed = [] if candidates is None else [rule(candidates, "candidates")]
+        only, own = _ids_and_pairs(allowed)
+        banned, blocked = _ids_and_pairs([rule(p, "exclude") for p in _parts(exclude)])
+        check_id_type(others, banned, "exclude")
+        return cls(only, own, banned, blocked, Labels.check(kinds, "node_kinds"))
 
     def offers(self, ids: NDArray[Any], graph: Graph, role: int) -> Mask | None:
         """Which `ids` may stand at the end `role` of a link of `graph`; None is all."""
@@ -119,11 +118,16 @@ class Rules:
         if self.banned is not None:
             masks.append(self.banned.find(ids) < 0)
         if self.kinds is not None:
-            ends = graph.links.source, graph.links.target
-            seen = np.unique(np.concatenate(ends) if graph.symmetric else ends[role])
-            kinds = self.kinds.of(graph.nodes[role].ids[seen])
-            masks.append(np.isin(self.kinds.of(ids), kinds))
+            masks.append(
+                np.isin(self.kinds.of(ids), _kinds_at(self.kinds, graph, role))
+            )
         return np.logical_and.reduce(masks) if masks else None
+
+    def may_have(self, ids: NDArray[Any], graph: Graph, role: int) -> Mask:
+        """Which `ids` get a list in a relation's `graph`: all but the wrong kinds."""
+        if self.kinds is None:
+            return np.ones(len(ids), bool)
+        return np.isin(self.kinds.of(ids), [-1, *_kinds_at(self.kinds, graph, role)])
 
 
 NO_RULES = Rules()
@@ -135,13 +139,37 @@ def check_id_type(own: NodeIndex, given: NodeIndex | None, name: str) -> None:
         raise ValueError(f"{name} has only unknown ids. {mismatch}")
 
 
+def _kinds_at(kinds: Labels, graph: Graph, role: int) -> Rows:
+    """The kinds that the links of `graph` have at the end `role`."""
+    ends = graph.links.source, graph.links.target
+    seen = np.unique(np.concatenate(ends) if graph.symmetric else ends[role])
+    return np.unique(kinds.of(graph.nodes[role].ids[seen]))
+
+
+def _parts(exclude: Any) -> list[Any]:
+    """A list with a DataFrame in it holds several rules, and anything else is one."""
+    if isinstance(exclude, list | tuple) and pd.DataFrame in set(map(type, exclude)):
+        return list(exclude)
+    return [] if exclude is None else [exclude]
+
+
+def _ids_and_pairs(rules: list[Any]) -> tuple[NodeIndex | None, PairTable | None]:
+    by_type = {type(rule): rule for rule in rules}
+    if len(by_type) < len(rules):
+        raise ValueError(
+            "exclude takes one list of ids and one DataFrame of pairs. Join the others "
+            "to them, with pandas.concat."
+        )
+    return by_type.get(NodeIndex), by_type.get(PairTable)
+
+
 def _flat(given: Any) -> Any:
     is_column = len(shape := getattr(given, "shape", ())) == 2 and shape[1] == 1
     return np.asarray(given, object)[:, 0] if is_column else given
 
 
 def _pairs(given: Any, name: str, role: int) -> EdgeList | None:
-    """A table of pairs, or a dict from nodes in `role` to ids; None for a list of ids."""
+    """A table of pairs, or a dict from nodes in `role` to ids; None for plain ids."""
     if isinstance(given, Mapping):
         lists = {k: check_ids(ids, name).values().tolist() for k, ids in given.items()}
         given = [(k, i)[:: 1 - 2 * role] for k, ids in lists.items() for i in ids]

@@ -28,7 +28,7 @@ from sklearn_sips import (
     SIPSEmbedding,
     UnknownNodeWarning,
 )
-from sklearn_sips.serving import _batches
+from sklearn_sips.serving import _job
 
 EDGES = blocks(90)
 BOTH_WAYS = np.vstack([EDGES, EDGES[:, ::-1]])
@@ -93,7 +93,7 @@ def test_new_links_of_an_old_node_refresh_its_suggestions_alone(model):
 def test_everyone_is_served_by_default_and_jobs_change_nothing(model, monkeypatch):
     whole = model.recommend(k=2)
     assert_array_equal(whole.source, np.repeat(model.nodes_, 2))
-    monkeypatch.setattr(_batches, "_ROWS_PER_TASK", 600)
+    monkeypatch.setattr(_job, "_ROWS_PER_TASK", 600)
     assert_frame_equal(model.recommend(k=2, n_jobs=2), whole)
 
 

@@ -110,16 +110,20 @@ def summarize(name: object, edges: pd.DataFrame, graph_type: str) -> int:
             notes.append(f"{n_loops:,} rows join a node to itself, and are not used.")
     if n_non_links:
         notes.append(f"{n_non_links:,} more rows are known non-links.")
+    tell(" ".join(notes + columns_used(edges)))
+    return n_links
+
+
+def columns_used(edges: pd.DataFrame) -> list[str]:
+    """A sentence on each column that was read beside the ids."""
     header = edges.attrs.get(HEADER, {})
-    notes += [
+    return [
         f"The {role}s are the column {header[role]!r}."
         if role in header
         else f"The {role}s are used."
         for role in ("weight", "time")
         if role in edges
     ]
-    tell(" ".join(notes))
-    return n_links
 
 
 def cast_ids(ids: Any, known: Any) -> pd.Series:

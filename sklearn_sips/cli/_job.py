@@ -12,8 +12,10 @@ from sklearn.model_selection import GridSearchCV
 from ..graph import HEADER
 from ..metrics import link_scorer
 from ..model_selection import EdgeShuffleSplit, EdgeTimeSplit, LeaveLinksOut
+from ._features import read_features
 from ._input import ENDS, read_examples, split_labels, summarize
-from ._tables import Sides, check_relations, read_features, read_kinds, read_rules
+from ._rules import RuleReader, check_relations
+from ._tables import Sides, read_kinds
 from ._terminal import tell
 
 _MIN_PAIRS = 20
@@ -37,10 +39,7 @@ class Job:
             tell("For users and items, or for one-way links, set --graph-type.")
         for column, what in (("time", "times"), ("relation", "types of link")):
             if column not in job.edges:
-                tell(
-                    f"Any {what} in the file are not used, unless --{column} names "
-                    "their column."
-                )
+                tell(f"Any {what} are used only if --{column} names their column.")
         return job
 
     @classmethod
@@ -68,7 +67,7 @@ class Job:
         """Those of a model that is no baseline."""
         found: dict[str, Any] = self.parameters | {"random_state": self.seed}
         if self.options.kinds:
-            found["node_kinds"] = read_kinds(self.options.kinds, self.sides)
+            found["node_kinds"] = read_kinds(self.options, self.sides)
         bipartite = self.graph_type == "bipartite"
         return found | read_features(self.options, self.sides, bipartite)
 
@@ -80,8 +79,8 @@ class Job:
         """One that ranks by the rules of ``--candidates`` and ``--exclude``."""
         names = self.edges.attrs.get(HEADER, {})
         header = tuple(names.get(end, end) for end in ENDS)
-        rules = read_rules(self.options, self.sides, 0, header, self.relations)
-        return link_scorer(metrics, **rules)
+        rules = RuleReader(self.sides, 0, header, self.relations)
+        return link_scorer(metrics, **rules.arguments(self.options))
 
     @property
     def splitter(self) -> Any:

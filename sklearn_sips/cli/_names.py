@@ -22,10 +22,9 @@ class Names:
         options, bipartite = stored.options, stored.model.graph_type_ == "bipartite"
         if options.source_names and not bipartite:
             raise ValueError("--source-names is for a bipartite graph. Use --names.")
-        paths = options.source_names, options.names
         left, right = (
-            read_values(path, ids, "name").to_dict() if path else {}
-            for path, ids in zip(paths, stored.sides, strict=True)
+            read_values(options, flag, ids).to_dict() if vars(options)[flag] else {}
+            for flag, ids in zip(("source_names", "names"), stored.sides, strict=True)
         )
         return cls(stored, (left if bipartite else right, right))
 

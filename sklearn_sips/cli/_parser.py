@@ -45,7 +45,7 @@ _FILES = [
     (
         "features",
         f"{_TRAINS} update {_SERVES}",
-        "a table of the nodes' features, or the new nodes', with a header and ids first",
+        "a table of the nodes' or new nodes' features, with a header and ids first",
     ),
     (
         "target-features",
@@ -61,7 +61,11 @@ _FILES = [
         f"{_TRAINS} {_LISTS}",
         "the ids to choose from, or each node's pairs",
     ),
-    ("exclude", f"{_TRAINS} {_LISTS}", "ids, or pairs, that are never suggested"),
+    (
+        "exclude",
+        f"{_TRAINS} {_LISTS}",
+        "ids, or pairs, never to suggest; may be repeated",
+    ),
     ("groups", "recommend", "a table of ids and their group, such as a brand"),
     ("names", _SERVES, "a table of ids and their name; the targets', if bipartite"),
     ("source-names", _SERVES, "the same, for a bipartite graph's sources"),
@@ -222,11 +226,15 @@ def _add_options(name: str, parser: argparse.ArgumentParser) -> None:
             "--predict",
             nargs="+",
             metavar="RELATION",
-            help=f"with typed links, the relations to {'test' if trains else 'ask for'}",
+            help=f"the relations to {'test' if trains else 'ask for'} (default: all)",
         )
     for flag, commands, text in _FILES:
         if name in commands.split():
-            add(f"--{flag}", type=Path, metavar="FILE", help=text)
+            action = "append" if flag == "exclude" else "store"
+            add(f"--{flag}", action=action, type=Path, metavar="FILE", help=text)
+            if flag in ("kinds", "groups", "names"):
+                text = f"the column of --{flag} to use (default: {flag[:-1]})"
+                add(f"--{flag[:-1]}-column", metavar="NAME", help=text)
     if name == "recommend":
         add("--max-per-group", type=_count, metavar="N", help="the limit in each list")
     if name in ("recommend", "top", "score"):

@@ -18,7 +18,7 @@ def run(options: Namespace) -> None:
         nodes,
         options.k,
         role=options.role,
-        groups=options.groups and read_values(options.groups, offered, "group"),
+        groups=options.groups and read_values(options, "groups", offered),
         max_per_group=options.max_per_group,
         **stored.arguments(),
     )

@@ -4,14 +4,14 @@ from argparse import Namespace
 
 from ._names import Names
 from ._output import write_table
+from ._rules import RuleReader
 from ._stored import Stored, with_unknown
-from ._tables import read_rules
 
 
 def run(options: Namespace) -> None:
     names = Names.read(stored := Stored.open(options))
     (nodes, unknown), side = stored.nodes(), stored.role
-    rules = read_rules(options, (stored.sides[side], stored.sides[side]), 0)
+    rules = RuleReader((stored.sides[side], stored.sides[side])).arguments(options)
     table = stored.model.most_similar(
         nodes, options.k, role=options.role, **rules, **stored.new
     )

@@ -15,9 +15,11 @@ from ..base import LinkEstimator
 from ..graph import graph_of, show_ids
 from ..persistence import load, save
 from ..serving import model_of
+from ._features import read_features
 from ._input import ENDS, read_for_model, reading_options
 from ._output import check_output, check_path
-from ._tables import Sides, check_relations, read_features, read_nodes, read_rules
+from ._rules import RuleReader, check_relations
+from ._tables import Sides, read_nodes
 from ._terminal import shows_progress, tell
 
 UNKNOWN = "unknown id"
@@ -87,8 +89,8 @@ class Stored:
             return cls(model, new, options)
         if is_timed(model) and "time" not in reading:
             tell(
-                f"warning: the model has times, but any in {path} are not used unless "
-                "--time names their column."
+                f"warning: the rows of {path} are taken as the latest events, in their "
+                "order. If it has times, name their column with --time."
             )
         elif "time" in reading and not is_timed(model):
             tell("warning: --time does nothing, as the model was fitted without times.")
@@ -134,7 +136,9 @@ class Stored:
         """Those that ``recommend`` and ``top_links`` share."""
         graph = graph_of(self.model)
         header, relations = graph.header or graph.columns, self.model.relations_
-        found = read_rules(self.options, self.sides, self.role, header, relations)
+        found = RuleReader(self.sides, self.role, header, relations).arguments(
+            self.options
+        )
         is_calibrated = model_of(self.model).calibrator_for(self.role) is not None
         if not is_calibrated and not hasattr(self.model, "strategy"):
             tell("This model cannot give a probability; it had too few links.")

@@ -6,9 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from ._input import ENDS, read_examples, read_for_model, split_labels
+from ._features import read_features
+from ._input import ENDS, columns_used, read_examples, read_for_model, split_labels
 from ._stored import changing, is_timed, sides_of
-from ._tables import read_features, read_kinds
+from ._tables import read_kinds
+from ._terminal import tell
 
 
 def _joined(old: Any, new: Any) -> Any:
@@ -25,6 +27,7 @@ def run(options: Namespace) -> None:
         X, y = split_labels(
             read_examples(options, partial(read_for_model, model=model))
         )
+        tell(" ".join([f"Adding {len(X):,} rows.", *columns_used(X)]))
         left, right = (
             ids.append(pd.Index(X[end])).unique()
             for ids, end in zip(sides_of(model), ENDS, strict=True)
@@ -36,6 +39,6 @@ def run(options: Namespace) -> None:
             model.set_params(**{name: _joined(getattr(model, name), table)})
         if options.kinds:
             old = None if model.node_kinds is None else pd.Series(model.node_kinds)
-            kinds = read_kinds(options.kinds, (left, right))
+            kinds = read_kinds(options, (left, right))
             model.set_params(node_kinds=_joined(old, kinds))
         model.partial_fit(X, y)

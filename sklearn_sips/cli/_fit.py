@@ -38,8 +38,6 @@ def _best(job: Job) -> tuple[Any, pd.DataFrame]:
         strategy = name.removeprefix("baseline: ")
         model = sklearn_sips.BaselinePredictor(strategy, **job.parameters)
         tell("A baseline has no probabilities or vectors, and reads no features.")
-        if job.options.kinds:
-            model.set_params(node_kinds=job.learning_parameters["node_kinds"])
     return model, table
 
 

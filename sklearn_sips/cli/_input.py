@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -76,7 +77,7 @@ def read_examples(options: Namespace, read: Any = read_links) -> pd.DataFrame:
     others = others.assign(label=0, weight=1.0)
     both = edges.assign(label=edges.get("label", 1))
     for column in both.columns.intersection([*ENDS, "relation"]):
-        others[column] = cast_ids(others[column], both[column][:1].tolist())
+        others[column] = cast_ids(others[column], both[column].unique())
     both = pd.concat([both, others[both.columns]], ignore_index=True)
     both.attrs = edges.attrs
     return both
@@ -130,7 +131,12 @@ def cast_ids(ids: Any, known: Any) -> pd.Series:
     """Give `ids` the type of the `known` ones: a file cannot tell 7 from "7"."""
     text = pd.Series(ids).astype(str)
     if isinstance(known[0], str):
-        return text.where(text.isin(known), text.str.strip())
+        if (is_known := text.isin(known)).all():
+            return text
+        # Two files may spell an accented letter in different ways.
+        spelled = {normalize("NFC", i): i for i in known if isinstance(i, str)}
+        text = text.where(is_known, text.str.strip())
+        return text.where(is_known, text.str.normalize("NFC").map(spelled).fillna(text))
     text = text.str.strip()
     is_number = text.str.fullmatch(r"0|-?[1-9][0-9]*")
     values = [int(i) if ok else i for i, ok in zip(text, is_number, strict=True)]

@@ -51,9 +51,15 @@ class Job:
         X, y = split_labels(edges)
         return cls(X, y, graph_type, n_pairs, options.seed, options.jobs, options)
 
-    @property
+    @cached_property
     def parameters(self) -> dict[str, Any]:
-        return {"graph_type": self.graph_type, "handle_unknown": "ignore"}
+        """Those of every model."""
+        kinds = vars(self.options).get("kinds") and read_kinds(self.options, self.sides)
+        return {
+            "graph_type": self.graph_type,
+            "node_kinds": kinds,
+            "handle_unknown": "ignore",
+        }
 
     @cached_property
     def sides(self) -> Sides:
@@ -65,11 +71,10 @@ class Job:
     @cached_property
     def learning_parameters(self) -> dict[str, Any]:
         """Those of a model that is no baseline."""
-        found: dict[str, Any] = self.parameters | {"random_state": self.seed}
-        if self.options.kinds:
-            found["node_kinds"] = read_kinds(self.options, self.sides)
-        bipartite = self.graph_type == "bipartite"
-        return found | read_features(self.options, self.sides, bipartite)
+        features = read_features(
+            self.options, self.sides, self.graph_type == "bipartite"
+        )
+        return self.parameters | features | {"random_state": self.seed}
 
     @property
     def relations(self) -> Any:
@@ -101,7 +106,7 @@ class Job:
             return LeaveLinksOut(latest=True, graph_type=self.graph_type)
         if cutoff is not None:
             time = _as_time(cutoff, self.edges["time"])
-            return EdgeTimeSplit(1, cutoff=time, graph_type=self.graph_type)
+            return EdgeTimeSplit(cutoff=time, graph_type=self.graph_type)
         return EdgeTimeSplit(1, test_size=0.1, graph_type=self.graph_type)
 
     @cached_property
@@ -135,21 +140,12 @@ class Job:
 
 
 def _as_time(text: str, times: pd.Series) -> Any:
-    """``--cutoff``, as the same kind of value as the `times`, and among them."""
+    """``--cutoff``, as the same kind of value as the `times`."""
     are_dates = times.dtype.kind == "M"
-    try:
-        time = datetime.fromisoformat(text) if are_dates else pd.to_numeric(text)
+    try:  # ISO dates only, since 01/02 is ambiguous.
+        return datetime.fromisoformat(text) if are_dates else float(text)
     except ValueError:
         form = "a date such as 2024-03-31" if are_dates else "a number"
         raise ValueError(
             f"--cutoff must be {form}, as the times are like {times.iloc[0]}."
         ) from None
-    if are_dates:
-        if time.tzinfo and not times.dt.tz:
-            raise ValueError("--cutoff has a time zone, and the times have none.")
-        time = pd.Timestamp(time, tz=None if time.tzinfo else times.dt.tz)
-    if not times.min() < time <= times.max():
-        raise ValueError(
-            f"--cutoff must be within the times, from {times.min()} to {times.max()}."
-        )
-    return time

@@ -57,7 +57,7 @@ def read_gml(text: str, selection: Selection) -> pd.DataFrame:
 
 def read_json_lines(text: str, selection: Selection | None) -> pd.DataFrame:
     """Give the chosen columns as text or, without a selection, all of them."""
-    exact = {"dtype": False, "convert_dates": False, "precise_float": True}
+    exact = {"dtype": False, "precise_float": True}
     with parsing("JSON lines"):
         # As a Series of dicts, since a table's columns may turn integers into floats.
         rows = pd.read_json(io.StringIO(text), typ="series", lines=True, **exact)

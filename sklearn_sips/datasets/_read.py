@@ -183,7 +183,10 @@ def read_edge_list(
 def read_table(
     path: str | os.PathLike[str], *, header: bool = True, layout: str | None = None
 ) -> pd.DataFrame:
-    """Read a delimited, xlsx, Parquet or JSON lines table as text, less empty rows."""
+    """Read a delimited, xlsx, Parquet or JSON lines table as text.
+
+    Empty rows, unnamed empty columns, and titles above the header are left out.
+    """
     if (kind := binary_kind(path := _check_path(path))) == "Parquet":
         blocks: Iterable[pd.DataFrame] = read_parquet(path, None)
     elif layout == "jsonl":
@@ -201,6 +204,9 @@ def read_table(
     if (table := table[table.ne("").any(axis="columns")]).empty:
         raise ReadError("The file holds no rows.")
     if header and kind != "Parquet" and not layout:
+        table = table.loc[:, table.ne("").any()]
+        is_wide = table.iloc[:, 1:].ne("").any(axis="columns")
+        table = table.iloc[is_wide.argmax() if is_wide.mean() >= 0.5 else 0 :]
         table = table.iloc[1:].set_axis(table.iloc[0].str.strip().tolist(), axis=1)
     table.attrs, table.columns = {}, table.columns if header else range(table.shape[1])
     return table.reset_index(drop=True)

@@ -13,7 +13,7 @@ from .._doc import documented
 from .._memory import chunks
 from .._validation import check_choice, is_auto
 from ..base import GRAPH_ATTRIBUTES, HALF_LIFE, LinkEstimator, with_half_life
-from ..features import FeatureMaps, GraphParameters, check_graph_parameters
+from ..features import FeatureMaps, GraphParameters, check_graph_parameters, check_kinds
 from ..graph import (
     EdgeList,
     Graph,
@@ -211,6 +211,8 @@ class BaselinePredictor(LinkEstimator):
     graph_type : {"undirected", "directed", "bipartite"}, default="undirected"
         The kind of graph.
     {half_life}
+    node_kinds : Series or dict, default=None
+        The kind of each node, as in :class:`LinkPredictor`.
     handle_unknown : {"warn", "ignore", "error"}, default="warn"
         What to do about an id that is not in the graph. Unless it raises, that is a
         node without links.
@@ -242,6 +244,7 @@ class BaselinePredictor(LinkEstimator):
     _: KW_ONLY
     graph_type: str = "undirected"
     half_life: Any = "auto"
+    node_kinds: Any = None
     handle_unknown: str = "warn"
     verbose: int = 0
 
@@ -265,6 +268,7 @@ class BaselinePredictor(LinkEstimator):
             )
 
         graph, half_life = build_graph(edges, self.graph_type), self.half_life
+        check_kinds(self.node_kinds, graph)
         if self.strategy == "transitions" and is_auto(half_life):
             half_life = None
         flat: Any = partial(FittedBaseline, strategy=self.strategy)
@@ -290,6 +294,7 @@ class BaselinePredictor(LinkEstimator):
         edges = check_edge_list(X, y, sample_weight, needs_link=False)
 
         graph = build_graph(edges.with_folded_weights(), old.graph_type, previous=old)
+        check_kinds(self.node_kinds, graph)
         model = replace(model, graph=replace(graph, half_life=old.half_life))
         self.__dict__ = with_model(self, model).__dict__
         return self

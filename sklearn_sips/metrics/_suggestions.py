@@ -61,7 +61,7 @@ def suggestion_report(
     --------
     >>> import pandas as pd
     >>> from sklearn_sips.metrics import suggestion_report
-    >>> lists = pd.DataFrame({"source": "ann", "target": ["tea", "jam"], "rank": [1, 2]})
+    >>> lists = pd.DataFrame(dict(source="ann", target=["tea", "jam"], rank=[1, 2]))
     >>> report = suggestion_report(lists, [("ann", "jam"), ("bob", "tea")], k=2)
     >>> report[["recall@2", "precision@2", "n_nodes_without_list"]].tolist()
     [0.5, 0.25, 1.0]

@@ -15,7 +15,7 @@ from sklearn.utils import _safe_indexing
 from tqdm import tqdm
 
 from .._validation import bad_parameter, check_choice, check_verbose
-from ..graph import Schema, as_frame
+from ..graph import Schema, as_frame, build_graph, check_edge_list
 from ..metrics import link_scorer, metric_named
 from ._by_edge import EdgeKFold, EdgeShuffleSplit
 from ._by_time import EdgeTimeSplit
@@ -61,8 +61,8 @@ def compare(
         1 for a link and 0 for a known non-link.
     baselines : "auto" or list of str, default="auto"
         Strategies of :class:`~sklearn_sips.BaselinePredictor`. "auto" is "popularity",
-        "resource_allocation" and "knn"; "pagerank" up to 50,000 rows; and with times,
-        "recent" and "transitions".
+        "resource_allocation" and "knn"; "pagerank" up to 50,000 linked pairs; and with
+        times, "recent" and "transitions". They get the estimators' `node_kinds`.
     verbose : int, default=0
         Whether to show a progress bar.
 
@@ -91,7 +91,8 @@ def compare(
     {'mine': False, 'baseline: popularity': True}
     """
     check_verbose(verbose)
-    graph_type, scorer, X = _graph_type(estimators), _scorer(scoring), as_frame(X)
+    shared, scorer, X = _graph_parameters(estimators), _scorer(scoring), as_frame(X)
+    graph_type = shared["graph_type"]
     metric, *others = np.atleast_1d(scorer.metrics).tolist()
     if metric.partition("@")[0] in ("roc_auc", "shared_hits"):
         raise ValueError(
@@ -103,12 +104,13 @@ def compare(
     if not splits:
         raise ValueError("cv has no splits.")
     # The baselines come first: they find bad input quickly, and they win a tie.
-    models = _baselines(baselines, len(X), is_timed, graph_type) | dict(estimators)
+    models = _baselines(baselines, X, y, shared) | dict(estimators)
 
     scores: dict[Any, list[NodeScores]] = {name: [] for name in models}
     figures: dict[Any, list[list[float]]] = {name: [] for name in models}
     fits = tqdm(list(product(splits, models)), unit="fit", disable=not verbose)
     for (train, test), name in fits:
+        fits.set_postfix_str(str(name))
         model, start = clone(models[name]), perf_counter()
         model.fit(*_rows(X, y, train))
         seconds = perf_counter() - start
@@ -128,10 +130,11 @@ def _rows(X: Any, y: Any, rows: Any) -> tuple[Any, Any]:
     return _safe_indexing(X, rows), None if y is None else _safe_indexing(y, rows)
 
 
-def _graph_type(estimators: Any) -> str:
+def _graph_parameters(estimators: Any) -> dict[str, Any]:
+    """What the baselines must share with the estimators, to face the same task."""
     if not isinstance(estimators, Mapping) or not estimators:
         raise bad_parameter("estimators", "a dict from names to estimators", estimators)
-    types = {}
+    types, kinds = {}, None
     for name, model in estimators.items():
         while isinstance(model, Pipeline) or hasattr(model, "refit"):
             model = model[-1] if isinstance(model, Pipeline) else model.estimator
@@ -141,9 +144,10 @@ def _graph_type(estimators: Any) -> str:
                 f"Pipeline or in a search; got {model!r}."
             )
         types[name] = model.graph_type
+        kinds = getattr(model, "node_kinds", None) if kinds is None else kinds
     if len(set(types.values())) > 1:
         raise ValueError(f"The estimators must have one graph_type; got {types}.")
-    return str(types.popitem()[1])
+    return {"graph_type": types.popitem()[1], "node_kinds": kinds}
 
 
 def _scorer(scoring: Any) -> Any:
@@ -163,17 +167,15 @@ def _splitter(cv: Any, is_timed: bool, graph_type: str) -> Any:
 
 
 def _baselines(
-    strategies: Any, n_rows: int, is_timed: bool, graph_type: str
+    strategies: Any, X: Any, y: Any, shared: dict[str, Any]
 ) -> dict[Any, Any]:
     # Here, so that those who only split need not wait for the estimators.
     from ..link_prediction import BaselinePredictor
 
     if isinstance(strategies, str):
         check_choice("baselines, unless a list,", strategies, ("auto",))
+        graph = build_graph(check_edge_list(X, y), shared["graph_type"])
         strategies = ["popularity", "resource_allocation", "knn"]
-        strategies += ["pagerank"] * (n_rows <= _MOST_FOR_PAGERANK)
-        strategies += ["recent", "transitions"] * is_timed
-    return {
-        f"baseline: {strategy}": BaselinePredictor(strategy, graph_type=graph_type)
-        for strategy in strategies
-    }
+        strategies += ["pagerank"] * (len(graph.links) <= _MOST_FOR_PAGERANK)
+        strategies += ["recent", "transitions"] * (graph.events is not None)
+    return {f"baseline: {s}": BaselinePredictor(s, **shared) for s in strategies}

@@ -1,5 +1,6 @@
 """An id that goes in comes out unchanged, whatever the two formats."""
 
+import json
 import unicodedata
 
 import networkx as nx
@@ -70,6 +71,8 @@ WRITERS = {
 def first_column(path):
     if path.suffix == ".xlsx":
         return [row[0] for row in openpyxl.load_workbook(path).active.values][1:]
+    if path.suffix == ".jsonl":
+        return [json.loads(line)["source"] for line in path.read_text().splitlines()]
     if path.suffix == ".parquet":
         return pq.read_table(path)[0].to_pylist()
     sep = "," if path.suffix == ".csv" else "\t"
@@ -80,8 +83,12 @@ def first_column(path):
 @pytest.mark.parametrize("write", WRITERS.values(), ids=WRITERS)
 @settings(max_examples=15, deadline=None)
 @example(ids=[10_000_001, 2**53 + 1], suffix=".xlsx")
+@example(ids=[2**70, -1], suffix=".jsonl")
 @example(ids=["007", "x\u3000y\xa0z"], suffix=".csv")
-@given(ids=id_lists, suffix=st.sampled_from([".csv", ".tsv", ".xlsx", ".parquet"]))
+@given(
+    ids=id_lists,
+    suffix=st.sampled_from([".csv", ".tsv", ".xlsx", ".parquet", ".jsonl"]),
+)
 def test_an_id_comes_out_unchanged(tmp_path_factory, write, ids, suffix):
     folder = tmp_path_factory.getbasetemp()
     cycle = pd.DataFrame({"source": ids, "target": [*ids[1:], ids[0]]}, dtype=object)

@@ -15,10 +15,16 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from sklearn_sips import LinkPredictor, NodeTransformer, PoincareEmbedding
+from sklearn_sips import (
+    BaselinePredictor,
+    LinkPredictor,
+    NodeTransformer,
+    PoincareEmbedding,
+)
 from sklearn_sips.kernels import similarity_spectrum
-from sklearn_sips.model_selection import EdgeKFold
+from sklearn_sips.model_selection import EdgeKFold, compare
 from sklearn_sips.plotting import (
+    ComparisonDisplay,
     EmbeddingDisplay,
     SearchDisplay,
     SpectrumDisplay,
@@ -178,3 +184,20 @@ def test_control_characters_in_names_leave_a_valid_svg():
     with matplotlib.rc_context({"svg.fonttype": "none"}):
         display.figure_.savefig(svg, format="svg")
     assert "a\\x1bb" in "".join(ElementTree.fromstring(svg.getvalue()).itertext())
+
+
+def test_a_comparison_shows_each_interval_and_which_models_are_clearly_worse():
+    name = r"$\nosuch$ <b>"
+    table = compare({name: BaselinePredictor()}, EDGES, baselines=["popularity"])
+    for kind, prefix in (("score", ""), ("difference", "difference_")):
+        display = ComparisonDisplay(table, kind=kind).plot()
+        ends = np.array(display.lines_.get_segments())[..., 0]
+        assert_allclose(ends, table[[f"{prefix}low", f"{prefix}high"]])
+        assert_allclose(display.scatter_.get_offsets()[:, 0], table[kind])
+    is_hollow = (display.scatter_.get_facecolors() == 1).all(axis=1)
+    assert is_hollow.tolist() == [False, True]
+    assert display.ax_.get_yticklabels()[0].get_text() == name
+    assert "ndcg@10" in display.ax_.get_xlabel()
+    display.figure_.savefig(io.BytesIO(), format="svg")
+    with pytest.raises(ValueError, match="must come from compare"):
+        ComparisonDisplay(table[["score"]]).plot()

@@ -20,7 +20,9 @@ TREATS = "Compound-treats-Disease"
 
 def load_parts(data: Path, name: str) -> list[pd.DataFrame]:
     return [
-        pd.read_csv(data / "typed" / name / f"{part}.csv.gz", dtype=str, na_filter=False)
+        pd.read_csv(
+            data / "typed" / name / f"{part}.csv.gz", dtype=str, na_filter=False
+        )
         for part in ("train", "valid", "test")
     ]
 
@@ -168,7 +170,9 @@ def race(run: Run) -> None:
             model, start = _model(label, 0, train, valid), process_time()
             seconds = model.fit(train) and process_time() - start
             known = pd.concat([valid, test])
-            curve = [[seconds, _figures(model, test.iloc[sample], known_links=known)["MRR"]]]
+            curve = [
+                [seconds, _figures(model, test.iloc[sample], known_links=known)["MRR"]]
+            ]
         print(case, *(f"{mrr:.3f} after {s:.0f} s" for s, mrr in curve), sep="\n  ")
 
 

@@ -63,7 +63,10 @@ def choose_recency(
     if task is not None and len(task.queries) and (half_lives or fit_in_order):
         plain = best = task.ndcg(fit(past := task.past))
         if found := _search(
-            half_lives, lambda h: task.ndcg(fit(replace(past, half_life=h))), plain, best
+            half_lives,
+            lambda h: task.ndcg(fit(replace(past, half_life=h))),
+            plain,
+            best,
         ):
             half_life, best = found
         if fit_in_order and (

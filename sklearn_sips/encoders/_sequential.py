@@ -48,9 +48,13 @@ class TransitionGraph:
         weights = self.events.weights(_DECAY) * self._scales[0][self.events.partner]
         return self.events.matrix(weights, self.width) @ left
 
-    def targets(self, left: Vectors, rows: Rows, added: Vectors | None = None) -> Vectors:
+    def targets(
+        self, left: Vectors, rows: Rows, added: Vectors | None = None
+    ) -> Vectors:
         """Those of these `rows`, or -1; with the contexts of any `added` events."""
         found = take_rows(self.normalized[1], rows) @ left
         if added is not None:
-            found += added * np.where(rows < 0, _TAU**-0.5, self._scales[1][rows])[:, None]
+            found += (
+                added * np.where(rows < 0, _TAU**-0.5, self._scales[1][rows])[:, None]
+            )
         return found

@@ -282,7 +282,9 @@ def _later_times(events: Events) -> Rows:
 def _count_times(events: Events, n_sources: int) -> Rows:
     """The number of times at which each source has a link."""
     counts, is_link = np.zeros(n_sources, int), events.is_link
-    np.maximum.at(counts, events.pairs.source[is_link], _later_times(events)[is_link] + 1)
+    np.maximum.at(
+        counts, events.pairs.source[is_link], _later_times(events)[is_link] + 1
+    )
     return counts
 
 

@@ -30,7 +30,14 @@ from ..embedding import (
     fit_prepared,
 )
 from ..features import GraphParameters, PreparedGraph, check_graph_parameters
-from ..graph import EdgeList, HoldOut, choose_hidden, latest_events, latest_periods, new_sessions
+from ..graph import (
+    EdgeList,
+    HoldOut,
+    choose_hidden,
+    latest_events,
+    latest_periods,
+    new_sessions,
+)
 from ..neighborhood import announce_compiling, feature_set_for
 from ..persistence import shallow_copy
 from ..serving import ProbabilityCalibrator, with_model
@@ -93,7 +100,9 @@ def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> Any:
         if embedding is not None:
             # With times, nothing that an example's features rest on may be later.
             first = (
-                replace(prepared, graph=hold_outs[0][0].rest) if graph.events else prepared
+                replace(prepared, graph=hold_outs[0][0].rest)
+                if graph.events
+                else prepared
             )
             model = fit_prepared(embedding, first)
             embed = Refit.of(with_model(embedding, model), prepared)

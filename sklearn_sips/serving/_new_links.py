@@ -115,7 +115,11 @@ class NewLinks:
         time = np.arange(len(edges)) if edges.time is None else edges.time.values
         at = (ends[0] != ends[1]) | added.bipartite
         found = Sequences.of(
-            ends[0][at], ends[1][at], time[at], added.shape[0], symmetric=added.symmetric
+            ends[0][at],
+            ends[1][at],
+            time[at],
+            added.shape[0],
+            symmetric=added.symmetric,
         )
         return replace(found, partner=self.columns[1][found.partner])
 

@@ -27,7 +27,9 @@ class Order:
         self, ids: NDArray[Any], new: NewData, position: NDArray[Any], k: Rows
     ) -> list[RowTable]:
         """Lists of up to `k` candidates for each of the sources `ids`."""
-        queries = self.transitions.queries(self._latest(ids, new), self.spec.decays[1:2])
+        queries = self.transitions.queries(
+            self._latest(ids, new), self.spec.decays[1:2]
+        )
         return self.transitions.lists(queries, position, k)
 
     def __call__(self, pairs: EdgeList, new: NewData) -> Columns:

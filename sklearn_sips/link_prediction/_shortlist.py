@@ -36,7 +36,11 @@ def shortlist(features: PairFeatures, request: Request, size: int) -> Scored:
     if spec.exact:
         node, candidate, rank = fuse(lists[:1], skipped, width, size)
         lists[0] = _as_lists(n_nodes, node, candidate, -rank)
-    if spec.local_shortlist:
+    # Few transitions are ever seen, so the next target is often beyond the walks.
+    in_order = features.order is not None and features.embedding is not None
+    if in_order:
+        short, depth = np.arange(n_nodes), size
+    elif spec.local_shortlist:
         found = fuse(lists, skipped, width, size)
         short = np.flatnonzero(np.bincount(found[0], minlength=n_nodes) < size)
         if not len(short):
@@ -49,7 +53,8 @@ def shortlist(features: PairFeatures, request: Request, size: int) -> Scored:
     else:
         some = replace(request, nodes=request.nodes[short])
         node, candidate, h = features.embedding.top(some, depth)
-        lists.append(_as_lists(n_nodes, short[node], candidate, h))
+        found_by_embedding = _as_lists(n_nodes, short[node], candidate, h)
+        lists += [found_by_embedding] * (len(lists) if in_order else 1)
     return fuse(lists, skipped, width, size * (len(lists) if spec.exact else 1))
 
 

@@ -1,8 +1,8 @@
 """RecTools' SASRec with a full softmax: its test NDCG@10 by CPU time of training.
 
 Usage: sasrec.py EVENTS_CSV [SECONDS]. It prints a line of JSON at each checkpoint.
-Set MALLOC_MMAP_MAX_=0 and MALLOC_TRIM_THRESHOLD_=4000000000, or a third of its time goes
-to page faults on the logits.
+Set MALLOC_MMAP_MAX_=0 and MALLOC_TRIM_THRESHOLD_=4000000000, or a third of its time
+goes to page faults on the logits.
 """
 
 import json

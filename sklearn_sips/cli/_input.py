@@ -48,7 +48,8 @@ def layout_of(path: Path) -> str | None:
 
 def read_links(path: Path, **reading: Any) -> pd.DataFrame:
     with naming(path):
-        edges = read_edge_list(path, **{"layout": layout_of(path)} | reading)
+        reading = {"layout": layout_of(path), **reading}
+        edges = read_edge_list(path, **reading)
     if "label" in edges:
         labels = edges["label"].astype(str).str.lower().map(_LABELS)
         if labels.isna().any():

@@ -22,6 +22,8 @@ class Names:
         options, bipartite = stored.options, stored.model.graph_type_ == "bipartite"
         if options.source_names and not bipartite:
             raise ValueError("--source-names is for a bipartite graph. Use --names.")
+        left: dict[Any, Any]
+        right: dict[Any, Any]
         left, right = (
             read_values(options, flag, ids).to_dict() if vars(options)[flag] else {}
             for flag, ids in zip(("source_names", "names"), stored.sides, strict=True)

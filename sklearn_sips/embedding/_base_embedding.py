@@ -79,8 +79,8 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         X : array-like of shape (n_pairs, 2) or (n_pairs, 3)
             Pairs of integer or string ids and, optionally, each link's positive
             weight, in a column named "weight" if `X` is a DataFrame. That may also
-            have a "time" and a "relation" column. Repeated pairs add their weights, and self-loops are
-            not trained on.
+            have a "time" and a "relation" column. Repeated pairs add their weights,
+            and self-loops are not trained on.
         y : array-like of shape (n_pairs,), default=None
             1 for a link and 0 for a known non-link. By default, all pairs are links.
         sample_weight : array-like of shape (n_pairs,), default=None

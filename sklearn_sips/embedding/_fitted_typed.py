@@ -1,4 +1,4 @@
-"""A fitted embedding of typed links: a table or a network, and T_r for each relation."""
+"""A fitted embedding of typed links: a table or a network, and each relation's T."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,7 +23,7 @@ _N_FOLD_IN_LINKS, _RIDGE = 100_000, 0.05
 
 @record("TypedEmbedding")
 @dataclass(frozen=True, eq=False)
-class FittedTypedEmbedding(TypedModel, FittedNetwork):  # type: ignore[misc]
+class FittedTypedEmbedding(TypedModel, FittedNetwork):
     """For each side, `placed` marks the nodes whose vector says something of them."""
 
     placed: tuple[Mask, Mask]
@@ -90,7 +90,7 @@ class FittedTypedEmbedding(TypedModel, FittedNetwork):  # type: ignore[misc]
 
     @cached_property
     def _fold_in(self) -> NDArray[Any] | None:
-        """The ridge regression of a node's vector on that mean. A distance needs none."""
+        """The ridge regression of a vector on that mean. A distance needs none."""
         if self.inner_product is None:
             return None
         steps, vectors = self.graph.steps, self._stacked(self.vectors)

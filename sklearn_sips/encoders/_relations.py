@@ -1,4 +1,4 @@
-"""T_r, which acts on a node's vector before the similarity. For NumPy and torch alike."""
+"""T_r, which acts on a node's vector before the similarity. For NumPy and torch."""
 
 from typing import Any
 

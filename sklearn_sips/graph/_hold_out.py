@@ -54,7 +54,8 @@ class HoldOut:
     def of_next(cls, graph: Graph, n_hidden: Rows) -> "HoldOut":
         """Hide each source's events at its `n_hidden` last times, and hold out those at
         the first of these."""
-        assert (events := graph.events) is not None
+        events = graph.events
+        assert events is not None
         is_hidden, is_next = _split_sequences(events, n_hidden)
         past = events[~is_hidden]
         links, non_links = past.merged(graph.symmetric)

@@ -90,5 +90,5 @@ def with_corrupted_targets(
     if (other < 0).all():
         raise ValueError("There is no non-link to compare the links with.")
     both = edges[np.r_[np.arange(len(edges)), np.flatnonzero(other >= 0)]]
-    target = IdColumn(np.r_[test.rows[1], other[other >= 0]], test.nodes[1].ids)
-    return replace(both, target=target, is_link=np.arange(len(both)) < len(edges))
+    column = IdColumn(np.r_[test.rows[1], other[other >= 0]], test.nodes[1].ids)
+    return replace(both, target=column, is_link=np.arange(len(both)) < len(edges))

@@ -63,7 +63,7 @@ class Sequences:
         return Sequences(indptr, self.partner[at], self.n_later[at], self.n_tied[at])
 
     def after(self, earlier: "Sequences") -> "Sequences":
-        """These events as the latest, and before them the same nodes' `earlier` ones."""
+        """These events as the latest, after the same nodes' `earlier` ones."""
         node = earlier.node
         joined = Sequences(
             self.indptr + earlier.indptr,

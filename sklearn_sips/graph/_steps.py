@@ -63,7 +63,7 @@ class Steps:
         return order[bounds[step] : bounds[step + 1]]
 
     def counts(self, step: int, weight: Any = None) -> NDArray[Any]:
-        """How often each node takes this step, or the sum of those entries' `weight`."""
+        """How often each node takes this step, or its sum of `weight` there."""
         at = self.entries(step)
         weights = None if weight is None else weight[at]
         return np.bincount(self.start[at], weights, len(self.degree))

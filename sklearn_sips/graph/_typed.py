@@ -107,10 +107,12 @@ class TypedRows:
         of_row[rows] = link = is_first.cumsum() - 1
         pairs, first = self.pairs[rows], rows[starts]
         return Triples(
-            *(self.pairs.source[first], self.relation[first], self.pairs.target[first]),
-            np.bincount(link, pairs.weight),
+            self.pairs.source[first],
+            self.relation[first],
+            self.pairs.target[first],
+            np.bincount(link, pairs.weight).astype(np.float64, copy=False),
             np.bincount(link, pairs.sample_weight) / np.bincount(link),
-            self.time and np.maximum.reduceat(self.time.values[rows], starts),
+            np.maximum.reduceat(self.time.values[rows], starts) if self.time else None,
             of_row,
         )
 

@@ -42,10 +42,11 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
     ----------
     embedding : BaseEmbedding, "drop" or None, default=None
         The embedding, of which clones are fitted. None is a spectral
-        ``IPDSEmbedding``, with K=128, or for typed links ``SIPSEmbedding(128)``; "drop" is none.
-        It gets this estimator's graph type, features and transformers, and must not
-        have others. Its ``encoder="auto"`` is the spectral one where that can serve.
-        A nested parameter, such as ``embedding__n_components``, tunes the default.
+        ``IPDSEmbedding``, with K=128, or for typed links ``SIPSEmbedding(128)``;
+        "drop" is none. It gets this estimator's graph type, features and transformers,
+        and must not have others. Its ``encoder="auto"`` is the spectral one where that
+        can serve. A nested parameter, such as ``embedding__n_components``, tunes the
+        default.
     classifier : classifier, default=None
         Learns from a DataFrame of the pair features. None is a
         ``HistGradientBoostingClassifier`` with small trees, and can be tuned as one.

@@ -34,11 +34,11 @@ def shortlist(features: PairFeatures, request: Request, size: int) -> Scored:
         *_by_features(features, request, excluded, depth),
     ]
     if spec.exact:
-        node, candidate, rank = fuse(lists[:1], skipped, width, size)
-        lists[0] = _as_lists(n_nodes, node, candidate, -rank)
+        *pairs, rank = fuse(lists[:1], skipped, width, size)
+        lists[0] = _as_lists(n_nodes, pairs[0], pairs[1], -rank)
     if spec.local_shortlist:
         found = fuse(lists, skipped, width, size)
-        short = np.flatnonzero(np.bincount(found[0], minlength=n_nodes) < size)
+        short: Rows = np.flatnonzero(np.bincount(found[0], minlength=n_nodes) < size)
         if not len(short):
             return found
         depth = size

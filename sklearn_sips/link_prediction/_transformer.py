@@ -115,8 +115,8 @@ class NeighborhoodFeatures(TransformerMixin, StoredEstimator):
 
         if edges.relation is not None:
             raise ValueError(
-                "NeighborhoodFeatures has no columns for typed links. Drop the relation "
-                "column, or use LinkPredictor's pair_features."
+                "NeighborhoodFeatures has no columns for typed links. Drop the "
+                "relation column, or use LinkPredictor's pair_features."
             )
         graph = build_graph(edges, self.graph_type)
         weighted = edges.weight is not None

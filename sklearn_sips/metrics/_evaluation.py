@@ -171,7 +171,7 @@ def _with_links(graph: Graph, links: Any) -> Graph:
 
 
 def _among(test: AlignedLinks, pairs: EdgeList) -> dict[str, Any]:
-    """The fields for `pairs` among the test's nodes; those with another are not ranked."""
+    """The fields for `pairs` among the test's nodes; other pairs are not ranked."""
     rows = test.nodes[0].rows(pairs.source), test.nodes[1].rows(pairs.target)
     inside = (rows[0] >= 0) & (rows[1] >= 0)
     return {"rows": rows, "is_ranked": inside, "time": None, "relation": pairs.relation}

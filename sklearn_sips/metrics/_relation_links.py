@@ -27,7 +27,7 @@ from ._ranking import Ranking
 
 
 class RelationLinks:
-    """One relation's `test` rows, and the `known` links that are no non-links either."""
+    """One relation's `test` rows, and the `known` links, which are filtered out."""
 
     def __init__(
         self,

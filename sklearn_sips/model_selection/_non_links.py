@@ -153,7 +153,8 @@ def _typed(
             rows.append((*drawn, np.full(len(drawn[0]), kind)))
         if n:
             raise ValueError(
-                f"The relation {relations.ids[kind]!r} has too few non-links. Lower ratio."
+                f"The relation {relations.ids[kind]!r} has too few non-links. "
+                "Lower ratio."
             )
     found = zip(
         (*nodes, relations), map(np.concatenate, zip(*rows, strict=True)), strict=True

@@ -38,8 +38,8 @@ def warn_of_twins(
         (known, tested, is_reverse), names = leaks.idxmax(), relation.uniques.tolist()
         warnings.warn(
             f"Test links of {names[tested]!r} can be read off training links of "
-            f"{names[known]!r}, its {'reverse' if is_reverse else 'duplicate'}. To keep "
-            "all links between two nodes together, use a splitter of edges with "
+            f"{names[known]!r}, its {'reverse' if is_reverse else 'duplicate'}. To "
+            "keep all links between two nodes together, use a splitter of edges with "
             "graph_type=None.",
             LeakageWarning,
             stacklevel=3,

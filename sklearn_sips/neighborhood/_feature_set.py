@@ -84,6 +84,6 @@ def feature_set_for(graph: Graph) -> FeatureSet:
         given_strength=True,
         local_shortlist=True,
         precise_cosines=True,
-        # The last event, the last few, and nearly all. An undirected link has no source.
+        # The last event, the last few, and nearly all. Undirected links have no order.
         decays=(0.0, 0.6, 0.95) if graph.events and not graph.symmetric else (),
     )

@@ -36,7 +36,7 @@ class Forest:
         if (column[self.column >= 0] < 0).any():
             raise ValueError("The table lacks a feature that the trees split on.")
         kernels().add_trees(
-            np.require(table, np.float32, "CW"),
+            np.require(table, np.float32, ["C", "W"]),
             self.roots,
             column,
             self.threshold,

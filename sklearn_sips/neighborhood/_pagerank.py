@@ -34,8 +34,10 @@ def walks(
         )
         if done == len(starts):
             return out, out._replace(values=residual)
-        columns, values, residual = (np.tile(a, 2) for a in (*out[2:], residual))
-        out = out._replace(columns=columns, values=values)
+        residual = np.resize(residual, 2 * len(residual))
+        out = out._replace(
+            columns=np.tile(out.columns, 2), values=np.tile(out.values, 2)
+        )
 
 
 def pagerank_per_link(

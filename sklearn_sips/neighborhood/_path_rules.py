@@ -1,5 +1,5 @@
 """Rules "this path of typed links implies that link", as in AnyBURL (Meilicke et al.,
-2019): finding them, and what they and the neighbourhood say about a node's candidates."""
+2019): finding them, and what they and the neighbourhood say of candidates."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -31,7 +31,7 @@ _MAX_REACHED = 1500
 
 
 class Walker:
-    """A graph's `steps`, with the scratch space of the kernels. Each thread needs one."""
+    """A graph's `steps`, with the kernels' scratch space. Each thread needs one."""
 
     def __init__(self, steps: Steps) -> None:
         from . import _typed_kernels  # It imports numba.
@@ -39,7 +39,7 @@ class Walker:
         n = len(steps.degree)
         self.kernels: Any = _typed_kernels
         self.links = tuple(
-            np.require(a, None, "CW")
+            np.require(a, None, ["C", "W"])
             for a in (steps.indptr, steps.step, steps.end, steps.strength)
         )
         self.slot, self.nodes = np.zeros((2, n + 1), np.int32)
@@ -107,8 +107,8 @@ class PathRules:
     def _checked(self) -> tuple[Array, Array]:
         if self.paths.shape[1:] != (4,) or self.weights.shape != (len(self.paths), 2):
             raise ValueError("The model's rules are damaged.")
-        return np.require(self.paths, np.int32, "CW"), np.require(
-            self.weights, np.float32, "CW"
+        return np.require(self.paths, np.int32, ["C", "W"]), np.require(
+            self.weights, np.float32, ["C", "W"]
         )
 
     def of_step(self, step: int) -> tuple[Array, Array]:

@@ -60,7 +60,7 @@ def dense_products(
     left: Array, i: Rows, right: Array, j: Rows, weights: Array | None = None
 ) -> NDArray[np.float64]:
     """Σ weights · left[i] · right[j]. Unlike BLAS, it rounds all pairs alike."""
-    left, right = (np.require(side, np.float32, "CW") for side in (left, right))
+    left, right = (np.require(side, np.float32, ["C", "W"]) for side in (left, right))
     weights = np.ones(left.shape[1]) if weights is None else np.array(weights, float)
     out = np.empty(len(i))
     kernels().dense_products(left, positions(i), right, positions(j), weights, out)
@@ -104,7 +104,7 @@ def asinh_sums(table: Array, rows: list[int], unit: Array, weights: Array) -> Ar
     """Σ weights · asinh(table[rows] / unit), where a row is one feature."""
     if not len(rows) == len(unit) == len(weights):
         raise ValueError("The model's linear weights are damaged.")
-    out, table = np.zeros(table.shape[1]), np.require(table, np.float32, "CW")
+    out, table = np.zeros(table.shape[1]), np.require(table, np.float32, ["C", "W"])
     scale, weights = 1 / unit.astype(float), weights.astype(float)
     kernels().add_asinh(table, positions(rows), scale, weights, out)
     return out

@@ -27,8 +27,8 @@ class RowTable(NamedTuple):
 
     @classmethod
     def of(cls, matrix: sparse.csr_array, dtype: type = np.float32) -> "RowTable":
-        columns = np.require(matrix.indices, np.int32, "CW").view(np.uint32)
-        values = np.require(matrix.data, dtype, "CW")
+        columns = np.require(matrix.indices, np.int32, ["C", "W"]).view(np.uint32)
+        values = np.require(matrix.data, dtype, ["C", "W"])
         return cls.of_arrays(matrix.indptr, columns, values)
 
     @classmethod
@@ -40,8 +40,8 @@ class RowTable(NamedTuple):
     def empty(cls, n_rows: int, capacity: int, dtype: type = np.float32) -> "RowTable":
         """A kernel fills it in order, by setting each row's `stop`."""
         indptr = np.zeros(n_rows + 1, np.uint64)
-        columns, values = np.empty(capacity, np.uint32), np.empty(capacity, dtype)
-        return cls(indptr[:-1], indptr[1:], columns, values)
+        columns = np.empty(capacity, np.uint32)
+        return cls(indptr[:-1], indptr[1:], columns, np.empty(capacity, dtype))
 
     def sizes(self, rows: Any = slice(None)) -> Rows:
         return (self.stop[rows] - self.start[rows]).astype(np.int64)
@@ -61,7 +61,7 @@ class RowTable(NamedTuple):
 
 def positions(rows: Any) -> NDArray[np.int64]:
     """In one type and layout, so that each kernel is compiled once."""
-    return np.require(rows, np.int64, "CW")
+    return np.require(rows, np.int64, ["C", "W"])
 
 
 class Scratch(NamedTuple):

@@ -42,7 +42,7 @@ class End:
         return nodes.weights, *nodes.peers(self.at), nodes.visits(self.at)
 
     def n_distinct(self) -> int:
-        return np.count_nonzero(np.diff(np.sort(self.at.astype(np.int32))))
+        return int(np.count_nonzero(np.diff(np.sort(self.at.astype(np.int32)))))
 
 
 class Sums(NamedTuple):
@@ -148,8 +148,9 @@ def structure(
 def _is_higher(keys: list[tuple[Array, Array]], dtype: type) -> Array:
     """Whether the first end is the higher by the first key that is not tied."""
     higher, tied = np.zeros(len(keys[0][0]), bool), np.arange(len(keys[0][0]))
-    for both in keys:
-        a, b = (values[tied].astype(dtype) for values in both)
+    for left, right in keys:
+        a: Array = left[tied].astype(dtype)
+        b: Array = right[tied].astype(dtype)
         higher[tied], tied = a > b, tied[a == b]
         if not len(tied):
             break

@@ -204,7 +204,9 @@ def most_similar(model: LinkModel, request: Request, k: int) -> Scored:
     if rules.own is None:  # A node's list is longer by what it must not get.
         sizes = np.array([len(blocked.get(i, ())) for i in range(len(ids))], int)
         bands = positions_by_value(np.ceil(np.log2(k + sizes)).astype(int))
-        asks = [(at, np.flatnonzero(offered), k + sizes[at].max()) for _, at in bands]
+        asks: list[tuple[Any, Any, int]] = [
+            (at, np.flatnonzero(offered), k + sizes[at].max()) for _, at in bands
+        ]
     else:
         node, other = rules.own.positions(ids, side, None)
         lists = positions_by_value(node)
@@ -225,6 +227,6 @@ def most_similar(model: LinkModel, request: Request, k: int) -> Scored:
             found.append((nodes[i], places[j], score))
     node, other, score = map(np.concatenate, zip(*found, strict=True))
     is_free = np.ones(len(node), bool)
-    for i, at in positions_by_value(node) if blocked else ():
-        is_free[at] = ~np.isin(other[at], blocked.get(i, ()))
+    for row, at in positions_by_value(node) if blocked else ():
+        is_free[at] = ~np.isin(other[at], blocked.get(row, ()))
     return node[is_free], other[is_free], score[is_free]

@@ -164,7 +164,7 @@ def _ids_and_pairs(rules: list[Any]) -> tuple[NodeIndex | None, PairTable | None
 
 
 def _flat(given: Any) -> Any:
-    is_column = len(shape := getattr(given, "shape", ())) == 2 and shape[1] == 1
+    is_column = getattr(given, "shape", ())[1:] == (1,)
     return np.asarray(given, object)[:, 0] if is_column else given
 
 

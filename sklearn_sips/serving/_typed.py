@@ -52,7 +52,7 @@ class TypedModel:
         return h
 
     def grown(self, graph: Graph, added: EdgeList, new: NewData) -> Self:
-        """The model of a `graph` that has the `added` rows too, without any training."""
+        """The model of a `graph` that has the `added` rows too, without training."""
         raise NotImplementedError
 
     def with_links(self, edges: EdgeList, new: NewData) -> Self:
@@ -87,7 +87,7 @@ class TypedModel:
             yield at, replace(request, relation=relation), own.codes, others.codes
 
     def _itself(self, request: Request) -> Rows:
-        """Each node's place among the candidates, if it cannot link to itself; or -1."""
+        """Each node's place among the candidates, or -1 if it may link to itself."""
         graph = self.graph
         if graph.bipartite or graph.of_relation(request.relation).self_loops:
             return np.full(len(request.nodes), -1)

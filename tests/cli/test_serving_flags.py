@@ -157,7 +157,8 @@ def test_typed_suggestions_come_with_named_paths(shell):
     ids = pd.Series(train[["source", "target"]].stack().unique())
     shell.write("names.csv", pd.DataFrame({"id": ids, "name": ids.str.upper()}))
     table = shell(
-        f"recommend drugs -k 200 --predict treats --role target --nodes {disease} --names names.csv"
+        f"recommend drugs -k 200 --predict treats --role target --nodes {disease} "
+        "--names names.csv"
     ).set_index("source")
     gene = train.query("source in (@drug, @disease)")["target"].mode()[0]
     assert set(table["relation"]) == {"treats"}

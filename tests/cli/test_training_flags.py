@@ -57,7 +57,8 @@ def test_evaluate_tests_one_relation_among_its_kinds(shell):
         "nodes.csv", pd.DataFrame({"id": ids, "name": ids, "type": kinds.array})
     )
     table = shell(
-        "evaluate edges.csv --relation how --predict treats --kinds nodes.csv --kind-column type"
+        "evaluate edges.csv --relation how --predict treats --kinds nodes.csv "
+        "--kind-column type"
     )
     split = EdgeShuffleSplit(graph_type="undirected", random_state=0).split(edges)
     train, test = (edges.iloc[rows] for rows in next(split))

@@ -14,7 +14,7 @@ from ...serving import NO_NEW_DATA, NewData
 
 
 class Order:
-    """Column ``name_i`` weighs a source's latest events by the feature set's decay i."""
+    """Column ``name_i`` weighs a source's latest events by decay number i."""
 
     def __init__(self, whole: WholeGraph, embedding: FittedEmbedding | None) -> None:
         self.whole, self.graph, self.spec = whole, whole.graph, whole.spec

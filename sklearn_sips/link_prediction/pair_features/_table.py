@@ -185,7 +185,8 @@ class PairFeatures:
         return self._smoothed_embedding(numbers, sides)
 
     def _feature_cosines(self, pairs: EdgeList, new: NewData) -> Columns:
-        (ids, links, numbers), columns = self._new_nodes(pairs, new), {}
+        ids, links, numbers = self._new_nodes(pairs, new)
+        columns: Columns = {}
         for side, reduction, smoothed in self._smoothed_features:
             sides = [
                 NewNodes(self._described(side, r, ids[r], new, reduction), links[r])

@@ -18,15 +18,29 @@ from ...graph import Graph, Mask, Rows
 from ...neighborhood import PATH_COLUMNS, PathRules, Walker
 from ...serving import Request
 
-# Beside the embedding's 1, the weights of the columns in the first score. A distribution
-# is a column over its sum.
-_CONFIDENCE, _DISTRIBUTIONS, _POPULARITY = (
-    0.5,
-    {6: 0.7, 8: 0.3, 11: 0.05, 12: 0.05, 13: 0.03},
-    0.05,
-)
+# The weights in the first score, beside the embedding's 1: of the best rule's
+# confidence, of popularity, and of the columns that are divided by their sum.
+_CONFIDENCE, _POPULARITY = 0.5, 0.05
+_DISTRIBUTIONS = {
+    PATH_COLUMNS.index(name): weight
+    for name, weight in {
+        "total_path_share": 0.7,
+        "votes": 0.3,
+        "walk_2": 0.05,
+        "walk_3": 0.05,
+        "walk_4": 0.03,
+    }.items()
+}
 # The columns that are also given relative to the query's best candidate.
-_RELATIVE = [0, 3, 5, 6, 8, 9, 11, 12]
+_RELATIVE = [
+    PATH_COLUMNS.index(name)
+    for name in (
+        *("best_confidence", "total_confidence", "best_path_share", "total_path_share"),
+        *("votes", "nearest_voter", "walk_2", "walk_3"),
+    )
+]
+# The lowest log of a share that is told from 0.
+_FLOOR = -60
 _EMBEDDING = (
     *("has_embedding", "embedding_log_share", "embedding_gap", "embedding_best"),
     *("embedding_similarity", "reverse_similarity", "reverse_gap"),
@@ -37,14 +51,8 @@ COLUMNS = (
     *_EMBEDDING,
     *("first_score", "first_gap", "first_rank", "same_node"),
     *("candidate_count", "candidate_share", "candidate_degree", "candidate_propensity"),
-    *(
-        "query_count",
-        "query_degree",
-        "fan_out",
-        "fan_in",
-        "end_concentration",
-        "loop_share",
-    ),
+    *("query_count", "query_degree"),
+    *("fan_out", "fan_in", "end_concentration", "loop_share"),
 )
 
 
@@ -66,148 +74,154 @@ class TypedFeatures:
     embedding: FittedTypedEmbedding | None = None
 
     def queries(
-        self,
-        request: Request,
-        size: int,
-        wanted: list[Rows] | None = None,
-        embed: bool = True,
+        self, request: Request, size: int, wanted: list[Rows] | None = None
     ) -> Iterator[Query]:
         """For each node: its `size` best candidates with any known links among them, or
-        else the `wanted` ones. Unless `embed`, all nodes are taken to lack a vector."""
+        else the `wanted` ones."""
         assert request.relation is not None
-        graph, steps, role = self.graph, self.graph.steps, request.role
-        step, n = 2 * request.relation + role, graph.shape[1 - role]
-        side = slice((1 - role) * steps.shift, (1 - role) * steps.shift + n)
-        asked, arrived = steps.counts(step), steps.counts(step ^ 1)[side]
+        step = _Step(self, request.relation, request.role)
+        rows = self.graph.nodes[request.role].find(request.nodes)
+        embedded = self._embedded(request, rows)
+        for i, (row, (vector, h)) in enumerate(zip(rows, embedded, strict=True)):
+            yield step.query(row, vector, h, size, wanted[i] if wanted else None)
+
+    def _embedded(self, request: Request, rows: Rows) -> Iterator[tuple[Any, Any]]:
+        """Each node's vector and its h with all candidates, or None for both."""
+        model, role, ids, new = self.embedding, request.role, request.nodes, request.new
+        if model is None:
+            yield from [(None, None)] * len(ids)
+            return
+        has = np.where(rows < 0, new.has_features(role, ids), model.placed[role][rows])
+        vectors, others = model.vectors_of(role, ids, new), self.graph.nodes[1 - role]
+        for chunk in chunks(len(ids), 1 + 2**20 // len(others)):
+            some = Request(role, ids[chunk], others, new, relation=request.relation)
+            # Rounded, so that a row does not depend on its batch.
+            matrix = model.score_rows(some).astype(np.float32)
+            for found, vector, h in zip(
+                has[chunk], vectors[chunk], matrix, strict=True
+            ):
+                yield (vector, h) if found else (None, None)
+
+
+class _Step:
+    """What the queries along one relation, or against it, have in common.
+
+    An array over the candidates has a last entry for an unknown node.
+    """
+
+    def __init__(self, features: TypedFeatures, relation: int, role: int) -> None:
+        self.features, self.role, self.step = features, role, 2 * relation + role
+        steps, model, step = features.graph.steps, features.embedding, self.step
+        self.n = n = features.graph.shape[1 - role]
+        self.side = side = slice((1 - role) * steps.shift, (1 - role) * steps.shift + n)
+        self.walker = Walker(steps)
+        self.paths = np.empty((len(steps.degree) + 1, len(PATH_COLUMNS)), np.float32)
+
+        self.asked, arrived = steps.counts(step), steps.counts(step ^ 1)[side]
         recent = steps.counts(step ^ 1, steps.strength)[side]
         popular = recent / max(recent.sum(), 1e-9)
-        about = np.column_stack(
-            [arrived, popular, steps.degree[side], steps.propensity(step ^ 1)[side]]
-        )
-        about, at = np.vstack([about, np.zeros(4)]), steps.entries(step)
-        loops = (steps.start[at] == steps.end[at]).sum() / max(len(at), 1)
-        relation = (
-            *(len(at) / max(np.count_nonzero(c), 1) for c in (asked, arrived)),
-            *(popular @ popular, loops),
-        )
-        prior = np.append(
-            popular + (about[:-1, 3] + 1e-3) / (about[:-1, 3] + 1e-3).sum(), 0
-        )
-        model = self.embedding if embed else None
-        placed = (
-            np.append(model.placed[1 - role], False) if model else np.zeros(n + 1, bool)
-        )
-        # A node without a vector belongs with the others that lack one, if there are any.
-        apart = prior * np.where(placed, 1e-3 if not placed[:-1].all() else 1, 1)
-        priors = [
+        propensity = steps.propensity(step ^ 1)[side]
+        columns = np.column_stack([arrived, popular, steps.degree[side], propensity])
+        self.of_candidates = np.vstack([columns, np.zeros(4)])
+
+        at = steps.entries(step)
+        self.loop_share = (steps.start[at] == steps.end[at]).sum() / max(len(at), 1)
+        fans = (len(at) / max(int((c > 0).sum()), 1) for c in (self.asked, arrived))
+        self.of_relation = (*fans, popular @ popular, self.loop_share)
+
+        placed = model.placed[1 - role] if model else np.zeros(n, bool)
+        self.placed = np.append(placed, False)
+        prior = np.append(popular + (propensity + 1e-3) / (propensity + 1e-3).sum(), 0)
+        # A node without a vector belongs with any others that lack one.
+        apart = prior * np.where(self.placed, 1 if placed.all() else 1e-3, 1)
+        self.priors = [
             (_POPULARITY / p.sum() * p + 1e-12).astype(np.float32)
             for p in (apart, prior)
         ]
-        walker, out = (
-            Walker(steps),
-            np.empty((len(steps.degree) + 1, len(PATH_COLUMNS)), np.float32),
-        )
-        paths = (
-            out[side.start : side.stop + 1] if side.stop == len(steps.degree) else None
-        )
-        rows = graph.nodes[role].find(request.nodes)
-        for i, (row, own, h) in enumerate(
-            zip(rows, *self._embedded(model, request), strict=True)
-        ):
-            start = row + role * steps.shift if row >= 0 else -1
-            self.rules.describe(walker, start, step, out)
-            values = np.vstack([out[side], out[-1:]]) if paths is None else paths
-            free, entries = (
-                np.ones(n + 1, bool),
-                slice(*steps.indptr[[start, start + 1]] * (row >= 0)),
-            )
-            free[steps.end[entries][steps.step[entries] == step] - side.start] = False
-            itself = row if row >= 0 and not graph.bipartite else n + 1
-            free[itself : itself + 1] &= loops > 0
-            totals = (free[:-1].astype(np.float32) @ values[:-1]).clip(min=1e-20)
-            weights = np.zeros(len(totals), np.float32)
-            weights[0] = _CONFIDENCE
-            for column, weight in _DISTRIBUTIONS.items():
-                weights[column] = (
-                    weight / totals[column] if totals[column] > 1e-15 else 0
-                )
-            mixture, log_share = values @ weights + priors[h is not None], None
-            mixture[itself : itself + 1] += loops
-            if h is not None:
-                h = np.append(h, np.float32(h.min()))
-                log_share = h - h.max(where=free, initial=h.min())
-                shares = np.exp(log_share.clip(-60, 20))
-                log_share -= np.log(total := max(shares @ free, 1.0))
-                mixture += shares / np.float32(total)
-            first = np.log(mixture)
-            ranked = np.where(free[:-1], first[:-1], -np.inf)
-            best = np.argpartition(-ranked, min(size, n) - 1)[:size]
-            best = best[free[best]]
-            order = np.sort(first[best])
-            if wanted is not None:
-                chosen = wanted[i]
-            else:
-                chosen = (
-                    np.union1d(best, np.flatnonzero(~free & (first > order[0])))
-                    if len(best)
-                    else best
-                )
-            own_values = values[chosen]
-            largest = values[best][:, _RELATIVE].max(axis=0, initial=1e-20)
-            embedding = np.zeros((len(chosen), len(_EMBEDDING)))
-            if model is not None and log_share is not None:
-                both = np.r_[chosen, best].clip(max=n - 1)
-                back = model.similarity(
-                    model.queries(model.vectors[1 - role][both], step ^ 1), own
-                )
-                top = log_share[best].max(initial=-60)
-                embedding[:, 0], embedding[:, 3] = placed[chosen], top
-                embedding[:, 1:3] = log_share[chosen, None] - (0, top)
-                embedding[:, 4] = h[chosen]
-                embedding[:, 5:] = back[: len(chosen), None] - (
-                    0,
-                    back[len(chosen) :].max(initial=-60),
-                )
-            of_query = (asked[start], steps.degree[start]) if row >= 0 else (0, 0)
-            table = np.column_stack(
-                [
-                    *(
-                        own_values,
-                        (own_values[:, _RELATIVE] / largest).clip(max=1e6),
-                        embedding,
-                    ),
-                    *(first[chosen], first[chosen] - order.max(initial=-30)),
-                    *(
-                        len(order) - order.searchsorted(first[chosen], "right"),
-                        chosen == itself,
-                    ),
-                    *(about[chosen], np.tile((*of_query, *relation), (len(chosen), 1))),
-                ]
-            )
-            yield Query(first, free, chosen, table.astype(np.float32))
 
-    def _embedded(self, model: Any, request: Request) -> tuple[Any, Iterator[Any]]:
-        """Each node's vector, and its h with all candidates; None if it has no vector."""
-        role, ids, new = request.role, request.nodes, request.new
-        if model is None:
-            return [None] * len(ids), iter([None] * len(ids))
-        rows = self.graph.nodes[role].find(ids)
-        has_vector = np.where(
-            rows < 0, new.has_features(role, ids), model.placed[role][rows]
+    def query(
+        self, row: int, vector: Any, h: Any, size: int, chosen: Rows | None
+    ) -> Query:
+        """`row` is -1 for an unknown node."""
+        graph, n = self.features.graph, self.n
+        start = row + self.role * graph.steps.shift if row >= 0 else -1
+        itself = row if row >= 0 and not graph.bipartite else n + 1
+        paths, free = self._paths(start), self._free(start, itself)
+        mixture = self._by_paths(paths, free) + self.priors[h is not None]
+        mixture[itself : itself + 1] += self.loop_share
+        if h is not None:
+            h = np.append(h, np.float32(h.min()))
+            log_share = h - h.max(where=free, initial=h.min())
+            shares = np.exp(log_share.clip(_FLOOR, 20))
+            log_share -= np.log(total := max(shares @ free, 1.0))
+            mixture += shares / np.float32(total)
+        first = np.log(mixture)
+
+        ranked = np.where(free[:-1], first[:-1], -np.inf)
+        best = np.argpartition(-ranked, min(size, n) - 1)[:size]
+        best = best[free[best]]
+        order = np.sort(first[best])
+        if chosen is None:
+            known = np.flatnonzero(~free & (first > order.min(initial=np.inf)))
+            chosen = np.union1d(best, known)
+
+        own = paths[chosen]
+        largest = paths[best][:, _RELATIVE].max(axis=0, initial=1e-20)
+        degrees = (self.asked[start], graph.steps.degree[start]) if row >= 0 else (0, 0)
+        columns = [
+            own,
+            (own[:, _RELATIVE] / largest).clip(max=1e6),
+            np.zeros((len(chosen), len(_EMBEDDING)))
+            if h is None
+            else self._by_embedding(vector, h, log_share, chosen, best),
+            first[chosen],
+            first[chosen] - order.max(initial=-30),
+            len(order) - order.searchsorted(first[chosen], "right"),
+            chosen == itself,
+            self.of_candidates[chosen],
+            np.tile((*degrees, *self.of_relation), (len(chosen), 1)),
+        ]
+        return Query(first, free, chosen, np.column_stack(columns).astype(np.float32))
+
+    def _paths(self, start: int) -> NDArray[np.float32]:
+        self.features.rules.describe(self.walker, start, self.step, self.paths)
+        if self.side.stop == len(self.paths) - 1:
+            return self.paths[self.side.start :]
+        return np.vstack([self.paths[self.side], self.paths[-1:]])
+
+    def _free(self, start: int, itself: int) -> Mask:
+        steps, free = self.features.graph.steps, np.ones(self.n + 1, bool)
+        if start >= 0:
+            at = slice(*steps.indptr[start : start + 2])
+            free[steps.end[at][steps.step[at] == self.step] - self.side.start] = False
+        free[itself : itself + 1] &= self.loop_share > 0
+        return free
+
+    @staticmethod
+    def _by_paths(paths: NDArray[np.float32], free: Mask) -> NDArray[np.float32]:
+        totals = free[:-1].astype(np.float32) @ paths[:-1]
+        weights = np.zeros(len(totals), np.float32)
+        weights[PATH_COLUMNS.index("best_confidence")] = _CONFIDENCE
+        for column, weight in _DISTRIBUTIONS.items():
+            weights[column] = weight / totals[column] if totals[column] > 1e-15 else 0
+        return paths @ weights
+
+    def _by_embedding(
+        self, vector: Any, h: Any, log_share: Any, chosen: Rows, best: Rows
+    ) -> NDArray[Any]:
+        """The columns of `_EMBEDDING`. A gap is to the highest of the `best`."""
+        model = self.features.embedding
+        assert model is not None
+        others = model.vectors[1 - self.role][np.r_[chosen, best].clip(max=self.n - 1)]
+        reverse = model.similarity(model.queries(others, self.step ^ 1), vector)
+        back, of_best = np.split(reverse, [len(chosen)])
+        own, top = log_share[chosen], log_share[best].max(initial=_FLOOR)
+        return np.column_stack(
+            [
+                *(self.placed[chosen], own, own - top, np.full(len(own), top)),
+                *(h[chosen], back, back - of_best.max(initial=_FLOOR)),
+            ]
         )
-        others = self.graph.nodes[1 - role]
-
-        def scores() -> Iterator[Any]:
-            for chunk in chunks(len(ids), 1 + 2**20 // len(others)):
-                some = Request(role, ids[chunk], others, new, relation=request.relation)
-                # Rounded, so that a row does not depend on its batch.
-                matrix = model.score_rows(some).astype(np.float32)
-                yield from (
-                    h if has else None
-                    for h, has in zip(matrix, has_vector[chunk], strict=True)
-                )
-
-        return model.vectors_of(role, ids, new), scores()
 
 
 def as_table(parts: list[NDArray[np.float32]]) -> pd.DataFrame:

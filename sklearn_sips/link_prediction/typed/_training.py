@@ -59,7 +59,7 @@ def fit_typed_predictor(
     classifier: Any,
     rng: np.random.Generator,
 ) -> FittedTypedPredictor:
-    """`given` are the predictor's parameters; `embedding` and `classifier` are unfitted."""
+    """`given` are the parameters; `embedding` and `classifier` are unfitted."""
     graph = prepared.graph
     if embedding is None and any(prepared.feature_maps):
         raise ValueError(
@@ -165,13 +165,16 @@ def _examples(
             again = [
                 item for item in lists if rng.random() < _WITHOUT_VECTORS * bool(model)
             ]
-            for embed, some in ((True, lists), (False, again)):
+            for reader, some in (
+                (features, lists),
+                (TypedFeatures(rest, rules), again),
+            ):
                 if not some:
                     continue
                 ids = graph.nodes[role].ids[[node for node, _ in some]]
                 request = Request(role, ids, graph.nodes[1 - role], relation=relation)
                 for (_, i), query in zip(
-                    some, features.queries(request, size, embed=embed), strict=True
+                    some, reader.queries(request, size), strict=True
                 ):
                     is_link = np.isin(query.chosen, other[i][used[rows[at][i]]])
                     is_drawn = rng.random(len(is_link)) < sampling_rate(

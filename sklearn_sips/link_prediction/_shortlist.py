@@ -38,7 +38,7 @@ def shortlist(features: PairFeatures, request: Request, size: int) -> Scored:
         lists[0] = _as_lists(n_nodes, pairs[0], pairs[1], -rank)
     if spec.local_shortlist:
         found = fuse(lists, skipped, width, size)
-        short: Rows = np.flatnonzero(np.bincount(found[0], minlength=n_nodes) < size)
+        short = np.flatnonzero(np.bincount(found[0], minlength=n_nodes) < size)
         if not len(short):
             return found
         depth = size
@@ -48,8 +48,8 @@ def shortlist(features: PairFeatures, request: Request, size: int) -> Scored:
         lists.append(_by_degree(features, request, skipped, short, depth))
     else:
         some = replace(request, nodes=request.nodes[short])
-        node, candidate, h = features.embedding.top(some, depth)
-        lists.append(_as_lists(n_nodes, short[node], candidate, h))
+        at, *top = features.embedding.top(some, depth)
+        lists.append(_as_lists(n_nodes, short[at], *top))
     return fuse(lists, skipped, width, size * (len(lists) if spec.exact else 1))
 
 

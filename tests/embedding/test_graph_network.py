@@ -259,9 +259,10 @@ def test_a_table_without_a_penalty_reconstructs_every_link():
     assert model.predict(X[Y == 1]).mean() > whole.predict(X[Y == 1]).mean()
 
 
-@pytest.mark.parametrize(
-    "name", [n for n in metrics.__all__ if n not in ("link_scorer", "shared_hits_at_k")]
-)
+OTHER_ARGUMENTS = {"link_scorer", "shared_hits_at_k", "suggestion_report"}
+
+
+@pytest.mark.parametrize("name", sorted(set(metrics.__all__) - OTHER_ARGUMENTS))
 def test_every_metric_takes_a_pipeline_or_a_search(name, search):
     metric, test = getattr(metrics, name), X[Y == 1]
     expected = metric(search.best_estimator_[-1], test)

@@ -40,7 +40,7 @@ def predictor(**params):
 def test_no_example_is_a_link_that_its_inputs_had_seen(graph_type, monkeypatch):
     describe, seen = PairFeatures.__call__, []
 
-    def spy(self, pairs):
+    def spy(self, pairs, *args):
         graph = self.graph
         rows = graph.sources.rows(pairs.source), graph.targets.rows(pairs.target)
         seen.append(
@@ -49,7 +49,7 @@ def test_no_example_is_a_link_that_its_inputs_had_seen(graph_type, monkeypatch):
                 for g in (self.graph, self.embedding.graph)
             ]
         )
-        return describe(self, pairs)
+        return describe(self, pairs, *args)
 
     monkeypatch.setattr(PairFeatures, "__call__", spy)
     model = predictor(graph_type=graph_type, n_repeats=3).fit(TRAIN)
@@ -63,7 +63,7 @@ def test_the_sampled_non_links_stand_for_all_of_them(graph_type):
     graph = model._model.graph
     hidden = np.arange(len(graph.links)) % 3 == 0, np.zeros(0, bool)
     found = _examples.make_examples(
-        model._model.features, None, HoldOut.of(graph, *hidden), 20, 0
+        model._model.features, None, [HoldOut.of(graph, *hidden)], 20, 0
     )
     n_pairs = np.prod(graph.shape) / (1 + graph.symmetric) - len(graph.links)
     sampled = found.kind >= _examples.UNIFORM

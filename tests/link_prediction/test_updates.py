@@ -18,7 +18,7 @@ EDGES = named(np.random.default_rng(0).permutation(blocks()))
 LOG = EDGES.assign(time=np.arange(len(EDGES)), weight=1 + np.arange(len(EDGES)) % 3)
 NEW = pd.DataFrame({"source": ["n001", "n002", "n003", "n004"], "target": "newcomer"})
 PAIRS = EDGES[::7].assign(target=EDGES.target[:40].to_numpy()[: len(EDGES[::7])])
-STRUCTURE = "^(?!.*(embedding|feature))"
+STRUCTURE = "^(?!.*(embedding|latest_cosine|feature))"
 
 
 @pytest.mark.parametrize("graph_type", GRAPH_TYPES)

@@ -488,6 +488,8 @@ OTHER_VALUES = {
     "link_share": 0.1,
     "n_candidates": 5,
     "strategy": "knn",
+    "node_kinds": pd.Series({0: "the others have none"}),
+    "parallel_links": False,
 }
 #: These say how to run or to go on, and must not change a fit. They have their own
 #: tests.

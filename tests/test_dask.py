@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn_sips import LinkPredictor
 from sklearn_sips.kernels import LocalizedKernelClassifier
 from sklearn_sips.model_selection import EdgeKFold
-from sklearn_sips.serving import _batches
+from sklearn_sips.serving import _batches, _job
 
 distributed = pytest.importorskip("distributed")
 
@@ -121,7 +121,7 @@ def test_suggestions_survive_a_killed_worker_and_the_model_is_sent_once(
     client, monkeypatch
 ):
     model, dumps = quick().fit(blocks(300)), []
-    monkeypatch.setattr(_batches, "_ROWS_PER_TASK", 100)
+    monkeypatch.setattr(_job, "_ROWS_PER_TASK", 100)
     local, dump = model.recommend(k=3), type(model)._dump
     monkeypatch.setattr(type(model), "_dump", lambda m: dumps.append(1) or dump(m))
 

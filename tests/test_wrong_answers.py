@@ -133,22 +133,18 @@ def test_a_link_of_sample_weight_zero_attracts_nothing(model):
 
     def attraction(*data):
         h = clone(model).fit(*data).similarity
-        return (
-            h(junk[junk[:, 0] > 0] * [0, 1] + [6, 0]).mean()
-            - h([(6, 50), (6, 51)]).mean()
-            + h(junk).mean()
-        )
+        return h(junk).mean() - h([(6, 50), (6, 51)]).mean()
 
     absent, zeroed, present = (
         attraction(EDGES),
         attraction(rows, None, weight),
         attraction(rows),
     )
-    assert abs(zeroed - absent) < 0.4 * abs(present - absent)
+    assert abs(zeroed - absent) < 0.1 * abs(present - absent)
 
 
 @pytest.mark.parametrize("model", MODELS[::3], ids=type)
-def test_candidates_follow_handle_unknown_and_are_no_dict(model):
+def test_candidates_follow_handle_unknown_and_a_dict_is_by_node(model):
     model = clone(model).fit(TRAIN)
     expected = model.recommend([0], candidates=[40, 41])
     assert model.recommend([0], candidates=[40, 41, 500]).equals(expected)
@@ -161,8 +157,7 @@ def test_candidates_follow_handle_unknown_and_are_no_dict(model):
         )
     with pytest.raises(ValueError, match="500"):
         model.set_params(handle_unknown="error").recommend([0], candidates=[40, 500])
-    with pytest.raises(TypeError, match="not a dict"):
-        model.recommend([0], candidates={0: [40]})
+    assert model.recommend([0], candidates={0: [40, 41]}).equals(expected)
 
 
 @pytest.mark.parametrize("encoder", ["table", "spectral"])

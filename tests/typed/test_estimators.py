@@ -90,7 +90,8 @@ def test_every_embedding_tells_relations_and_directions_apart(cls):
     assert model.relations_.tolist() == ["far", "next"]
     assert model.embedding_ is model.target_embedding_
     assert mean_reciprocal_rank(model, edges) > 0.9
-    assert_allclose(model.transform(edges).sum(1), model.similarity(edges), atol=1e-4)
+    # C-SIPS's constant is no term.
+    assert np.ptp(model.transform(edges).sum(1) - model.similarity(edges)) < 1e-4
 
 
 def test_the_score_is_the_similarity_after_blocks_and_a_translation():

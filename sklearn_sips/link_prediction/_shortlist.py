@@ -34,10 +34,12 @@ def shortlist(features: PairFeatures, request: Request, size: int) -> Scored:
         *_by_features(features, request, excluded, depth),
     ]
     if spec.exact:
-        node, candidate, rank = fuse(lists[:1], skipped, width, size)
-        lists[0] = _as_lists(n_nodes, node, candidate, -rank)
-    # Few transitions are ever seen, so the next target is often beyond the walks.
-    in_order = features.order is not None and features.embedding is not None
+        *pairs, rank = fuse(lists[:1], skipped, width, size)
+        lists[0] = _as_lists(n_nodes, pairs[0], pairs[1], -rank)
+    # Few transitions are ever seen, so the next target is often beyond the walks. An
+    # embedding of them finds more, and weighs as much as all other lists.
+    embedding = features.embedding
+    in_order = embedding is not None and embedding.settings.decay is not None
     if in_order:
         short, depth = np.arange(n_nodes), size
     elif spec.local_shortlist:
@@ -48,13 +50,12 @@ def shortlist(features: PairFeatures, request: Request, size: int) -> Scored:
         depth = size
     else:
         short = np.arange(n_nodes)
-    if features.embedding is None:
+    if embedding is None:
         lists.append(_by_degree(features, request, skipped, short, depth))
     else:
         some = replace(request, nodes=request.nodes[short])
-        node, candidate, h = features.embedding.top(some, depth)
-        found_by_embedding = _as_lists(n_nodes, short[node], candidate, h)
-        lists += [found_by_embedding] * (len(lists) if in_order else 1)
+        at, *top = embedding.top(some, depth)
+        lists += [_as_lists(n_nodes, short[at], *top)] * (len(lists) if in_order else 1)
     return fuse(lists, skipped, width, size * (len(lists) if spec.exact else 1))
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import cg
 
 from ..graph import Rows, Sequences, scaled
 from ._compiling import kernels
@@ -28,18 +29,36 @@ class Transitions:
         return largest_products(left, rows, whole.ones, right, whole.own_positions, k)
 
     @cached_property
-    def _one_step(self) -> dict[str, RowTable]:
-        whole, spec, events = self.whole, self.spec, self.whole.graph.sequences
-        forward = events.transitions(
+    def _counts(self) -> sparse.csr_array:
+        whole, spec = self.whole, self.spec
+        return whole.graph.sequences.transitions(
             whole.size - whole.shift, spec.transition_decay, spec.transition_window
         )
-        counts = np.bincount(events.partner, minlength=forward.shape[0])
-        roots = (counts + 1.0) ** -0.5
-        forward = scaled(forward, roots, roots)
+
+    @cached_property
+    def hodge_rank(self) -> Array:
+        """How late each target comes in the sequences; the last is unknown.
+
+        It is the s that minimizes Σ count(a, b) (s[b] - s[a] - 1)² + Σ s² (Jiang, Lim,
+        Yao and Ye, 2011). Without a clock, it is what tells new targets from old ones.
+        """
+        counts = self._counts
+        into, out = counts.sum(axis=0), counts.sum(axis=1)
+        laplacian = sparse.diags_array(into + out + 1) - counts - counts.T
+        jacobi = sparse.diags_array(1 / laplacian.diagonal())
+        # Rounded, so that targets which are alike by symmetry stay so.
+        return cg(laplacian, into - out, rtol=1e-8, maxiter=200, M=jacobi)[0].round(5)
+
+    @cached_property
+    def _one_step(self) -> dict[str, RowTable]:
+        whole, n = self.whole, self._counts.shape[0]
+        roots = (np.bincount(whole.graph.sequences.partner, minlength=n) + 1.0) ** -0.5
+        forward = scaled(self._counts, roots, roots)
         both = forward + forward.T
         return {
             name: self._largest(whole.itself, whole.own, self._numbered(matrix.tocsr()))
             for name, matrix in {
+                "count": self._counts,
                 "forward": forward,
                 "backward": forward.T,
                 "nearby": both,
@@ -88,5 +107,5 @@ class Transitions:
         tables, rows = self.tables(queries.columns), np.arange(len(k))
         return [
             largest_products(queries, rows, self.whole.ones, tables[name], position, k)
-            for name in ("forward", "nearby", "two_step")
+            for name in ("count", "nearby", "two_step")
         ]

@@ -14,7 +14,7 @@ from ...serving import NO_NEW_DATA, NewData
 
 
 class Order:
-    """Column ``name_i`` weighs a source's latest events by the feature set's decay i."""
+    """Column ``name_i`` weighs a source's latest events by decay number i."""
 
     def __init__(self, whole: WholeGraph, embedding: FittedEmbedding | None) -> None:
         self.whole, self.graph, self.spec = whole, whole.graph, whole.spec
@@ -40,16 +40,19 @@ class Order:
         j = np.tile(self.whole.numbers(target, 1), len(decays))
         found = self.transitions.scores(queries, i, j)
         found = {f"transition_{name}": values for name, values in found.items()}
+        own = queries.take(np.arange(n * len(decays)), self.whole.size)
+        own, rank = own[:, self.whole.shift :], self.transitions.hodge_rank
+        j = np.tile(target % len(rank), len(decays))
+        found["hodge_rank_gain"] = rank[j] - (own @ rank)[i]
         if self.embedding is not None:
-            own = queries.take(np.arange(n * len(decays)), self.whole.size)
-            mean = own[:, self.whole.shift :] @ self._directions
-            j = np.tile(target % len(self._directions), len(decays))
+            mean = own @ self._directions
             found["latest_cosine"] = dense_products(mean, i, self._directions, j)
         columns = {
             f"{name}_{d}": row
             for name, values in found.items()
             for d, row in enumerate(values.reshape(len(decays), -1))
         }
+        columns["hodge_rank_target"] = rank[target]
         for d, sums in enumerate(self._popularity):
             columns[f"latest_popularity_{d}"] = sums[target]
             columns[f"latest_share_{d}"] = (sums / (self._popularity[-1] + 2))[target]

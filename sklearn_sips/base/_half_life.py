@@ -15,7 +15,7 @@ from ..serving import LinkModel, Request, best_rows
 # The half-lives that "auto" tries after no decay, as shares of the log's length.
 _CANDIDATES = 1 / 4, 1 / 16, 1 / 64, 1 / 256
 # The decays along a node's own events that it tries: the second if the first is ahead.
-_DECAYS = 0.7, 0.9
+_DECAYS = 0.55, 0.85
 _LATEST, _N_QUERIES, _K = 0.15, 2000, 20
 # Decay must be ahead of none by this many standard errors, as several are tried.
 _MARGIN = 2.0

@@ -15,9 +15,9 @@ from ._similarity import Vectors
 
 # A transition over d positions counts _DECAY^(d - 1), up to d = _WINDOW, and this much
 # of that in reverse.
-_DECAY, _WINDOW, _REVERSE = 0.7, 8, 0.3
+_DECAY, _WINDOW, _REVERSE = 0.7, 8, 0.1
 # Without τ, the leading vectors would each describe a few rare targets.
-_TAU = 15.0
+_TAU = 30.0
 #: The events of a source that its vector reads.
 N_LATEST = 50
 

@@ -58,6 +58,7 @@ def check_ids(values: Any, name: str) -> IdColumn:
             f"{name} must be a flat list of ids; got shape {values.shape}."
         )
     if isinstance(values.dtype, np.dtype) and values.dtype.kind == "i" and len(values):
+        values = np.asarray(values)  # A Series' own methods would slow a small request.
         low, high = int(values.min()), int(values.max())
         if high - low < len(values) / 2:
             return _by_counting(np.asarray(values, np.int64), low, high)

@@ -185,16 +185,17 @@ class _Student:
             encoder.start[:] = maps[role]
             encoder.scale.fill_((z[pool].square().sum(1).mean() + 1e-12) ** -0.5)
             encoder.layers.generator = generator
-            encoder.offsets.requires_grad_(settings.node_offsets)
-            if settings.node_offsets:  # A column of zeros would have no gradient.
+            # An offset would hold a source where its latest events put it in training.
+            has_offsets = settings.node_offsets and (role or settings.decay is None)
+            encoder.offsets.requires_grad_(bool(has_offsets))
+            if has_offsets:  # A column of zeros would have no gradient.
                 is_empty = batches.tensor(
                     np.outer(graph.linked[role], np.r_[~maps[role].any(0), 0])
                 )
                 noise = batches.tensor(rng.normal(0, 0.01, is_empty.shape))
                 encoder.offsets.data = is_empty * noise
             has_network = (
-                bool(features or settings.hidden_layer_sizes[0])
-                or not settings.node_offsets
+                bool(features or settings.hidden_layer_sizes[0]) or not has_offsets
             )
             inputs.append(
                 StudentInputs(

@@ -1,6 +1,6 @@
 """How fast links fade: as given, or chosen on the latest of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,11 +14,12 @@ from ..serving import LinkModel, Request, best_rows
 
 # The half-lives that "auto" tries after no decay, as shares of the log's length.
 _CANDIDATES = 1 / 4, 1 / 16, 1 / 64, 1 / 256
-# The decays along a node's own events that it tries: the second if the first is ahead.
+# The decays along a node's own events that it tries: the second unless the first loses.
 _DECAYS = 0.55, 0.85
 _LATEST, _N_QUERIES, _K = 0.15, 2000, 20
-# Decay must be ahead of none by this many standard errors, as several are tried.
-_MARGIN = 2.0
+# Decay must be ahead of none by this many standard errors: more if all queries are from
+# one period, which the next may not be like, than if each is a source's own last event.
+_MARGIN, _MARGIN_IN_ORDER = 2.0, 1.0
 # With fewer sources that come back, the latest period tells too little.
 _MIN_QUERIES = 30
 
@@ -53,44 +54,39 @@ def choose_recency(
     events, half_life = graph.events, check_half_life(given, graph)
     if events is None or not is_auto(given):
         return replace(graph, half_life=half_life) if events else graph, None
-    task, half_lives, decay = None, [], None
+    task, half_lives, decay, margin = None, [], None, _MARGIN
     if events.has_clock:
         task = _Task.of(HoldOut.of_period(graph, events.cut(1 - _LATEST), len(events)))
         half_lives = [share * events.time.span for share in _CANDIDATES]
     if fit_in_order and (task is None or len(task.queries) < _MIN_QUERIES):
         held = latest_events(graph, _N_QUERIES, 1, np.random.default_rng(0))
         task, half_lives = _Task.of(held[0]) if held else None, []
+        margin = _MARGIN_IN_ORDER
     if task is not None and len(task.queries) and (half_lives or fit_in_order):
         plain = best = task.ndcg(fit(past := task.past))
-        if found := _search(
-            half_lives,
-            lambda h: task.ndcg(fit(replace(past, half_life=h))),
-            plain,
-            best,
-        ):
+        tried = ((h, task.ndcg(fit(replace(past, half_life=h)))) for h in half_lives)
+        if found := _search(tried, plain, best, margin):
             half_life, best = found
-        if fit_in_order and (
-            found := _search(
-                _DECAYS, lambda d: task.ndcg(fit_in_order(past, d)), plain, best
-            )
-        ):
-            half_life, decay = None, found[0]
+        if fit_in_order is not None:
+            tried = ((d, task.ndcg(fit_in_order(past, d))) for d in _DECAYS)
+            if found := _search(tried, plain, best, margin):
+                half_life, decay = None, found[0]
     return replace(graph, half_life=half_life), decay
 
 
 def _search(
-    options: Sequence[float],
-    ndcg: Callable[[float], NDArray[Any]],
+    tried: Iterable[tuple[float, NDArray[Any]]],
     plain: NDArray[Any],
     best: NDArray[Any],
+    margin: float,
 ) -> tuple[float, NDArray[Any]] | None:
-    """The option that beats the `best` NDCGs so far, and clearly the `plain` ones."""
+    """The option whose NDCGs beat the `best` so far, and clearly the `plain` ones."""
     chosen = None
-    for option in options:
-        if (found := ndcg(option)).mean() < 0.95 * best.mean():
+    for option, found in tried:
+        if found.mean() < 0.95 * best.mean():
             break
         gain = found - plain
-        is_clear = gain.mean() > _MARGIN * gain.std() / len(gain) ** 0.5
+        is_clear = gain.mean() > margin * gain.std() / len(gain) ** 0.5
         if is_clear and found.mean() > 1.01 * best.mean():
             chosen = option, (best := found)
     return chosen

@@ -131,7 +131,9 @@ def _trial(
         settings = Settings.spectral(128)
     else:
         settings = resolve_settings(given, encoder, prepared)
-    return _fit(quiet, hooks, prepared, replace(settings, decay=decay), None, None)
+    settings = replace(settings, decay=decay)
+    # Only its ranks are read, and the probabilities would take a third of the time.
+    return _fit(quiet, hooks, prepared, settings, None, None, lambda *_: (None, None))
 
 
 def _fit(
@@ -141,6 +143,7 @@ def _fit(
     settings: Settings,
     previous: FittedEmbedding | None,
     added: EdgeList | None,
+    calibrate: Any = fit_calibrators,
 ) -> FittedEmbedding:
     options = TrainingOptions(
         given.validation_fraction,
@@ -149,7 +152,7 @@ def _fit(
         bool(given.verbose),
         resolve_device(given.device),
         given.n_threads,
-        fit_calibrators,
+        calibrate,
     )
     graph, rng, start = prepared.graph, as_generator(given.random_state), None
     history: list[dict[str, Any]] = []

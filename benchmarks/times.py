@@ -19,7 +19,9 @@ _SEQUENCES = "beauty", "lastfm"
 _LOGS = "uci", "enron", "email_eu", "bitcoin_otc", "bitcoin_alpha", "dblp_can"
 _MODELS = "LinkPredictor", "SIPS, auto, K=128", "SIPS, auto, K=32"
 _SPECTRAL = "IPDS, spectral, K=128"
-_BATCH = 200
+# DyGLib averages over batches, but its models see all events before a pair's own time.
+# A request for each event would be slow, so here the history moves in steps.
+_BATCH, _STEP = 200, 5
 
 
 def _with_changes(*labels: str) -> list[str]:
@@ -189,18 +191,30 @@ def _stream(data: Path, seed: int, name: str) -> Row:
     others = train.assign(target=rng.choice(train["target"].unique(), len(train)))
     is_link = np.arange(2 * len(train)) < len(train)
     model.set_params(random_state=seed).fit(pd.concat([train, others]), is_link)
-    targets, scores = pd.concat([train, later])["target"].unique(), []
+    targets, n_fitted = pd.concat([train, later])["target"].unique(), 0
+    times, scores = later["time"].to_numpy(), []
     for start in range(len(valid), len(later), _BATCH):
+        if (n_earlier := times.searchsorted(times[start])) > n_fitted:
+            model.partial_fit(later.iloc[n_fitted:n_earlier])  # The classifier stays.
+            n_fitted = n_earlier
         batch = later.iloc[start : start + _BATCH]
-        pairs = pd.concat([batch, batch.assign(target=rng.choice(targets, len(batch)))])
-        h = model.similarity(pairs, links=later.iloc[:start])
-        scores.append(average_precision_score(np.arange(len(h)) < len(batch), h))
-    return {"graph": name, "average precision": np.mean(scores)}
+        others = batch.assign(target=rng.choice(targets, len(batch)))
+        h = {step: np.empty((2, len(batch))) for step in (_BATCH, _STEP)}
+        for step, found in h.items():
+            for first in range(0, len(batch), step):
+                at = slice(first, first + step)
+                links = later.iloc[n_fitted : times.searchsorted(times[start + first])]
+                pairs = pd.concat([batch.iloc[at], others.iloc[at]])
+                found[:, at] = model.similarity(pairs, links=links).reshape(2, -1)
+        is_link = np.repeat([True, False], len(batch))
+        scores.append([average_precision_score(is_link, v.ravel()) for v in h.values()])
+    names = f"updated every {_BATCH} events", f"every {_STEP}"
+    return {"graph": name} | dict(zip(names, np.mean(scores, axis=0), strict=True))
 
 
 def dyglib(run: Run) -> None:
     show(
-        "Batches of 200 events, each beside a random target",
+        "Average precision in batches of 200 events, each beside a random target",
         run.rows(_stream, 3, ["uci", "enron"]),
         "graph",
     )

@@ -92,7 +92,8 @@ class Suggestions(QueryChecks):
         links : array-like of shape (n_links, 2) or (n_links, 3), default=None
             Links that arrived after fitting, of new or old nodes. They are used and
             count as known, and the model does not change. A DataFrame may have a
-            ``time`` column; without one, they happened with the model's last event.
+            ``time`` column; without one, they happened with the model's last event, in
+            the order of their rows. They are their sources' :ref:`latest <next_item>`.
         include_known : bool, default=False
             Whether nodes that are linked already may be suggested too.
         probability : bool, default=False

@@ -34,7 +34,8 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
     the classifier on all the examples, and refits the inputs on the whole graph. So the
     classifier never learns from a link that its inputs had seen, and its scores are for
     pairs that are not training links. With a ``time`` column, the latest events are
-    hidden instead, and the scores also tell who links again; see :ref:`times`.
+    hidden instead, the order of each source's own events is read, and the scores also
+    tell who links again; see :ref:`times`.
 
     Read more in the :ref:`User Guide <link_predictor>`.
 

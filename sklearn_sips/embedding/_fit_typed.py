@@ -1,7 +1,7 @@
 """Fitting an embedding of typed links. Importing this module imports torch."""
 
 from dataclasses import replace
-from math import ceil, sqrt
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -155,7 +155,7 @@ def _hold_out(
 def _settings(
     given: EmbeddingParameters, prepared: PreparedGraph, goes_on: bool
 ) -> Settings:
-    """The "auto" values were chosen on validation links; the manual lists them."""
+    """The "auto" values were chosen on validation links."""
     for name, value in (("encoder", given.encoder), ("loss", given.loss)):
         if value in ("spectral", "graph_network", "logistic", "poisson"):
             raise ValueError(
@@ -169,16 +169,20 @@ def _settings(
         if given.encoder in ("table", "network")
         else ("table", "network")[has_features]
     )
-    n_links, n_nodes = len(graph.typed.triples), max(graph.shape)
+    n_links = len(graph.typed.triples)
+    # A sparser graph needs a stronger penalty, and longer steps as it has fewer.
+    n_nodes = max(graph.shape)
+    alpha = float(np.clip(0.001 * n_nodes / n_links**0.5, 0.005, 0.15))
+    rate = float(np.clip(0.2 * (n_nodes / n_links) ** 0.5, 0.04, 0.15))
     batch_size = resolved(given.batch_size, int(np.clip(n_links // 32, 128, 1024)))
     n_epochs = int(np.clip(600 * batch_size / n_links, 10, 60))
     share = 0.25 if goes_on else 1
     return replace(
         resolve_settings(given, encoder, prepared),
         loss="softmax",
-        alpha=resolved(given.alpha, 0.08 * sqrt(n_nodes / n_links)),
+        alpha=resolved(given.alpha, alpha),
         learning_rate=resolved(
-            given.learning_rate_init, 0.03 * share * (0.1 if has_features else 1)
+            given.learning_rate_init, rate * share * (0.1 if has_features else 1)
         ),
         batch_size=batch_size,
         max_iter=resolved(given.max_iter, ceil(share * n_epochs)),

@@ -62,12 +62,15 @@ class LazyAdam(torch.optim.Optimizer):
     def _update(self, parameter: Tensor, grad: Tensor, group: dict[str, Any]) -> None:
         state = self.state[parameter]
         if not state:
-            state["mean"] = torch.zeros_like(parameter)
             state["square"] = torch.zeros_like(parameter)
             state["steps"] = parameter.new_zeros(
                 (len(parameter), 1) if grad.is_sparse else ()
             )
-        whole = parameter, state["mean"], state["square"], state["steps"]
+        whole: tuple[Tensor, ...] = parameter, state["square"], state["steps"]
+        if group["betas"][0]:
+            if "mean" not in state:
+                state["mean"] = torch.zeros_like(parameter)
+            whole += (state["mean"],)
         if not grad.is_sparse:
             _adam(whole, grad, group)
             return
@@ -80,10 +83,10 @@ class LazyAdam(torch.optim.Optimizer):
 
 
 def _adam(state: tuple[Tensor, ...], grad: Tensor, group: dict[str, Any]) -> None:
-    parameter, mean, square, steps = state
+    parameter, square, steps = state[:3]
     beta1, beta2 = group["betas"]
     steps += 1
-    mean.lerp_(grad, 1 - beta1)
+    mean = state[3].lerp_(grad, 1 - beta1) if beta1 else grad
     square.mul_(beta2).addcmul_(grad, grad, value=1 - beta2)
     correction = (1 - beta1**steps) / (1 - beta2**steps).sqrt()
     denominator = square.sqrt().add_(group["eps"]).mul_(correction)

@@ -96,6 +96,7 @@ def make_net(
         module,
         getattr(module, "criterion", _LOSSES[settings.loss]),
         optimizer=LazyAdam,
+        optimizer__betas=getattr(module, "betas", (0.9, 0.99)),
         optimizer__param_groups=[
             (name, {"relative_rate": rate}) for name, rate in (rates or {}).items()
         ],

@@ -18,6 +18,8 @@ from ._node_encoders import Features
 
 # The share of the negatives that are drawn by their degree, and not uniformly.
 _BY_DEGREE = 0.5
+# The standard deviations at the start, and the relations' relative learning rate.
+_NODE_STD, _RELATION_STD, _RELATION_RATE = 0.03, 0.5, 0.3
 
 
 @dataclass(frozen=True)
@@ -138,6 +140,8 @@ class TypedModule(EmbeddingModule):
     """h(T_r(y_i), y_j). Row 2r of `relations` is T_r, and row 2r + 1 its reverse."""
 
     criterion = QuerySoftmax
+    #: No momentum: a node with few links takes few steps, and cannot wait for it.
+    betas = 0.0, 0.99
 
     def __init__(
         self, nodes: EmbeddingModule, n_relations: int, k: int, seed: int
@@ -147,11 +151,19 @@ class TypedModule(EmbeddingModule):
         )
         generator = torch.Generator().manual_seed(seed)
         self.relations = LookupEncoder(
-            2 * n_relations, 3 * k, std=STD, generator=generator
+            2 * n_relations, 3 * k, std=_RELATION_STD, generator=generator
         ).float()
         with torch.no_grad():
             self.relations.table[:, 2 * k :] = 0
-            self.relations.table[:, :k] += DIAG
+            for encoder in self.encoders:
+                if isinstance(network := encoder.network, LookupEncoder):
+                    network.table.normal_(0, _NODE_STD, generator=generator)
+
+    def relative_rates(
+        self, has_features: bool, shared: float = 1.0
+    ) -> dict[str, float]:
+        rates = super().relative_rates(has_features, shared)
+        return rates | {"relations.table": _RELATION_RATE * rates["relations.table"]}
 
     def forward(self, batch: TypedBatch, features: Features) -> Output:  # type: ignore[override]
         similarity, scores, penalties = self.similarity, [], []
@@ -188,14 +200,6 @@ class TypedModule(EmbeddingModule):
             scores.append(
                 torch.stack([similarity(query, ends[1 - role]).float(), pooled])
             )
-            penalties.append(PW * penalty + QW * similarity.penalty(output))
+            penalties.append(penalty / 2 + similarity.penalty(output))
         log_size = float(batch.correction[-1].neg().logsumexp(0))
         return Output((*torch.cat(scores, 1), log_size), torch.cat(penalties), 0.0, 0.0)
-
-
-import os
-
-STD, DIAG, PW, QW = (
-    float(os.environ.get(k, v))
-    for k, v in {"STD": 0.5, "DIAG": 0, "PW": 0.5, "QW": 1}.items()
-)

@@ -136,7 +136,10 @@ def test_several_relations_share_a_list_and_suit_their_nodes(models):
     assert top.groupby("source").size().eq(3).all()
     assert top.groupby("source")["score"].is_monotonic_decreasing.all()
     assert (top.query("rank == 1")["relation"] == "treats").mean() > 0.8
-    assert len(triples(model.top_links(20)) & triples(TEST)) >= 15
+    assert len(triples(model.top_links(20, relation="treats")) & triples(TEST)) >= 18
+    each = pd.concat(model.top_links(20, relation=name) for name in model.relations_)
+    assert set(model.top_links(20)["relation"]) > {"treats"}
+    assert triples(model.top_links(20)) <= triples(each)
     assert set(model.top_links(5, relation=["binds"])["relation"]) == {"binds"}
 
 
@@ -370,7 +373,7 @@ def test_importances_and_pair_features_have_the_same_columns(models):
     model = models["predictor"]
     table = model.pair_features(TEST)
     assert table.index.equals(TEST.index)
-    assert (table["best_confidence"] > 0.5).all()
+    assert_allclose(table["best_confidence"], model.explain(TEST, k=1)["weight"])
     assert model.feature_importances_.index.tolist() == table.columns.tolist()
     assert model.classifier_.decision_function(table).shape == (20,)
 

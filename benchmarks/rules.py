@@ -118,9 +118,9 @@ def _coverage(table: pd.DataFrame) -> Row:
 
 
 def intervals(run: Run) -> None:
-    cases = "undirected", "directed", "bipartite", "undirected, three folds"
-    rows = run.rows(_intervals, 400, run.labels(*cases))
-    rows += run.rows(_intervals, 200, run.labels("bipartite, IPDS"))
+    rows = run.rows(_intervals, 400, run.labels("undirected", "directed", "bipartite"))
+    slower = run.labels("undirected, three folds", "bipartite, IPDS")
+    rows += run.rows(_intervals, 150, slower)
     found = [
         {"case": case, **_coverage(table)}
         for case, table in pd.DataFrame(rows).groupby("case", sort=False)

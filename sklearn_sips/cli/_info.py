@@ -32,7 +32,8 @@ def _facts(model: Any) -> Iterator[tuple[str, object]]:
         counts = pd.Series(kinds).value_counts()
         yield from (("kind", f"{kind}: {n:,} nodes") for kind, n in counts.items())
     if is_timed(model):
-        yield "times", f"half-life {model.half_life_}"
+        half_life = model.half_life_
+        yield "times", "used" if half_life is None else f"half-life {half_life}"
     for name in ("node_features", "target_features"):
         if (table := getattr(model, name, None)) is not None:
             columns = getattr(table, "columns", ["a matrix"])

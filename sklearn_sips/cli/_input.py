@@ -43,7 +43,8 @@ def naming(path: Path) -> Iterator[None]:
 
 
 def layout_of(path: Path) -> str | None:
-    return "jsonl" if {".jsonl", ".ndjson"} & set(path.suffixes[-2:]) else None
+    suffixes = {suffix.lower() for suffix in path.suffixes[-2:]}
+    return "jsonl" if {".jsonl", ".ndjson"} & suffixes else None
 
 
 def read_links(path: Path, **reading: Any) -> pd.DataFrame:
@@ -139,6 +140,10 @@ def cast_ids(ids: Any, known: Any) -> pd.Series:
         text = text.where(is_known, text.str.strip())
         return text.where(is_known, text.str.normalize("NFC").map(spelled).fillna(text))
     text = text.str.strip()
+    # One empty cell makes pandas write 7 as 7.0. Longer floats may have been rounded.
+    is_float = text.str.fullmatch(r"-?[0-9]{1,15}\.0+")
+    if is_float.any():
+        text = text.mask(is_float & ~text.isin(known), text.str.partition(".")[0])
     is_number = text.str.fullmatch(r"0|-?[1-9][0-9]*")
     values = [int(i) if ok else i for i, ok in zip(text, is_number, strict=True)]
     cast = pd.Series(values, text.index)

@@ -15,7 +15,7 @@ from ..model_selection import EdgeShuffleSplit, EdgeTimeSplit, LeaveLinksOut
 from ._features import read_features
 from ._input import ENDS, read_examples, split_labels, summarize
 from ._rules import RuleReader, check_relations
-from ._tables import Sides, read_kinds
+from ._tables import Sides, named_sides, read_kinds
 from ._terminal import tell
 
 _MIN_PAIRS = 20
@@ -66,7 +66,8 @@ class Job:
         left, right = (pd.Index(self.edges[end].unique()) for end in ENDS)
         if self.graph_type != "bipartite":
             left = right = left.append(right).unique()
-        return left, right
+        header = self.edges.attrs.get(HEADER, {})
+        return named_sides((left, right), (header.get(end, end) for end in ENDS))
 
     @cached_property
     def learning_parameters(self) -> dict[str, Any]:
@@ -82,9 +83,7 @@ class Job:
 
     def scorer(self, metrics: Any) -> Any:
         """One that ranks by the rules of ``--candidates`` and ``--exclude``."""
-        names = self.edges.attrs.get(HEADER, {})
-        header = tuple(names.get(end, end) for end in ENDS)
-        rules = RuleReader(self.sides, 0, header, self.relations)
+        rules = RuleReader(self.sides, 0, self.relations)
         return link_scorer(metrics, **rules.arguments(self.options))
 
     @property

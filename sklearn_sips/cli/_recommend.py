@@ -2,10 +2,12 @@
 
 from argparse import Namespace
 
+from ..graph import show_ids
 from ._names import Names
 from ._output import write_table
 from ._stored import Stored, with_unknown
 from ._tables import read_values
+from ._terminal import tell
 
 
 def run(options: Namespace) -> None:
@@ -14,11 +16,14 @@ def run(options: Namespace) -> None:
     stored = Stored.open(options)
     (nodes, unknown), names = stored.nodes(), Names.read(stored)
     offered = stored.sides[1 - stored.role]
+    groups = options.groups and read_values(options, "groups", offered)
+    if groups is not None and len(free := offered[~offered.isin(groups.index)]):
+        tell(f"{options.groups} has no group, and so no limit, for {show_ids(free)}.")
     table = stored.model.recommend(
         nodes,
         options.k,
         role=options.role,
-        groups=options.groups and read_values(options, "groups", offered),
+        groups=groups,
         max_per_group=options.max_per_group,
         **stored.arguments(),
     )

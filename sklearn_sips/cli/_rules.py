@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from ..graph import name_words, show_ids
+from ..graph import show_ids
 from ._input import ENDS, cast_ids
-from ._tables import Sides, read_about
+from ._tables import Sides, column_named, holds_ids, read_about
 from ._terminal import tell
 
 
@@ -17,13 +17,12 @@ from ._terminal import tell
 class RuleReader:
     """Reads the rules for nodes in `role`, in a graph with these ids and `relations`.
 
-    The columns of pairs are those named as in the fitted file's `header`, or as in the
-    command's output, or else the first two.
+    The columns of pairs are those named as in the fitted file, or as in the command's
+    output, or else the first two.
     """
 
     sides: Sides
     role: int = 0
-    header: tuple[str, ...] = ()
     relations: Any = None
 
     def arguments(self, options: Namespace) -> dict[str, Any]:
@@ -48,27 +47,57 @@ class RuleReader:
             return []
         offered = self.sides[1 - self.role]
         table = read_about(path, *self.sides, alone=offered)
+        if len(at := self._columns(path, table)) == 2:
+            return self._pairs(path, table, at)
         if table.shape[1] > 1:
-            return self._pairs(path, table)
-        ids = cast_ids(table.iloc[:, 0], offered)
+            tell(f"Only the column {table.columns[at[0]]!r} of {path} is used.")
+        ids = cast_ids(table.iloc[:, at[0]], offered)
         return ids[_is_known(path, ids, offered)].tolist()
 
-    def _pairs(self, path: Path, table: pd.DataFrame) -> pd.DataFrame:
-        words = [name_words(str(column)) for column in table]
-        named = ([name_words(name) for name in names] for names in (self.header, ENDS))
-        ends = next((n for n in named if n and set(n) <= set(words)), None)
-        at = list(map(words.index, ends)) if ends else [0, 1]
-        left, right = (cast_ids(table.iloc[:, at[i]], self.sides[i]) for i in (0, 1))
-        if len(table) and not ends and not right.isin(self.sides[1]).any():
+    def _columns(self, path: Path, table: pd.DataFrame) -> list[Any]:
+        """The position of the column of ids, or those of the pairs' two."""
+        names = [side.name for side in self.sides]
+        for ends in (names, ENDS):
+            at = [column_named(table, name) for name in ends]
+            if None not in at and at[0] != at[1]:
+                return at
+        # A first column without a name holds the row numbers that pandas or R wrote.
+        first = int(table.shape[1] > 1 and not table.columns[0])
+        rest = [table.iloc[:, i] for i in range(first + 1, table.shape[1])]
+        is_named = [column_named(table, name) == first for name in names]
+        is_offered = is_named[1 - self.role] or (
+            any(is_named) and self.sides[0].equals(self.sides[1])
+        )
+        if not rest and is_named[self.role] and not is_offered:
             raise ValueError(
-                f"{path} has several columns, so it is read as pairs, but the second "
-                f"holds no id such as {show_ids(self.sides[1][:2])}. Give a list of "
-                "ids one column, or name the columns of pairs source and target."
+                f"{path} lists {names[self.role]!r}, but a rule is about the suggested "
+                f"{names[1 - self.role]!r}. To choose who gets a list, use --nodes."
             )
+        if table.shape[1] == 1:
+            return [0]
+        if is_offered and not any(holds_ids(c, self.sides[self.role]) for c in rest):
+            return [first]
+        problem = None
+        if first:
+            problem = "its first column has no name"
+        elif is_named == [False, True]:
+            problem = f"its first column is {table.columns[0]!r}"
+        elif len(table) and not holds_ids(rest[0], self.sides[1]):
+            problem = f"the second holds no id such as {show_ids(self.sides[1][:2])}"
+        if problem:
+            raise ValueError(
+                f"{path} has several columns, so it is read as pairs, but {problem}. "
+                "Give a list of ids one column, or name the columns of pairs source "
+                "and target."
+            )
+        return [0, 1]
+
+    def _pairs(self, path: Path, table: pd.DataFrame, at: list[int]) -> pd.DataFrame:
+        left, right = (cast_ids(table.iloc[:, at[i]], self.sides[i]) for i in (0, 1))
         pairs = pd.DataFrame({"source": left, "target": right})
-        if self.relations is not None and "relation" in words:
-            cells = table.iloc[:, words.index("relation")]
-            pairs["relation"] = cast_ids(cells, self.relations)
+        relation = column_named(table, "relation")
+        if self.relations is not None and relation is not None:
+            pairs["relation"] = cast_ids(table.iloc[:, relation], self.relations)
         known = [_is_known(path, pairs[ENDS[i]], self.sides[i]) for i in (0, 1)]
         return pairs[known[0] & known[1]].infer_objects()
 

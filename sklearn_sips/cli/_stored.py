@@ -19,7 +19,7 @@ from ._features import read_features
 from ._input import ENDS, read_for_model, reading_options
 from ._output import check_output, check_path
 from ._rules import RuleReader, check_relations
-from ._tables import Sides, read_nodes
+from ._tables import Sides, named_sides, read_nodes
 from ._terminal import shows_progress, tell
 
 UNKNOWN = "unknown id"
@@ -35,7 +35,9 @@ def open_model(path: Path) -> tuple[Any, Any]:
 
 
 def sides_of(model: Any) -> Sides:
-    return pd.Index(model.nodes_), pd.Index(model.target_nodes_)
+    graph = graph_of(model)
+    header = graph.header or graph.columns or ENDS
+    return named_sides((model.nodes_, model.target_nodes_), header)
 
 
 def describe_size(model: Any) -> str:
@@ -112,8 +114,8 @@ class Stored:
                 added[side * bipartite].append(pd.Index(ids))
             if name in self.new:
                 added[side].append(self.new[name].index)
-        left, right = (own[s].append(added[s * bipartite]).unique() for s in (0, 1))
-        return left, right
+        every = (own[s].append(added[s * bipartite]).unique() for s in (0, 1))
+        return named_sides(every, (ids.name for ids in own))
 
     @property
     def role(self) -> int:
@@ -134,11 +136,8 @@ class Stored:
 
     def arguments(self) -> dict[str, Any]:
         """Those that ``recommend`` and ``top_links`` share."""
-        graph = graph_of(self.model)
-        header, relations = graph.header or graph.columns, self.model.relations_
-        found = RuleReader(self.sides, self.role, header, relations).arguments(
-            self.options
-        )
+        rules = RuleReader(self.sides, self.role, self.model.relations_)
+        found = rules.arguments(self.options)
         is_calibrated = model_of(self.model).calibrator_for(self.role) is not None
         if not is_calibrated and not hasattr(self.model, "strategy"):
             tell("This model cannot give a probability; it had too few links.")

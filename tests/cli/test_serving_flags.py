@@ -87,6 +87,33 @@ def test_nothing_need_be_sold_out(model, shell, text):
     assert pairs(shell("top shop -k 3 --exclude sold.csv")) == pairs(model.top_links(3))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "item,title\n{0},tea\n{1},jam\n",
+        ",item\n0,{0}\n1,{1}\n",
+        "item\n{0}.0\n{1}.0\n",
+    ],
+)
+def test_a_list_of_ids_may_have_titles_row_numbers_or_points(model, shell, text):
+    sold_out = model.top_links(9)["target"].unique()[:2]
+    shell.write("sold.csv", text.format(*sold_out))
+    expected = model.top_links(9, exclude=sold_out)
+    assert pairs(shell("top shop -k 9 --exclude sold.csv")) == pairs(expected)
+
+
+def test_ids_are_found_in_the_column_that_has_their_fitted_name(model, shell):
+    ITEMS[:0:-1].reset_index(drop=True).iloc[:, ::-1].to_csv("catalogue.csv")
+    shell.write("readers.csv", "town,customer\nBern,3\nGraz,5\n")
+    table = shell(
+        "recommend shop -k 4 --nodes readers.csv --groups catalogue.csv "
+        "--group-column brand --max-per-group 1"
+    )
+    expected = model.recommend([3, 5], 4, groups=ITEMS["brand"][1:], max_per_group=1)
+    assert pairs(table) == pairs(expected)
+    assert "no group, and so no limit, for 0." in shell.told
+
+
 def test_names_and_reasons_stand_beside_the_ids_and_stay_text(model, shell):
     shell.write("people.csv", "0,=Ann()\n1,Bob\n")
     shell(
@@ -191,7 +218,10 @@ def test_progress_is_shown_only_on_a_terminal(model, shell, monkeypatch, is_term
         ("--names file", "id,name\n1,a\n1,b\n", "file has several names for 1"),
         ("--names file", "id,name\nA1,a\n", "no name for any id such as 0, 1"),
         ("--candidates file", "item\nA1\n", "none of the candidates"),
-        ("--exclude file", "item,title\n1,tea\n", "read as pairs"),
+        ("--exclude file", "sku,title\n1,tea\n", "read as pairs"),
+        ("--exclude file", "item,stock\n1,2\n", "first column is 'item'"),
+        ("--exclude file", "customer\n1\n", "use --nodes"),
+        ("--exclude file", ",sku\n0,2\n", "first column has no name"),
         ("--exclude missing.csv", "", "missing.csv"),
         ("--predict buy", "", "needs typed links"),
         ("--relation buy", "", "--predict"),

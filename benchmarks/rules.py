@@ -26,22 +26,27 @@ def _exclusions(data: Path, seed: int, name: str, label: str) -> Row:
     # As when nothing may be sent twice. This call also fills the model's caches.
     best = model.recommend(k=-(-_N_EXCLUDED // len(users)))[_ENDS]
 
-    def seconds(exclude: Any) -> float:
+    def seconds(nodes: Any, exclude: Any) -> float:
         start = process_time()
-        model.recommend(exclude=exclude)
+        model.recommend(nodes, exclude=exclude)
         return process_time() - start
 
-    plain = seconds(None)
-    ratios = {"random": seconds(random) / plain, "best": seconds(best) / plain}
-    return {"graph": name, "model": label, "seconds": plain, **ratios}
+    calls = (None, None), (None, random), (None, best), (users[:1], random)
+    times = np.min([[seconds(*call) for call in calls] for _ in range(2)], axis=0)
+    return {
+        "model": label,
+        "seconds": times[0],
+        "random": times[1] / times[0],
+        "best": times[2] / times[0],
+        "one user, seconds": times[3],
+    }
 
 
 def exclusions(run: Run) -> None:
     labels = "resource_allocation", "IPDS, spectral, K=128", "LinkPredictor, drop"
     rows = run.rows(_exclusions, 3, ["citeulike"], run.labels(*labels))
-    rows += run.rows(_exclusions, 1, ["gowalla"], run.labels(*labels))
     title = "Ten for each user: the time with a million excluded pairs, as a multiple"
-    show(title, rows, ["graph", "model"], 2)
+    show(title, rows, "model", 2)
 
 
 def _report(data: Path, seed: int, name: str) -> list[Row]:

@@ -28,7 +28,8 @@ print("index:", scores[0].round(3))
 print("model:", model.pairwise_similarity(["dog.n.01"], found)[0].round(3))
 
 # %%
-# An approximate index looks into only some of its 64 lists of keys.
+# An approximate index looks into only some of its 64 lists of keys. Its recall is the
+# share of the exact top 20 that it finds.
 approximate = faiss.index_factory(
     keys.shape[1], "IVF64,Flat", faiss.METRIC_INNER_PRODUCT
 )
@@ -40,6 +41,7 @@ for n_lists in (1, 2, 4, 8, 16, 32, 64):
     approximate.nprobe = n_lists
     rows = approximate.search(queries, 20)[1]
     recall[n_lists] = (truth[:, :, None] == rows[:, None]).any(axis=2).mean()
+    print(f"{n_lists} of 64 lists: recall {recall[n_lists]:.3f}")
 
 _, ax = plt.subplots(layout="constrained")
 ax.semilogx(list(recall), list(recall.values()), "o-", base=2)

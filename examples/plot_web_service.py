@@ -83,7 +83,7 @@ def ask(**request):
 
 
 first = ask(basket=["tea 1", "tea 2"])["items"]
-print(brands[first])
+print(brands[first].to_dict())
 
 # %%
 # The best item sells out, and the visitor hides the second. Others move up, with no

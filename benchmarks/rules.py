@@ -78,16 +78,17 @@ def report(run: Run) -> None:
     print(f"The largest difference is {gap:.1e}.")
 
 
-def _simulate(graph_type: str, seed: int) -> np.ndarray:
-    """A degree-corrected block model: 400 nodes a side, in 20 blocks."""
+def _simulate(graph_type: str, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """A degree-corrected block model's links, and each pair's probability."""
     rng, n = np.random.default_rng(seed), 400
     block = np.arange(n) // 20
     out, into = rng.lognormal(sigma=0.5, size=(2, n))
-    weight = np.outer(out, out if graph_type == "undirected" else into)
-    is_link = rng.random((n, n)) < weight * np.where(block[:, None] == block, 0.3, 0.01)
+    p = np.outer(out, out if graph_type == "undirected" else into)
+    p *= np.where(block[:, None] == block, 0.3, 0.01)
     if graph_type != "bipartite":
-        np.fill_diagonal(is_link, False)
-    return np.argwhere(np.triu(is_link) if graph_type == "undirected" else is_link)
+        np.fill_diagonal(p, 0)
+    p = np.triu(p) if graph_type == "undirected" else p
+    return np.argwhere(rng.random((n, n)) < p), p
 
 
 def _intervals(data: Path, seed: int, case: str) -> list[Row]:
@@ -96,14 +97,16 @@ def _intervals(data: Path, seed: int, case: str) -> list[Row]:
     if variant == "IPDS":
         model = IPDSEmbedding(16, encoder="spectral", graph_type=graph_type)
         model.set_params(random_state=seed)
-    table = compare(
-        {"model": model},
-        _simulate(graph_type, seed),
-        cv=3 if variant == "three folds" else None,
-        baselines=["popularity", "resource_allocation"],
-    )
-    table = table.reset_index().assign(case=case, best=table.index[0])
-    return table.to_dict("records")
+    cv: Any = 3 if variant == "three folds" else None
+    edges, p = _simulate(graph_type, 0 if variant == "one training graph" else seed)
+    if variant == "one training graph":
+        p[tuple(edges.T)] = 0
+        test = np.argwhere(np.random.default_rng([1, seed]).random(p.shape) < p / 8)
+        cv = [np.split(np.arange(len(edges) + len(test)), [len(edges)])]
+        edges = np.vstack([edges, test])
+    baselines = "popularity", "resource_allocation"
+    table = compare({"model": model}, edges, cv, baselines=baselines)
+    return table.reset_index().assign(case=case, best=table.index[0]).to_dict("records")
 
 
 def _coverage(table: pd.DataFrame) -> Row:
@@ -123,7 +126,8 @@ def _coverage(table: pd.DataFrame) -> Row:
 
 
 def intervals(run: Run) -> None:
-    rows = run.rows(_intervals, 400, run.labels("undirected", "directed", "bipartite"))
+    cases = "undirected", "directed", "bipartite", "bipartite, one training graph"
+    rows = run.rows(_intervals, 400, run.labels(*cases))
     slower = run.labels("undirected, three folds", "bipartite, IPDS")
     rows += run.rows(_intervals, 150, slower)
     found = [

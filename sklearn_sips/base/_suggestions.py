@@ -77,7 +77,7 @@ class Suggestions(QueryChecks):
             each node its own, and a node that has none gets no row.
         exclude : array-like, table of pairs or dict, default=None
             Ids, or pairs, that are never suggested. ``[ids, pairs]``, with the pairs in
-            a DataFrame, is both. See :ref:`rules`.
+            a DataFrame or a dict, is both. See :ref:`rules`.
         groups : Series or dict, default=None
             The group of each candidate, such as its brand. One that has none is not
             limited.

@@ -20,6 +20,7 @@ from ..graph import (
     adjacency_matrix,
     check_ids,
     check_pairs,
+    own_columns,
     positions_by_value,
     take_rows,
 )
@@ -98,6 +99,7 @@ class Rules:
             if not same_side:
                 typed = graph.typed if pairs.relation is not None else None
                 pairs = replace(graph, typed=typed).oriented(pairs)
+                _check_first_column(pairs, graph, name)
             both_ways = name == "exclude" and graph.symmetric
             table = PairTable.of(pairs, graph, end, both_ways)
             check_id_type(graph.nodes[role], table.nodes, name)
@@ -139,6 +141,17 @@ def check_id_type(own: NodeIndex, given: NodeIndex | None, name: str) -> None:
         raise ValueError(f"{name} has only unknown ids. {mismatch}")
 
 
+def _check_first_column(pairs: EdgeList, graph: Graph, name: str) -> None:
+    """With integer ids, columns such as (item, stock) would pass for pairs."""
+    fitted = graph.header or graph.columns
+    is_target = bool(fitted) and pairs.columns[:1] == fitted[1:]
+    if is_target and not graph.symmetric and pairs.columns != graph.columns:
+        raise ValueError(
+            f"{name} has the columns {list(pairs.columns)}, but pairs are "
+            f"{list(fitted)}. Put them in that order or, for ids, pass one column."
+        )
+
+
 def _kinds_at(kinds: Labels, graph: Graph, role: int) -> Rows:
     """The kinds that the links of `graph` have at the end `role`."""
     ends = graph.links.source, graph.links.target
@@ -147,8 +160,9 @@ def _kinds_at(kinds: Labels, graph: Graph, role: int) -> Rows:
 
 
 def _parts(exclude: Any) -> list[Any]:
-    """A list with a DataFrame in it holds several rules, and anything else is one."""
-    if isinstance(exclude, list | tuple) and pd.DataFrame in set(map(type, exclude)):
+    """A list with a DataFrame or a dict in it holds several rules; the rest is one."""
+    types = set(map(type, exclude)) if isinstance(exclude, list | tuple) else set()
+    if types & {pd.DataFrame, dict}:
         return list(exclude)
     return [] if exclude is None else [exclude]
 
@@ -185,6 +199,7 @@ def _pairs(given: Any, name: str, role: int) -> EdgeList | None:
         return EdgeList.of_pairs(none, none)
     if isinstance(given, pd.DataFrame):  # It may be a table of earlier suggestions.
         given = given.drop(columns=["score", "rank", "probability"], errors="ignore")
+        given = own_columns(given, typed=True)
     try:
         return check_pairs(list(given) if isinstance(given, set) else given)
     except ValueError as error:

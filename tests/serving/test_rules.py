@@ -131,8 +131,16 @@ def test_a_shortlist_with_nothing_allowed_gives_way_to_other_candidates(predicto
 
 def test_ids_and_pairs_are_excluded_together(embedding):
     top = embedding.recommend([0], 6)
-    rest = embedding.recommend([0], 2, exclude=[top["target"][:2], top[2:4]])
-    assert rest["target"].tolist() == top["target"][4:].tolist()
+    for pairs in (top[2:4], top[2:4].assign(via="x"), {0: top["target"][2:4]}):
+        rest = embedding.recommend([0], 2, exclude=[top["target"][:2], pairs])
+        assert rest["target"].tolist() == top["target"][4:].tolist()
+
+
+def test_a_table_that_starts_with_the_targets_is_not_taken_for_pairs():
+    orders = TRAIN.set_axis(["customer", "item"], axis="columns")
+    model = BaselinePredictor(graph_type="bipartite").fit(orders)
+    with pytest.raises(ValueError, match=r"pairs are \['customer', 'item'\]"):
+        model.recommend(exclude=pd.DataFrame({"item": [7], "stock": [0]}))
 
 
 def test_groups_are_limited_across_relations_and_new_targets():

@@ -1,5 +1,6 @@
 """Typed links, by the filtered protocol: both ends, against all nodes."""
 
+import os
 from pathlib import Path
 from time import process_time
 from typing import Any
@@ -149,7 +150,10 @@ def pykeen_ranks(run: Run) -> None:
 
 
 def race(run: Run) -> None:
-    """--only sees "graph: model". All are scored on the same 500 test links."""
+    """--only sees "graph: model". All are scored on the same 500 test links.
+
+    PEER_SECONDS is how long PyKEEN trains: by default, twenty minutes.
+    """
     peers = "ComplEx", "RotatE"
     labels = *peers, "SIPS, K=64", "LinkPredictor, drop"
     for case in run.labels(*(f"{g}: {m}" for g in GRAPHS[2:4] for m in labels)):
@@ -163,7 +167,7 @@ def race(run: Run) -> None:
                 **dict(zip(("train", "valid", "test"), numbers, strict=True)),
                 largest=np.vstack(numbers).max(axis=0)[:2],
                 model=label,
-                seconds=1200,
+                seconds=float(os.environ.get("PEER_SECONDS", 1200)),
                 sample=sample,
             )
         else:

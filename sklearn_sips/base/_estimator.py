@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import expit
 from sklearn.base import ClassifierMixin
-from sklearn.metrics import roc_auc_score
 from sklearn.utils.metadata_routing import UNUSED
 
 from .._sharing import SharedData
@@ -220,6 +219,8 @@ class LinkEstimator(Suggestions, Forgetting, ClassifierMixin, SharedData):
             scores = np.zeros(len(edges))
             scores[seen] = self._model.log_odds(edges[seen], new)
         weight = None if edges.sample_weight is None else relative(edges.sample_weight)
+        from sklearn.metrics import roc_auc_score
+
         return float(roc_auc_score(edges.is_link, scores, sample_weight=weight))
 
     @property

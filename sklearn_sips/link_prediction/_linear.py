@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
 from ..graph import Mask
 from ..neighborhood import asinh_sums
@@ -52,6 +51,8 @@ class LinearScore:
             is_repeat = (table[[_N_EVENTS]] > 0).to_numpy()
             inputs = np.hstack([inputs, inputs * is_repeat, is_repeat])
         spread = inputs.std(axis=0) + 1e-3
+        from sklearn.linear_model import LogisticRegression
+
         model = LogisticRegression(C=0.1, solver="newton-cholesky", tol=1e-3)
         with warnings.catch_warnings():
             # A few examples may be separable, and a rough score will do for those.

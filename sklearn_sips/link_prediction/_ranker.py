@@ -9,10 +9,6 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import logit
 from sklearn import get_config
-from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.inspection import permutation_importance
-from sklearn.metrics import roc_auc_score
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
@@ -30,8 +26,10 @@ _MIN_EXAMPLES = 20
 _MAX_FOR_IMPORTANCE = 4000
 
 
-def default_classifier() -> HistGradientBoostingClassifier:
+def default_classifier() -> Any:
     """A few small trees, chosen on validation links of ten graphs."""
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
     return HistGradientBoostingClassifier(
         max_iter=60,
         learning_rate=0.15,
@@ -171,6 +169,10 @@ class Ranker:
         """The AUC lost on the held-out examples when a feature is shuffled."""
         lost = 0.0
         if len(np.unique(self.is_link)) == 2:
+            from sklearn.dummy import DummyClassifier
+            from sklearn.inspection import permutation_importance
+            from sklearn.metrics import roc_auc_score
+
             lost = permutation_importance(
                 DummyClassifier(),  # Only `scoring` is called.
                 self.held_out,

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import isotonic_regression
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
 
 from ..graph import Mask, Rows
 from ..persistence import record
@@ -71,6 +70,8 @@ class ProbabilityCalibrator:
             return None
         weight = weight / weight[is_hit & top].mean()
         mean, spread = inputs[top].mean(axis=0), inputs[top].std(axis=0) + 1e-9
+        from sklearn.linear_model import LogisticRegression
+
         model = LogisticRegression(solver="newton-cholesky").fit(
             (inputs[top] - mean) / spread, is_hit[top], weight[top]
         )

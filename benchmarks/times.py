@@ -79,7 +79,9 @@ def _next_item(data: Path, seed: int, name: str, label: str) -> Row:
     start = process_time()
     model = _fit(label, train, "bipartite", seed, by_user=True)
     row = {"data": name, "model": label, "fit seconds": process_time() - start}
-    return row | dict(_served(model, test, valid))
+    report = suggestion_report(model.recommend(k=10, links=valid[_ENDS]), test[_ENDS])
+    at_once = report[["hit_rate@10", "ndcg@10"]].add_prefix("one request: ")
+    return row | dict(_served(model, test, valid)) | dict(at_once)
 
 
 def next_item(run: Run) -> None:

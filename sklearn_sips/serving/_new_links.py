@@ -21,6 +21,13 @@ from ..graph import (
 )
 
 
+def _is_far_later(graph: Graph, time: float) -> bool:
+    """Never beside positions that do not decay: only the order of new times is read."""
+    if (events := graph.events) is None or time <= events.end + 10 * graph.time_span:
+        return False
+    return events.has_clock or graph.half_life is not None
+
+
 class NewLinks:
     """The `added` links are a small graph of their own, so they cost what they number.
 
@@ -39,7 +46,7 @@ class NewLinks:
             edges = replace(edges, time=graph.events.time[np.full(len(edges), -1)])
         elif graph.events and edges.time is not None:
             graph.events.time.check_same_kind(edges.time)
-            if edges.time.values.max() > graph.events.end + 10 * graph.time_span:
+            if _is_far_later(graph, edges.time.values.max()):
                 edges = replace(
                     edges, time=edges.time.without_strays(graph.events.time)
                 )
@@ -82,9 +89,7 @@ class NewLinks:
         crossed = [graph.nodes[1 - role].find(added.nodes[role].ids) for role in (0, 1)]
         if np.concatenate(self.rows).max() < 0 <= np.concatenate(crossed).max():
             raise ValueError("Its ids are those of the other side. Swap its columns.")
-        old, new = graph.events, added.events
-
-        if old and new and new.end > old.end + 10 * graph.time_span:
+        if added.events and _is_far_later(graph, added.events.end):
             warnings.warn(
                 "The latest time in links is later by far than the training log is "
                 "long, so all else counts as old. Check it, or refit.",

@@ -17,9 +17,9 @@ _CANDIDATES = 1 / 4, 1 / 16, 1 / 64, 1 / 256
 # The decays along a node's own events that it tries: the second unless the first loses.
 _DECAYS = 0.55, 0.85
 _LATEST, _N_QUERIES, _K = 0.15, 2000, 20
-# Decay must be ahead of none by this many standard errors: more if all queries are from
-# one period, which the next may not be like, than if each is a source's own last event.
-_MARGIN, _MARGIN_IN_ORDER = 2.0, 1.0
+# Decay must be ahead of none by this many standard errors, if all queries are from one
+# period, which the next may not be like. On the sources' own last events, any lead does.
+_MARGIN = 2.0
 # With fewer sources that come back, the latest period tells too little.
 _MIN_QUERIES = 30
 
@@ -61,7 +61,7 @@ def choose_recency(
     if fit_in_order and (task is None or len(task.queries) < _MIN_QUERIES):
         held = latest_events(graph, _N_QUERIES, 1, np.random.default_rng(0))
         task, half_lives = _Task.of(held[0]) if held else None, []
-        margin = _MARGIN_IN_ORDER
+        margin = 0.0
     if task is not None and len(task.queries) and (half_lives or fit_in_order):
         plain = best = task.ndcg(fit(past := task.past))
         tried = ((h, task.ndcg(fit(replace(past, half_life=h)))) for h in half_lives)

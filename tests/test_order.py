@@ -175,14 +175,14 @@ def test_an_update_moves_a_user_on(models):
         assert model.recommend([500], k=1)["target"].tolist() == [13], name
 
 
-def test_an_embedding_ignores_an_order_that_says_nothing():
+def test_an_embedding_ignores_an_order_that_hides_older_interests():
+    # Each user picks at random from three of twelve groups of five items.
     rng = np.random.default_rng(0)
-    own = (
-        rng.random((120, 10)).argsort(axis=1)[:, :6]
-        + 10 * (np.arange(120) % 8)[:, None]
-    )
-    log = LOG.iloc[:720].assign(target=own.ravel())
-    model = spectral(graph_type="bipartite")
+    groups = rng.random((300, 12)).argsort(axis=1)[:, :3]
+    liked = (5 * groups[:, :, None] + np.arange(5)).reshape(300, 15)
+    user, position = np.divmod(np.arange(3600), 12)
+    log = session(rng.permuted(liked, axis=1)[:, :12].ravel(), user, time=position)
+    model = spectral(n_components=16, graph_type="bipartite")
     with_times = model.fit(log).embedding_
     assert_allclose(with_times, model.fit(log[ENDS]).embedding_)
 

@@ -126,19 +126,19 @@ def after_removal(estimator: Any, removal: Removal) -> Any:
             setattr(twin, name, smaller.as_parameter())
             if maps[side] is not None:
                 maps[side] = maps[side].restricted_to(smaller)
-            # A LinkPredictor's unfitted embedding may have been given them too.
-            if (
-                getattr(inner := getattr(twin, "embedding", None), name, None)
-                is not None
-            ):
-                twin.embedding = shallow_copy(inner, **{name: None})
+    # A LinkPredictor's unfitted embedding may have been given them too.
+    for name in ("node_features", "target_features", "node_kinds"):
+        if getattr(inner := getattr(twin, "embedding", None), name, None) is not None:
+            twin.embedding = shallow_copy(inner, **{name: None})
     if (kinds := getattr(twin, "node_kinds", None)) is not None:
         kinds = pd.Series(kinds)
         before, after = (
             kinds.index.isin(g.sources.ids) | kinds.index.isin(g.targets.ids)
             for g in (old, removal.graph)
         )
-        twin.node_kinds = kinds[after | ~before]
+        kinds = kinds[after | ~before]
+        # A categorical index would keep the ids that it no longer uses.
+        twin.node_kinds = kinds.set_axis(kinds.index.to_numpy())
     feature_maps = maps[0], maps[old.bipartite]
     twin._publish(estimator._model.without(replace(removal, feature_maps=feature_maps)))
     return twin

@@ -72,20 +72,20 @@ class QueryChecks(GraphOwner):
             return NewData(sides)
         try:
             edges = check_edge_list(links)
-            if self._graph().typed is not None:
-                self._model = self._model.with_links(edges, NewData(sides))
-                return NewData(sides)
-            ends = [
-                end.uniques[end.codes].astype(object)
-                for end in (edges.source, edges.target)
-            ]
-            if not bipartite and (ends[0] == ends[1]).all():
-                return NewData(sides)  # Self-loops are ignored, as in fit.
-            return NewData(sides, NewLinks(self._graph(), edges))
+            if self._graph().typed is None:
+                ends = [
+                    end.uniques[end.codes].astype(object)
+                    for end in (edges.source, edges.target)
+                ]
+                if not bipartite and (ends[0] == ends[1]).all():
+                    return NewData(sides)  # Self-loops are ignored, as in fit.
+                return NewData(sides, NewLinks(self._graph(), edges))
         except ValueError as error:
             raise ValueError(
                 f"links must be an edge list like X; times need a DataFrame. {error}"
             ) from None
+        self._model = self._model.with_links(edges, NewData(sides))
+        return NewData(sides)
 
     def _check_query(
         self, X: Any, node_features: Any, target_features: Any, links: Any
@@ -177,7 +177,7 @@ class QueryChecks(GraphOwner):
                 )
             return (None,)
         if relation is None:
-            return tuple(range(len(typed.relations)))
+            return typed.linked_relations
         if not len(names := check_ids(relation, "relation")):
             raise ValueError("relation is empty. Name one, or pass None for all.")
         return tuple(sorted(set(typed.codes(names).tolist())))

@@ -154,9 +154,17 @@ def cast_ids(ids: Any, known: Any) -> pd.Series:
 def read_for_model(path: Path, model: Any, **reading: Any) -> pd.DataFrame:
     """Read links with the model's types of id and, if they have them, its columns."""
     graph, edges = graph_of(model), None
-    if graph.typed is not None:
-        reading.setdefault("relation", "relation")
-    elif reading.get("relation") is not None:
+    if graph.typed is not None and "relation" not in reading:
+        try:
+            return read_for_model(path, model, **reading, relation="relation")
+        except ReadError as error:
+            if "relation=" not in str(error):
+                raise
+            raise ReadError(
+                f"The model's links are typed, but {path} has no column 'relation'. "
+                "Name its column with --relation or, to score pairs, pass --predict."
+            ) from None
+    if graph.typed is None and reading.get("relation") is not None:
         raise ValueError("--relation needs a model that was fitted with --relation.")
     fitted = dict(zip(ENDS, graph.header or graph.columns, strict=False))
     is_named = (

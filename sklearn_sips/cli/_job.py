@@ -98,9 +98,10 @@ class Job:
         if "time" not in self.edges:
             if cutoff is not None or latest:
                 raise ValueError("--cutoff and --latest need --time COLUMN.")
-            return EdgeShuffleSplit(
-                1, graph_type=self.graph_type, random_state=self.seed
-            )
+            # A typed link must not be given away by its reverse.
+            is_typed = "relation" in self.edges and self.graph_type != "bipartite"
+            graph_type = None if is_typed else self.graph_type
+            return EdgeShuffleSplit(1, graph_type=graph_type, random_state=self.seed)
         if latest:
             return LeaveLinksOut(latest=True, graph_type=self.graph_type)
         if cutoff is not None:

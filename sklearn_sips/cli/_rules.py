@@ -95,9 +95,13 @@ class RuleReader:
     def _pairs(self, path: Path, table: pd.DataFrame, at: list[int]) -> pd.DataFrame:
         left, right = (cast_ids(table.iloc[:, at[i]], self.sides[i]) for i in (0, 1))
         pairs = pd.DataFrame({"source": left, "target": right})
-        relation = column_named(table, "relation")
-        if self.relations is not None and relation is not None:
-            pairs["relation"] = cast_ids(table.iloc[:, relation], self.relations)
+        if self.relations is not None:
+            named = column_named(table, "relation")
+            # Under any other name, it is the column that holds the model's relations.
+            for i in set(range(table.shape[1])) - set(at) if named is None else [named]:
+                values = cast_ids(table.iloc[:, i], self.relations)
+                if i == named or values.isin(self.relations).all():
+                    pairs["relation"] = values
         known = [_is_known(path, pairs[ENDS[i]], self.sides[i]) for i in (0, 1)]
         return pairs[known[0] & known[1]].infer_objects()
 

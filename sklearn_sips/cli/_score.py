@@ -1,6 +1,7 @@
 """``score``: the given pairs, each in a row of its own."""
 
 from argparse import Namespace
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,9 @@ from ._stored import UNKNOWN, Stored, report_unknown, sides_of
 def _read_pairs(options: Namespace, stored: Stored) -> pd.DataFrame:
     reading = reading_options(options) | {"weight": None}
     if relations := stored.relations:
+        with suppress(ReadError):
+            read_for_model(options.pairs, stored.model, **reading)
+            raise ValueError(f"{options.pairs} has its own relations. Drop --predict.")
         reading["relation"] = None
     try:
         pairs = read_for_model(options.pairs, stored.model, **reading)

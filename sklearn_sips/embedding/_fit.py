@@ -34,6 +34,7 @@ from ._settings import (
     ENCODERS,
     EmbeddingParameters,
     check_parameters,
+    check_unchanged,
     for_added_pairs,
     resolve_settings,
 )
@@ -66,7 +67,7 @@ def prepare(
         )
     if previous is None:
         return PreparedGraph.of(given, edges), None
-    _check_unchanged(previous.hook_parameters, hooks.parameters)
+    check_unchanged(previous.hook_parameters, hooks.parameters)
     earlier = previous.graph if keep_links else None
     prepared = PreparedGraph.of(given, edges, earlier, previous.feature_maps)
     return prepared, earlier.oriented(edges) if earlier else None
@@ -156,7 +157,7 @@ def _fit(
     calibrators = None, None
     if previous is not None:
         before, history, local = previous.settings, previous.history, None
-        _check_unchanged(before.architecture(), settings.architecture())
+        check_unchanged(before.architecture(), settings.architecture())
         # A new stream for each call, or every call would repeat the same draws.
         rng = np.random.default_rng([int(rng.integers(2**62)), len(history)])
         if isinstance(previous, FittedSpectral):
@@ -201,12 +202,3 @@ def _fit(
             "calibrators": trained.calibrators or calibrators,
         },
     )
-
-
-def _check_unchanged(old: dict[str, Any], new: dict[str, Any]) -> None:
-    for name, value in old.items():
-        if not np.array_equal(np.array(value, object), np.array(new[name], object)):
-            raise ValueError(
-                f"Training cannot go on with another {name}: it was {value!r} and is "
-                f"{new[name]!r}. Call fit, with warm_start=False, to start afresh."
-            )

@@ -5,6 +5,7 @@ from math import ceil
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .._calibration import Calibration
 from .._validation import as_generator, resolved
@@ -30,7 +31,7 @@ from ..training import (
 from ._choice import warn_of_unused
 from ._fitted import FittedEmbedding
 from ._fitted_typed import FittedTypedEmbedding
-from ._settings import EmbeddingParameters, resolve_settings
+from ._settings import EmbeddingParameters, check_unchanged, resolve_settings
 
 _MAX_HELD_OUT = 2000
 
@@ -57,6 +58,8 @@ def fit_typed(
     settings = _settings(given, prepared, added is not None)
     warn_of_unused(given, hooks, settings, prepared)
     history = previous.history if previous else []
+    if previous is not None:
+        check_unchanged(previous.settings.architecture(), settings.architecture())
     if previous is not None and added is not None:
         is_small = 4 * len(added) < len(graph.links) and added.is_link.any()
         if is_small and len(graph.relations) == len(previous.graph.relations):
@@ -75,8 +78,11 @@ def fit_typed(
     run = TypedRun.of(
         hooks, prepared, settings, options, int(rng.integers(2**62)), start
     )
-    # Links that were trained on before cannot be held out.
-    hidden = _hold_out(graph, settings, options, rng) if added is None else None
+    hidden = None
+    if added is None:
+        hidden = _hold_out(
+            graph, previous.graph if previous else None, settings, options, rng
+        )
     rest = graph if hidden is None else graph.without_triples(hidden)
     pairs = None if hidden is None else labelled_triples(graph, hidden, rng)
     without_them: list[FittedTypedEmbedding] = []
@@ -136,20 +142,33 @@ def _snapshot(
 
 
 def _hold_out(
-    graph: Graph, settings: Settings, options: TrainingOptions, rng: np.random.Generator
+    graph: Graph,
+    trained: Graph | None,
+    settings: Settings,
+    options: TrainingOptions,
+    rng: np.random.Generator,
 ) -> Mask | None:
+    """Links that were `trained` on before cannot be held out."""
     assert graph.typed is not None
     size = min(
         int(options.validation_fraction * len(graph.typed.triples)), _MAX_HELD_OUT
     )
-    hidden = hide_triples(graph.typed.triples, size, rng)
+    allowed = None if trained is None else ~_by_id(graph).isin(_by_id(trained))
+    hidden = hide_triples(graph.typed.triples, size, rng, allowed)
     if hidden.sum() < 5 and options.patience is not None:
         raise ValueError(
             "early_stopping needs more links to validate on than validation_fraction="
-            f"{options.validation_fraction} of {len(hidden)}."
+            f"{options.validation_fraction} of the "
+            f"{len(hidden) if allowed is None else allowed.sum()} not yet trained on."
         )
     is_useful = hidden.sum() >= 5 and (settings.max_iter > 1 or options.watches)
     return hidden if is_useful else None
+
+
+def _by_id(graph: Graph) -> pd.MultiIndex:
+    assert graph.typed is not None
+    links, ids = graph.typed.triples, [n.ids for n in (*graph.nodes, graph.relations)]
+    return pd.MultiIndex(ids, [links.source, links.target, links.relation])
 
 
 def _settings(

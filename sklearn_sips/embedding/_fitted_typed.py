@@ -106,8 +106,7 @@ class FittedTypedEmbedding(TypedModel, FittedNetwork):
     def _stacked(self, sides: Any) -> NDArray[Any]:
         return np.concatenate(sides[: 1 + self.graph.bipartite])
 
-    def grown(self, graph: Graph, added: EdgeList, new: NewData) -> Self:
-        """A node moves toward its new links, by their share of all its links."""
+    def grown(self, graph: Graph, added: EdgeList | None, new: NewData) -> Self:
         roles, steps, old = range(1 + graph.bipartite), graph.steps, self.graph
         later = [graph.nodes[r].ids[old.shape[r] :] for r in roles]
         vectors = self._stacked(
@@ -119,8 +118,26 @@ class FittedTypedEmbedding(TypedModel, FittedNetwork):
         placed = self._stacked(
             [np.r_[self.placed[r], new.has_features(r, later[r])] for r in roles]
         )
+        if added is not None:
+            self._move(graph, added, vectors, placed)
+        sides, marks = (
+            (a[: steps.shift], a[steps.shift :]) if graph.bipartite else (a, a)
+            for a in (vectors, placed)
+        )
+        return replace(
+            self,
+            graph=graph,
+            vectors=sides,
+            placed=marks,
+            weights=self._grown_tables(graph, sides),
+        )
+
+    def _move(
+        self, graph: Graph, added: EdgeList, vectors: Vectors, placed: Mask
+    ) -> None:
+        """Move each node toward its `added` links, by their share of all its links."""
         assert graph.typed is not None
-        links, is_added = graph.typed.triples, added.is_link
+        steps, links, is_added = graph.steps, graph.typed.triples, added.is_link
         given = graph.sources.rows(added.source), graph.targets.rows(added.target)
         keys = [
             (source.astype(np.int64) * graph.shape[1] + target) * len(graph.relations)
@@ -139,19 +156,10 @@ class FittedTypedEmbedding(TypedModel, FittedNetwork):
             share = weight / (weight + placed[nodes] * before.clip(min=1))
             vectors[nodes] += share[:, None] * (pulled - vectors[nodes])
             placed[nodes] = True
-        sides, marks = (
-            (a[: steps.shift], a[steps.shift :]) if graph.bipartite else (a, a)
-            for a in (vectors, placed)
-        )
-        return replace(
-            self,
-            graph=graph,
-            vectors=sides,
-            placed=marks,
-            weights=self._grown_tables(graph),
-        )
 
-    def _grown_tables(self, graph: Graph) -> dict[str, Any]:
+    def _grown_tables(
+        self, graph: Graph, vectors: tuple[Vectors, ...]
+    ) -> dict[str, Any]:
         weights = dict(self.weights)
         for role, n_nodes in enumerate(graph.shape):
             tables = ["offsets.table"]
@@ -159,4 +167,9 @@ class FittedTypedEmbedding(TypedModel, FittedNetwork):
                 tables += ["network.table", "network.weights.0"]
             for name in weights.keys() & {f"encoders.{role}.{t}" for t in tables}:
                 weights[name] = padded(weights[name], n_nodes)
+            # Training goes on from the table. Inner products use its rows as they are.
+            if (
+                name := f"encoders.{role}.network.table"
+            ) in weights and self.inner_product:
+                weights[name] = vectors[role].astype(np.float32, copy=False)
         return weights

@@ -207,3 +207,12 @@ def _auto_epochs(graph: Graph, n_batches: int, has_features: bool) -> int:
     n_nodes = _count_nodes(graph)
     for_nodes = np.clip(50 * n_nodes / len(graph.links), 10 if has_features else 5, 30)
     return min(100, ceil(max(150 / n_batches, for_nodes)))
+
+
+def check_unchanged(old: dict[str, Any], new: dict[str, Any]) -> None:
+    for name, value in old.items():
+        if not np.array_equal(np.array(value, object), np.array(new[name], object)):
+            raise ValueError(
+                f"Training cannot go on with another {name}: it was {value!r} and is "
+                f"{new[name]!r}. Call fit, with warm_start=False, to start afresh."
+            )

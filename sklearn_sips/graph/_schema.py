@@ -50,7 +50,7 @@ def named_ends(names: list[str], *, in_file: bool = True) -> tuple[int, int] | N
     """Find the positions of names such as "source" and "target".
 
     A file of triples runs from "head" to "tail", but an arc the other way, so in a
-    DataFrame those two say nothing.
+    DataFrame without relations those two say nothing.
     """
     words = [name_words(name) for name in names]
     for patterns in _END_NAMES if in_file else _END_NAMES[:-1]:
@@ -90,7 +90,7 @@ class Schema:
                 "X needs two columns of node ids and at most one weight; got "
                 f"{list(columns)}."
             )
-        named = named_ends([str(name) for name in columns], in_file=False)
+        named = named_ends([str(name) for name in columns], in_file=bool(relation))
         if {"source", "target"} <= set(names):
             named = names.index("source"), names.index("target")
         ends = list(named or rest[:2])

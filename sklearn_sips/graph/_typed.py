@@ -38,10 +38,9 @@ class Triples:
         ages = None if time is None else time.max() - time
         return StrengthScale(self.weight, ages, half_life).strengths()
 
-    @cached_property
-    def is_parallel(self) -> Mask:
+    def is_parallel(self, bipartite: bool) -> Mask:
         """Whether another link joins the same two nodes, in either direction."""
-        keys = pair_keys(self.source, self.target, symmetric=True)
+        keys = pair_keys(self.source, self.target, symmetric=not bipartite)
         _, pair, counts = np.unique(keys, return_inverse=True, return_counts=True)
         return counts[pair] > 1
 
@@ -84,6 +83,10 @@ class TypedRows:
 
     def of_relation(self, relation: int) -> "TypedRows":
         return self[slice(*self.relation.searchsorted([relation, relation + 1]))]
+
+    @cached_property
+    def linked_relations(self) -> tuple[int, ...]:
+        return tuple(np.unique(self.relation[self.is_link]).tolist())
 
     def codes(self, column: IdColumn) -> Rows:
         """The place of each relation in `column`, all of which must be known."""

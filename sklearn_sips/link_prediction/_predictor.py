@@ -45,17 +45,18 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
         ``IPDSEmbedding``, with K=128, or for typed links ``SIPSEmbedding(128)``;
         "drop" is none. It gets this estimator's graph type, features and transformers,
         and must not have others. Its ``encoder="auto"`` is the spectral one where that
-        can serve. A nested parameter, such as ``embedding__n_components``, tunes the
-        default.
+        can serve. A nested parameter, such as ``embedding__n_components``, sets this to
+        ``SIPSEmbedding(128)`` with that value.
     classifier : classifier, default=None
         Learns from a DataFrame of the pair features. None is a
         ``HistGradientBoostingClassifier`` with small trees, and can be tuned as one.
     hidden_fraction : float, default=0.1
-        The share of the links hidden in each repeat, up to 30,000. With features, a
-        tenth of that share of the nodes is hidden too.
+        The share of the links hidden in each repeat, up to 30,000, or 8,000 typed
+        ones. With features, a tenth of that share of the nodes is hidden too.
     n_repeats : "auto" or int, default="auto"
         How often links are hidden. "auto" hides about 30,000 in all, in up to 10
-        repeats; or 5, with features and at least 1,000 links.
+        repeats; or 5, with features and at least 1,000 links. Of typed links it hides
+        about 3,000, in up to 4.
     link_share : "auto" or float, default="auto"
         The share of links among the pairs that the probabilities are for. "auto" is
         the share in ``y``, or a half without one.
@@ -150,7 +151,11 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
         edges = check_training_input(X, y, sample_weight, needs_link=False)
 
         if model.graph.typed is not None:
-            model = model.with_links(edges, features_as_new(self))
+            new = features_as_new(self)
+            model = model.with_links(edges, new).with_features(new)
+            for nodes, table in zip(model.graph.nodes, new.features, strict=True):
+                if table is not None:
+                    table.require(nodes.ids)
         else:
             prepared = PreparedGraph.of(self, edges, model.graph, model.feature_maps)
             model = model.extended(prepared, model.graph.oriented(edges))

@@ -201,7 +201,11 @@ class RelationLinks:
         if self.is_typed:  # Each end is one that the relation has.
             own = self.graph.links.source, self.graph.links.target
             pools = [np.unique(np.r_[own[i], self.links[i]]) for i in (0, 1)]
-            return sampler.independent(len(self.links[0]), *pools)
+            found = sampler.independent(len(self.links[0]), *pools)
+            if not len(found[0]):  # The relation is new, or joins all of its nodes.
+                pools = [np.arange(len(nodes)) for nodes in self.nodes]
+                found = sampler.independent(len(self.links[0]), *pools)
+            return found
         # Nodes that only a feature table has would make the task depend on the model.
         left, right = self.unseen
         named = [~left, ~right] if self.bipartite else [~left] * 2

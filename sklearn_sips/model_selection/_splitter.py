@@ -74,7 +74,7 @@ class EdgeRows:
         if isinstance(X, pd.DataFrame):
             schema = Schema.of(X.columns)
             time = X.iloc[:, schema.time[0]] if schema.time else None
-            for at in schema.relation:
+            for at in schema.relation if columns is None else ():
                 relation = check_ids(X.iloc[:, at], "The relation column")
         is_wide = columns is not None or getattr(ends, "shape", 0) != getattr(
             X, "shape", 0
@@ -92,9 +92,9 @@ class EdgeRows:
         return Times.check(self.time)
 
     def keys(self, graph_type: str | None) -> NDArray[np.int64]:
-        """A number for each row that its copies share. Without a `graph_type`, all
-        links between two nodes are copies, whatever their direction and relation."""
-        is_apart = self.relation is not None and graph_type is not None
+        """A number for each row that its copies share. Unless the graph is directed or
+        bipartite, all links between two nodes are copies, whatever their relation."""
+        is_apart = self.relation is not None and graph_type in ("directed", "bipartite")
         symmetric = graph_type != "directed" and not is_apart
         keys = pair_keys(self.source, self.target, symmetric=symmetric)
         if self.relation is None or not is_apart:
@@ -126,7 +126,7 @@ splitter_doc = documented(
     columns="""\
 columns : list of two str or int, default=None
     The source and target columns of a wider `X`. By default they are found by name, or
-    are the only two."""
+    are the only two. If they are given, a ``relation`` column is not read."""
 )
 
 

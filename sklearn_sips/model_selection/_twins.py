@@ -9,8 +9,8 @@ from ..exceptions import LeakageWarning
 from ..graph import IdColumn, Mask, Rows, pair_keys
 
 # One relation gives another away if this share of its links have a twin there.
-_TWIN_SHARE, _MIN_TWINS = 0.8, 10
-_MAX_ROWS = 200_000
+_TWIN_SHARE, _MIN_TWINS = 0.7, 10
+_MAX_ROWS, _MAX_PER_PAIR = 200_000, 32
 
 
 def warn_of_twins(
@@ -25,6 +25,7 @@ def warn_of_twins(
     is_drawn = pair % 1_000_003 % (1 + len(pair) // _MAX_ROWS) == 0
     links = links[is_drawn & (train | test) & (source != target)]
     links = links.drop_duplicates(["pair", "kind", "up"])
+    links = links[links.groupby("pair").cumcount() < _MAX_PER_PAIR]
     twins = links.merge(links, on="pair", suffixes=("", "_twin"))
     twins["is_reverse"] = twins["up"] != twins["up_twin"]
     twins["leaks"] = ~twins["is_test"] & twins["is_test_twin"]

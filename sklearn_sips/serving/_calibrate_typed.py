@@ -15,7 +15,6 @@ from ..graph import (
     adjacency_matrix,
     with_corrupted_targets,
 )
-from ._new_data import NO_NEW_DATA
 from ._probability import DEPTH, ProbabilityCalibrator
 from ._request import Request
 from ._top_k import largest_columns
@@ -26,7 +25,7 @@ _N_QUERIES, _N_RELATIONS, _N_RANDOM = 600, 40, 32
 
 
 def labelled_triples(graph: Graph, chosen: Mask, rng: np.random.Generator) -> EdgeList:
-    """The `chosen` links, and known non-links or a corrupted copy of each."""
+    """The `chosen` links, and a copy of each with another target."""
     assert graph.typed is not None
     links = graph.typed.triples
     relation = IdColumn(links.relation[chosen], graph.relations.ids)[:]
@@ -38,10 +37,26 @@ def labelled_triples(graph: Graph, chosen: Mask, rng: np.random.Generator) -> Ed
 
 
 def calibrate_typed(
-    model: TypedModel, graph: Graph, hidden: Mask, rng: np.random.Generator
+    model: TypedModel,
+    graph: Graph,
+    hidden: Mask,
+    rng: np.random.Generator,
+    held: Mask | None = None,
 ) -> tuple[ProbabilityCalibrator | None, ProbabilityCalibrator | None]:
-    """For either role, from a `model` of `graph` without the `hidden` triples."""
+    """For either role, from a `model` of `graph` without the `hidden` triples.
+
+    If it has learnt from some of those, the `held` ones are the others, and stand in
+    for all.
+    """
     assert graph.typed is not None
+    share = None if graph.events else hidden.mean()
+    known, scale = model.graph, 1.0
+    if held is not None:
+        known, scale, hidden = (
+            graph.without_triples(held),
+            hidden.sum() / held.sum(),
+            held,
+        )
     links, n_relations, fitted = graph.typed.triples, len(graph.relations), []
     n_hidden = np.bincount(links.relation[hidden], minlength=n_relations)
     # Relations with many hidden links are drawn most, and weighed back.
@@ -54,16 +69,19 @@ def calibrate_typed(
             own = hidden & (links.relation == relation)
             ends = (links.source[own], links.target[own])[:: 1 - 2 * role]
             size = _N_QUERIES * (n_hidden[relation] + 1) // (n_hidden[drawn] + 1).sum()
-            *part, weight = _suggest(model, relation, role, ends, int(size) + 2, rng)
+            *part, weight = _suggest(
+                model, known, relation, role, ends, int(size) + 2, rng
+            )
             parts.append((*part, weight / rate[relation]))
         inputs, is_hit, is_top, weight = map(np.concatenate, zip(*parts, strict=True))
-        share = None if graph.events else hidden.mean()
+        weight[is_hit] *= scale
         fitted.append(ProbabilityCalibrator.fit(inputs, is_hit, weight, share, is_top))
     return fitted[0], fitted[1]
 
 
 def _suggest(
     model: TypedModel,
+    known: Graph,
     relation: int,
     role: int,
     hidden: tuple[Rows, ...],
@@ -71,7 +89,8 @@ def _suggest(
     rng: np.random.Generator,
 ) -> tuple[Any, ...]:
     """The suggestions and some random candidates of `size` nodes that have a `hidden`
-    link, and of as many others: inputs, hits, the suggestions, and inverse rates."""
+    link, and of as many others: inputs, hits, the suggestions, and inverse rates.
+    The links of `known` are left out."""
     graph, shape = model.graph, model.graph.shape[:: 1 - 2 * role]
     wanted = adjacency_matrix(
         hidden[0], hidden[1], (shape[0], shape[1]), symmetric=False
@@ -84,21 +103,25 @@ def _suggest(
         np.full(len(d), len(p) / max(len(d), 1))
         for d, p in zip(drawn, pools, strict=True)
     ]
-    request = Request(role, graph.nodes[role].ids[queries], others, NO_NEW_DATA)
-    request = replace(request, relation=relation)
-    scores = model.matrix(request)
-    scores[request.excluded(graph).nonzero()] = -np.inf
-    # Each pair's weight: 1 for a suggestion or a hidden link, and more for a drawn one.
-    weight, best = np.zeros(scores.shape, np.float32), largest_columns(scores, DEPTH)
+    request = Request(role, graph.nodes[role].ids[queries], others, relation=relation)
+    excluded, wanted, found = request.excluded(known), wanted[queries], []
     sample = rng.permutation(len(others))[:_N_RANDOM]
-    weight[:, sample] = len(others) / len(sample)
-    np.put_along_axis(is_top := np.zeros(scores.shape, bool), best, True, 1)
-    weight[is_top] = weight[wanted[queries].nonzero()] = 1
-    node, other = np.nonzero((weight > 0) & (scores > -np.inf))
-    h, top = scores[node, other], is_top[node, other]
+    for chunk, scores in model.blocks(request):
+        scores[excluded[chunk].nonzero()] = -np.inf
+        # A suggestion or a hidden link weighs 1, and a drawn pair more.
+        weight, is_top = (
+            np.zeros(scores.shape, np.float32),
+            np.zeros(scores.shape, bool),
+        )
+        weight[:, sample] = len(others) / len(sample)
+        np.put_along_axis(is_top, largest_columns(scores, DEPTH), True, 1)
+        weight[is_top] = weight[wanted[chunk].nonzero()] = 1
+        at = np.nonzero((weight > 0) & (scores > -np.inf))
+        found.append((at[0] + chunk.start, at[1], scores[at], is_top[at], weight[at]))
+    node, other, h, top, weight = map(np.concatenate, zip(*found, strict=True))
     return (
         model.calibrator_inputs(request, (node[top], other[top], h[top]), node, h),
-        Lookup(wanted)(queries[node], other) != 0,
+        Lookup(wanted)(node, other) != 0,
         top,
-        weight[node, other] * np.concatenate(rates)[node],
+        weight * np.concatenate(rates)[node],
     )

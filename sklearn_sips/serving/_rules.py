@@ -18,6 +18,7 @@ from ..graph import (
     NodeIndex,
     Rows,
     adjacency_matrix,
+    as_frame,
     check_ids,
     check_pairs,
     own_columns,
@@ -119,7 +120,7 @@ class Rules:
             masks.append(self.only.find(ids) >= 0)
         if self.banned is not None:
             masks.append(self.banned.find(ids) < 0)
-        if self.kinds is not None:
+        if self.kinds is not None and len(graph.links):
             masks.append(
                 np.isin(self.kinds.of(ids), _kinds_at(self.kinds, graph, role))
             )
@@ -197,6 +198,7 @@ def _pairs(given: Any, name: str, role: int) -> EdgeList | None:
     if not len(given):
         none = IdColumn.of_distinct(np.empty(0, np.int64))
         return EdgeList.of_pairs(none, none)
+    given = as_frame(given)
     if isinstance(given, pd.DataFrame):  # It may be a table of earlier suggestions.
         given = given.drop(columns=["score", "rank", "probability"], errors="ignore")
         given = own_columns(given, typed=True)

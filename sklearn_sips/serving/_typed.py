@@ -46,12 +46,12 @@ class TypedModel:
     def score_pairs(self, request: Request, node: Rows, other: Rows) -> NDArray[Any]:
         """Those of some pairs."""
         h = np.empty(len(node))
-        for chunk, matrix in self._blocks(request):
+        for chunk, matrix in self.blocks(request):
             at = (node >= chunk.start) & (node < chunk.stop)
             h[at] = matrix[node[at] - chunk.start, other[at]]
         return h
 
-    def grown(self, graph: Graph, added: EdgeList, new: NewData) -> Self:
+    def grown(self, graph: Graph, added: EdgeList | None, new: NewData) -> Self:
         """The model of a `graph` that has the `added` rows too, without training."""
         raise NotImplementedError
 
@@ -71,6 +71,18 @@ class TypedModel:
         larger = build_graph(edges, graph.graph_type, previous=graph)
         larger = replace(larger, half_life=graph.half_life, link_share=graph.link_share)
         return self.grown(larger, edges, new)
+
+    def with_features(self, new: NewData) -> Self:
+        """The model that also has the nodes whose features are given."""
+        graph = self.graph
+        left, right = (
+            nodes if table is None else nodes.extended(table.index.ids)
+            for nodes, table in zip(graph.nodes, new.features, strict=True)
+        )
+        if (len(left), len(right)) == graph.shape:
+            return self
+        right = right if graph.bipartite else left
+        return self.grown(replace(graph, sources=left, targets=right), None, new)
 
     def relations_of(self, pairs: EdgeList) -> Rows:
         assert self.graph.typed is not None
@@ -93,7 +105,8 @@ class TypedModel:
             return np.full(len(request.nodes), -1)
         return request.candidates.find(request.nodes)
 
-    def _blocks(self, request: Request) -> Iterator[tuple[slice, NDArray[np.float64]]]:
+    def blocks(self, request: Request) -> Iterator[tuple[slice, NDArray[np.float64]]]:
+        """The matrix of scores, a few rows at a time."""
         size = max(1, _CELLS // max(len(request.candidates), 1))
         itself = self._itself(request)
         for chunk in chunks(len(request.nodes), size):
@@ -116,11 +129,11 @@ class TypedModel:
         return self.calibration.log_odds(self.h(pairs, new), self.graph.link_share)
 
     def matrix(self, request: Request) -> NDArray[np.float64]:
-        return np.vstack([matrix for _, matrix in self._blocks(request)])
+        return np.vstack([matrix for _, matrix in self.blocks(request)])
 
     def top(self, request: Request, k: int) -> Scored:
         excluded, found = request.excluded(self.graph), []
-        for chunk, scores in self._blocks(request):
+        for chunk, scores in self.blocks(request):
             scores[excluded[chunk].nonzero()] = -np.inf
             best = largest_columns(scores, k)
             node, place = np.nonzero(np.take_along_axis(scores, best, 1) > -np.inf)

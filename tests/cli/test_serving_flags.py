@@ -196,6 +196,19 @@ def test_typed_suggestions_come_with_named_paths(shell):
     assert "has 'associates', 'binds', 'treats'" in shell.error(
         "top drugs --predict cures"
     )
+    assert "pass --predict" in shell.error("score drugs pairs.csv")
+    shell.write("typed.csv", train[:1])
+    assert "Drop --predict" in shell.error("score drugs typed.csv --predict treats")
+
+
+def test_an_excluded_pair_is_left_out_of_its_own_relation_only(shell):
+    save(BaselinePredictor().fit(medicine()), "drugs")
+    line = "recommend drugs -k 1 --predict treats --nodes drug0"
+    (best,) = shell(line)["target"]
+    for relation in ("binds", "treats"):
+        shell.write("no.csv", f"source,type,target\ndrug0,{relation},{best}\n")
+        (found,) = shell(f"{line} --exclude no.csv")["target"]
+        assert (found == best) == (relation == "binds")
 
 
 @pytest.mark.parametrize("is_terminal", [True, False])

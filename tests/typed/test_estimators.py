@@ -441,3 +441,87 @@ def test_relations_past_the_limit_are_refused():
     with pytest.raises(ValueError, match="limit is 16,000"):
         BaselinePredictor().fit(edges)
     assert len(BaselinePredictor().fit(edges[2:]).relations_) == 16_000
+
+
+def random_links(n_nodes=150, n_links=3000):
+    rows = np.random.default_rng(0).integers([n_nodes, 3, n_nodes], size=(n_links, 3))
+    edges = pd.DataFrame(rows, columns=["source", "relation", "target"])
+    return edges.query("source != target").drop_duplicates()
+
+
+def test_probabilities_do_not_come_from_the_classifiers_own_examples():
+    model = LinkPredictor("drop", n_repeats=1, random_state=0).fit(random_links())
+    assert model.top_links(100, probability=True)["probability"].mean() < 0.03
+
+
+def test_a_warm_start_validates_only_on_links_that_are_new():
+    edges = random_links(60, 1000)
+    model = SIPSEmbedding(32, max_iter=15, warm_start=True, random_state=0)
+    model.fit(edges[:600]).set_params(early_stopping=True, max_iter=2)
+    with pytest.raises(ValueError, match="0 not yet trained on"):
+        model.fit(edges[:600])
+    assert model.fit(edges).validation_scores_[-1] < 0.7
+    with pytest.raises(ValueError, match="another hidden_layer_sizes"):
+        model.set_params(hidden_layer_sizes=4).partial_fit(edges[:1])
+
+
+def test_training_goes_on_from_a_folded_in_vector(models):
+    model = copy(models["embedding"])
+    model.partial_fit(TRAIN.query("source == 'drug3'").assign(source="new"))
+    before = model.embed(["new"])
+    model.set_params(max_iter=1, learning_rate_init=1e-6).partial_fit(TRAIN)
+    assert_allclose(model.embed(["new"]), before, atol=1e-3)
+
+
+def test_a_predictor_scores_a_new_candidate_by_its_features():
+    features = pd.get_dummies(KINDS).astype(float)
+    model = make("predictor", node_features=features).fit(TRAIN)
+    new = features.loc[["gene0", "drug0"]].set_axis(["a gene", "a drug"])
+    pairs = pd.DataFrame({"source": "drug1", "relation": "binds", "target": new.index})
+    gene, drug = model.similarity(pairs, node_features=new)
+    assert gene > drug
+    with pytest.raises(ValueError, match="'a gene'"):
+        model.partial_fit(pairs[:1])
+    model.set_params(node_features=pd.concat([features, new])).partial_fit(pairs[:1])
+    assert set(new.index) <= set(model.nodes_)
+
+
+def test_a_relation_without_links_is_not_suggested(model):
+    model.forget(links=TRAIN.query("relation == 'treats'"))
+    assert "treats" not in set(model.recommend(["drug1", "drug2"], 200)["relation"])
+
+
+def test_a_forgotten_id_leaves_all_copies_of_the_kinds():
+    kinds = KINDS.set_axis(pd.CategoricalIndex(KINDS.index))
+    model = make("predictor", node_kinds=kinds)
+    model.set_params(embedding__node_kinds=kinds).fit(TRAIN)
+    assert b"drug17" not in pickle.dumps(model.forget(["drug17"]))
+
+
+def test_a_predictors_settings_act_or_warn():
+    log = TRAIN.assign(time=TRAIN.index)
+    model = make("predictor", n_repeats=2).set_params(embedding__half_life=7)
+    with pytest.warns(UserWarning, match="n_repeats has no effect"):
+        assert model.fit(log).embedding_.half_life_ == 7
+    both_ways = TRAIN.rename(columns={"source": "target", "target": "source"})
+    edges = pd.concat([TRAIN, both_ways])
+    model = LinkPredictor("drop", parallel_links=False, n_repeats=1)
+    with pytest.warns(UserWarning, match="only 0 of the"):
+        model.fit(edges)
+    assert model.set_params(graph_type="bipartite").fit(edges).classifier_ is not None
+
+
+def test_an_unseen_relation_is_ranked_by_chance_and_counted():
+    model = make("baseline", node_kinds=KINDS).fit(TRAIN)
+    odd, n_nodes = TEST[:1].assign(relation="cures"), len(model.nodes_)
+    assert link_report(model, odd)["mean_rank"] == (n_nodes + 1) / 2
+    rows = link_report(model, pd.concat([TEST, odd]), by_relation=True)
+    assert rows["n_unseen_links"].to_dict() == {"cures": 1, "treats": 0}
+
+
+def test_heads_and_tails_are_found_by_name():
+    edges = TRAIN.set_axis(["head", "relation", "tail"], axis=1).iloc[:, ::-1]
+    assert_allclose(
+        BaselinePredictor().fit(edges).adjacency_.toarray(),
+        BaselinePredictor().fit(TRAIN).adjacency_.toarray(),
+    )

@@ -69,3 +69,13 @@ def test_non_links_have_the_kinds_that_their_relation_joins():
         rows = drawn[drawn["relation"] == relation]
         assert len(rows) == 2 * len(own)
         assert all(np.isin(rows[end], own[end]).all() for end in ("source", "target"))
+
+
+@pytest.mark.parametrize("columns", [None, ["source", "target"]])
+def test_an_undirected_pair_stays_together_whatever_its_relations(columns):
+    ends = np.c_[range(60), range(100, 160)]
+    edges = pd.DataFrame(np.vstack([ends, ends[:, ::-1]]), columns=["source", "target"])
+    edges["relation"] = ["a"] * 60 + ["b" if columns is None else None] * 60
+    cv = EdgeKFold(3, graph_type="undirected", columns=columns)
+    for train, test in cv.split(edges):
+        assert not set(train % 60) & set(test % 60)

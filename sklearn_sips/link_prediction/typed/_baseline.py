@@ -88,7 +88,7 @@ class FittedTypedBaseline(TypedModel):
         h = np.log1p(self.h(pairs, new).clip(min=0) / unit)
         return calibration.log_odds(h, self.graph.link_share)
 
-    def grown(self, graph: Graph, added: EdgeList, new: NewData) -> Self:
+    def grown(self, graph: Graph, added: EdgeList | None, new: NewData) -> Self:
         return replace(self, graph=graph)
 
     def without(self, removal: Removal) -> Self:

@@ -56,6 +56,7 @@ class FittedTypedPredictor(TypedModel):
         return model_of(self.embedding).feature_maps if self.embedding else (None, None)
 
     def score_rows(self, request: Request) -> NDArray[np.float64]:
+        self = self.with_features(request.new)
         columns = self.graph.nodes[1 - request.role].find(request.candidates.ids)
         matrix = np.empty((len(request.nodes), len(columns)))
         size = 1 + 2**21 // self.graph.shape[1 - request.role]
@@ -84,7 +85,7 @@ class FittedTypedPredictor(TypedModel):
         return self.calibration.log_odds(self.h(pairs, new), self.link_share)
 
     def pair_features(self, pairs: EdgeList, new: NewData) -> pd.DataFrame:
-        tables, rows = [], []
+        self, tables, rows = self.with_features(new), [], []
         for at, request, node, other in self.by_relation(pairs, new):
             other = self.graph.targets.find(request.candidates.ids)[other]
             other[other < 0] = self.graph.shape[1]
@@ -104,7 +105,7 @@ class FittedTypedPredictor(TypedModel):
         keys = (tuple(step for step in path if step >= 0) for path in paths.tolist())
         return dict(zip(keys, weights[:, 0].tolist(), strict=True))
 
-    def grown(self, graph: Graph, added: EdgeList, new: NewData) -> Self:
+    def grown(self, graph: Graph, added: EdgeList | None, new: NewData) -> Self:
         if (embedding := self.embedding) is not None:
             embedding = with_model(
                 embedding, model_of(embedding).grown(graph, added, new)

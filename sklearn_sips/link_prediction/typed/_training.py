@@ -1,5 +1,6 @@
 """Fitting a LinkPredictor on typed links: find rules, hide and describe, classify."""
 
+import warnings
 from dataclasses import dataclass, replace
 from math import ceil
 from typing import Any
@@ -11,7 +12,7 @@ from tqdm import tqdm
 
 from ..._calibration import Calibration
 from ..._parallel import run_tasks
-from ..._validation import resolved
+from ..._validation import is_auto, resolved
 from ...embedding import fit_typed_input
 from ...features import PreparedGraph
 from ...graph import EdgeList, Graph, Mask, hide_triples, positions_by_value
@@ -35,7 +36,7 @@ _MAX_HIDDEN, _ENOUGH_HIDDEN, _MAX_REPEATS = 8000, 3000, 4
 # classifier can serve nodes that have no vector.
 _WITHOUT_VECTORS = 0.3
 # The share of the first repeat's links that calibrate, and are not learnt from.
-_CALIBRATION_SHARE, _MAX_FOR_CALIBRATION = 0.2, 600
+_CALIBRATION_SHARE, _MAX_FOR_CALIBRATION = 0.4, 600
 _MIN_EXAMPLES = 20
 # With times, links decay with a half-life of this share of the log.
 _HALF_LIFE = 1 / 4
@@ -70,7 +71,23 @@ def fit_typed_predictor(
         graph = replace(graph, half_life=_HALF_LIFE * graph.time_span)
     assert graph.typed is not None
     links, prepared = graph.typed.triples, replace(prepared, graph=graph)
-    usable = ~links.is_parallel | given.parallel_links
+    usable = ~links.is_parallel(graph.bipartite) | given.parallel_links
+    if (
+        usable.sum() * given.hidden_fraction
+        < _MIN_EXAMPLES
+        <= len(links) * given.hidden_fraction
+    ):
+        warnings.warn(
+            f"With parallel_links=False, only {usable.sum()} of the {len(links)} links "
+            "can be learnt from: the others share their two nodes with another link.",
+            stacklevel=5,
+        )
+    if graph.events and resolved(given.n_repeats, 1) > 1:
+        warnings.warn(
+            "n_repeats has no effect on typed links with times: the latest links are "
+            "hidden once.",
+            stacklevel=5,
+        )
     size = min(ceil(given.hidden_fraction * len(links)), _MAX_HIDDEN)
     n_repeats = resolved(
         given.n_repeats, min(_MAX_REPEATS, ceil(_ENOUGH_HIDDEN / size))
@@ -114,9 +131,10 @@ def fit_typed_predictor(
             (None, None),
         )
         if hidden[0].any():
-            pairs = labelled_triples(graph, held if held.sum() >= 5 else hidden[0], rng)
+            held = held if held.sum() >= 5 else hidden[0]
+            pairs = labelled_triples(graph, held, rng)
             calibration = Calibration.fit(model.h(pairs, NO_NEW_DATA), pairs.is_link)
-            calibrators = calibrate_typed(model, graph, hidden[0], rng)
+            calibrators = calibrate_typed(model, graph, hidden[0], rng, held)
             model = replace(model, calibration=calibration, calibrators=calibrators)
         if embedding is not None:  # It goes on from the first repeat, with all links.
             embedding = with_model(
@@ -130,8 +148,9 @@ def fit_typed_predictor(
 
 
 def _quiet(embedding: Any, graph: Graph, **changes: Any) -> Any:
-    half_life = graph.events.time.as_given(graph.half_life) if graph.events else None
-    return shallow_copy(embedding, half_life=half_life, verbose=0, **changes)
+    if graph.events and is_auto(embedding.half_life):
+        changes["half_life"] = graph.events.time.as_given(graph.half_life)
+    return shallow_copy(embedding, verbose=0, **changes)
 
 
 def _examples(

@@ -59,6 +59,28 @@ def training_log():
     )
 
 
+def with_relations(table):
+    is_near = (table["target"] - table["source"]) % N_NODES < N_NODES / 2
+    return table.assign(relation=np.where(is_near, "near", "far"))
+
+
+def _typed_answers(model):
+    pairs = with_relations(pd.DataFrame(PAIRS, columns=["source", "target"]))
+    links = with_relations(LATER if model.half_life_ else LATER.drop(columns="time"))
+    found = {
+        "decision_function": model.decision_function(pairs),
+        "recommend": model.recommend([0, 1, 50], 3)["score"],
+        "targets": model.recommend([0], 3, relation="far", role="target")["score"],
+        "links": model.recommend([200, 1], 3, relation="near", links=links)["score"],
+    }
+    old = links[(links["source"] < N_NODES) & (links["target"] < N_NODES)]
+    found["partial_fit"] = copy.deepcopy(model).partial_fit(old).similarity(pairs)
+    if not hasattr(model, "strategy"):
+        top = model.recommend([0, 1], 3, relation="near", probability=True)
+        found["probability"] = top["probability"]
+    return found
+
+
 def _late_features(model):
     """All the features of the kinds that `model` has, with those of the later nodes."""
 
@@ -103,6 +125,16 @@ def _link_answers(model):
 
 def answers(model):
     """By question, a flat list of numbers."""
+    is_typed = getattr(model, "relations_", None) is not None
+    return {
+        question: [float(f"{x:.6g}") for x in np.ravel(values)]
+        for question, values in (_typed_answers if is_typed else _answers)(
+            model
+        ).items()
+    }
+
+
+def _answers(model):
     name = type(model).__name__
     X = POINTS + 0.1 if "Kernel" in name else PAIRS
     X = X[:, 0] if name == "NodeTransformer" else X
@@ -114,7 +146,4 @@ def answers(model):
     inner = inner[-1] if name == "Pipeline" else inner
     if hasattr(inner, "recommend"):
         found |= _link_answers(inner)
-    return {
-        question: [float(f"{x:.6g}") for x in np.ravel(values)]
-        for question, values in found.items()
-    }
+    return found

@@ -22,7 +22,15 @@ from sklearn_sips.metrics import link_scorer
 from sklearn_sips.model_selection import EdgeKFold
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from stored_answers import ATTRIBUTES, FEATURES, N_NODES, POINTS, answers, training_log
+from stored_answers import (
+    ATTRIBUTES,
+    FEATURES,
+    N_NODES,
+    POINTS,
+    answers,
+    training_log,
+    with_relations,
+)
 
 LOG = training_log()
 PLAIN, WEIGHTED = LOG[["source", "target"]], LOG[["source", "target", "weight"]]
@@ -109,11 +117,28 @@ def predictors() -> dict[str, tuple[Any, ...]]:
     }
     for strategy in (
         *("popularity", "common_neighbors", "adamic_adar", "resource_allocation"),
-        *("pagerank", "knn", "recent"),
+        *("pagerank", "knn", "recent", "transitions"),
     ):
         baseline = ss.BaselinePredictor(strategy, handle_unknown="ignore")
         found[f"baseline_{strategy}"] = baseline, LOG
     return found
+
+
+def typed() -> dict[str, tuple[Any, ...]]:
+    few = {"classifier__max_iter": 8, "n_candidates": 10}
+    predictor = ss.LinkPredictor(ss.SIPSEmbedding(4, max_iter=5), n_repeats=1, **COMMON)
+    numbers = _features(node_features="numbers")
+    edges, log = with_relations(PLAIN), with_relations(LOG)
+    return {
+        "typed_table": (ss.SIPSEmbedding(**SMALL), edges),
+        "typed_features": (ss.IPDSEmbedding(**numbers, **SMALL), edges),
+        "typed_trees": (clone(predictor).set_params(**few), edges),
+        "typed_trees_events": (
+            predictor.set_params(graph_type="bipartite", **few),
+            log,
+        ),
+        "typed_baseline": (ss.BaselinePredictor(handle_unknown="ignore"), edges),
+    }
 
 
 def composites() -> dict[str, tuple[Any, ...]]:
@@ -161,7 +186,7 @@ def main(folder: str, pattern: str = "") -> None:
     Path(folder).mkdir(parents=True, exist_ok=True)
     found = {}
     for name, (model, *arguments) in (
-        embeddings() | predictors() | composites()
+        embeddings() | predictors() | typed() | composites()
     ).items():
         if re.search(pattern, name):
             ss.save(model.fit(*arguments), Path(folder, f"{name}.skops"))

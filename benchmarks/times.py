@@ -17,8 +17,7 @@ _ENDS = ["source", "target"]
 _PARTS = "train", "valid", "test"
 _SEQUENCES = "beauty", "lastfm"
 _LOGS = "uci", "enron", "email_eu", "bitcoin_otc", "bitcoin_alpha", "dblp_can"
-_MODELS = "LinkPredictor", "SIPS, auto, K=128", "SIPS, auto, K=32"
-_SPECTRAL = "IPDS, spectral, K=128"
+_MODELS = "LinkPredictor", "SIPS, auto, K=128", "IPDS, spectral, K=128"
 # DyGLib averages over batches, but its models see all events before a pair's own time.
 # A request for each event would be slow, so here the history moves in steps.
 _BATCH, _STEP = 200, 5
@@ -85,7 +84,7 @@ def _next_item(data: Path, seed: int, name: str, label: str) -> Row:
 
 
 def next_item(run: Run) -> None:
-    labels = run.labels(*_with_changes(*_MODELS, _SPECTRAL), "transitions")
+    labels = run.labels(*_with_changes(*_MODELS), "transitions")
     rows = run.rows(_next_item, 3, _SEQUENCES, labels)
     show("Each user's last event, among all items", rows, ["data", "model"])
 
@@ -111,7 +110,7 @@ def _visitors(data: Path, seed: int, name: str, label: str) -> Row:
 
 
 def visitors(run: Run) -> None:
-    rows = run.rows(_visitors, 3, _SEQUENCES, run.labels(*_MODELS[:2], "transitions"))
+    rows = run.rows(_visitors, 3, _SEQUENCES, run.labels(*_MODELS, "transitions"))
     show("NDCG@10 for a fifth of the users", rows, ["data", "model"])
 
 
@@ -137,7 +136,7 @@ def _latency(data: Path, seed: int, label: str) -> Row:
 
 
 def latency(run: Run) -> None:
-    rows = run.rows(_latency, 1, run.labels(*_MODELS[:2], "transitions"))
+    rows = run.rows(_latency, 1, run.labels(*_MODELS, "transitions"))
     show("Milliseconds for one request; a session has 20 events", rows, "model", 2)
 
 
@@ -158,7 +157,7 @@ def _new_links(data: Path, seed: int, graph_type: str, label: str, name: str) ->
 
 
 def _show_new_links(run: Run, graph_type: str, names: tuple[str, ...]) -> None:
-    models = run.labels(*_with_changes(_MODELS[0], _MODELS[2], _SPECTRAL))
+    models = run.labels(*_with_changes(*_MODELS))
     baselines = run.labels(
         "recent", "transitions", "resource_allocation", "pagerank", "knn"
     )

@@ -53,7 +53,7 @@ plot_scores(
 )
 
 # %%
-# A visitor who was not in the fit is served from their clicks, in the order of the rows.
+# A visitor who was not in the fit is served from their clicks, taken in row order.
 
 print(model.recommend([-1], k=3, links=[(-1, 131), (-1, 52), (-1, 53)]))
 

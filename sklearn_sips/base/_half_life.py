@@ -17,8 +17,7 @@ _CANDIDATES = 1 / 4, 1 / 16, 1 / 64, 1 / 256
 # The decays along a node's own events that it tries: the second unless the first loses.
 _DECAYS = 0.55, 0.85
 _LATEST, _N_QUERIES, _K = 0.15, 2000, 20
-# Decay must be ahead of none by this many standard errors, if all queries are from one
-# period, which the next may not be like. On the sources' own last events, any lead does.
+# Decay must be ahead of none by this many standard errors, as several are tried.
 _MARGIN = 2.0
 # With fewer sources that come back, the latest period tells too little.
 _MIN_QUERIES = 30
@@ -33,43 +32,38 @@ def check_half_life(given: Any, graph: Graph) -> float | None:
     return graph.events.time.duration(given, "half_life")
 
 
-def with_half_life(
-    given: Any, graph: Graph, fit: Callable[[Graph], LinkModel]
-) -> Graph:
-    """`graph` with the `given` half-life, or the one that suits `fit` best."""
-    return choose_recency(given, graph, fit)[0]
-
-
 def choose_recency(
     given: Any,
     graph: Graph,
     fit: Callable[[Graph], LinkModel],
     fit_in_order: Callable[[Graph, float], LinkModel] | None = None,
+    *,
+    tries_all: bool = False,
 ) -> tuple[Graph, float | None]:
     """`graph` with its half-life, and any decay along each source's own events.
 
     "auto" compares what is learnt from the past with each, by how well it suggests the
-    latest new links. At most one of the two is chosen.
+    latest new links. At most one of the two is chosen. Unless it `tries_all`, the
+    search ends at the first half-life that clearly loses.
     """
     events, half_life = graph.events, check_half_life(given, graph)
     if events is None or not is_auto(given):
         return replace(graph, half_life=half_life) if events else graph, None
-    task, half_lives, decay, margin = None, [], None, _MARGIN
+    task, half_lives, decay = None, [], None
     if events.has_clock:
         task = _Task.of(HoldOut.of_period(graph, events.cut(1 - _LATEST), len(events)))
         half_lives = [share * events.time.span for share in _CANDIDATES]
     if fit_in_order and (task is None or len(task.queries) < _MIN_QUERIES):
         held = latest_events(graph, _N_QUERIES, 1, np.random.default_rng(0))
         task, half_lives = _Task.of(held[0]) if held else None, []
-        margin = 0.0
     if task is not None and len(task.queries) and (half_lives or fit_in_order):
         plain = best = task.ndcg(fit(past := task.past))
         tried = ((h, task.ndcg(fit(replace(past, half_life=h)))) for h in half_lives)
-        if found := _search(tried, plain, best, margin):
+        if found := _search(tried, plain, best, tries_all):
             half_life, best = found
         if fit_in_order is not None:
             tried = ((d, task.ndcg(fit_in_order(past, d))) for d in _DECAYS)
-            if found := _search(tried, plain, best, margin):
+            if found := _search(tried, plain, best, tries_all):
                 half_life, decay = None, found[0]
     return replace(graph, half_life=half_life), decay
 
@@ -78,15 +72,15 @@ def _search(
     tried: Iterable[tuple[float, NDArray[Any]]],
     plain: NDArray[Any],
     best: NDArray[Any],
-    margin: float,
+    tries_all: bool,
 ) -> tuple[float, NDArray[Any]] | None:
     """The option whose NDCGs beat the `best` so far, and clearly the `plain` ones."""
     chosen = None
     for option, found in tried:
-        if found.mean() < 0.95 * best.mean():
+        if found.mean() < 0.95 * best.mean() and not tries_all:
             break
         gain = found - plain
-        is_clear = gain.mean() > margin * gain.std() / len(gain) ** 0.5
+        is_clear = gain.mean() > _MARGIN * gain.std() / len(gain) ** 0.5
         if is_clear and found.mean() > 1.01 * best.mean():
             chosen = option, (best := found)
     return chosen

@@ -12,7 +12,7 @@ from .._calibration import Calibration
 from .._doc import documented
 from .._memory import chunks
 from .._validation import check_choice, is_auto
-from ..base import GRAPH_ATTRIBUTES, HALF_LIFE, LinkEstimator, with_half_life
+from ..base import GRAPH_ATTRIBUTES, HALF_LIFE, LinkEstimator, choose_recency
 from ..features import FeatureMaps, GraphParameters, check_graph_parameters, check_kinds
 from ..graph import (
     EdgeList,
@@ -272,7 +272,13 @@ class BaselinePredictor(LinkEstimator):
         if self.strategy == "transitions" and is_auto(half_life):
             half_life = None
         flat: Any = partial(FittedBaseline, strategy=self.strategy)
-        chosen = with_half_life(half_life, replace(graph, typed=None), flat)
+        # Counting events is cheap, and who is active may change within hours.
+        chosen, _ = choose_recency(
+            half_life,
+            replace(graph, typed=None),
+            flat,
+            tries_all=self.strategy == "recent",
+        )
         graph = replace(graph, half_life=chosen.half_life)
         kind: Any = FittedBaseline if graph.typed is None else FittedTypedBaseline
         self._publish(kind(graph, self.strategy))

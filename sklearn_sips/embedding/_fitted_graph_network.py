@@ -55,9 +55,13 @@ class FittedGraphNetwork(FittedSpectral):
         first = int(self.student_form.n_shift_columns == 2)
         return self.vectors_of(role, ids, new)[:, first:-1]
 
-    def vectors_from(self, role: int, nodes: Coordinates, rows: Rows) -> Vectors:
+    def vectors_from(
+        self, role: int, nodes: Coordinates, rows: Rows, links: Any = None
+    ) -> Vectors:
         student, wide = self.student, super().vectors_from(role, nodes, rows)
-        outputs = student.outputs(role, wide) + student.offsets(role, rows)
+        if role == 0 and self.basis.decay is not None:
+            links = None  # Sources whose order is read are trained without offsets.
+        outputs = student.outputs(role, wide) + student.offsets(role, rows, links)
         for block, rounds in zip(self.features, nodes.features, strict=True):
             if block.side == role * self.graph.bipartite:
                 own = rounds[:, 0]

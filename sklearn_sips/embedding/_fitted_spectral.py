@@ -82,16 +82,17 @@ class FittedSpectral(FittedEmbedding):
                         new.rows(role, ids[late], self.feature_maps)
                     )
             features.append(own)
+        links = new.neighbors(graph, role, ids)
         nodes = self._links.place(
             self.basis,
             0 if graph.symmetric else role,
-            new.neighbors(graph, role, ids),
+            links,
             new.neighbors(graph, 1 - role, ids) if self._links.directed else None,
             np.diff(take_rows(graph.non_neighbors[role], rows).indptr),
             features,
             None if self.basis.decay is None else self._in_order(role, ids, new),
         )
-        return self.vectors_from(role, nodes, rows)
+        return self.vectors_from(role, nodes, rows, links)
 
     def _in_order(self, role: int, ids: NDArray[Any], new: NewData) -> Vectors:
         """The coordinates of nodes with new links, in a basis of transitions."""
@@ -102,8 +103,11 @@ class FittedSpectral(FittedEmbedding):
         added = new.links.links_of(1, ids)[:, : len(contexts)].sign() @ contexts
         return self._links.transitions.targets(left, graph.targets.find(ids), added)
 
-    def vectors_from(self, role: int, nodes: Coordinates, rows: Rows) -> Vectors:
-        """The vectors of nodes with these coordinates; `rows` is -1 for a new one."""
+    def vectors_from(
+        self, role: int, nodes: Coordinates, rows: Rows, links: Any = None
+    ) -> Vectors:
+        """The vectors of nodes with these coordinates and these rows of `links`.
+        `rows` is -1 for a new one."""
         return self.map.vectors(self.basis.values, role, nodes)
 
     def with_more_nodes(self, graph: Graph) -> Self:

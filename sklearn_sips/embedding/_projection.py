@@ -48,5 +48,6 @@ def project(
             (counts > 0) | (np.arange(len(counts)) >= old.graph.shape[role])
         )
         nodes = links.coordinates(new.basis, role, rows)
-        new.vectors[role][rows] = new.vectors_from(role, nodes, rows)
+        own = links.own[role][rows]
+        new.vectors[role][rows] = new.vectors_from(role, nodes, rows, own)
     return new

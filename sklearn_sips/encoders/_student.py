@@ -5,6 +5,7 @@ from math import sqrt
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .._memory import chunks
 from ._similarity import InnerProduct, Vectors, unit_rows
@@ -45,9 +46,23 @@ class StudentMap:
             )
         return np.concatenate(parts)
 
-    def offsets(self, role: int, rows: Any) -> Vectors:
-        """Those of the graph's `rows`; -1 is a node that has none."""
-        return self.weights[f"{self.name(role)}.offsets"][rows] * (rows >= 0)[:, None]
+    def offsets(
+        self, role: int, rows: Any, links: sparse.csr_array | None = None
+    ) -> Vectors:
+        """Those of the graph's `rows`; -1 is a new node.
+
+        A node that was not trained has none. Its neighbours have moved by theirs, so
+        its y follows them, by the mean over its row of `links`.
+        """
+        own, others = (
+            self.weights[f"{self.name(r)}.offsets"] for r in (role, 1 - role)
+        )
+        found = own[rows] * (rows >= 0)[:, None]
+        if links is not None and (untrained := ~found.any(axis=1)).any():
+            links = links[untrained].astype(others.dtype)
+            mean = links @ others / links.sum(axis=1).clip(min=1e-12)[:, None]
+            found[untrained, :-1] = mean[:, :-1] * self.weights["signs"]
+        return found
 
     def from_features(self, role: int, rows: Vectors) -> Vectors:
         """[y, u] of nodes that have no link, but these reduced features."""

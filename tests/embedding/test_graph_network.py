@@ -139,11 +139,20 @@ def test_new_nodes_are_placed_by_links_by_features_or_for_good():
 
 
 @pytest.mark.usefixtures("short_teacher")
-def test_a_new_node_takes_no_other_nodes_offset():
-    model, links = network().fit(TRAIN), [(999, i) for i in range(5)]
-    before = model.embed([999], links=links)
-    model._model.weights["encoders.0.offsets"][:] += 1
-    assert_array_equal(model.embed([999], links=links), before)
+@pytest.mark.parametrize("graph_type", ["undirected", "directed", "bipartite"])
+def test_a_new_node_takes_the_mean_offset_of_its_neighbours_alone(graph_type):
+    model = network(graph_type=graph_type).fit(ARCS)
+    links, known = [(999, i) for i in range(5)], [(50, 3)]
+    before = model.embed([999], links=links), model.embed([50], links=known)
+    role = int(graph_type != "undirected")
+    offsets = model._model.weights[f"encoders.{role}.offsets"]
+    is_neighbor = model.target_nodes_ < 5
+    offsets[is_neighbor] += np.arange(5)[:, None]
+    offsets[~is_neighbor & (model.target_nodes_ != 50)] += 100
+    after = model.embed([999], links=links)
+    assert_allclose((after - before[0])[0, :12], [2] * 11 + [0], atol=1e-5)
+    assert_array_equal(model.embed([50], links=known), before[1])
+    assert np.corrcoef(model.partial_fit(links).embed([999]), after)[0, 1] > 0.99
 
 
 @pytest.mark.usefixtures("short_teacher")

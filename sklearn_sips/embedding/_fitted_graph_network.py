@@ -59,8 +59,10 @@ class FittedGraphNetwork(FittedSpectral):
         self, role: int, nodes: Coordinates, rows: Rows, links: Any = None
     ) -> Vectors:
         student, wide = self.student, super().vectors_from(role, nodes, rows)
-        if role == 0 and self.basis.decay is not None:
-            links = None  # Sources whose order is read are trained without offsets.
+        # Sources whose order is read are trained without offsets. In a directed graph,
+        # a new node that lacks one role can be so short that an offset reverses it.
+        if (role == 0 and self.basis.decay is not None) or self._links.directed:
+            links = None
         outputs = student.outputs(role, wide) + student.offsets(role, rows, links)
         for block, rounds in zip(self.features, nodes.features, strict=True):
             if block.side == role * self.graph.bipartite:

@@ -150,7 +150,8 @@ def test_a_new_node_takes_the_mean_offset_of_its_neighbours_alone(graph_type):
     offsets[is_neighbor] += np.arange(5)[:, None]
     offsets[~is_neighbor & (model.target_nodes_ != 50)] += 100
     after = model.embed([999], links=links)
-    assert_allclose((after - before[0])[0, :12], [2] * 11 + [0], atol=1e-5)
+    mean = 0 if graph_type == "directed" else 2
+    assert_allclose((after - before[0])[0, :12], [mean] * 11 + [0], atol=1e-5)
     assert_array_equal(model.embed([50], links=known), before[1])
     assert np.corrcoef(model.partial_fit(links).embed([999]), after)[0, 1] > 0.99
 

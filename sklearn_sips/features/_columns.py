@@ -44,9 +44,8 @@ class ColumnEncoder:
                 numbers = np.where(np.isnan(numbers), self.values[0], numbers)
             return sparse.csr_array(numbers[:, None])
         if self.kind == "category" or not len(self.values):
-            codes = self.values.get_indexer(
-                column.astype(object).where(column.notna(), np.nan)
-            )
+            found = np.where(column.notna(), column.to_numpy(object), np.nan)
+            codes = self.values.get_indexer(pd.Index(found, object))
             rows, shape = np.flatnonzero(codes >= 0), (len(column), len(self.values))
             return sparse.csr_array((np.ones(len(rows)), (rows, codes[rows])), shape)
         # With a vocabulary, there is nothing left to fit.

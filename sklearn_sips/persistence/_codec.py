@@ -96,18 +96,17 @@ def _describe_object(value: Any) -> tuple[str, dict[str, Any]] | None:
 
 def _describe_scikit_learn(value: Any) -> tuple[str, dict[str, Any]] | None:
     """An unfitted estimator, a Pipeline or a search, as a call of its constructor."""
-    cls, params = type(value), value.get_params(deep=False)
+    cls, defaults = type(value), signature(type(value)).parameters
     module = cls.__module__.split("._")[0]
-    attributes = {k: v for k, v in vars(value).items() if k not in params}
+    attributes = {k: v for k, v in vars(value).items() if k not in defaults}
     if cls.__name__.endswith("SearchCV"):
         if not isinstance(attributes.get("scorer_", {}), dict):
             attributes["scorer_"] = None  # It follows from the parameters.
     elif cls.__name__ != "Pipeline" and set(attributes) - {"_sklearn_output_config"}:
         return None
-    defaults = signature(cls).parameters
     changed = {
         name: given
-        for name, given in params.items()
+        for name, given in value.get_params(deep=False).items()
         if not _is_default(given, defaults[name].default)
     }
     path = f"{module}.{cls.__name__}"

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
@@ -16,6 +16,14 @@ def kernels() -> Any:
     from . import _kernels
 
     return _kernels
+
+
+@cache
+def dense_kernels() -> Any:
+    """Likewise, that of the kernels over dense tables."""
+    from . import _dense_kernels
+
+    return _dense_kernels
 
 
 def compiled(function: Callable[..., Any], **options: Any) -> Any:
@@ -30,6 +38,11 @@ def compiled(function: Callable[..., Any], **options: Any) -> Any:
         if os.access(cached.stats.cache_path, os.W_OK):
             return cached
     return numba.njit(**_OPTIONS, **options)(function)
+
+
+#: A kernel is called from Python, and a helper only from compiled code.
+helper = partial(compiled, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+kernel = partial(compiled, no_cfunc_wrapper=True)
 
 
 @cache

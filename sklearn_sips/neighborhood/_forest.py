@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._compiling import kernels
+from ._compiling import dense_kernels
 from ._rows import Array
 
 # The pairs that go down the trees together. Their features stay in the first cache.
@@ -35,7 +35,7 @@ class Forest:
         out, column = np.zeros(table.shape[1]), np.append(rows, -1)[self.column]
         if (column[self.column >= 0] < 0).any():
             raise ValueError("The table lacks a feature that the trees split on.")
-        kernels().add_trees(
+        dense_kernels().add_trees(
             np.require(table, np.float32, ["C", "W"]),
             self.roots,
             column,

@@ -1,20 +1,20 @@
-"""The compiled loops. They allocate nothing, and check no bounds: their callers do.
+"""The compiled loops over a graph's sparse rows.
 
-They share one file because numba renews a function's cache only when its own file
-changes. Node b's three running sums are ``sums[3 b : 3 b + 3]``, or just ``sums[b]``
-where one will do. A touched node's first sum is positive.
+They allocate nothing, and check no bounds: their callers do. They share one file
+because numba renews a function's cache only when its own file changes. Node b's three
+running sums are ``sums[3 b : 3 b + 3]``, or just ``sums[b]`` where one will do. A
+touched node's first sum is positive.
 """
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
-from numpy import float32, int32, int64, uint64
+from numpy import float32, int64, uint64
 
-from ._compiling import compiled
+from ._compiling import helper, kernel
 from ._rows import Array, RowTable, Scratch
 
 # Added to a sum to keep it positive, without changing it.
@@ -22,9 +22,6 @@ _TINY = 1e-300
 # A sorted row is searched, not scanned, once it is this many times the longer one.
 _SEARCH_RATIO = 16
 _ONE, _TWO, _THREE, _FOUR = map(uint64, (1, 2, 3, 4))
-
-helper = partial(compiled, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-kernel = partial(compiled, no_cfunc_wrapper=True)
 
 
 @helper
@@ -601,73 +598,3 @@ def fuse(
             out.columns[e] = keys[e - out.start[r]]
         for e in range(excluded.start[r], excluded.stop[r]):
             slot[excluded.columns[e]] = 0
-
-
-@partial(kernel, fastmath={"reassoc", "contract"})
-def dense_products(
-    left: Array, i: Array, right: Array, j: Array, weights: Array, out: Array
-) -> None:
-    """Σ weights · left[i] · right[j] over the first columns, in double precision."""
-    for pair in range(len(out)):
-        u, v, total = uint64(i[pair]), uint64(j[pair]), 0.0
-        for c in range(uint64(len(weights))):
-            total += np.float64(left[u, c]) * np.float64(right[v, c]) * weights[c]
-        out[pair] = total
-
-
-@partial(helper, inline="always")
-def _asinh(x: float) -> float:
-    """To about 1e-10. Unlike the library's, it vectorises."""
-    size = min(abs(x), 1e150)
-    bits = np.float64(size + np.sqrt(size * size + 1)).view(np.int64)
-    # The argument of the logarithm is 2^exponent · m, with m from √½ to √2.
-    exponent = (bits - 0x3FE6A09E667F3BCD) >> 52
-    m = np.int64(bits - (exponent << 52)).view(np.float64)
-    t = (m - 1) / (m + 1)
-    s = t * t
-    series = 2 + s * (2 / 3 + s * (2 / 5 + s * (2 / 7 + s * (2 / 9 + s * (2 / 11)))))
-    found = np.int32(exponent) * 0.6931471805599453 + t * series
-    return -found if x < 0 else found
-
-
-@kernel
-def add_asinh(
-    table: Array, rows: Array, scale: Array, weights: Array, out: Array
-) -> None:
-    """out += weights · asinh(scale · table[rows]), rounded alike for every pair."""
-    for c in range(len(rows)):
-        row, factor, weight = uint64(rows[c]), scale[c], weights[c]
-        for pair in range(uint64(len(out))):
-            out[pair] += weight * _asinh(factor * table[row, pair])
-
-
-@kernel
-def add_trees(
-    table: Array,
-    roots: Array,
-    column: Array,
-    threshold: Array,
-    right: Array,
-    value: Array,
-    at: Array,
-    out: Array,
-) -> None:
-    """Add each tree's leaf value, for a block of ``len(at)`` pairs at a time.
-
-    Every split is applied to the whole block, in preorder, which vectorises. A split's
-    left child is the next node, and a leaf has the column -1.
-    """
-    for first in range(0, len(out), len(at)):
-        n, low = uint64(min(len(at), len(out) - first)), uint64(first)
-        for tree in range(len(roots) - 1):
-            for p in range(n):
-                at[p] = roots[tree]
-            for node in range(roots[tree], roots[tree + 1]):
-                if column[node] >= 0:
-                    c, limit, here = uint64(column[node]), threshold[node], int32(node)
-                    jump = int32(right[node] - node - 1)
-                    for p in range(n):
-                        step = 1 + (jump & -int32(table[c, low + p] > limit))
-                        at[p] += step & -int32(at[p] == here)
-            for p in range(n):
-                out[low + p] += value[np.uint32(at[p])]

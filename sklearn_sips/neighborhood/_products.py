@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..graph import Lookup, Rows, row_sizes
-from ._compiling import kernels
+from ._compiling import dense_kernels, kernels
 from ._rows import Array, RowTable, positions, scratch
 
 
@@ -63,7 +63,9 @@ def dense_products(
     left, right = (np.require(side, np.float32, ["C", "W"]) for side in (left, right))
     weights = np.ones(left.shape[1]) if weights is None else np.array(weights, float)
     out = np.empty(len(i))
-    kernels().dense_products(left, positions(i), right, positions(j), weights, out)
+    dense_kernels().dense_products(
+        left, positions(i), right, positions(j), weights, out
+    )
     return out
 
 
@@ -106,5 +108,5 @@ def asinh_sums(table: Array, rows: list[int], unit: Array, weights: Array) -> Ar
         raise ValueError("The model's linear weights are damaged.")
     out, table = np.zeros(table.shape[1]), np.require(table, np.float32, ["C", "W"])
     scale, weights = 1 / unit.astype(float), weights.astype(float)
-    kernels().add_asinh(table, positions(rows), scale, weights, out)
+    dense_kernels().add_asinh(table, positions(rows), scale, weights, out)
     return out

@@ -4,16 +4,12 @@
 the unused ones are -1. Kernels leave `slot` as they found it: all 0.
 """
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ._compiling import compiled
+from ._compiling import helper, kernel
 from ._rows import Array
-
-helper = partial(compiled, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-kernel = partial(compiled, no_cfunc_wrapper=True)
 
 # A step with more ends than this says little about any of them, and is not taken.
 _MAX_FAN_OUT = 400

@@ -1,0 +1,82 @@
+"""The compiled loops over dense tables: products of vectors, linear scores and trees.
+
+They allocate nothing, and check no bounds: their callers do.
+"""
+
+from functools import partial
+
+import numpy as np
+from numpy import int32, uint64
+
+from ._compiling import helper, kernel
+from ._rows import Array
+
+
+@partial(kernel, fastmath={"reassoc", "contract"})
+def dense_products(
+    left: Array, i: Array, right: Array, j: Array, weights: Array, out: Array
+) -> None:
+    """Σ weights · left[i] · right[j] over the first columns, in double precision."""
+    for pair in range(len(out)):
+        u, v, total = uint64(i[pair]), uint64(j[pair]), 0.0
+        for c in range(uint64(len(weights))):
+            total += np.float64(left[u, c]) * np.float64(right[v, c]) * weights[c]
+        out[pair] = total
+
+
+@partial(helper, inline="always")
+def _asinh(x: float) -> float:
+    """To about 1e-10. Unlike the library's, it vectorises."""
+    size = min(abs(x), 1e150)
+    bits = np.float64(size + np.sqrt(size * size + 1)).view(np.int64)
+    # The argument of the logarithm is 2^exponent · m, with m from √½ to √2.
+    exponent = (bits - 0x3FE6A09E667F3BCD) >> 52
+    m = np.int64(bits - (exponent << 52)).view(np.float64)
+    t = (m - 1) / (m + 1)
+    s = t * t
+    series = 2 + s * (2 / 3 + s * (2 / 5 + s * (2 / 7 + s * (2 / 9 + s * (2 / 11)))))
+    found = np.int32(exponent) * 0.6931471805599453 + t * series
+    return -found if x < 0 else found
+
+
+@kernel
+def add_asinh(
+    table: Array, rows: Array, scale: Array, weights: Array, out: Array
+) -> None:
+    """out += weights · asinh(scale · table[rows]), rounded alike for every pair."""
+    for c in range(len(rows)):
+        row, factor, weight = uint64(rows[c]), scale[c], weights[c]
+        for pair in range(uint64(len(out))):
+            out[pair] += weight * _asinh(factor * table[row, pair])
+
+
+@kernel
+def add_trees(
+    table: Array,
+    roots: Array,
+    column: Array,
+    threshold: Array,
+    right: Array,
+    value: Array,
+    at: Array,
+    out: Array,
+) -> None:
+    """Add each tree's leaf value, for a block of ``len(at)`` pairs at a time.
+
+    Every split is applied to the whole block, in preorder, which vectorises. A split's
+    left child is the next node, and a leaf has the column -1.
+    """
+    for first in range(0, len(out), len(at)):
+        n, low = uint64(min(len(at), len(out) - first)), uint64(first)
+        for tree in range(len(roots) - 1):
+            for p in range(n):
+                at[p] = roots[tree]
+            for node in range(roots[tree], roots[tree + 1]):
+                if column[node] >= 0:
+                    c, limit, here = uint64(column[node]), threshold[node], int32(node)
+                    jump = int32(right[node] - node - 1)
+                    for p in range(n):
+                        step = 1 + (jump & -int32(table[c, low + p] > limit))
+                        at[p] += step & -int32(at[p] == here)
+            for p in range(n):
+                out[low + p] += value[np.uint32(at[p])]

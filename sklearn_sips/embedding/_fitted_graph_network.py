@@ -61,7 +61,8 @@ class FittedGraphNetwork(FittedSpectral):
         student, wide = self.student, super().vectors_from(role, nodes, rows)
         # Sources whose order is read are trained without offsets. In a directed graph,
         # a new node that lacks one role can be so short that an offset reverses it.
-        if (role == 0 and self.basis.decay is not None) or self._links.directed:
+        is_in_order = role == 0 and self.basis.decay is not None
+        if is_in_order or self.graph.graph_type == "directed":
             links = None
         outputs = student.outputs(role, wide) + student.offsets(role, rows, links)
         for block, rounds in zip(self.features, nodes.features, strict=True):

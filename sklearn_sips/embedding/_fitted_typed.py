@@ -168,8 +168,7 @@ class FittedTypedEmbedding(TypedModel, FittedNetwork):
             for name in weights.keys() & {f"encoders.{role}.{t}" for t in tables}:
                 weights[name] = padded(weights[name], n_nodes)
             # Training goes on from the table. Inner products use its rows as they are.
-            if (
-                name := f"encoders.{role}.network.table"
-            ) in weights and self.inner_product:
+            name = f"encoders.{role}.network.table"
+            if name in weights and self.inner_product:
                 weights[name] = vectors[role].astype(np.float32, copy=False)
         return weights

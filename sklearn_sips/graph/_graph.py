@@ -66,7 +66,7 @@ class Graph:
             )
         if self.symmetric or not self.columns != edges.columns == self.columns[::-1]:
             return edges
-        if named_ends(list(self.columns), in_file=False):
+        if named_ends(list(self.columns), head_and_tail=False):
             # The ends were found by name, and the training table has the last word.
             return replace(
                 edges, source=edges.target, target=edges.source, columns=self.columns

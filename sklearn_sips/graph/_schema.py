@@ -46,14 +46,16 @@ def name_words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", name.lower()))
 
 
-def named_ends(names: list[str], *, in_file: bool = True) -> tuple[int, int] | None:
+def named_ends(
+    names: list[str], *, head_and_tail: bool = True
+) -> tuple[int, int] | None:
     """Find the positions of names such as "source" and "target".
 
-    A file of triples runs from "head" to "tail", but an arc the other way, so in a
-    DataFrame without relations those two say nothing.
+    A triple runs from "head" to "tail", but an arc the other way, so those two names
+    count only with `head_and_tail`: in a file, or beside relations.
     """
     words = [name_words(name) for name in names]
-    for patterns in _END_NAMES if in_file else _END_NAMES[:-1]:
+    for patterns in _END_NAMES if head_and_tail else _END_NAMES[:-1]:
         sources, targets = (
             [i for i, word in enumerate(words) if pattern.fullmatch(word)]
             for pattern in patterns
@@ -90,7 +92,9 @@ class Schema:
                 "X needs two columns of node ids and at most one weight; got "
                 f"{list(columns)}."
             )
-        named = named_ends([str(name) for name in columns], in_file=bool(relation))
+        named = named_ends(
+            [str(name) for name in columns], head_and_tail=bool(relation)
+        )
         if {"source", "target"} <= set(names):
             named = names.index("source"), names.index("target")
         ends = list(named or rest[:2])

@@ -72,11 +72,8 @@ def fit_typed_predictor(
     assert graph.typed is not None
     links, prepared = graph.typed.triples, replace(prepared, graph=graph)
     usable = ~links.is_parallel(graph.bipartite) | given.parallel_links
-    if (
-        usable.sum() * given.hidden_fraction
-        < _MIN_EXAMPLES
-        <= len(links) * given.hidden_fraction
-    ):
+    fraction = given.hidden_fraction
+    if usable.sum() * fraction < _MIN_EXAMPLES <= len(links) * fraction:
         warnings.warn(
             f"With parallel_links=False, only {usable.sum()} of the {len(links)} links "
             "can be learnt from: the others share their two nodes with another link.",
@@ -88,7 +85,7 @@ def fit_typed_predictor(
             "hidden once.",
             stacklevel=5,
         )
-    size = min(ceil(given.hidden_fraction * len(links)), _MAX_HIDDEN)
+    size = min(ceil(fraction * len(links)), _MAX_HIDDEN)
     n_repeats = resolved(
         given.n_repeats, min(_MAX_REPEATS, ceil(_ENOUGH_HIDDEN / size))
     )

@@ -175,6 +175,18 @@ def test_an_update_moves_a_user_on(models):
         assert model.recommend([500], k=1)["target"].tolist() == [13], name
 
 
+def test_an_embedding_ignores_an_order_that_says_nothing():
+    rng = np.random.default_rng(0)
+    own = (
+        rng.random((120, 10)).argsort(axis=1)[:, :6]
+        + 10 * (np.arange(120) % 8)[:, None]
+    )
+    log = LOG.iloc[:720].assign(target=own.ravel())
+    model = spectral(graph_type="bipartite")
+    with_times = model.fit(log).embedding_
+    assert_allclose(with_times, model.fit(log[ENDS]).embedding_)
+
+
 def test_an_embedding_ignores_an_order_that_hides_older_interests():
     # Each user picks at random from three of twelve groups of five items.
     rng = np.random.default_rng(0)

@@ -52,8 +52,8 @@ from .typed import fit_typed_predictor
 # update. They add about .003 to the NDCG, so only graphs up to this size pay for them.
 _MAX_SMOOTHED_LINKS = 100_000
 # The classifier has met the missing links as non-links, so they score below the hidden
-# ones. At 1, the top tenth's probabilities were .04 too high, over five graphs.
-_ALIKE = 0.8
+# ones. On validation links of 13 graphs, 0.4 to 0.5 calibrate best.
+_ALIKE = 0.5
 _OWNED = [f.name for f in fields(GraphParameters) if f.name != "handle_unknown"]
 
 

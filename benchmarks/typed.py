@@ -17,6 +17,7 @@ from sklearn_sips.metrics import link_report
 
 GRAPHS = "umls", "kinship", "codex_s", "wn18rr", "fb15k237"
 TREATS = "Compound-treats-Disease"
+_NO_PARALLEL = "parallel_links=False"
 
 
 def load_parts(data: Path, name: str) -> list[pd.DataFrame]:
@@ -28,20 +29,14 @@ def load_parts(data: Path, name: str) -> list[pd.DataFrame]:
     ]
 
 
-def _has_parallel_links(train: pd.DataFrame, valid: pd.DataFrame) -> bool:
-    """Whether any validation link joins two nodes that a training link joins."""
-    joined = set(map(frozenset, train[["source", "target"]].to_numpy()))
-    pairs = valid.query("source != target")[["source", "target"]].to_numpy()
-    return any(frozenset(pair) in joined for pair in pairs)
-
-
-def _model(label: str, seed: int, train: pd.DataFrame, valid: pd.DataFrame) -> Any:
+def _model(label: str, seed: int) -> Any:
     common = {"random_state": seed, "handle_unknown": "ignore"}
     kind, _, option = label.partition(", ")
     if kind != "LinkPredictor":
         return getattr(sklearn_sips, f"{kind}Embedding")(int(option[2:]), **common)
-    is_parallel = _has_parallel_links(train, valid)
-    return LinkPredictor(option or None, parallel_links=is_parallel, **common)
+    if option == _NO_PARALLEL:
+        return LinkPredictor(parallel_links=False, **common)
+    return LinkPredictor(option or None, **common)
 
 
 def _figures(model: Any, test: pd.DataFrame, **options: Any) -> Row:
@@ -51,7 +46,7 @@ def _figures(model: Any, test: pd.DataFrame, **options: Any) -> Row:
 
 def _fit(data: Path, seed: int, name: str, label: str) -> Row:
     train, valid, test = load_parts(data, name)
-    model = _model(label, seed, train, valid)
+    model = _model(label, seed)
     start = process_time()
     model.fit(train)
     row = {"graph": name, "model": label, "seconds": process_time() - start}
@@ -65,7 +60,7 @@ def _fit_alone(*args: Any) -> Row:
 def knowledge_graphs(run: Run) -> None:
     """--only sees "graph: model"."""
     cases = (f"{g}: {m}" for g in GRAPHS for m in ("SIPS, K=256", "LinkPredictor"))
-    for case in run.labels(*cases):
+    for case in run.labels(*cases, f"fb15k237: LinkPredictor, {_NO_PARALLEL}"):
         name, label = case.split(": ")
         rows = run.rows(_fit_alone, 3, [name], [label])
         show("The published test links", rows, ["graph", "model"], 3)
@@ -78,8 +73,8 @@ def similarities(run: Run) -> None:
 
 
 def _new_nodes(data: Path, seed: int, name: str) -> Row:
-    train, valid, _ = load_parts(data, name)
-    model = _model("LinkPredictor", seed, train, valid).fit(train)
+    train = load_parts(data, name)[0]
+    model = _model("LinkPredictor", seed).fit(train)
     links, *parts = load_parts(data, f"{name}_ind")
     both = pd.concat(parts)
     nodes = pd.concat([links, both])[["source", "target"]].stack().unique()
@@ -98,7 +93,7 @@ def _treats(data: Path, seed: int, label: str, is_alone: bool) -> Row:
     parts = load_parts(data, "hetionet_small")
     train, valid, test = (part[part["relation"] == TREATS] for part in parts)
     nodes = pd.read_csv(data / "typed/hetionet_small/nodes.csv.gz", dtype=str)
-    model = _model(label, seed, *parts[:2]).fit(train if is_alone else parts[0])
+    model = _model(label, seed).fit(train if is_alone else parts[0])
     # Both rank the same candidates: those that a model lacks get its unknown score.
     rows = [
         _figures(
@@ -115,7 +110,9 @@ def _treats(data: Path, seed: int, label: str, is_alone: bool) -> Row:
 
 
 def treats(run: Run) -> None:
-    rows = run.rows(_treats, 3, ["SIPS, K=256", "LinkPredictor"], [True, False])
+    rows = run.rows(
+        _treats, 3, run.labels("SIPS, K=256", "LinkPredictor"), [True, False]
+    )
     show("Which compound treats which disease", rows, ["model", "relations"], 3)
 
 
@@ -171,7 +168,7 @@ def race(run: Run) -> None:
                 sample=sample,
             )
         else:
-            model, start = _model(label, 0, train, valid), process_time()
+            model, start = _model(label, 0), process_time()
             seconds = model.fit(train) and process_time() - start
             known = pd.concat([valid, test])
             curve = [

@@ -103,8 +103,8 @@ def _probability(data: Path, seed: int, name: str, label: str) -> Row:
 
 def probability(run: Run) -> None:
     labels = run.labels(*_MODELS)
-    rows = run.rows(_probability, 3, ["yeast", "ca_grqc"], labels) + run.rows(
-        _probability, 1, ["gowalla"], labels
+    rows = run.rows(_probability, 10, ["yeast", "ca_grqc"], labels) + run.rows(
+        _probability, 3, ["gowalla"], labels
     )
     show(
         "Ten suggestions for up to 5,000 nodes, by tenths", rows, ["graph", "model"], 3

@@ -17,8 +17,9 @@ _CANDIDATES = 1 / 4, 1 / 16, 1 / 64, 1 / 256
 # The decays along a node's own events that it tries: the second unless the first loses.
 _DECAYS = 0.55, 0.85
 _LATEST, _N_QUERIES, _K = 0.15, 2000, 20
-# Decay must be ahead of none by this many standard errors, as several are tried.
-_MARGIN = 2.0
+# A half-life must be ahead of none by this many standard errors, as several are tried.
+# For order, validation links of seven logs prefer less; at 0, noise is taken for order.
+_HALF_LIFE_MARGIN, _ORDER_MARGIN = 2.0, 1.0
 # With fewer sources that come back, the latest period tells too little.
 _MIN_QUERIES = 30
 
@@ -59,11 +60,11 @@ def choose_recency(
     if task is not None and len(task.queries) and (half_lives or fit_in_order):
         plain = best = task.ndcg(fit(past := task.past))
         tried = ((h, task.ndcg(fit(replace(past, half_life=h)))) for h in half_lives)
-        if found := _search(tried, plain, best, tries_all):
+        if found := _search(tried, plain, best, _HALF_LIFE_MARGIN, tries_all):
             half_life, best = found
         if fit_in_order is not None:
             tried = ((d, task.ndcg(fit_in_order(past, d))) for d in _DECAYS)
-            if found := _search(tried, plain, best, tries_all):
+            if found := _search(tried, plain, best, _ORDER_MARGIN, tries_all):
                 half_life, decay = None, found[0]
     return replace(graph, half_life=half_life), decay
 
@@ -72,15 +73,17 @@ def _search(
     tried: Iterable[tuple[float, NDArray[Any]]],
     plain: NDArray[Any],
     best: NDArray[Any],
+    margin: float,
     tries_all: bool,
 ) -> tuple[float, NDArray[Any]] | None:
-    """The option whose NDCGs beat the `best` so far, and clearly the `plain` ones."""
+    """The option whose NDCGs beat the `best` so far by 1%, and the `plain` ones by
+    `margin` standard errors."""
     chosen = None
     for option, found in tried:
         if found.mean() < 0.95 * best.mean() and not tries_all:
             break
         gain = found - plain
-        is_clear = gain.mean() > _MARGIN * gain.std() / len(gain) ** 0.5
+        is_clear = gain.mean() > margin * gain.std() / len(gain) ** 0.5
         if is_clear and found.mean() > 1.01 * best.mean():
             chosen = option, (best := found)
     return chosen

@@ -284,6 +284,7 @@ def peers(
     sums, keys, found = work.sums, work.keys, work.found
     for r in range(len(rows)):
         row = rows[r]
+        # Unweighted. For a literal False, numba would compile the helper once more.
         n = _two_steps(links, row, graph, factors, len(rows) < 0, work)
         degree = float32(links.stop[row] - links.start[row])
         scale, itself = float32(1) / np.sqrt(max(degree, float32(1))), own[row]

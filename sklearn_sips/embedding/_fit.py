@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .._lazy import Lazy
 from .._validation import as_generator, is_auto
 from ..base import choose_recency
 from ..encoders import Hooks, Settings
@@ -133,8 +134,7 @@ def _trial(
     else:
         settings = resolve_settings(given, encoder, prepared)
     settings = replace(settings, decay=decay)
-    # Only its ranks are read, and the probabilities would take a third of the time.
-    return _fit(quiet, hooks, prepared, settings, None, None, lambda *_: (None, None))
+    return _fit(quiet, hooks, prepared, settings, None, None)
 
 
 def _fit(
@@ -144,7 +144,6 @@ def _fit(
     settings: Settings,
     previous: FittedEmbedding | None,
     added: EdgeList | None,
-    calibrate: Any = fit_calibrators,
 ) -> FittedEmbedding:
     options = TrainingOptions(
         given.validation_fraction,
@@ -153,7 +152,7 @@ def _fit(
         bool(given.verbose),
         resolve_device(given.device),
         given.n_threads,
-        calibrate,
+        fit_calibrators,
     )
     graph, rng, start = prepared.graph, as_generator(given.random_state), None
     history: list[dict[str, Any]] = []
@@ -180,7 +179,7 @@ def _fit(
         start = WarmStart(
             previous.graph,
             getattr(previous, "teacher_weights", previous.weights),
-            previous.calibration,
+            Lazy(lambda: previous.calibration),
             h,
             local,
         )
@@ -193,7 +192,7 @@ def _fit(
         kind, trained, own = FittedNetwork, fit_network(*arguments), {}
     epochs = enumerate(history + trained.history, 1)
     return kind(
-        graph=graph,
+        graph=graph.gathered(),
         settings=settings,
         hooks=hooks,
         hook_parameters=hooks.parameters,

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._calibration import Calibration
+from .._lazy import LazyField
 from .._memory import chunks
 from ..encoders import (
     Hooks,
@@ -48,10 +49,10 @@ class FittedEmbedding:
     feature_maps: FeatureMaps
     weights: Weights
     vectors: tuple[Vectors, Vectors]
-    calibration: Calibration
-    history: list[dict[str, Any]]
-    calibrators: tuple[ProbabilityCalibrator | None, ProbabilityCalibrator | None]
-    inner_product: InnerProduct | None
+    calibration: LazyField[Calibration] = LazyField()
+    history: list[dict[str, Any]]  # type: ignore[misc]
+    calibrators: LazyField[tuple[ProbabilityCalibrator | None, ...]] = LazyField()
+    inner_product: InnerProduct | None  # type: ignore[misc]
     hooks: Hooks = field(default=None, kw_only=True)  # type: ignore[assignment]
 
     is_comparable: ClassVar[bool] = False

@@ -122,18 +122,18 @@ class FittedSpectral(FittedEmbedding):
 
     def recomputed(self, graph: Graph, seed: int, n_threads: int) -> "FittedSpectral":
         """The same filter and networks on other links among the same nodes."""
-        from ..spectral import decompose
-        from ..training import torch_threads
+        from ..spectral import Decomposition
+        from ..training import all_threads
 
-        graph = replace(graph, half_life=self.graph.half_life)
-        with torch_threads(n_threads):
-            k, decay = len(self.basis.values), self.basis.decay
-            basis, sides = decompose(graph, self.features, k, seed, decay=decay)
-            vectors = [
-                self.map.vectors(basis.values, *side) for side in enumerate(sides)
-            ]
+        graph, old = replace(graph, half_life=self.graph.half_life), self.basis
+        with all_threads(n_threads):
+            links = Decomposition(
+                graph, self.features, len(old.values), seed, old.decay
+            )
+            basis = links.basis(old.n_products)
+            vectors = links.vectors(self.map, basis)
         twin = replace(
-            self, graph=graph, basis=basis, vectors=(vectors[0], vectors[-1])
+            self, graph=graph, basis=basis, vectors=vectors, calibrators=(None, None)
         )
         return replace(twin, inner_product=twin.similarity)
 

@@ -169,6 +169,7 @@ def _from_eigenvectors(
             learning_rate=0.05 * sqrt(32 / k),
             batch_size=max(512, ceil(max(m.sum() for m in prepared.graph.linked) / 10)),
             max_iter=10 if k < 64 else 6,
+            n_negative_samples=512,
         )
     widths = _widths(given.hidden_layer_sizes)
     return replace(

@@ -85,13 +85,14 @@ class Basis:
     """N's `values`, each role's eigenvectors or singular vectors, and N's `tau`.
 
     With a `decay`, N is that of a `TransitionGraph`, and the vectors are the sources'
-    contexts and U.
+    contexts and U. Subspace iteration found them with `n_products`.
     """
 
     values: Vectors
     vectors: tuple[Vectors, Vectors]
     tau: float
     decay: float | None = None
+    n_products: int = 5
 
     @cached_property
     def _directions(self) -> Vectors:

@@ -57,10 +57,10 @@ class Settings:
             node_offsets=False,
             loss="softmax",
             alpha=0.0,
-            learning_rate=0.04,
-            batch_size=512,
-            max_iter=9,
-            n_negative_samples=512,
+            learning_rate=0.05,
+            batch_size=256,
+            max_iter=4,
+            n_negative_samples=256,
             encoder="spectral",
         )
 

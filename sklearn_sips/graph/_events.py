@@ -44,6 +44,15 @@ class Pairs:
         columns = zip(vars(self).values(), vars(other).values(), strict=True)
         return Pairs(*map(np.concatenate, columns))
 
+    def without(self, which: Mask | Rows) -> "Pairs":
+        kept = np.ones(len(self), dtype=bool)
+        kept[which] = False
+        return self[kept]
+
+    def touching(self, sources: Mask, targets: Mask) -> Rows:
+        """The positions of the pairs that have one of these nodes at that end."""
+        return np.flatnonzero(sources[self.source] | targets[self.target])
+
     def merged(self, symmetric: bool) -> "Pairs":
         """Add up repeated pairs, and sort by key."""
         keys = pair_keys(self.source, self.target, symmetric=symmetric)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,6 +52,8 @@ class Graph:
     header: tuple[str, ...] = ()
     typed: TypedRows | None = None
     self_loops: bool = False
+
+    on_cluster: ClassVar[bool] = False
 
     def oriented(self, edges: EdgeList) -> EdgeList:
         """Refuse a table whose columns do not match those of the training table."""
@@ -218,10 +221,17 @@ class Graph:
             non_links=self.non_links[np.arange(0)],
         )
 
-    def without(self, links: Mask, non_links: Mask | None = None) -> "Graph":
-        """The same nodes, less the marked pairs."""
-        rest = self.non_links if non_links is None else self.non_links[~non_links]
-        return replace(self, links=self.links[~links], non_links=rest)
+    def without(
+        self, links: Mask | Rows, non_links: Mask | Rows | None = None
+    ) -> "Graph":
+        """The same nodes, less the pairs that are marked or at these positions."""
+        rest = self.non_links
+        rest = rest if non_links is None else rest.without(non_links)
+        return replace(self, links=self.links.without(links), non_links=rest)
+
+    def gathered(self) -> "Graph":
+        """This graph, with its links in this process."""
+        return self
 
     def with_rows(self, rows: TypedRows, *, self_loops: bool = False) -> "Graph":
         """The same nodes, with the pairs of these rows and no relations."""

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from math import ceil
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ._cover import random_cover
 from ._events import Events, Mask, Pairs
@@ -38,8 +37,9 @@ class HoldOut:
     sessions: Pairs | None = None
 
     @classmethod
-    def of(cls, graph: Graph, links: Mask, non_links: Mask) -> "HoldOut":
-        """Hold out the marked links and known non-links."""
+    def of(cls, graph: Graph, links: Mask | Rows, non_links: Mask | Rows) -> "HoldOut":
+        """Hold out the links and known non-links that are marked, or at these rising
+        positions."""
         rest = graph.without(links, non_links)
         return cls(rest, graph.links[links], graph.non_links[non_links])
 
@@ -176,38 +176,37 @@ def choose_hidden(
     n_repeats: int,
     with_nodes: tuple[bool, bool],
     rng: np.random.Generator,
-) -> list[tuple[Mask, Mask]]:
-    """For each repeat, the links and known non-links to hide; each in turn."""
+) -> list[tuple[Rows, Rows]]:
+    """For each repeat, the positions of links and known non-links to hide, in turn."""
     groups = graph.links, graph.non_links
     turns = [_in_turn(len(pairs), fraction, n_repeats, rng) for pairs in groups]
     hidden = []
-    for masks in zip(*turns, strict=True):
+    for chosen in zip(*turns, strict=True):
         left, right = (
             has & (rng.random(n) < _NODE_SHARE * fraction)
             for has, n in zip(with_nodes, graph.shape, strict=True)
         )
         right = right if graph.bipartite else left
-        wider = tuple(
-            m | left[p.source] | right[p.target]
-            for m, p in zip(masks, groups, strict=True)
-        )
-        # A hub's links would drown the others.
-        masks = wider if wider[0].sum() <= 2 * masks[0].sum() else masks
-        if masks[0].all():
-            masks[0][rng.integers(len(masks[0]))] = False
-        hidden.append((masks[0], masks[1]))
+        if any(with_nodes):
+            wider = tuple(
+                np.union1d(positions, pairs.touching(left, right))
+                for positions, pairs in zip(chosen, groups, strict=True)
+            )
+            # A hub's links would drown the others.
+            chosen = wider if len(wider[0]) <= 2 * len(chosen[0]) else chosen
+        links, non_links = chosen
+        if len(links) == len(graph.links):
+            links = np.delete(links, rng.integers(len(links)))
+        hidden.append((links, non_links))
     return hidden
 
 
-def _in_turn(
-    n: int, fraction: float, n_repeats: int, rng: np.random.Generator
-) -> NDArray[np.bool_]:
-    """A row of `n` marks for each repeat. None is marked twice before all have been."""
+def _in_turn(n: int, fraction: float, n_repeats: int, rng: np.random.Generator) -> Rows:
+    """A row of positions below `n` for each repeat. None is taken twice before all have
+    been."""
     size = ceil(fraction * n)
     drawn = rng.choice(n, min(n, n_repeats * size), replace=False)
-    masks = np.zeros((n_repeats, n), dtype=bool)
-    np.put_along_axis(masks, np.resize(drawn, (n_repeats, size)), True, axis=1)
-    return masks
+    return np.sort(np.resize(drawn, (n_repeats, size)))
 
 
 def latest_periods(
@@ -237,7 +236,9 @@ def latest_events(
     sources = np.flatnonzero(n_times > 1)
     if not len(sources):
         return []
-    turns = _in_turn(len(sources), min(1, size / len(sources)), n_repeats, rng)
+    chosen = _in_turn(len(sources), min(1, size / len(sources)), n_repeats, rng)
+    turns = np.zeros((n_repeats, len(sources)), dtype=bool)
+    np.put_along_axis(turns, chosen, True, axis=1)
     n_hidden = np.zeros((n_repeats, graph.shape[0]), int)
     n_hidden[:, sources] = turns * (1 + (turns.cumsum(0) - 1) % (n_times[sources] - 1))
     return [HoldOut.of_next(graph, row) for row in n_hidden]

@@ -190,7 +190,7 @@ def _hold_outs(
         ]
     with_nodes = whole.node_features[0] is not None, whole.node_features[1] is not None
     hidden = choose_hidden(graph, fraction, n_repeats, with_nodes, rng)
-    return [[HoldOut.of(graph, *masks)] for masks in hidden]
+    return [[HoldOut.of(graph, *positions)] for positions in hidden]
 
 
 def _calibrator(

@@ -41,7 +41,7 @@ RECORDS = {
         "GraphNetworkEmbedding": f"{_EMBEDDING} form basis features n_decomposed "
         "teacher_weights student_form",
         "Form": "signed n_shift_columns",
-        "Basis": "values vectors tau decay",
+        "Basis": "values vectors tau decay n_products",
         "ReducedFeatures": "side directions center rows",
         "Baseline": "graph strategy pagerank_tol",
         "Neighborhood": "graph weighted tol names",

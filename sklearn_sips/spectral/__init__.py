@@ -1,12 +1,8 @@
 """Fitting the spectral encoder and the graph network, with torch. All internal."""
 
+from ._decomposition import Decomposition
 from ._distillation import build_student, fit_graph_network
-from ._fit import (
-    build_spectral,
-    check_spectral_memory,
-    decompose,
-    fit_spectral,
-    form_of,
-)
+from ._fit import build_spectral, fit_spectral, form_of
+from ._tall import check_spectral_memory
 
 __all__: list[str] = []

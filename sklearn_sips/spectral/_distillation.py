@@ -1,16 +1,20 @@
 """Fitting the graph network: a wide spectral teacher, distilled into K columns."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
+from math import ceil
 from typing import Any
 
 import numpy as np
 import torch
 
 from .._calibration import Calibration
+from .._lazy import Lazy, value_of
 from .._memory import check_memory
 from ..encoders import (
     WIDE,
+    Basis,
     Form,
     Hooks,
     ReducedFeatures,
@@ -26,11 +30,13 @@ from ..training import (
     TrainingOptions,
     Validate,
     WarmStart,
+    all_threads,
     diverged,
     run_net,
     weights_of,
+    when_needed,
 )
-from ._fit import SpectralFit, all_threads, feature_counts, require_form
+from ._fit import SpectralFit, feature_counts, require_form
 from ._student import StudentEncoder, StudentInputs, StudentModule
 from ._teacher import Teacher, TeacherBatches
 
@@ -102,7 +108,7 @@ def fit_graph_network(
         )
     widths = {side: min(n, _N_FEATURES) for side, n in feature_counts(prepared).items()}
     k = max(_N_EIGENVECTORS + 2, settings.n_components + 1) + sum(widths.values())
-    quiet = replace(options, patience=None, callbacks=[], verbose=False)
+    quiet = options.quiet()
     with all_threads(options.n_threads):
         wide_settings = replace(Settings.spectral(k), decay=settings.decay)
         fit = SpectralFit(WIDE, widths, prepared, wide_settings, quiet, rng)
@@ -116,43 +122,55 @@ def fit_graph_network(
         own = {"form": WIDE, "features": fit.features, "student_form": form}
         own["teacher_weights"] = weights_of(fit.module)
 
-        def student(rest: Graph, wide: Any, basis: Any, **changes: Any) -> _Student:
+        def student(
+            rest: Graph, wide: Any, basis: Basis, rng: Any, max_iter: int
+        ) -> _Student:
             sides = list(wide[: 2 - graph.symmetric])
             teacher = Teacher.of(sides, fit.similarity(basis).weights, options.device)
-            return _Student(
-                form, teacher, rest, fit.features, replace(settings, **changes), rng
-            )
+            run = replace(settings, max_iter=max_iter)
+            return _Student(form, teacher, rest, fit.features, run, rng)
 
-        calibration = calibrators = None
-        if fit.folds:
-            # A student that has seen every link cannot be calibrated, so one is first
-            # trained without some. If they steer its training, it is the final one.
-            fold, pairs = fit.folds[0], fit.folds[0].held.with_negatives(graph, rng)
-            is_final = options.watches
-            first = student(
-                fold.held.rest,
-                fit.vectors(fold.basis, fold.coordinates),
-                fold.basis,
-                max_iter=settings.max_iter if is_final else -(-settings.max_iter // 3),
-            )
-            validate = Validate(pairs, first.score, graph, None, is_final)
-            history = first.train(options if is_final else quiet, [validate])
-            calibration = Calibration.fit(first.score(pairs), pairs.is_link)
-            folds = [(fold.held, first.map.similarity, first.vectors())]
-            calibrators = options.calibrate(folds, 1, calibration, rng)
-            if is_final:
-                own |= {"basis": fold.basis, "n_decomposed": len(fold.held.rest.links)}
-                return first.result(calibration, history, calibrators), own
+        # A student that has seen every link cannot be calibrated, so one is trained
+        # without some. If they steer its training, it is the final one.
+        fold = fit.folds[0] if fit.folds else None
+
+        def validated(rng: Any, max_iter: int, run: TrainingOptions) -> Any:
+            assert fold is not None
+            rest, pairs = fold.held.rest, fold.labelled
+            wide = fit.vectors(rest, fold.basis)
+            found = student(rest, wide, fold.basis, rng, max_iter)
+            validate = Validate(pairs, found.score, graph, None, run.watches)
+            history = found.train(run, [validate])
+            calibration = Calibration.fit(found.score(pairs), pairs.is_link)
+            folds = [(fold.held, found.map.similarity, found.vectors())]
+            calibrate = partial(options.calibrate, folds, 1, calibration)
+            calibrators = when_needed(graph, calibrate, rng)
+            return found.result(calibration, history, calibrators)
+
+        if fold and options.watches:
+            own |= {"basis": fold.basis, "n_decomposed": len(fold.held.rest.links)}
+            return validated(rng, settings.max_iter, options), own
         wide, fields = fit.finish()
-        final = student(graph, wide, fields["basis"])
+        final = student(graph, wide, fields["basis"], rng, settings.max_iter)
         history = final.train(options, [])
-        if calibration is None:
+        if fold is None:
             pairs = training_pairs(graph, rng)
             calibration = Calibration.fit(final.score(pairs), pairs.is_link)
-        else:
-            # Neither student has seen these pairs, which run from likely to unlikely.
-            pairs = final.unseen_pairs(pairs.non_links)
-            calibration = calibration.rescaled(first.score(pairs), final.score(pairs))
+            return final.result(calibration, history, None), own | fields
+        # Neither student sees these pairs, which run from likely to unlikely.
+        unseen = final.unseen_pairs(fold.labelled.non_links)
+        h = final.score(unseen)
+
+        def calibrate(rng: np.random.Generator) -> tuple[Calibration, Any]:
+            with all_threads(options.n_threads):
+                first = validated(rng, ceil(settings.max_iter / 3), quiet)
+            before = over_pairs(first.inner_product, first.vectors, *unseen.ends)
+            return first.calibration.rescaled(before, h), first.calibrators
+
+        both = when_needed(graph, calibrate, rng)
+        calibration, calibrators = (
+            Lazy(lambda at=at: value_of(value_of(both)[at])) for at in (0, 1)
+        )
         return final.result(calibration, history, calibrators), own | fields
 
 
@@ -256,7 +274,7 @@ class _Student:
         return HoldOut(self.graph, Pairs.of(nodes, others), non_links)
 
     def result(
-        self, calibration: Calibration, history: list[dict[str, Any]], calibrators: Any
+        self, calibration: Any, history: list[dict[str, Any]], calibrators: Any
     ) -> Trained:
         vectors, learnt = self.vectors(), self.map
         return Trained(

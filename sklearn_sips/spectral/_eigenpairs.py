@@ -1,73 +1,76 @@
 """The leading eigenpairs, or singular triples, of a sparse matrix.
 
-This is randomised subspace iteration (Halko, Martinsson and Tropp, 2011). It is written
-in torch, so that the long arrays stay on one device and use all of its threads.
+This is randomised subspace iteration (Halko, Martinsson and Tropp, 2011). It touches
+the long arrays only through `Products`, so it is the same on a CPU, a GPU or a cluster.
 """
 
 from math import ceil
+from typing import Any
 
 import numpy as np
-import torch
-from scipy import linalg, sparse
-from torch import Tensor
+from scipy import linalg
 
 from ..encoders import Vectors
-from ._tall import LINE, Operator, combine, empty, inner
+from ._tall import LINE, Products
 
 _OVERSAMPLING = 16
 # Values below this share of the largest are rounding errors of single precision.
 _NEGLIGIBLE = 2e-3
 
 
-def _orthonormal(columns: Tensor) -> Tensor:
-    """A basis of the same span, filled up with zeros. Far faster than a QR."""
-    squares, directions = linalg.eigh(inner(columns, columns))
-    # These are squares of lengths, after two products since the last call.
-    squares[squares <= _NEGLIGIBLE**4 * squares[-1]] = np.inf
-    return combine(columns, directions / np.sqrt(squares))
+class SubspaceIteration:
+    """`matrices` are a symmetric one, or any other and its transpose."""
+
+    def __init__(
+        self, matrices: list[Any], k: int, seed: int, products: Products
+    ) -> None:
+        self.k, self.products, shape = k, products, matrices[0].shape
+        self.operators = list(map(products.operator, matrices))
+        # Rows of whole cache lines are quicker to fetch.
+        size = min(LINE * ceil(k / LINE) + _OVERSAMPLING, *shape)
+        self.image, self.n_products = products.normal(shape[1], size, seed), -1
+
+    def leading_pairs(self, n_products: int) -> tuple[Vectors, tuple[Any, Any]]:
+        """The `k` values largest in size, and their left and right vectors.
+
+        An odd number, `n_products`, of multiplications turn a random basis towards the
+        left vectors; a later call goes on to a higher one. Values beyond the rank are
+        0, with vectors of zeros.
+        """
+        assert n_products > self.n_products
+        while self.n_products < n_products:
+            # Each array is let go before the next is made.
+            span = None
+            span, self.image = self.operators[0] @ self.image, None
+            span = self._orthonormal(span)
+            self.image, self.n_products = self.operators[-1] @ span, self.n_products + 2
+        return self._rayleigh_ritz(span, self.image)
+
+    def _orthonormal(self, columns: Any) -> Any:
+        """A basis of the same span, filled up with zeros. Far faster than a QR."""
+        squares, directions = _eigh(self.products.inner(columns, columns))
+        # These are squares of lengths, after two products since the last call.
+        squares[squares <= _NEGLIGIBLE**4 * squares[-1]] = np.inf
+        return self.products.combine(columns, directions / np.sqrt(squares))
+
+    def _rayleigh_ritz(self, span: Any, image: Any) -> tuple[Vectors, tuple[Any, Any]]:
+        products, symmetric = self.products, len(self.operators) == 1
+        if symmetric:
+            values, rotation = _eigh(products.inner(span, image))
+        else:
+            squares, rotation = _eigh(products.inner(image, image))
+            values = np.sqrt(squares.clip(min=0))
+        best = np.argsort(-np.abs(values), kind="stable")[: self.k]
+        best = best[np.abs(values[best]) > _NEGLIGIBLE * np.abs(values).max()]
+        padding = 0, self.k - len(best)
+        kept = np.pad(values[best], padding).astype(np.float32)
+        turn = np.pad(rotation[:, best], [(0, 0), padding])
+        left = products.array(products.combine(span, turn))
+        if symmetric:
+            return kept, (left, left)
+        right = products.combine(image, turn / np.where(kept, kept, 1))
+        return kept, (left, products.array(right))
 
 
-def leading_pairs(
-    matrices: list[sparse.csr_array],
-    k: int,
-    n_products: int,
-    seed: int,
-    device: torch.device,
-) -> tuple[Vectors, tuple[Vectors, Vectors]]:
-    """The `k` values largest in size, and their left and right vectors.
-
-    `matrices` are a symmetric one, or any other and its transpose. Values beyond the
-    rank are 0, with vectors of zeros. An odd number, `n_products`, of multiplications
-    turn a random basis towards the left vectors.
-    """
-    shape, symmetric = matrices[0].shape, len(matrices) == 1
-    if device.type == "mps":  # It lacks double precision, and long lacked the products.
-        device = torch.device("cpu")
-    operators = [Operator(matrix, device) for matrix in matrices]
-    generator = torch.Generator().manual_seed(seed)
-    # Rows of whole cache lines are quicker to fetch.
-    size = min(LINE * ceil(k / LINE) + _OVERSAMPLING, *shape)
-    # Drawn on the CPU, so that a seed gives the same result on any device.
-    span = empty(shape[1], size, torch.device("cpu")).normal_(generator=generator)
-    span = span.to(device)
-    for step in range(n_products):
-        span = operators[step % len(operators)] @ span
-        if step % 2 or step == n_products - 1:
-            span = _orthonormal(span)
-    image = operators[-1] @ span
-    if symmetric:
-        values, rotation = linalg.eigh(inner(span, image))
-    else:
-        squares, rotation = linalg.eigh(inner(image, image))
-        values = np.sqrt(squares.clip(min=0))
-    best = np.argsort(-np.abs(values), kind="stable")[:k]
-    best = best[np.abs(values[best]) > _NEGLIGIBLE * np.abs(values).max()]
-    padding = 0, k - len(best)
-    kept = np.pad(values[best], padding).astype(np.float32)
-    turn = np.pad(rotation[:, best], [(0, 0), padding])
-    right = None
-    if not symmetric:
-        right = combine(image, turn / np.where(kept, kept, 1)).cpu().numpy()
-    del image
-    left = combine(span, turn).cpu().numpy()
-    return kept, (left, left if right is None else right)
+def _eigh(matrix: Any) -> tuple[Any, Any]:
+    return linalg.eigh(matrix, driver="evd")

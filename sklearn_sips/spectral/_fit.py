@@ -1,51 +1,48 @@
 """Fitting the spectral encoder: hold out, decompose, learn, decompose again."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from math import ceil
 from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from .._calibration import Calibration
-from .._memory import check_memory
 from ..encoders import (
     Basis,
-    Coordinates,
     Form,
     Hooks,
     InnerProduct,
     ReducedFeatures,
     Settings,
-    SpectralGraph,
     SpectralMap,
     Vectors,
     Weights,
     over_pairs,
 )
 from ..features import PreparedGraph
-from ..graph import Graph, HoldOut, choose_hidden, latest_events, training_pairs
+from ..graph import Graph, HoldOut, training_pairs
 from ..nn import CSIPS, IPDS, IPS, SIPS, WIPS
 from ..training import (
     Trained,
     TrainingOptions,
     Validate,
     WarmStart,
+    all_threads,
     build_similarity,
     diverged,
     load_weights,
     run_net,
-    torch_threads,
     weights_of,
+    when_needed,
 )
-from ._batches import Fold, HiddenPairs
-from ._eigenpairs import leading_pairs
+from ._batches import HiddenPairs
+from ._decomposition import Decomposition
+from ._folds import Fold, Pool, hold_outs
 from ._module import SpectralModule
-from ._tall import multiply
+from ._tall import products_for
 
 _FORMS: dict[type, Form] = {
     IPS: Form(False, 0),
@@ -54,30 +51,15 @@ _FORMS: dict[type, Form] = {
     IPDS: Form(True, 2),
     WIPS: Form(True, 2),
 }
-# The filter is a few dozen numbers, so a fold holds out at most `_MAX_HIDDEN` links.
-# A small graph has several folds, to come near `_ENOUGH_HIDDEN` in all. With fewer than
-# `_MIN_HIDDEN` in all, nothing is learnt.
-_MAX_HIDDEN, _ENOUGH_HIDDEN, _MIN_HIDDEN = 20_000, 3_000, 10
-_MAX_FOLDS = 4
 # A basis serves for a graph that has up to this many times the links that it came from.
 _STALE = 1.05
 # The share of the columns that go to features, if there are as many.
 _FEATURE_SHARE = 0.75
-# On a sparse graph the eigenvectors are better left unconverged: what remains of their
-# random start keeps small groups apart. A dense one gains from more products, so there
-# are four more for each 25 of the mean degree.
-_MIN_PRODUCTS, _MAX_PRODUCTS = 5, 13
-# The products for a matrix of transitions.
-_IN_ORDER = 7
-
-
-def check_spectral_memory(n_nodes: int, n_rows: int, n_columns: int) -> None:
-    """`n_rows` are those of an edge list that is not yet a graph."""
-    check_memory(
-        18 * n_nodes * (n_columns + 16) + 30 * n_rows,
-        f"Decomposing a graph of {n_nodes:,} nodes or more",
-        "Lower n_components, or fit on a part of the graph.",
-    )
+# The numbers of products that are tried. On many graphs the eigenvectors are better
+# left unconverged: what remains of their random start keeps small groups apart.
+_N_PRODUCTS = 3, 7, 15
+# The products for a matrix of transitions, and where no links can be held out.
+_FIXED_PRODUCTS = 7
 
 
 def form_of(hooks: Hooks) -> Form | None:
@@ -101,34 +83,6 @@ def build_spectral(
     """A fresh module, for `n_blocks` sides with features."""
     generator = torch.Generator().manual_seed(seed)
     return SpectralModule(form, settings, 2 - graph.symmetric, n_blocks, generator)
-
-
-def decompose(
-    graph: Graph,
-    features: list[ReducedFeatures],
-    k: int,
-    seed: int,
-    device: torch.device | str = "cpu",
-    basis: Basis | None = None,
-    decay: float | None = None,
-) -> tuple[Basis, Iterator[Coordinates]]:
-    """`k` eigenpairs, unless a `basis` is given, and each role's coordinates.
-
-    With a `decay`, they are those of the transitions.
-    """
-    links = SpectralGraph(graph, features, multiply)
-    if basis is None and decay is not None:
-        values, (left, _) = leading_pairs(
-            links.transitions.normalized, k, _IN_ORDER, seed, torch.device(device)
-        )
-        basis = Basis(values, (links.transitions.contexts(left), left), 0.0, decay)
-    elif basis is None:
-        matrices, tau = links.normalized()
-        n_products = min(_MIN_PRODUCTS + 4 * int(links.mean_degree / 25), _MAX_PRODUCTS)
-        basis = Basis(
-            *leading_pairs(matrices, k, n_products, seed, torch.device(device)), tau
-        )
-    return basis, (links.coordinates(basis, role) for role in links.roles)
 
 
 def fit_spectral(
@@ -158,11 +112,9 @@ def fit_spectral(
         calibration, calibrators = None, None
         if fit.folds:
             calibration = fit.calibration()
-            scored = (
-                (f.held, fit.similarity(f.basis), fit.vectors(f.basis, f.coordinates))
-                for f in fit.folds
-            )
-            calibrators = options.calibrate(scored, len(fit.folds), calibration, rng)
+            calibrate = partial(_calibrators, fit, fit.folds, calibration)
+            calibrators = when_needed(prepared.graph, calibrate, rng)
+            del calibrate  # It holds the folds.
         vectors, own = fit.finish()
     similarity = fit.similarity(own["basis"])
     if calibration is None:
@@ -173,11 +125,18 @@ def fit_spectral(
     return Trained(weights, similarity, vectors, calibration, history, calibrators), own
 
 
-@contextmanager
-def all_threads(n_threads: int) -> Iterator[None]:
-    """Set the threads of torch and of NumPy's products."""
-    with torch_threads(n_threads), threadpool_limits(n_threads, "blas"):
-        yield
+def _calibrators(
+    fit: "SpectralFit",
+    folds: list[Fold],
+    calibration: Calibration,
+    rng: np.random.Generator,
+) -> Any:
+    scored = (
+        (fold.held, fit.similarity(fold.basis), fit.vectors(fold.held.rest, fold.basis))
+        for fold in folds
+    )
+    with all_threads(fit.options.n_threads):
+        return fit.options.calibrate(scored, len(folds), calibration, rng)
 
 
 def feature_counts(prepared: PreparedGraph) -> dict[int, int]:
@@ -198,11 +157,11 @@ class SpectralFit:
         options: TrainingOptions,
         rng: np.random.Generator,
     ) -> None:
-        self.prepared, self.graph = prepared, (graph := prepared.graph)
+        self.graph = graph = prepared.graph
         self.settings, self.options, self.rng = settings, options, rng
         k, n_features = settings.n_components, sum(widths.values())
-        check_spectral_memory(
-            sum(graph.shape[: 2 - graph.symmetric]), 0, k + 3 * n_features
+        products_for(graph, options.device).check_room(
+            sum(graph.shape[: 2 - graph.symmetric]), k + 3 * n_features
         )
         self.module = build_spectral(
             form, settings, graph, len(widths), int(rng.integers(2**62))
@@ -213,19 +172,40 @@ class SpectralFit:
             for side, matrix in enumerate(prepared.matrices)
             if side in widths and matrix is not None
         ]
-        n_eigenvectors = k - form.n_shift_columns - n_features
         self._decompose = partial(
-            decompose,
+            Decomposition,
             features=self.features,
-            k=n_eigenvectors,
+            k=k - form.n_shift_columns - n_features,
             seed=seed,
-            device=options.device,
             decay=settings.decay,
+            device=options.device,
         )
+        self.pools = [Pool.of(graph, role, rng) for role in (0, 1)]
+        in_order, self.n_products = settings.decay is not None, _FIXED_PRODUCTS
         self.folds: list[Fold] = []
-        for held in self._hold_outs():
-            basis, sides = self._decompose(held.rest)
-            self.folds.append(Fold(held, basis, list(sides)))
+        for held in hold_outs(prepared, options.validation_fraction, in_order, rng):
+            counts = [self.n_products] if self.folds or in_order else _N_PRODUCTS
+            self.folds.append(self._best_fold(held, counts))
+            self.n_products = self.folds[0].basis.n_products
+
+    def _best_fold(self, held: HoldOut, counts: Sequence[int]) -> Fold:
+        """Take more products for as long as the held-out links rank higher."""
+        rest = self._decompose(held.rest)
+        labelled = held.with_negatives(self.graph, self.rng)
+        fold_of = partial(Fold.of, held, labelled, self.pools, rest)
+        folds = map(fold_of, rest.bases(counts))
+        best = next(folds)
+        if len(counts) == 1:
+            return best
+        # An untrained filter would always ask for the fewest.
+        short = replace(self.settings, max_iter=ceil(self.settings.max_iter / 2))
+        self._train([best], short, self.options.quiet(), [], afresh=False)
+        highest = best.ndcg(self._map, self.pools[1])
+        for fold in folds:
+            if (ndcg := fold.ndcg(self._map, self.pools[1])) <= highest:
+                break
+            best, highest = fold, ndcg
+        return best
 
     def finish(self) -> tuple[tuple[Vectors, Vectors], dict[str, Any]]:
         """The vectors from all links, and the fields of a fitted spectral embedding."""
@@ -236,9 +216,17 @@ class SpectralFit:
                 len(self.folds[0].held.rest.links),
             )
         self.folds = []
-        basis, sides = self._decompose(self.graph, basis=basis)
-        own = {"form": self.module.form, "basis": basis, "features": self.features}
-        return self.vectors(basis, sides), own | {"n_decomposed": n_decomposed}
+        whole = self._decompose(self.graph)
+        basis = basis or whole.basis(self.n_products)
+        vectors = self._vectors(whole, basis)
+        gather, (left, right) = whole.products.gather, basis.vectors
+        sides = (gather(left),) * 2 if left is right else (gather(left), gather(right))
+        return vectors, {
+            "form": self.module.form,
+            "basis": replace(basis, vectors=sides),
+            "features": self.features,
+            "n_decomposed": n_decomposed,
+        }
 
     @property
     def _map(self) -> SpectralMap:
@@ -246,68 +234,52 @@ class SpectralFit:
             weights_of(self.module), self.module.form, self.settings.activation
         )
 
-    def vectors(
-        self, basis: Basis, sides: Iterable[Coordinates]
-    ) -> tuple[Vectors, Vectors]:
+    def vectors(self, graph: Graph, basis: Basis) -> tuple[Vectors, Vectors]:
+        """Those of all nodes, from their links in `graph`."""
+        return self._vectors(self._decompose(graph), basis)
+
+    def _vectors(self, links: Decomposition, basis: Basis) -> tuple[Vectors, Vectors]:
         with np.errstate(all="ignore"):
-            vectors = [
-                self._map.vectors(basis.values, *side) for side in enumerate(sides)
-            ]
+            vectors = links.vectors(self._map, basis)
         if not all(np.isfinite(side).all() for side in vectors):
             raise diverged()
-        return vectors[0], vectors[-1]
+        return vectors
 
     def similarity(self, basis: Basis) -> InnerProduct:
         return self._map.similarity(basis.values, self.settings.n_components)
 
-    def _hold_outs(self) -> list[HoldOut]:
-        graph = self.graph
-        size = min(self.options.validation_fraction * len(graph.links), _MAX_HIDDEN)
-        if size * _MAX_FOLDS < _MIN_HIDDEN:
-            return []
-        if self.settings.decay is not None:
-            size = min(size, graph.linked[0].sum())
-            n_folds = min(_MAX_FOLDS, ceil(_ENOUGH_HIDDEN / size))
-            return latest_events(graph, ceil(size), n_folds, self.rng)
-        n_folds = min(_MAX_FOLDS, ceil(_ENOUGH_HIDDEN / size))
-        left, right = (matrix is not None for matrix in self.prepared.matrices)
-        hidden = choose_hidden(
-            graph, size / len(graph.links), n_folds, (left, right), self.rng
-        )
-        return [HoldOut.of(graph, *masks) for masks in hidden]
-
     def learn(self, start: Weights | None) -> list[dict[str, Any]]:
         """Train the filter and the networks on the folds, and give the history."""
-        graph, options, folds = self.graph, self.options, self.folds
+        options, folds = self.options, self.folds
         if start is not None:
             load_weights(self.module, start)
         if not folds:
             return []
-        batches = HiddenPairs(graph, folds, self.settings, self.rng, options.device)
-        self._labelled = [fold.held.with_negatives(graph, self.rng) for fold in folds]
         # So few numbers cannot overfit, so the pairs that they learn from validate too.
-        validate = Validate(
-            self._labelled[0], self._score, graph, None, options.records
-        )
-        self.module.to(options.device)
-        return run_net(
-            self.module,
-            batches,
-            (),
-            self.settings,
-            options,
-            [validate],
-            afresh=start is None,
-        )
+        score = partial(self._score, folds[0])
+        validate = Validate(folds[0].labelled, score, self.graph, None, options.records)
+        return self._train(folds, self.settings, options, [validate], afresh=not start)
+
+    def _train(
+        self,
+        folds: list[Fold],
+        settings: Settings,
+        options: TrainingOptions,
+        callbacks: list[Any],
+        *,
+        afresh: bool,
+    ) -> list[dict[str, Any]]:
+        batches = HiddenPairs(folds, self.pools, settings, self.rng, options.device)
+        module = self.module.to(options.device)
+        return run_net(module, batches, (), settings, options, callbacks, afresh=afresh)
 
     def calibration(self) -> Calibration:
-        h = np.concatenate(list(map(self._score, self._labelled, self.folds)))
-        return Calibration.fit(
-            h, np.concatenate([pairs.is_link for pairs in self._labelled])
-        )
+        h = np.concatenate([self._score(fold, fold.labelled) for fold in self.folds])
+        is_link = np.concatenate([fold.labelled.is_link for fold in self.folds])
+        return Calibration.fit(h, is_link)
 
-    def _score(self, pairs: HoldOut, fold: Fold | None = None) -> NDArray[np.float64]:
-        fold = fold or self.folds[0]
-        sides = fold.coordinates[0], fold.coordinates[-1]
-        ends = map(Coordinates.take, sides, pairs.ends)
-        return self.similarity(fold.basis)(*self.vectors(fold.basis, ends))
+    def _score(self, fold: Fold, pairs: HoldOut) -> Any:
+        with np.errstate(all="ignore"):
+            if not np.isfinite(h := fold.h(self._map, pairs)).all():
+                raise diverged()
+        return h

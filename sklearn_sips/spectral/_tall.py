@@ -1,6 +1,8 @@
 """Products of matrices that have a row for each node, on all threads or on a GPU."""
 
-from typing import Any
+from dataclasses import dataclass
+from functools import singledispatch
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -9,14 +11,99 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-from .._memory import chunks
+from .._memory import check_memory, chunks
+from ..graph import Graph
 
 #: The single-precision numbers in a cache line.
 LINE = 16
+CPU = torch.device("cpu")
 _ROWS_AT_ONCE = 2**15
+# So many rows of a random matrix come from one stream.
+_ROWS_PER_STREAM = 2**16
 
 
-def empty(n_rows: int, n_columns: int, device: torch.device) -> Tensor:
+class Products(Protocol):
+    """All that the spectral encoder does with tall matrices, wherever they are kept."""
+
+    def check_room(self, n_nodes: int, n_columns: int) -> None:
+        """Raise a MemoryError if this process cannot do its part."""
+
+    def operator(self, matrix: Any) -> Any:
+        """A sparse matrix in the form that multiplies tall ones, by ``@``."""
+
+    def normal(self, n_rows: int, n_columns: int, seed: int) -> Any:
+        """A tall matrix of standard normal numbers, the same in any implementation."""
+
+    def inner(self, left: Any, right: Any) -> NDArray[np.float64]:
+        """leftᵀ · right, in double precision."""
+
+    def combine(self, columns: Any, weights: NDArray[Any]) -> Any:
+        """columns · weights."""
+
+    def array(self, columns: Any) -> Any:
+        """A tall matrix as an array with NumPy's interface."""
+
+    def multiply(self, matrix: Any, dense: Any) -> Any:
+        """matrix · dense, from one such array to another."""
+
+    def gather(self, array: Any) -> NDArray[Any]:
+        """Such an array in this process."""
+
+
+@singledispatch
+def products_for(graph: Graph, device: torch.device) -> Products:
+    """The products that run where this graph's links are."""
+    # MPS lacks double precision, and long lacked the sparse products.
+    return LocalProducts(CPU if device.type == "mps" else device)
+
+
+def check_spectral_memory(n_nodes: int, n_rows: int, n_columns: int) -> None:
+    """`n_rows` are those of an edge list that is not yet a graph."""
+    check_memory(
+        18 * n_nodes * (n_columns + 16) + 30 * n_rows,
+        f"Decomposing a graph of {n_nodes:,} nodes or more",
+        "Lower n_components, or fit on a cluster from a Dask DataFrame.",
+    )
+
+
+@dataclass(frozen=True)
+class LocalProducts:
+    """The `Products` of tensors in this process."""
+
+    device: torch.device = CPU
+
+    def check_room(self, n_nodes: int, n_columns: int) -> None:
+        check_spectral_memory(n_nodes, 0, n_columns)
+
+    def operator(self, matrix: sparse.csr_array) -> "Operator":
+        return Operator(matrix, self.device)
+
+    def normal(self, n_rows: int, n_columns: int, seed: int) -> Tensor:
+        return normal_rows(slice(0, n_rows), n_rows, n_columns, seed).to(self.device)
+
+    def inner(self, left: Tensor, right: Tensor) -> NDArray[np.float64]:
+        if self.device.type == "cpu":
+            own = left.numpy()
+            return inner(own, own if right is left else right.numpy())
+        parts = (left[at].double().T @ right[at].double() for at in chunks(len(left)))
+        return sum(parts, next(parts)).cpu().numpy()
+
+    def combine(self, columns: Tensor, weights: NDArray[Any]) -> Tensor:
+        if self.device.type == "cpu":
+            return torch.from_numpy(combine(columns.numpy(), weights))
+        return columns @ columns.new_tensor(weights)
+
+    def array(self, columns: Tensor) -> NDArray[Any]:
+        return columns.cpu().numpy()
+
+    def multiply(self, matrix: sparse.csr_array, dense: NDArray[Any]) -> NDArray[Any]:
+        return multiply(matrix, dense)
+
+    def gather(self, array: NDArray[Any]) -> NDArray[Any]:
+        return array
+
+
+def empty(n_rows: int, n_columns: int, device: torch.device = CPU) -> Tensor:
     """An array whose rows are quick to read in any order.
 
     Unlike torch, NumPy asks for huge pages, which halve the time of a product over ten
@@ -29,12 +116,23 @@ def empty(n_rows: int, n_columns: int, device: torch.device) -> Tensor:
     return torch.from_numpy(aligned.reshape(n_rows, n_columns))
 
 
+def normal_rows(rows: slice, n_rows: int, n_columns: int, seed: int) -> Tensor:
+    """These `rows` of a random matrix, which does not depend on who draws which."""
+    found = empty(rows.stop - rows.start, n_columns)
+    for number, drawn in enumerate(chunks(n_rows, _ROWS_PER_STREAM)):
+        start, stop = max(drawn.start, rows.start), min(drawn.stop, rows.stop)
+        if start < stop:
+            generator = torch.Generator().manual_seed(seed + number)
+            part = empty(drawn.stop - drawn.start, n_columns)
+            part = part.normal_(generator=generator)[start - drawn.start :]
+            found[start - rows.start : stop - rows.start] = part[: stop - start]
+    return found
+
+
 class Operator:
     """A sparse matrix on a device, to multiply dense ones by."""
 
-    def __init__(
-        self, matrix: sparse.csr_array, device: torch.device | str = "cpu"
-    ) -> None:
+    def __init__(self, matrix: sparse.csr_array, device: torch.device = CPU) -> None:
         self.indptr, self.indices, self.data = (
             torch.as_tensor(np.require(array, requirements="W"), device=device)
             for array in (matrix.indptr, matrix.indices, matrix.data)
@@ -57,18 +155,20 @@ class Operator:
         return product
 
 
-def inner(left: Tensor, right: Tensor) -> NDArray[np.float64]:
-    """leftᵀ · right, in double precision."""
-    parts = (left[rows].double().T @ right[rows].double() for rows in chunks(len(left)))
-    return sum(parts, next(parts)).cpu().numpy()
-
-
-def combine(columns: Tensor, weights: NDArray[Any]) -> Tensor:
-    """columns · weights."""
-    product = empty(len(columns), weights.shape[1], columns.device)
-    return torch.mm(columns, columns.new_tensor(weights), out=product)
-
-
 def multiply(matrix: sparse.csr_array, dense: NDArray[Any]) -> NDArray[Any]:
     """matrix · dense, for arrays on the CPU."""
     return (Operator(matrix) @ torch.from_numpy(np.require(dense, None, "W"))).numpy()
+
+
+def inner(left: NDArray[Any], right: NDArray[Any]) -> NDArray[np.float64]:
+    """leftᵀ · right. NumPy does half the work if they are one array; torch does not."""
+    total = np.zeros((left.shape[1], right.shape[1]))
+    for rows in chunks(len(left), 2048):
+        own = left[rows].astype(np.float64)
+        total += own.T @ (own if right is left else right[rows].astype(np.float64))
+    return total
+
+
+def combine(columns: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
+    product = empty(len(columns), weights.shape[1]).numpy()
+    return np.matmul(columns, weights.astype(np.float32), out=product)

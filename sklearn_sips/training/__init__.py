@@ -3,10 +3,16 @@
 from ._architecture import build_module, build_similarity, load_weights, weights_of
 from ._batch_scorer import Output
 from ._callbacks import Validate, diverged
-from ._devices import resolve_device, to_device, top_on_device, torch_threads
+from ._devices import (
+    all_threads,
+    resolve_device,
+    to_device,
+    top_on_device,
+    torch_threads,
+)
 from ._fit import fit_network
 from ._local_update import LocalUpdate
-from ._loop import Trained, TrainingOptions, WarmStart, run_net
+from ._loop import Trained, TrainingOptions, WarmStart, run_net, when_needed
 from ._node_encoders import DeviceFeatures
 from ._node_vectors import encode, node_vectors
 from ._scorer import scorer_of

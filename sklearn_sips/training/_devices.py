@@ -3,11 +3,13 @@
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
 from scipy import sparse
+from threadpoolctl import ThreadpoolController
 
 from .._memory import chunks
 from .._validation import bad_parameter, is_auto
@@ -61,6 +63,17 @@ class _ThreadLimit:
 
 
 torch_threads = _ThreadLimit()
+_thread_pools = cache(ThreadpoolController)  # Finding them takes milliseconds.
+
+
+@contextmanager
+def all_threads(n_threads: int) -> Iterator[None]:
+    """Set the threads of torch and of NumPy's products."""
+    with (
+        torch_threads(n_threads),
+        _thread_pools().limit(limits=n_threads, user_api="blas"),
+    ):
+        yield
 
 
 def check_sparse_gradients(device: torch.device) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import torch
 from numpy.typing import NDArray
 
 from .._calibration import Calibration
+from .._lazy import value_of
 from ..encoders import Hooks, InnerProduct, Settings, over_pairs
 from ..features import PreparedGraph, count_features
 from ..graph import Graph, HoldOut, Mask, training_pairs, untrained, validation_pairs
@@ -21,7 +23,7 @@ from ._batches import LinkBatches
 from ._callbacks import FreezeRows, Validate, diverged
 from ._devices import check_sparse_gradients, seeded_global_generator, torch_threads
 from ._diagnosis import warn_if_collapsed
-from ._loop import Trained, TrainingOptions, WarmStart, run_net
+from ._loop import Trained, TrainingOptions, WarmStart, run_net, when_needed
 from ._node_encoders import DeviceFeatures
 from ._node_vectors import node_vectors
 from ._scorer import scorer_of
@@ -91,7 +93,7 @@ def _train_on_all(
     epochs could not bring them back.
     """
     short = replace(settings, max_iter=max(2, settings.max_iter // 3))
-    quiet = replace(options, callbacks=[], verbose=False)
+    quiet = options.quiet()
     first = _train(first_module := deepcopy(module), prepared, short, quiet, rng, None)
     scorers = [
         (scorer_of(first_module.similarity, settings.n_components), first.vectors)
@@ -104,7 +106,7 @@ def _train_on_all(
     old, new = (over_pairs(*scorer, *pairs.ends) for scorer in scorers)
     return replace(
         final,
-        calibration=first.calibration.rescaled(old, new),
+        calibration=value_of(first.calibration).rescaled(old, new),
         calibrators=first.calibrators,
     )
 
@@ -175,7 +177,8 @@ def _train(
     calibrators = None
     # A few new links say less about suggestions than the earlier calibration does.
     if held_out and (start is None or new[0].mean() > 0.5):
-        calibrators = options.calibrate(held_out, 1, calibration, rng)
+        calibrate = partial(options.calibrate, held_out, 1, calibration)
+        calibrators = when_needed(graph, calibrate, rng)
     plain = similarity if isinstance(similarity, InnerProduct) else None
     return Trained(
         weights_of(module), plain, vectors, calibration, history, calibrators
@@ -193,7 +196,7 @@ def _calibrate(
     if start is not None and n_new < len(graph.links):
         kept = graph.without(untrained(graph, start.graph)[0])
         old = replace(training_pairs(kept, rng), rest=graph)
-        rescaled = start.calibration.rescaled(start.h(*old.ends), h := score(old))
+        rescaled = start.calibration.get().rescaled(start.h(*old.ends), h := score(old))
         if validate is None:
             return rescaled
         is_link = validate.validation.is_link

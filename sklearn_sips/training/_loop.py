@@ -1,14 +1,15 @@
 """One run of skorch's loop, with our callbacks around the user's."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from tqdm import tqdm
 
 from .._calibration import Calibration
+from .._lazy import Lazy
 from ..encoders import InnerProduct, Settings, Vectors, Weights
 from ..graph import Graph, Rows
 from ._callbacks import DenseGradients, LinearDecay, Progress, RestoreBest, StopOnNaN
@@ -17,6 +18,10 @@ from ._local_update import LocalUpdate
 from ._node_encoders import Features
 from ._skorch_net import make_net
 from ._users_callbacks import handles_gradients, may_watch_validation
+
+T = TypeVar("T")
+# What is put off keeps a second copy of the links alive.
+_MAX_LINKS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,10 @@ class TrainingOptions:
     device: torch.device
     n_threads: int
     calibrate: Callable[..., Any]
+
+    def quiet(self) -> "TrainingOptions":
+        """Those of a run that the user did not ask for, and does not see."""
+        return replace(self, patience=None, callbacks=[], verbose=False)
 
     @property
     def watches(self) -> bool:
@@ -55,7 +64,7 @@ class WarmStart:
 
     graph: Graph
     weights: Weights
-    calibration: Calibration
+    calibration: Lazy[Calibration]
     h: Callable[[Rows, Rows], Any]
     local: LocalUpdate | None
 
@@ -68,9 +77,18 @@ class Trained:
     weights: Weights
     inner_product: InnerProduct | None
     vectors: tuple[Vectors, Vectors]
-    calibration: Calibration
+    calibration: Calibration | Lazy[Calibration]
     history: list[dict[str, Any]]
     calibrators: Any
+
+
+def when_needed(
+    graph: Graph, compute: Callable[[np.random.Generator], T], rng: np.random.Generator
+) -> Lazy[T] | T:
+    """Put off what no ranking needs, unless its inputs are too large to keep."""
+    seed = int(rng.integers(2**62))
+    lazy = Lazy(lambda: compute(np.random.default_rng(seed)))
+    return lazy.get() if graph.on_cluster or len(graph.links) > _MAX_LINKS else lazy
 
 
 def run_net(

@@ -1,0 +1,146 @@
+"""What the spectral encoder learns from: held-out pairs, and a pool of negatives."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import ceil
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ..encoders import Basis, Coordinates, SpectralMap, Vectors
+from ..features import PreparedGraph
+from ..graph import (
+    Graph,
+    HoldOut,
+    Mask,
+    Rows,
+    choose_hidden,
+    entries,
+    latest_events,
+    take_rows,
+)
+from ._decomposition import Decomposition
+
+# The filter is a few dozen numbers, so a fold holds out at most `_MAX_HIDDEN` links.
+# A small graph has several folds, to come near `_ENOUGH_HIDDEN` in all. With fewer than
+# `_MIN_HIDDEN` in all, nothing is learnt.
+_MAX_HIDDEN, _ENOUGH_HIDDEN, _MIN_HIDDEN = 20_000, 3_000, 10
+_MAX_FOLDS = 4
+# The nodes in each role that negatives are drawn from.
+_POOL = 2**13
+# A fold's NDCG is at this cut-off, over so many of its links, each among so many nodes.
+_CUT_OFF, _N_RANKED, _N_NEGATIVES = 20, 2000, 4096
+
+
+def hold_outs(
+    prepared: PreparedGraph, fraction: float, in_order: bool, rng: np.random.Generator
+) -> list[HoldOut]:
+    """Random links or, for a model that reads events `in_order`, the latest ones."""
+    graph = prepared.graph
+    size = min(fraction * len(graph.links), _MAX_HIDDEN)
+    if size * _MAX_FOLDS < _MIN_HIDDEN:
+        return []
+    if in_order:
+        size = min(size, graph.linked[0].sum())
+    n_folds = min(_MAX_FOLDS, ceil(_ENOUGH_HIDDEN / size))
+    if in_order:
+        return latest_events(graph, ceil(size), n_folds, rng)
+    left, right = (matrix is not None for matrix in prepared.matrices)
+    hidden = choose_hidden(graph, size / len(graph.links), n_folds, (left, right), rng)
+    return [HoldOut.of(graph, *positions) for positions in hidden]
+
+
+@dataclass(frozen=True)
+class Pool:
+    """A uniform sample, in random order, of the `n_linked` nodes in one role."""
+
+    nodes: Rows
+    links: sparse.csr_array
+    n_linked: int
+    bipartite: bool
+
+    @classmethod
+    def of(cls, graph: Graph, role: int, rng: np.random.Generator) -> "Pool":
+        linked = np.flatnonzero(graph.linked[role])
+        nodes = rng.choice(linked, min(len(linked), _POOL), replace=False)
+        links = take_rows(graph.neighbors[role], nodes)
+        return cls(nodes, links, len(linked), graph.bipartite)
+
+    def known(self, at: Rows, queries: Rows) -> Mask:
+        """Which of the nodes `at` these places are linked to each query, or are it."""
+        # From the pool's side: its nodes are uniform, while queries are mostly hubs.
+        place, linked = entries(self.links, at)
+        if not self.bipartite:
+            place, linked = np.r_[place, : len(at)], np.r_[linked, self.nodes[at]]
+        distinct, which = np.unique(queries, return_inverse=True)
+        # All other nodes share a last column, which is not read.
+        column = np.full(self.links.shape[1], len(distinct), np.int32)
+        column[distinct] = np.arange(len(distinct))
+        found = np.zeros((len(distinct) + 1, len(at)), dtype=bool)
+        found[column[linked], place] = True
+        return found[which]
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Held-out pairs, and some of them `labelled` against non-links. For each role,
+    the `nodes` of these and of the pool have `coordinates` in the rest of the graph."""
+
+    held: HoldOut
+    labelled: HoldOut
+    basis: Basis
+    nodes: list[Rows]
+    coordinates: list[Coordinates]
+
+    @classmethod
+    def of(
+        cls,
+        held: HoldOut,
+        labelled: HoldOut,
+        pools: list[Pool],
+        rest: Decomposition,
+        basis: Basis,
+    ) -> "Fold":
+        nodes = [
+            np.concatenate([held.ends[role], labelled.ends[role], pools[role].nodes])
+            for role in (0, 1)
+        ]
+        nodes = [np.concatenate(nodes)] if held.rest.symmetric else nodes
+        nodes = list(map(np.unique, nodes))
+        return cls(held, labelled, basis, nodes, rest.coordinates(basis, nodes))
+
+    def take(
+        self, role: int, nodes: Rows, convert: Callable[[Any], Any] = np.asarray
+    ) -> Coordinates:
+        rows = self.nodes[-role].searchsorted(nodes)
+        return self.coordinates[-role].take(rows, convert)
+
+    def vectors(self, learnt: SpectralMap, role: int, nodes: Rows) -> Vectors:
+        return learnt.vectors(self.basis.values, role, self.take(role, nodes))
+
+    def h(self, learnt: SpectralMap, pairs: HoldOut) -> NDArray[np.float64]:
+        left, right = (self.vectors(learnt, *end) for end in enumerate(pairs.ends))
+        return learnt.similarity(self.basis.values, left.shape[1])(left, right)
+
+    def ndcg(self, learnt: SpectralMap, targets: Pool) -> float:
+        """An estimate of the sources' mean NDCG, among some of the `targets`."""
+        ends = np.stack([self.held.links.source, self.held.links.target])
+        if self.held.rest.symmetric:
+            ends = np.hstack([ends, ends[::-1]])
+        _, which, counts = np.unique(ends[0], return_inverse=True, return_counts=True)
+        some = slice(None, None, ceil(len(which) / _N_RANKED))
+        at = np.arange(min(len(targets.nodes), _N_NEGATIVES))
+        queries, partners = ends[:, some]
+        own = self.vectors(learnt, 0, queries)
+        similarity = learnt.similarity(self.basis.values, own.shape[1])
+        own = similarity.factor(0, own)
+        keys = self.vectors(learnt, 1, np.r_[partners, targets.nodes[at]])
+        keys, negatives = np.split(similarity.factor(1, keys), [len(own)])
+        is_ahead = own @ negatives.T >= (own * keys).sum(1, keepdims=True)
+        rank = np.count_nonzero(is_ahead & ~targets.known(at, queries), axis=1)
+        discounts = 1 / np.log2(np.arange(_CUT_OFF) + 2)
+        ideal = discounts.cumsum()[counts[which[some]].clip(max=_CUT_OFF) - 1]
+        gains = np.append(discounts, 0)[rank.clip(max=_CUT_OFF)] / ideal
+        return float(gains.mean() * len(which) / len(counts))

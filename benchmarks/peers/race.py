@@ -1,7 +1,8 @@
 """Train one library with each of some settings, and record its scores over time.
 
-The CPU clock covers building and training the model, but not evaluating it. The nodes
-of a bipartite graph share one numbering, with the targets from `first_target` on.
+The CPU clock covers building and training the model, but not imports or evaluation. A
+model without vectors does its work when asked, so its clock covers the lists too. The
+nodes of a bipartite graph share one numbering, with the targets from `first_target` on.
 """
 
 import gc
@@ -13,10 +14,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import pairwise
 from time import process_time
+from typing import Any
 
 import numpy as np
 from _peak import peak_gigabytes
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 
 given = dict(np.load(sys.argv[1]))
@@ -38,17 +41,23 @@ queries = np.flatnonzero(hidden.getnnz(1) * known.getnnz(1))
 queries = np.random.default_rng(0).permutation(queries)[:2000]
 
 
-def scores(queries: np.ndarray, keys: np.ndarray) -> tuple[float, float]:
+def ndcg(best: np.ndarray) -> float:
+    """At 20, from each query's best nodes in order; -1 is an empty place."""
+    gains = 1 / np.log2(np.arange(2, 22))
+    ideal = gains.cumsum()[hidden.getnnz(1)[queries].clip(max=20) - 1]
+    hits = hidden[queries[:, None], best].toarray() * (best >= 0)
+    return float(np.mean(hits @ gains / ideal))
+
+
+def scores(left: np.ndarray, right: np.ndarray) -> tuple[float, float]:
     """NDCG@20 for the queries, among the nodes with a link; and the pooled AUC."""
-    h = queries[queries].astype(np.float32) @ keys.T.astype(np.float32)
+    h = left[queries].astype(np.float32) @ right.T.astype(np.float32)
     h[known[queries].nonzero()] = h[np.arange(len(queries)), queries] = -np.inf
     h[:, :first_target] = h[:, known.getnnz(1) == 0] = -np.inf
     rows, best = np.arange(len(h))[:, None], np.argpartition(-h, 20)[:, :20]
-    best, gains = best[rows, np.argsort(-h[rows, best])], 1 / np.log2(np.arange(2, 22))
-    ideal = gains.cumsum()[hidden.getnnz(1)[queries].clip(max=20) - 1]
     u, v = given["pairs"].T
-    auc = roc_auc_score(given["labels"], (queries[u] * keys[v]).sum(axis=1))
-    return float(np.mean(hidden[queries[:, None], best].toarray() @ gains / ideal)), auc
+    auc = roc_auc_score(given["labels"], (left[u] * right[v]).sum(axis=1))
+    return ndcg(best[rows, np.argsort(-h[rows, best])]), auc
 
 
 class Finished(Exception):
@@ -77,29 +86,63 @@ class Clock:
         self.start += process_time() - now
 
 
-def sklearn_sips(clock: Clock, k: int) -> None:
-    from sklearn_sips import IPDSEmbedding
+def ours(name: str, *args: Any, **params: Any) -> Any:
+    """One of our estimators, once a small fit has loaded what it imports."""
+    import sklearn_sips
 
-    model = IPDSEmbedding(
-        k, encoder="spectral", node_features=features, random_state=seed
-    )
-    if first_target:
-        model.set_params(graph_type="bipartite")
+    params |= {"graph_type": "bipartite" if first_target else "undirected"}
+    model = getattr(sklearn_sips, name)(*args, handle_unknown="ignore", **params)
+    if name != "BaselinePredictor":
+        model.set_params(node_features=features, random_state=seed)
+    clone(model).fit(train[:300]).recommend(train[:1, 0])
+    return model
 
-    def vectors() -> tuple[np.ndarray, np.ndarray]:
-        found = []
-        for ids, lift in (
-            (model.nodes_, model.query_vectors),
-            (model.target_nodes_, model.key_vectors),
-        ):
-            # Here, as for the peers, a node without a training link gets zeros.
-            found.append(np.zeros((n_nodes, k)))
-            found[-1][ids] = lift()
-        return found[0], found[1]
+
+def time_embedding(clock: Clock, model: Any) -> None:
+    def by_id(ids: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        # Here, as for the peers, a node without a training link gets zeros.
+        found = np.zeros((n_nodes, vectors.shape[1]))
+        found[ids] = vectors
+        return found
 
     clock.restart()
     model.fit(train)
-    clock.check(vectors)
+    clock.check(
+        lambda: (
+            by_id(model.nodes_, model.query_vectors()),
+            by_id(model.target_nodes_, model.key_vectors()),
+        )
+    )
+
+
+def time_lists(clock: Clock, model: Any) -> None:
+    linked = np.flatnonzero(known.getnnz(1))
+    clock.restart()
+    model.fit(train)
+    # Only features make nodes without a link known, which are no candidates here.
+    lists = model.recommend(
+        queries, 20, candidates=None if features is None else linked
+    )
+    spent, best = process_time() - clock.start, np.full((n_nodes, 20), -1)
+    best[lists["source"], lists["rank"] - 1] = lists["target"]
+    auc = roc_auc_score(given["labels"], model.decision_function(given["pairs"]))
+    clock.curve.append((spent, ndcg(best[queries]), auc))
+
+
+def sips(clock: Clock) -> None:
+    time_embedding(clock, ours("SIPSEmbedding"))
+
+
+def spectral_ipds(clock: Clock, k: int) -> None:
+    time_embedding(clock, ours("IPDSEmbedding", k, encoder="spectral"))
+
+
+def link_predictor(clock: Clock) -> None:
+    time_lists(clock, ours("LinkPredictor"))
+
+
+def baseline(clock: Clock, strategy: str) -> None:
+    time_lists(clock, ours("BaselinePredictor", strategy))
 
 
 def implicit_als(clock: Clock, k: int, alpha: float, penalty: float) -> None:

@@ -26,7 +26,7 @@ from ._decomposition import Decomposition
 # The filter is a few dozen numbers, so a fold holds out at most `_MAX_HIDDEN` links.
 # A small graph has several folds, to come near `_ENOUGH_HIDDEN` in all. With fewer than
 # `_MIN_HIDDEN` in all, nothing is learnt.
-_MAX_HIDDEN, _ENOUGH_HIDDEN, _MIN_HIDDEN = 20_000, 3_000, 10
+_MAX_HIDDEN, _ENOUGH_HIDDEN, _MIN_HIDDEN = 10_000, 3_000, 10
 _MAX_FOLDS = 4
 # The nodes in each role that negatives are drawn from.
 _POOL = 2**13

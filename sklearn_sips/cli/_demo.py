@@ -23,12 +23,12 @@ _GRID = {"n_components": [32, 128], "hidden_layer_sizes": [16, 64]}
 _ROW = "{:<22}{:>4}{:>14}{:>12}{:>10}{:>8}"
 
 
-def _report(job: Job, model: Any, test: pd.DataFrame, *cells: object) -> str:
+def _report(model: Any, test: pd.DataFrame, *cells: object) -> str:
     scores = link_scorer(["ndcg@20", "roc_auc"])(model, test)
     return _ROW.format(*cells, f"{scores['ndcg@20']:.3f}", f"{scores['roc_auc']:.3f}")
 
 
-def _found_again(job: Job, model: Any, test: pd.DataFrame) -> list[str]:
+def _found_again(model: Any, test: pd.DataFrame) -> list[str]:
     """How often a node's first suggestion is a hidden link, and some of those."""
     columns = test.columns.intersection([*ENDS, "relation"])
     hidden = set(test[columns].itertuples(index=False, name=None))
@@ -81,15 +81,15 @@ def run(options: Namespace) -> None:
         searches.append(search := job.search(model, _GRID, train))
         best = search.best_estimator_
         cells = cls.__name__, best.n_components, best.hidden_layer_sizes
-        lines.append(_report(job, best, test, *cells, f"{search.best_score_:.3f}"))
+        lines.append(_report(best, test, *cells, f"{search.best_score_:.3f}"))
     for strategy in ("resource_allocation", "popularity"):
         baseline = BaselinePredictor(strategy, **job.parameters).fit(train)
-        lines.append(_report(job, baseline, test, strategy, "", "", ""))
+        lines.append(_report(baseline, test, strategy, "", "", ""))
     winner = max(searches, key=lambda search: search.best_score_).best_estimator_
     lines += ["Validation NDCG is lower, as hidden links count as misses there."]
     lines += [
         f"\nThe winner by validation is {type(winner).__name__}.",
-        *_found_again(job, winner, test),
+        *_found_again(winner, test),
     ]
     lines += [
         "\nFor the best suggestions as a table: sklearn-sips fit, then recommend."

@@ -1,7 +1,6 @@
 """What ``LinkPredictor`` and the baselines learn from typed links."""
 
 from ._baseline import FittedTypedBaseline
-from ._fitted import FittedTypedPredictor
 from ._training import fit_typed_predictor
 
 __all__: list[str] = []

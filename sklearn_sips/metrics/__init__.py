@@ -11,7 +11,7 @@ from ._links import (
     precision_at_k,
     recall_at_k,
 )
-from ._scorers import _LinkScorer, link_scorer, metric_named
+from ._scorers import _LinkScorer, link_scorer
 from ._shared import shared_hits_at_k
 from ._suggestions import suggestion_report
 

@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, SupportsFloat
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .._validation import check_choice
+from .._validation import bad_parameter, check_choice
 from ..graph import (
     AlignedLinks,
     EdgeList,
@@ -25,6 +26,7 @@ from ..serving import NO_NEW_DATA, Rules, model_of, with_model
 from ._ranking import Ranking
 from ._ranks import NothingToRank, Ranks
 from ._relation_links import RelationLinks
+from ._shared import shared_hits_at_k
 
 RANKED_ROLES = ("auto", "source", "target", "both")
 
@@ -116,6 +118,10 @@ class Evaluation:
             )
         return cls(parts)
 
+    def metric(self, name: str) -> SupportsFloat:
+        """The metric that `link_scorer` knows by this name."""
+        return metric_named(name)(self)
+
     @cached_property
     def ranks(self) -> Ranks:
         """Rank each link among the non-links of its source, its target, or both."""
@@ -158,6 +164,32 @@ class Evaluation:
                 "There is nothing to rank against: the graph has no non-links."
             )
         return is_link, scores
+
+
+_PLAIN: dict[str, Callable[[Evaluation], SupportsFloat]] = {
+    "roc_auc": lambda e: float(roc_auc_score(*e.labelled_scores)),
+    "node_auc": lambda e: e.ranks.node_auc(),
+    "mrr": lambda e: e.ranks.mrr(),
+    "map": lambda e: e.ranks.map(),
+    "neg_mean_rank": lambda e: -e.ranks.mean_rank(),
+}
+_AT_K: dict[str, Callable[[Evaluation, int], SupportsFloat]] = {
+    "hits": lambda e, k: e.top(k).hits(k),
+    "precision": lambda e, k: e.top(k).precision(k),
+    "recall": lambda e, k: e.top(k).recall(k),
+    "ndcg": lambda e, k: e.top(k).ndcg(k),
+    "shared_hits": lambda e, k: shared_hits_at_k(*e.labelled_scores, k=k),
+}
+
+
+def metric_named(name: Any) -> Callable[[Evaluation], SupportsFloat]:
+    base, at, k = str(name).partition("@")
+    if not at and base in _PLAIN:
+        return _PLAIN[base]
+    if base in _AT_K and k.isdecimal() and int(k):
+        return lambda evaluation: _AT_K[base](evaluation, int(k))
+    names = ", ".join([*map(repr, _PLAIN), *(f"'{base}@<k>'" for base in _AT_K)])
+    raise bad_parameter("A metric", f"one of {names}", name)
 
 
 def _with_links(graph: Graph, links: Any) -> Graph:

@@ -8,7 +8,6 @@ import pandas as pd
 from .._validation import check_choice, check_count
 from ._evaluation import Evaluation, Options
 from ._ranks import NothingToRank
-from ._scorers import metric_named
 
 
 def link_report(
@@ -108,7 +107,7 @@ def link_report(
 def _report(evaluation: Evaluation, k: int) -> dict[str, float]:
     names = ["roc_auc", "node_auc", "mrr", "map"]
     names += [f"{name}@{k}" for name in ("hits", "precision", "recall", "shared_hits")]
-    report = {name: float(metric_named(name)(evaluation)) for name in names}
+    report = {name: float(evaluation.metric(name)) for name in names}
     report["mean_rank"] = float(evaluation.ranks.mean_rank())
     report[f"ndcg@{k}"] = float(evaluation.top(k).ndcg(k))
     return report | evaluation.counts()

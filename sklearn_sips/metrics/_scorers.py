@@ -1,40 +1,12 @@
-"""The metrics by name, and scorers for ``scoring=``."""
+"""Scorers for ``scoring=``."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, SupportsFloat
+from typing import Any
 
-from sklearn.metrics import roc_auc_score
-
-from .._validation import bad_parameter, check_choice
+from .._validation import check_choice
 from ..persistence import public
-from ._evaluation import RANKED_ROLES, Evaluation, Options
-from ._shared import shared_hits_at_k
-
-_PLAIN: dict[str, Callable[[Evaluation], SupportsFloat]] = {
-    "roc_auc": lambda e: float(roc_auc_score(*e.labelled_scores)),
-    "node_auc": lambda e: e.ranks.node_auc(),
-    "mrr": lambda e: e.ranks.mrr(),
-    "map": lambda e: e.ranks.map(),
-    "neg_mean_rank": lambda e: -e.ranks.mean_rank(),
-}
-_AT_K: dict[str, Callable[[Evaluation, int], SupportsFloat]] = {
-    "hits": lambda e, k: e.top(k).hits(k),
-    "precision": lambda e, k: e.top(k).precision(k),
-    "recall": lambda e, k: e.top(k).recall(k),
-    "ndcg": lambda e, k: e.top(k).ndcg(k),
-    "shared_hits": lambda e, k: shared_hits_at_k(*e.labelled_scores, k=k),
-}
-
-
-def metric_named(name: Any) -> Callable[[Evaluation], SupportsFloat]:
-    base, at, k = str(name).partition("@")
-    if not at and base in _PLAIN:
-        return _PLAIN[base]
-    if base in _AT_K and k.isdecimal() and int(k):
-        return lambda evaluation: _AT_K[base](evaluation, int(k))
-    names = ", ".join([*map(repr, _PLAIN), *(f"'{base}@<k>'" for base in _AT_K)])
-    raise bad_parameter("A metric", f"one of {names}", name)
+from ._evaluation import RANKED_ROLES, Evaluation, Options, metric_named
 
 
 # Fitted searches keep their scorer, so stored ones name it.
@@ -54,8 +26,8 @@ class _LinkScorer:
     ) -> float | dict[str, float]:
         evaluation = self.evaluation(estimator, X, y)
         if isinstance(self.metrics, str):
-            return float(metric_named(self.metrics)(evaluation))
-        return {name: float(metric_named(name)(evaluation)) for name in self.metrics}
+            return float(evaluation.metric(self.metrics))
+        return {name: float(evaluation.metric(name)) for name in self.metrics}
 
     def evaluation(self, estimator: Any, X: Any, y: Any) -> Evaluation:
         options = Options(*(getattr(self, option.name) for option in fields(Options)))

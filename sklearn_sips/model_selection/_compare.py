@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from .._validation import bad_parameter, check_choice, check_verbose
 from ..graph import Schema, as_frame, build_graph, check_edge_list
-from ..metrics import link_scorer, metric_named
+from ..metrics import link_scorer
 from ._by_edge import EdgeKFold, EdgeShuffleSplit
 from ._by_time import EdgeTimeSplit
 from ._intervals import NodeScores, with_intervals
@@ -115,10 +115,10 @@ def compare(
         model.fit(*_rows(X, y, train))
         seconds = perf_counter() - start
         evaluation = scorer.evaluation(model, *_rows(X, y, test))
-        mean = metric_named(metric)(evaluation)
+        mean = evaluation.metric(metric)
         scores[name].append(NodeScores.of(evaluation, mean, graph_type == "bipartite"))
         figures[name].append(
-            [seconds, *(float(metric_named(other)(evaluation)) for other in others)]
+            [seconds, *(float(evaluation.metric(other)) for other in others)]
         )
     table = with_intervals(scores)
     table[["seconds", *others]] = [np.mean(rows, axis=0) for rows in figures.values()]

@@ -6,6 +6,7 @@ from ._prepared import (
     PreparedGraph,
     check_graph_parameters,
     check_kinds,
+    check_same_type,
 )
 from ._relevance import predict_links
 from ._tables import FeatureTable

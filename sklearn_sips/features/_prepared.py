@@ -47,6 +47,17 @@ def check_graph_parameters(given: GraphParameters) -> None:
             )
 
 
+def check_same_type(graph: Graph, graph_type: str) -> None:
+    """Refuse to update a fitted `graph` under another `graph_type`."""
+    if graph_type != graph.graph_type and not (
+        graph.typed and graph_type == "undirected" and not graph.bipartite
+    ):
+        raise ValueError(
+            f"The model's graph is {graph.graph_type}, but graph_type is now "
+            f"{graph_type!r}. Call fit to start afresh."
+        )
+
+
 def check_kinds(kinds: Any, graph: Graph) -> None:
     """Refuse `node_kinds` that leave out a linked node."""
     if (labels := Labels.check(kinds, "node_kinds")) is not None:

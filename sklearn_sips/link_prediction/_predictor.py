@@ -11,12 +11,16 @@ from .._doc import documented
 from .._validation import check_count
 from ..base import GRAPH_ATTRIBUTES, GRAPH_PARAMETERS, LinkEstimator
 from ..embedding import SIPSEmbedding
-from ..features import PreparedGraph, check_graph_parameters, check_kinds
+from ..features import (
+    PreparedGraph,
+    check_graph_parameters,
+    check_kinds,
+    check_same_type,
+)
 from ..graph import check_training_input
 from ..neighborhood import announce_compiling
 from ..persistence import public
 from ..serving import features_as_new, model_of, with_model
-from ._baseline import check_same_type
 from ._fitted import FittedPredictor
 from ._ranker import default_classifier
 from ._training import PredictorParameters, fit_predictor

@@ -18,7 +18,7 @@ from scipy import sparse
 
 import sklearn_sips
 from sklearn_sips import BaselinePredictor, LinkPredictor, NeighborhoodFeatures
-from sklearn_sips.link_prediction import _baseline, _examples, _training
+from sklearn_sips.link_prediction import _examples, _fitted_baseline, _training
 from sklearn_sips.link_prediction._fallback import ValidationLists, choose_fallback
 from sklearn_sips.link_prediction._ranker import Ranker
 from sklearn_sips.metrics import ndcg_at_k
@@ -96,7 +96,7 @@ def test_a_baselines_pair_scores_are_its_matrix_beside_a_hub(strategy, graph_typ
 def test_in_a_large_graph_pagerank_of_pairs_is_close_to_exact(monkeypatch):
     pairs = RNG.choice(np.unique(HUBBED), (200, 2))
     exact = BaselinePredictor("pagerank").fit(HUBBED).similarity(pairs)
-    monkeypatch.setattr(_baseline, "_MAX_EXACT", 100)
+    monkeypatch.setattr(_fitted_baseline, "_MAX_EXACT", 100)
     local = BaselinePredictor("pagerank").fit(HUBBED).similarity(pairs)
     assert_allclose(local, exact, atol=1e-3, rtol=0.02)
     assert (local != exact).any()

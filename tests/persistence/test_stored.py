@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 from stored_answers import PAIRS, answers
 
 from sklearn_sips import load, save
-from sklearn_sips.link_prediction import _baseline
+from sklearn_sips.link_prediction import _fitted_baseline
 from sklearn_sips.persistence import FORMAT_VERSION, _migrations
 from sklearn_sips.serving import Request
 
@@ -90,7 +90,7 @@ def test_a_model_of_format_1_says_what_needs_a_refit():
 def test_a_baseline_of_format_2_keeps_its_exact_pagerank_on_a_large_graph(monkeypatch):
     path = STORED / "format_2/scikit-learn-1.6/baseline_pagerank.skops"
     exact = load(path).similarity(PAIRS)
-    monkeypatch.setattr(_baseline, "_MAX_EXACT", 10)
+    monkeypatch.setattr(_fitted_baseline, "_MAX_EXACT", 10)
     assert_allclose(load(path).similarity(PAIRS), exact, rtol=1e-9)
 
 

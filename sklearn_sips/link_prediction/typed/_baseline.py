@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._calibration import Calibration
 from ...graph import EdgeList, Graph, Removal, Rows, hide_triples
 from ...persistence import record
 from ...serving import (
@@ -20,6 +19,7 @@ from ...serving import (
     labelled_triples,
     similar_by_links,
 )
+from .._fitted_baseline import FittedBaseline, HeuristicCalibration
 
 
 @record("TypedBaseline")
@@ -30,10 +30,8 @@ class FittedTypedBaseline(TypedModel):
 
     feature_maps = calibrators = None, None
 
-    def _within(self, relation: int | None) -> Any:
+    def _within(self, relation: int | None) -> FittedBaseline:
         """The heuristic on one relation, which is bipartite if its ends never meet."""
-        from .._baseline import FittedBaseline
-
         if (found := self._last.get(relation)) is None:
             graph = self.graph.of_relation(relation)
             source, target = graph.links.source, graph.links.target
@@ -46,11 +44,11 @@ class FittedTypedBaseline(TypedModel):
         return found
 
     @cached_property
-    def _last(self) -> dict[int | None, Any]:
+    def _last(self) -> dict[int | None, FittedBaseline]:
         return {}
 
     def _counted(
-        self, request: Request, score: Callable[[Any], Any], shape: Any
+        self, request: Request, score: Callable[[FittedBaseline], Any], shape: Any
     ) -> Any:
         model = self._within(request.relation)
         return score(model) if len(model.graph.links) else np.zeros(shape)
@@ -72,21 +70,19 @@ class FittedTypedBaseline(TypedModel):
         )
 
     @cached_property
-    def _calibration(self) -> tuple[float, Calibration]:
-        """A typical score, and the log-odds of log(1 + h / that), on hidden links."""
+    def _calibration(self) -> HeuristicCalibration:
+        """Fitted on links that are held out."""
         assert self.graph.typed is not None
         rng, links = np.random.default_rng(0), self.graph.typed.triples
         hidden = hide_triples(links, min(len(links) // 10, 2000), rng)
         rest = replace(self, graph=self.graph.without_triples(hidden))
         pairs = labelled_triples(self.graph, hidden if hidden.any() else ~hidden, rng)
         h = rest.h(pairs, NO_NEW_DATA).clip(min=0)
-        unit = float(np.quantile(h[h > 0], 0.1)) if h.any() else 1.0
-        return unit, Calibration.fit(np.log1p(h / unit), pairs.is_link)
+        return HeuristicCalibration.fit(h, pairs.is_link)
 
     def log_odds(self, pairs: EdgeList, new: NewData) -> NDArray[np.float64]:
-        unit, calibration = self._calibration
-        h = np.log1p(self.h(pairs, new).clip(min=0) / unit)
-        return calibration.log_odds(h, self.graph.link_share)
+        h = self.h(pairs, new).clip(min=0)
+        return self._calibration.log_odds(h, self.graph.link_share)
 
     def grown(self, graph: Graph, added: EdgeList | None, new: NewData) -> Self:
         return replace(self, graph=graph)

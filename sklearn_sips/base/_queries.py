@@ -73,10 +73,7 @@ class QueryChecks(GraphOwner):
         try:
             edges = check_edge_list(links)
             if self._graph().typed is None:
-                ends = [
-                    end.uniques[end.codes].astype(object)
-                    for end in (edges.source, edges.target)
-                ]
+                ends = [e.values().astype(object) for e in (edges.source, edges.target)]
                 if not bipartite and (ends[0] == ends[1]).all():
                     return NewData(sides)  # Self-loops are ignored, as in fit.
                 return NewData(sides, NewLinks(self._graph(), edges))

@@ -6,18 +6,12 @@ import pandas as pd
 
 from ._names import Names
 from ._output import write_table
-from ._stored import Stored, with_unknown
+from ._stored import Stored, embedding_of, with_unknown
 
 
 def run(options: Namespace) -> None:
     stored = Stored.open(options)
-    # A LinkPredictor keeps its embedding estimator there.
-    model = (
-        stored.model
-        if hasattr(stored.model, "embed")
-        else getattr(stored.model, "embedding_", None)
-    )
-    if model is None:
+    if (model := embedding_of(stored.model)) is None:
         raise ValueError(f"{options.model} has no embedding. Fit one with --embedding.")
     nodes, unknown = stored.nodes()
     names = Names.read(stored)

@@ -37,10 +37,6 @@ def comparison(job: Job) -> pd.DataFrame:
     return table[[*first, *table.columns.drop(first)]].reset_index()
 
 
-def rounded(table: pd.DataFrame) -> pd.DataFrame:
-    return table.round(4).round({"seconds": 1})
-
-
 def verdict(table: pd.DataFrame) -> str:
     """Which model won, and whether its lead is clear."""
     (_, best), others = next(table.iterrows()), table[1:]
@@ -61,5 +57,5 @@ def verdict(table: pd.DataFrame) -> str:
 def run(options: Namespace) -> None:
     check_output(options.output, options.force)
     table = comparison(Job.read(options))
-    write_table(rounded(table), options.output)
+    write_table(table.round(4).round({"seconds": 1}), options.output)
     tell(verdict(table))

@@ -8,12 +8,11 @@ import pandas as pd
 
 from ..graph import graph_of
 from ._output import check_output, write_table
-from ._stored import describe_size, is_timed, open_model
+from ._stored import describe_size, embedding_of, is_timed, open_model
 
 
 def _facts(model: Any) -> Iterator[tuple[str, object]]:
-    graph, embedding = graph_of(model), getattr(model, "embedding_", None)
-    embedding = model if hasattr(model, "embed") else embedding
+    graph, embedding = graph_of(model), embedding_of(model)
     yield "model", f"{type(model).__name__} {getattr(model, 'strategy', '')}".strip()
     if embedding is not None:
         form = f"K={embedding.n_components}, {embedding.encoder_} encoder"

@@ -34,6 +34,11 @@ def open_model(path: Path) -> tuple[Any, Any]:
     return whole, model
 
 
+def embedding_of(model: Any) -> Any:
+    """The model itself, a LinkPredictor's embedding estimator, or None."""
+    return model if hasattr(model, "embed") else getattr(model, "embedding_", None)
+
+
 def sides_of(model: Any) -> Sides:
     graph = graph_of(model)
     header = graph.header or graph.columns or ENDS

@@ -9,7 +9,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..persistence import StoredEstimator, shallow_copy
-from ._gaussian import Array
+from ._gaussian import Array, KernelFunction
 from ._machines import LocalMachines
 
 
@@ -44,6 +44,11 @@ class KernelMachine(StoredEstimator):
         fitted._model = fitted._train(*fitted._check_training(X, y))
         self.__dict__ = fitted.__dict__
         return self
+
+    @property
+    def kernel_(self) -> KernelFunction:
+        check_is_fitted(self)
+        return self._model.kernel
 
     def _check_rows(self, X: Any) -> Array:
         check_is_fitted(self)

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.validation import check_is_fitted
 
 from .._doc import documented
 from .._memory import check_memory
@@ -70,11 +69,6 @@ class HierarchicalMachine(KernelMachine):
     max_cell_size: int = 10_000
     n_jobs: int | None = None
     random_state: Any = None
-
-    @property
-    def kernel_(self) -> KernelFunction:
-        check_is_fitted(self)
-        return self._model.kernel
 
     def _train(self, X: Array, targets: Array) -> LocalMachines:
         check_count("max_cell_size", self.max_cell_size, 2)

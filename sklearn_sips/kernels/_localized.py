@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.utils.validation import check_is_fitted
 
 from .._doc import documented
 from .._validation import (
@@ -77,11 +76,6 @@ class LocalizedMachine(KernelMachine):
 
     def _make_loss(self) -> Loss:
         raise NotImplementedError
-
-    @property
-    def kernel_(self) -> KernelFunction:
-        check_is_fitted(self)
-        return self._model.kernel
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """The cell that each row falls in."""

@@ -165,9 +165,7 @@ class NeighborhoodFeatures(TransformerMixin, StoredEstimator):
         of_link = fold[keys.searchsorted(graph.link_set.keys)]
         table = np.empty((len(pairs), len(model.names)))
         for k in np.unique(fold):
-            rest = _Fitted(
-                graph.without(of_link == k), model.weighted, model.tol, model.names
-            )
+            rest = replace(model, graph=graph.without(of_link == k))
             table[fold[of_row] == k] = rest(pairs.only_pairs(fold[of_row] == k))
         return table
 

@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 from statistics import mode
 
-from ._columns import NUMBER, is_number, named_ends
+from ..graph import named_ends
+from ._columns import NUMBER, is_number
 from ._errors import ReadError
 
 WHITESPACE = " "

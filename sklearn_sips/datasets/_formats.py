@@ -8,7 +8,8 @@ from contextlib import suppress
 
 import pandas as pd
 
-from ._columns import Selection, named_ends
+from ..graph import named_ends
+from ._columns import Selection
 from ._dialect import WHITESPACE, Dialect, guess_separator, is_comment
 from ._errors import ReadError, warn_of_isolated
 from ._markup import read_gml, read_graphml

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..graph import HEADER
-from ._columns import Selection, choose_columns, named_ends, unclear_weight
+from ..graph import HEADER, named_ends
+from ._columns import Selection, choose_columns, unclear_weight
 from ._dialect import WHITESPACE, Dialect
 from ._errors import ReadError, refuse
 from ._layout import find_layout

@@ -87,10 +87,7 @@ class EdgeKFold(Splitter):
         Whether one link of each node stays in every training set. Those links are
         never tested, and the same share of non-links is not either. If the sides of a
         bipartite graph share ids, this needs `graph_type`.
-    graph_type : {"undirected", "directed", "bipartite"}, default=None
-        None, which is safe for any graph, keeps (u, v) with (v, u). "directed" lets
-        them part, and "bipartite" keeps the columns' ids apart. Either also lets
-        links of different relations part.
+    {pair_graph_type}
     {columns}
     random_state : int, RandomState, Generator or None, default=0
         Seeds the shuffle. By default, every call gives the same folds.
@@ -147,10 +144,7 @@ class EdgeShuffleSplit(Splitter):
     keep_nodes : bool, default=False
         Whether every node keeps a link in training. If the sides of a bipartite graph
         share ids, this needs `graph_type`.
-    graph_type : {"undirected", "directed", "bipartite"}, default=None
-        None, which is safe for any graph, keeps (u, v) with (v, u). "directed" lets
-        them part, and "bipartite" keeps the columns' ids apart. Either also lets
-        links of different relations part.
+    {pair_graph_type}
     {columns}
     random_state : int, RandomState, Generator or None, default=0
         Seeds the splits. By default, every call gives the same ones.

@@ -51,11 +51,7 @@ class NodeKFold(Splitter):
     ----------
     n_splits : int, default=5
         The number of folds; at least 2.
-    role : {"both", "source", "target"}, default="both"
-        The column that the test nodes are taken from.
-    graph_type : {"undirected", "directed", "bipartite"}, default=None
-        "bipartite" keeps the columns' ids apart. Otherwise an id is hidden in both
-        columns, which is safe for any graph.
+    {role_and_graph_type}
     {columns}
     random_state : int, RandomState, Generator or None, default=0
         Seeds the shuffle. By default, every call gives the same folds.
@@ -106,11 +102,7 @@ class NodeShuffleSplit(Splitter):
         The number of splits.
     test_size : float or int, default=0.1
         The share, or the number, of linked nodes to hide.
-    role : {"both", "source", "target"}, default="both"
-        The column that the test nodes are taken from.
-    graph_type : {"undirected", "directed", "bipartite"}, default=None
-        "bipartite" keeps the columns' ids apart. Otherwise an id is hidden in both
-        columns, which is safe for any graph.
+    {role_and_graph_type}
     {columns}
     random_state : int, RandomState, Generator or None, default=0
         Seeds the splits. By default, every call gives the same ones.

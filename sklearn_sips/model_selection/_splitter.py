@@ -123,10 +123,21 @@ def _ends(X: Any, columns: Any) -> Any:
 
 #: The documentation that the splitters share.
 splitter_doc = documented(
+    pair_graph_type="""\
+graph_type : {"undirected", "directed", "bipartite"}, default=None
+    None, which is safe for any graph, keeps (u, v) with (v, u). "directed" lets
+    them part, and "bipartite" keeps the columns' ids apart. Either also lets
+    links of different relations part.""",
+    role_and_graph_type="""\
+role : {"both", "source", "target"}, default="both"
+    The column that the test nodes are taken from.
+graph_type : {"undirected", "directed", "bipartite"}, default=None
+    "bipartite" keeps the columns' ids apart. Otherwise an id is hidden in both
+    columns, which is safe for any graph.""",
     columns="""\
 columns : list of two str or int, default=None
     The source and target columns of a wider `X`. By default they are found by name, or
-    are the only two. If they are given, a ``relation`` column is not read."""
+    are the only two. If they are given, a ``relation`` column is not read.""",
 )
 
 

@@ -13,15 +13,10 @@ from ..features import (
     check_kinds,
     check_same_type,
 )
-from ..graph import (
-    build_graph,
-    check_edge_list,
-)
+from ..graph import build_graph, check_edge_list
 from ..neighborhood import HEURISTICS, announce_compiling
 from ..persistence import public
-from ..serving import (
-    with_model,
-)
+from ..serving import with_model
 from ._fitted_baseline import FittedBaseline
 from .typed import FittedTypedBaseline
 

@@ -14,7 +14,8 @@ from stored_answers import PAIRS, answers
 
 from sklearn_sips import load, save
 from sklearn_sips.link_prediction import _fitted_baseline
-from sklearn_sips.persistence import FORMAT_VERSION, _migrations
+from sklearn_sips.persistence import _migrations
+from sklearn_sips.persistence._format import FORMAT_VERSION
 from sklearn_sips.serving import Request
 
 STORED = Path(__file__).parents[1] / "stored"

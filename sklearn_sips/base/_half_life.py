@@ -14,11 +14,13 @@ from ..serving import LinkModel, Request, best_rows
 
 # The half-lives that "auto" tries after no decay, as shares of the log's length.
 _CANDIDATES = 1 / 4, 1 / 16, 1 / 64, 1 / 256
-# The decays along a node's own events that it tries: the second unless the first loses.
+# Decays along a node's own events. The second is skipped if the first clearly loses.
 _DECAYS = 0.55, 0.85
+# The share of the events to validate on, the most query nodes, and NDCG's cut-off.
 _LATEST, _N_QUERIES, _K = 0.15, 2000, 20
 # A half-life must be ahead of none by this many standard errors, as several are tried.
-# For order, validation links of seven logs prefer less; at 0, noise is taken for order.
+# A decay needs fewer, going by validation links of seven logs. With a margin of 0, one
+# would be chosen by noise.
 _HALF_LIFE_MARGIN, _ORDER_MARGIN = 2.0, 1.0
 # With fewer sources that come back, the latest period tells too little.
 _MIN_QUERIES = 30

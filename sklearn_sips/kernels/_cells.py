@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._gaussian import Array
-from ._rows import tame_bounds
+from ._rows import inlier_bounds
 
 Rows = NDArray[np.intp]
 
@@ -33,11 +33,11 @@ class Cells:
         """Halve by two-means until each cell is small or has only identical rows."""
         normals, thresholds, n_cells = [], [], 0
         children: list[list[int]] = []
-        tame = tame_bounds(X)
+        inlier_range = inlier_bounds(X)
         todo = [(np.arange(len(X)), [0], 0)]
         while todo:
             rows, parent, side = todo.pop()
-            cut = _cut(X[rows], tame, rng) if len(rows) > max_size else None
+            cut = _cut(X[rows], inlier_range, rng) if len(rows) > max_size else None
             if cut is None:
                 n_cells += 1
                 parent[side] = -n_cells
@@ -79,10 +79,10 @@ def _along(X: Array, normals: Array) -> Array:
 
 
 def _cut(
-    X: Array, tame: tuple[Array, Array], rng: np.random.Generator
+    X: Array, inlier_range: tuple[Array, Array], rng: np.random.Generator
 ) -> tuple[Array, float, NDArray[np.bool_]] | None:
     sample = X if len(X) <= _SAMPLE else X[rng.integers(len(X), size=_SAMPLE)]
-    sample = sample.clip(*tame)  # A wild value would take a mean for itself.
+    sample = sample.clip(*inlier_range)  # An outlier would take a mean for itself.
     centers = sample[rng.choice(len(sample), 2, replace=False)]
     for _ in range(_ROUNDS):
         nearer = (sample - centers.mean(axis=0)) @ (centers[1] - centers[0]) > 0

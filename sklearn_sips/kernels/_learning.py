@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ._gaussian import Array, HierarchicalGaussianKernel, KernelFunction
-from ._rows import Counts, tame_bounds
+from ._rows import Counts, inlier_bounds
 
 # The least ridge that single-precision kernel values are accurate enough for.
 _MIN_RIDGE = 1e-4
 # The spread of the log-weights among the copies that start a new level.
 _NOISE = 0.5
-# Wild values are brought in to here, where single precision can still square them.
+# Outliers are clipped to this size, where single precision can still square them.
 _FAR = 1e6
 
 
@@ -40,7 +40,7 @@ def learn_kernel(
     """
     used = recipe.seen.any(axis=0) & X.any(axis=0)
     X = X.clip(-_FAR, _FAR)
-    variances = X.clip(*tame_bounds(X)).var(axis=0)
+    variances = X.clip(*inlier_bounds(X)).var(axis=0)
     weights, ridge = (
         [np.atleast_2d(used) / np.sqrt(variances[used].sum() or 1)],
         0.1 * float(np.median(counts)),

@@ -1,4 +1,4 @@
-"""What is odd among the training rows: wild values, and copies."""
+"""What is odd among the training rows: outliers, and copies."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,15 +7,15 @@ from ._gaussian import Array
 
 Counts = NDArray[np.intp]
 
-# A lone wild value lies this many times as far from the median as any tame one.
+# A lone outlier lies this many times as far from the median as any inlier.
 _GAP = 5
 
 
-def tame_bounds(X: Array) -> tuple[Array, Array]:
-    """Each column's least and greatest value that is not wild.
+def inlier_bounds(X: Array) -> tuple[Array, Array]:
+    """Each column's least and greatest value that is no outlier.
 
-    Quantiles would miss a wild value among few rows, and take a rare category for one.
-    A gap tells them apart. At most a tenth of a column is wild, and at most half of
+    Quantiles would miss an outlier among few rows, and take a rare category for one.
+    A gap tells them apart. Outliers are at most a tenth of a column, and half of
     what differs from its median.
     """
     bounds = np.empty((2, X.shape[1]))
@@ -26,18 +26,18 @@ def tame_bounds(X: Array) -> tuple[Array, Array]:
         # The more values lie beyond a gap, the likelier they are a true cluster.
         gaps = _GAP * np.sqrt(np.arange(len(outer) - 1, 0, -1))
         edges = outer[:-1][outer[1:] / gaps > outer[:-1]]
-        tame = column[distance <= edges.min(initial=np.inf)]
-        bounds[:, j] = tame.min(), tame.max()
+        inliers = column[distance <= edges.min(initial=np.inf)]
+        bounds[:, j] = inliers.min(), inliers.max()
     return bounds[0], bounds[1]
 
 
 def inverse_scale(X: Array) -> Array:
-    """One over the range of each column's tame values, and 0 for a constant column.
+    """One over the range of each column's inliers, and 0 for a constant column.
 
     Standard deviations would blow up rare categories and blur common ones. So that
     a long tail cannot flatten a column, it counts at most five times its inner range.
     """
-    low, high = tame_bounds(X)
+    low, high = inlier_bounds(X)
     sample = X[:: 1 + len(X) // 10**5].clip(low, high)
     inner = np.ptp(np.quantile(sample, [0.01, 0.99], axis=0, method="nearest"), axis=0)
     size = np.minimum(high - low, np.where(inner > 0, 5 * inner, np.inf))

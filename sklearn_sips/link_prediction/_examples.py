@@ -120,7 +120,7 @@ def _describe(
     links, known, new = hold_out.links, hold_out.non_links, NO_NEW_DATA
     if (sessions := hold_out.sessions) is not None:
         edges = graph.pairs(sessions.source, sessions.target)
-        edges = edges.only_pairs(slice(None))
+        edges = edges.only_pairs(slice(None))  # Without the ids that no row has.
         new = NewData(links=NewLinks(features.graph, edges, sources_only=True))
     uniform, listed, inverse_rate = _non_links(
         graph, features, hold_out, new, size, rng
@@ -186,12 +186,13 @@ def _non_links(
     node, candidate, place = shortlist(features, request, size)
     if graph.events is not None:  # A pair that does not come again is a non-link too.
         i, j = new.neighbors(features.graph, 0, request.nodes).nonzero()
-        # If no pair ever does, a few examples of that are enough.
+        # It is sampled as if it had this place in a shortlist: rarely, in a log in
+        # which no pair ever comes again.
         as_place = 10 if len(graph.link_events[0]) > len(graph.links) else 500
         node, candidate, place = (
             np.r_[node, i],
             np.r_[candidate, j],
-            np.r_[place, 0 * i + as_place],
+            np.r_[place, np.full(len(i), as_place)],
         )
     links = hold_out.links
     taken = graph.link_set

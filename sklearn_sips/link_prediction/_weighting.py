@@ -19,10 +19,10 @@ from ._examples import KNOWN, LINK, SHORTLISTED, UNIFORM, Examples
 from ._linear import LinearScore
 
 # The offset is this much of a linear model's log-odds. The classifier learns the rest.
-_STRENGTH = 0.7
+_OFFSET_SCALE = 0.7
 # Links and non-links below the shortlists count for less, but no less than this. Less
 # would order the top better, and the far pairs worse.
-_LEAST_ATTENTION = 0.1
+_MIN_WEIGHT = 0.1
 # What all sampled non-links weigh, for each link.
 _NON_LINK_MASS = 4.0
 # The most that a known non-link counts for; more would let a few of them rule.
@@ -33,7 +33,7 @@ def fit_offset(examples: Examples, rows: Mask) -> LinearScore:
     rows = rows & (examples.kind != SHORTLISTED)
     table, is_link = examples.table[rows], examples.kind[rows] == LINK
     linear = LinearScore.fit(table, is_link)
-    linear = replace(linear, weights=_STRENGTH * linear.weights)
+    linear = replace(linear, weights=_OFFSET_SCALE * linear.weights)
     score = linear(table)
     low, high = sorted(
         [np.quantile(score[~is_link], 0.02), np.quantile(score[is_link], 0.9)]
@@ -49,7 +49,7 @@ def weigh(
     is_link, sampled = kind == LINK, kind >= UNIFORM
     if (kind == SHORTLISTED).any() and not use_known:
         usual = np.median(offset[kind == SHORTLISTED])
-        weight = np.exp((offset - usual).clip(log(_LEAST_ATTENTION), 0))
+        weight = np.exp((offset - usual).clip(log(_MIN_WEIGHT), 0))
         weight /= weight[is_link].mean()
     if sampled.any():
         share = (weight * examples.inverse_rate * np.exp(offset - offset.max()))[

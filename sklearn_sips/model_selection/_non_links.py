@@ -45,7 +45,7 @@ def with_non_links(
     ratio : float, default=1.0
         The number of non-links for each row of `X`.
     strategy : {"uniform", "degree", "hard"}, default="uniform"
-        "uniform" draws each end with equal chances, and "degree" in proportion to
+        "uniform" draws all nodes equally often, and "degree" in proportion to
         its number of links. "hard" draws pairs that share a neighbour or, in a
         bipartite graph, are three links apart.
     graph_type : {"undirected", "directed", "bipartite"}, default=None

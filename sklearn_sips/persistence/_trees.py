@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-#: A tree's leaves must fit in the bits of one integer.
+# The engine applies every split to every pair, so larger trees stay scikit-learn's.
 _MAX_LEAVES = 64
 _NODE_FIELDS = (
     *("value", "count", "feature_idx", "num_threshold", "missing_go_to_left"),

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from .._dcg import ndcg_by_query
 from .._validation import is_auto
 from ..graph import Graph, HoldOut, Lookup, Rows, adjacency_matrix, latest_events
 from ..serving import LinkModel, Request, best_rows
@@ -115,7 +116,7 @@ class _Task:
         ids, targets = self.past.sources.ids[self.queries], self.past.targets
         found = model.top(Request(0, ids, targets), _K)
         rows, rank = best_rows(found, _K)
-        node, gains = found[0][rows], 1 / np.log2(np.arange(_K) + 2)
-        ideal = gains.cumsum()[np.diff(self.wanted.indptr).clip(max=_K) - 1]
-        hits = Lookup(self.wanted)(node, found[1][rows]) * gains[rank - 1]
-        return np.bincount(node, hits, len(ids)) / ideal
+        node = found[0][rows]
+        is_hit = Lookup(self.wanted)(node, found[1][rows]) != 0
+        n_wanted = np.diff(self.wanted.indptr)
+        return ndcg_by_query(node[is_hit], rank[is_hit], n_wanted, _K)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .._dcg import ndcg_by_query
 from ..graph import Mask, Rows
 from ..serving import positions_in_list
 from ._linear import LinearScore
@@ -50,10 +51,9 @@ class ValidationLists:
 
     def ndcg(self, scores: NDArray[Any]) -> NDArray[np.float64]:
         """That of each list."""
-        rank = positions_in_list(self.node, np.arange(len(scores)), scores)
-        gains, hits = 1 / np.log2(np.arange(_K) + 2), self.is_hit & (rank < _K)
-        found = np.bincount(self.node[hits], gains[rank[hits]], len(self.n_wanted))
-        return found / gains.cumsum()[self.n_wanted.clip(max=_K) - 1]
+        rank = positions_in_list(self.node, np.arange(len(scores)), scores) + 1
+        hits = self.node[self.is_hit], rank[self.is_hit]
+        return ndcg_by_query(*hits, self.n_wanted, _K)
 
 
 def choose_fallback(

@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import digamma
 
+from .._dcg import ideal_dcg
+
 Counts = NDArray[np.int64]
 #: The non-links ahead of a link that the rules never serve.
 NEVER = 2**40
@@ -51,8 +53,8 @@ class Mean:
 class Ranks:
     """One entry for each link being ranked; `query` numbers the node that it is for.
 
-    The counts are of the query's non-links,
-    and of its other links being ranked, that score above the link or level with it.
+    The counts are of the query's non-links, and of its other links being ranked, that
+    score above the link or level with it.
     """
 
     query: Counts
@@ -154,11 +156,10 @@ class Ranks:
         return self._mean(self._in_top(k) / self._n_links)
 
     def ndcg(self, k: int) -> Mean:
-        # gains[i] is the DCG of hits in the first i places.
         ahead = self.non_links_above + self.links_above
         places = self.non_links_tied + self.links_tied + 1
         deepest = min(k, int((ahead + places).max()))
-        gains = np.r_[0, np.cumsum(1 / np.log2(np.arange(deepest) + 2))]
+        gains = ideal_dcg(deepest)
         gain = (
             gains[np.minimum(ahead + places, deepest)]
             - gains[np.minimum(ahead, deepest)]

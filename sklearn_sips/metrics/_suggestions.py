@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._dcg import discount, ideal_dcg
 from .._validation import check_choice, check_count
 from ..graph import GRAPH_TYPES, as_frame, check_pairs
 
@@ -80,12 +81,12 @@ def suggestion_report(
         of_lists = _of_lists(lists, keys, known, graph_type == "bipartite")
 
     ranks = test.merge(lists, how="left")
-    ranks["gain"] = 1 / np.log2(ranks["rank"] + 1)
+    ranks["gain"] = discount(ranks["rank"])
     sources = ranks.groupby(keys, sort=False)
     n_hits, n_links = sources["rank"].count(), sources.size()
-    ideal = np.cumsum(1 / np.log2(np.arange(n_links.max()) + 2))
+    ideal = ideal_dcg(n_links.max())
     metrics = {
-        "ndcg": (sources["gain"].sum() / ideal[n_links.clip(upper=k) - 1]).mean(),
+        "ndcg": (sources["gain"].sum() / ideal[n_links.clip(upper=k)]).mean(),
         "recall": (n_hits / n_links).mean(),
         "precision": n_hits.mean() / k,
         "hit_rate": (n_hits > 0).mean(),

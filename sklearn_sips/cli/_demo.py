@@ -7,6 +7,7 @@ import joblib
 import pandas as pd
 from sklearn.base import clone
 
+from .._escaping import printable
 from .._files import replacing
 from ..datasets import load_wordnet
 from ..embedding import IPDSEmbedding, IPSEmbedding, SIPSEmbedding
@@ -16,7 +17,7 @@ from ._input import ENDS, reading_options
 from ._job import Job
 from ._output import check_path
 from ._parser import spell
-from ._terminal import printable, shows_progress, tell
+from ._terminal import shows_progress, tell
 
 _MODELS = IPSEmbedding, SIPSEmbedding, IPDSEmbedding
 _GRID = {"n_components": [32, 128], "hidden_layer_sizes": [16, 64]}

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from .._escaping import printable
 from .._files import replacing
-from ._terminal import printable, tell
+from ._terminal import tell
 
 _LIBRARIES: dict[str, str | None] = dict.fromkeys([".csv", ".tsv", ".jsonl"])
 _LIBRARIES |= {".xlsx": "openpyxl", ".parquet": "pyarrow"}

@@ -7,7 +7,7 @@ import pandas as pd
 
 from .._validation import check_choice
 from ..persistence import public
-from ._drawing import axes, keep_as_text, printable
+from ._drawing import axes, keep_as_text, svg_safe
 
 _COLUMNS = {
     "score": ["score", "low", "high"],
@@ -72,7 +72,7 @@ class ComparisonDisplay:
         if self.kind == "difference":
             ax.axvline(0, color="0.7", zorder=0)
             label = f"difference from the best in {label}"
-        ax.set_yticks(rows, map(printable, table.index))
+        ax.set_yticks(rows, map(svg_safe, table.index))
         ax.set(xlabel=f"{label}, with its 95% interval", ylim=(len(table) - 0.5, -0.5))
         keep_as_text([*ax.get_yticklabels(), ax.xaxis.label])
         return self

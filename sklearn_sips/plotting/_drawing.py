@@ -1,6 +1,5 @@
 """What the displays share: finding the model, making axes, and drawing plain text."""
 
-import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,6 +7,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .. import BaseEmbedding
+from .._escaping import printable
 
 
 def find_embedding(estimator: Any) -> BaseEmbedding:
@@ -36,10 +36,9 @@ def axes(ax: Any, **options: Any) -> Any:
     return plt.subplots(layout="compressed", **options)[1]
 
 
-def printable(text: object) -> str:
+def svg_safe(text: object) -> str:
     """`text`, with escapes for the characters that XML, and so SVG, cannot hold."""
-    illegal = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]"
-    return re.sub(illegal, lambda found: ascii(found[0])[1:-1], str(text))
+    return printable(text, in_file=True)
 
 
 def keep_as_text(artists: Iterable[Any]) -> None:
@@ -48,7 +47,7 @@ def keep_as_text(artists: Iterable[Any]) -> None:
 
     artists = list(artists)
     for text in artists:
-        text.set_text(printable(text.get_text()))
+        text.set_text(svg_safe(text.get_text()))
     missing = {ord(c) for text in artists for c in text.get_text() if c.isprintable()}
     families = list(rcParams["font.family"])
     usual = font_manager.findfont(font_manager.FontProperties())

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._validation import check_choice
 from ..persistence import public
-from ._drawing import axes, keep_as_text, printable
+from ._drawing import axes, keep_as_text, svg_safe
 
 
 @public("sklearn_sips.plotting")
@@ -117,7 +117,7 @@ class SearchDisplay:
                 weight="bold" if values[i, j] == np.nanmax(values) else "normal",
             )
         for axis, index in ((ax.xaxis, table.columns), (ax.yaxis, table.index)):
-            axis.set_ticks(range(len(index)), map(printable, index))
+            axis.set_ticks(range(len(index)), map(svg_safe, index))
             axis.set_label_text(index.name)
             keep_as_text([*axis.get_ticklabels(), axis.label])
         bar = self.figure_.colorbar(self.im_, ax=ax)

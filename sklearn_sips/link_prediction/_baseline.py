@@ -17,10 +17,8 @@ from ..graph import build_graph, check_edge_list
 from ..neighborhood import HEURISTICS, announce_compiling
 from ..persistence import public
 from ..serving import with_model
-from ._fitted_baseline import FittedBaseline
+from ._fitted_baseline import WITH_TIMES, FittedBaseline
 from .typed import FittedTypedBaseline
-
-_WITH_TIMES = "recent", "transitions"
 
 
 @public("sklearn_sips")
@@ -90,14 +88,14 @@ class BaselinePredictor(LinkEstimator):
 
         There is no loss for `sample_weight` to scale, so it scales the links' weights.
         """
-        check_choice("strategy", self.strategy, [*HEURISTICS, *_WITH_TIMES])
+        check_choice("strategy", self.strategy, [*HEURISTICS, *WITH_TIMES])
         check_graph_parameters(
             GraphParameters(
                 graph_type=self.graph_type, handle_unknown=self.handle_unknown
             )
         )
         edges = check_edge_list(X, y, sample_weight).with_folded_weights()
-        if self.strategy in _WITH_TIMES and edges.time is None:
+        if self.strategy in WITH_TIMES and edges.time is None:
             raise ValueError(
                 f"strategy={self.strategy!r} needs a column named 'time' in X."
             )

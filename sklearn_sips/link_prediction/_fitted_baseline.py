@@ -31,14 +31,18 @@ from ..serving import (
     largest_columns,
     similar_by_links,
 )
+from ._recent_activity import RecentActivity
 from ._transition_counts import TransitionCounts
-from .pair_features import History, Log, by_pair, split_changed
+from .pair_features import by_pair, split_changed
 
 # Exact PageRank walks the whole graph for each source. Beyond this many nodes, pairs
 # are scored by local walks to this tolerance, whose cost does not grow with the graph.
 _MAX_EXACT, _PAGERANK_TOL = 8192, 2e-5
-# Added to each node's activity, so that an inactive node still ranks the others.
-_MIN_ACTIVITY = 1e-6
+#: The strategies that need times.
+WITH_TIMES: dict[str, type[RecentActivity | TransitionCounts]] = {
+    "recent": RecentActivity,
+    "transitions": TransitionCounts,
+}
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,10 @@ class FittedBaseline:
         spec = FeatureSet(exact=False, pagerank_tol=self.pagerank_tol * is_large)
         return WholeGraph(graph, spec)
 
+    @cached_property
+    def _timed(self) -> RecentActivity | TransitionCounts:
+        return WITH_TIMES[self.strategy](self.graph)
+
     def without(self, removal: Removal) -> "FittedBaseline":
         return replace(self, graph=removal.graph)
 
@@ -102,11 +110,8 @@ class FittedBaseline:
         self, role: int, ids: NDArray[Any], others: NDArray[Any], new: NewData
     ) -> Iterator[tuple[slice, NDArray[np.float64]]]:
         """The scores of `ids` with `others`, a few rows at a time."""
-        if self.strategy == "recent":
-            yield from self._recent(role, ids, others, new)
-            return
-        if self.strategy == "transitions":
-            yield from self._transitions.blocks(role, ids, others, new)
+        if self.strategy in WITH_TIMES:
+            yield from self._timed.blocks(role, ids, others, new)
             return
         changed = new.changed(1 - role, others) >= 0
         backwards = self._rows(1 - role, others[changed], ids, new).T
@@ -117,36 +122,10 @@ class FittedBaseline:
             scores[:, changed] = np.maximum(own, backwards[chunk])
             yield chunk, scores
 
-    @cached_property
-    def _transitions(self) -> TransitionCounts:
-        return TransitionCounts(self.graph)
-
-    @cached_property
-    def _log(self) -> Log:
-        return Log(self.graph, (self.graph.half_life or np.inf,))
-
-    def _recent(
-        self, role: int, ids: NDArray[Any], others: NDArray[Any], new: NewData
-    ) -> Iterator[tuple[slice, NDArray[np.float64]]]:
-        history = History.of(self._log, new)
-        own, other = (
-            _MIN_ACTIVITY + history.activity(r, i)[0]
-            for r, i in ((role, ids), (1 - role, others))
-        )
-        for chunk in chunks(len(ids), max(1, CELLS // max(len(others), 1))):
-            yield chunk, np.outer(own[chunk], other)
-
     def h(self, pairs: EdgeList, new: NewData) -> NDArray[np.float64]:
-        if self.strategy == "transitions":
-            return self._transitions.h(pairs, new)
+        if self.strategy in WITH_TIMES:
+            return self._timed.h(pairs, new)
         ends, h = (pairs.source, pairs.target), np.zeros(len(pairs))
-        if self.strategy == "recent":
-            history = History.of(self._log, new)
-            left, right = (
-                _MIN_ACTIVITY + history.activity(role, end.uniques)[0][end.codes]
-                for role, end in enumerate(ends)
-            )
-            return left * right
         whole, score = self.whole, HEURISTICS[self.strategy].pairs
         changed = [
             (new.changed(r, e.uniques) >= 0)[e.codes] for r, e in enumerate(ends)

@@ -70,6 +70,10 @@ class Calibration:
         return cls(float(slope / spread), float(intercept - slope * mean / spread))
 
 
+#: For scores that are taken for log-odds as they are.
+IDENTITY = Calibration(1.0, 0.0)
+
+
 def _balanced(is_link: Mask, weight: Any = 1.0) -> NDArray[np.float64]:
     """Weights under which each class counts for a half."""
     totals = (weight * is_link).sum(), (weight * ~is_link).sum()

@@ -12,7 +12,7 @@ from sklearn import get_config
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from .._calibration import Calibration
+from .._calibration import IDENTITY, Calibration
 from ..graph import Mask
 from ..persistence import record
 from ._examples import KNOWN, LINK, SHORTLISTED, UNIFORM, Examples
@@ -21,8 +21,8 @@ from ._linear import LinearScore
 from ._trees import Trees
 from ._weighting import fit_offset, weigh
 
-# With fewer links or non-links to learn from, a classifier is worse than none.
-_MIN_EXAMPLES = 20
+#: With fewer links or non-links to learn from, a classifier is worse than none.
+MIN_EXAMPLES = 20
 _MAX_FOR_IMPORTANCE = 4000
 
 
@@ -79,10 +79,9 @@ class Ranker:
         table, kind, held = examples.table, examples.kind, examples.held
         is_link, n_each = kind == LINK, np.bincount(kind, minlength=4)
         # Known non-links are the kind that users ask about, if there are enough.
-        use_known = n_each[KNOWN] >= max(_MIN_EXAMPLES, n_each[LINK] / 50)
-        plain = Calibration(1.0, 0.0)
-        ranker = cls(None, plain, plain, table[:0], is_link[:0])
-        if min(n_each[LINK], n_each[KNOWN] + n_each[UNIFORM]) >= _MIN_EXAMPLES:
+        use_known = n_each[KNOWN] >= max(MIN_EXAMPLES, n_each[LINK] / 50)
+        ranker = cls._without_classifier(table)
+        if min(n_each[LINK], n_each[KNOWN] + n_each[UNIFORM]) >= MIN_EXAMPLES:
             ranker = ranker.trained(classifier, examples, held, use_known, rng)
         # Against known non-links, the task is not the heuristics'.
         if (lists := examples.lists) and len(lists.node) and not use_known:
@@ -106,6 +105,31 @@ class Ranker:
             held_out=table,
             is_link=is_link[kept],
         )
+
+    @classmethod
+    def fit_uncalibrated(
+        cls,
+        classifier: Any,
+        table: pd.DataFrame,
+        is_link: Mask,
+        weight: NDArray[Any],
+        rng: np.random.Generator,
+    ) -> "Ranker":
+        """The classifier alone, on examples with these sample weights."""
+        if min(is_link.sum(), (~is_link).sum()) < MIN_EXAMPLES:
+            return cls._without_classifier(table)
+        # A few examples are kept back, for the importances.
+        held = rng.permutation(len(table)) < min(len(table) // 20, _MAX_FOR_IMPORTANCE)
+        options = {"sample_weight": weight[~held]} if np.ptp(weight) > 1e-9 else {}
+        classifier.fit(
+            table[~held].astype(float), is_link[~held].astype(int), **options
+        )
+        kept = table[held].reset_index(drop=True)
+        return cls(Trees.of(classifier), IDENTITY, IDENTITY, kept, is_link[held])
+
+    @classmethod
+    def _without_classifier(cls, table: pd.DataFrame) -> "Ranker":
+        return cls(None, IDENTITY, IDENTITY, table[:0], np.empty(0, bool))
 
     def trained(
         self,

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.utils.parallel import delayed
 from tqdm import tqdm
 
-from ..._calibration import Calibration
+from ..._calibration import IDENTITY, Calibration
 from ..._parallel import run_tasks
 from ..._validation import is_auto, resolved
 from ...embedding import fit_typed_input
@@ -25,8 +25,7 @@ from ...serving import (
     labelled_triples,
     with_model,
 )
-from .._ranker import Ranker
-from .._trees import Trees
+from .._ranker import MIN_EXAMPLES, Ranker
 from ._features import COLUMNS, TypedFeatures, as_table, sampling_rate
 from ._fitted import FittedTypedPredictor
 
@@ -37,7 +36,6 @@ _MAX_HIDDEN, _ENOUGH_HIDDEN, _MAX_REPEATS = 8000, 3000, 4
 _WITHOUT_VECTORS = 0.3
 # The share of the first repeat's links that calibrate, and are not learnt from.
 _CALIBRATION_SHARE, _MAX_FOR_CALIBRATION = 0.4, 600
-_MIN_EXAMPLES = 20
 # With times, links decay with a half-life of this share of the log.
 _HALF_LIFE = 1 / 4
 
@@ -73,7 +71,7 @@ def fit_typed_predictor(
     links, prepared = graph.typed.triples, replace(prepared, graph=graph)
     usable = ~links.is_parallel(graph.bipartite) | given.parallel_links
     fraction = given.hidden_fraction
-    if usable.sum() * fraction < _MIN_EXAMPLES <= len(links) * fraction:
+    if usable.sum() * fraction < MIN_EXAMPLES <= len(links) * fraction:
         warnings.warn(
             f"With parallel_links=False, only {usable.sum()} of the {len(links)} links "
             "can be learnt from: the others share their two nodes with another link.",
@@ -116,7 +114,6 @@ def fit_typed_predictor(
         ]
         repeats = run_tasks(tasks, given.n_jobs, bar)
         ranker, first = _ranker(classifier, repeats, rng), repeats[0].features
-        plain = Calibration(1.0, 0.0)
         model = FittedTypedPredictor(
             first.graph,
             rules,
@@ -124,7 +121,7 @@ def fit_typed_predictor(
             ranker,
             given.n_candidates,
             resolved(given.link_share, graph.link_share),
-            plain,
+            IDENTITY,
             (None, None),
         )
         if hidden[0].any():
@@ -210,19 +207,7 @@ def _examples(
 def _ranker(
     classifier: Any, repeats: list[_Repeat], rng: np.random.Generator
 ) -> Ranker:
-    table, plain = as_table([repeat.table for repeat in repeats]), Calibration(1.0, 0.0)
+    table = as_table([repeat.table for repeat in repeats])
     is_link = np.concatenate([repeat.is_link for repeat in repeats])
     weight = np.concatenate([repeat.weight for repeat in repeats])
-    if min(is_link.sum(), (~is_link).sum()) < _MIN_EXAMPLES:
-        return Ranker(None, plain, plain, table[:0], is_link[:0])
-    # A few examples are kept back, for the importances.
-    held = rng.permutation(len(table)) < min(len(table) // 20, 4000)
-    options = {"sample_weight": weight[~held]} if np.ptp(weight) > 1e-9 else {}
-    classifier.fit(table[~held].astype(float), is_link[~held].astype(int), **options)
-    return Ranker(
-        Trees.of(classifier),
-        plain,
-        plain,
-        table[held].reset_index(drop=True),
-        is_link[held],
-    )
+    return Ranker.fit_uncalibrated(classifier, table, is_link, weight, rng)

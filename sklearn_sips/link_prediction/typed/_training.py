@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from itertools import product
 from math import ceil
 from typing import Any
 
@@ -15,7 +16,7 @@ from ..._parallel import run_tasks
 from ..._validation import is_auto, resolved
 from ...embedding import fit_typed_input
 from ...features import PreparedGraph
-from ...graph import EdgeList, Graph, Mask, hide_triples, positions_by_value
+from ...graph import EdgeList, Graph, Mask, Rows, hide_triples, positions_by_value
 from ...neighborhood import PathRules
 from ...persistence import shallow_copy
 from ...serving import (
@@ -26,7 +27,7 @@ from ...serving import (
     with_model,
 )
 from .._ranker import MIN_EXAMPLES, Ranker
-from ._features import COLUMNS, TypedFeatures, as_table, sampling_rate
+from ._features import COLUMNS, Query, TypedFeatures, as_table, sampling_rate
 from ._fitted import FittedTypedPredictor
 
 # The most links hidden at once, and the number that "auto" repeats come near.
@@ -165,43 +166,37 @@ def _examples(
         own = _quiet(embedding, graph, random_state=seed, **changes)
         model = fit_typed_input(own, replace(prepared, graph=rest))
     features, found = TypedFeatures(rest, rules, model), []
-    rank, rows = COLUMNS.index("first_rank"), np.flatnonzero(hidden)
-    scale = links.sample_weight / links.sample_weight.mean()
-    for relation, at in positions_by_value(links.relation[rows]):
-        for role in (0, 1):
-            own, other = (
-                end[rows[at]] for end in (links.source, links.target)[:: 1 - 2 * role]
-            )
-            lists = [
-                (n, i) for n, i in positions_by_value(own) if used[rows[at][i]].any()
-            ]
-            again = [
-                item for item in lists if rng.random() < _WITHOUT_VECTORS * bool(model)
-            ]
-            for reader, some in (
-                (features, lists),
-                (TypedFeatures(rest, rules), again),
-            ):
-                if not some:
-                    continue
-                ids = graph.nodes[role].ids[[node for node, _ in some]]
-                request = Request(role, ids, graph.nodes[1 - role], relation=relation)
-                for (_, i), query in zip(
-                    some, reader.queries(request, size), strict=True
-                ):
-                    is_link = np.isin(query.chosen, other[i][used[rows[at][i]]])
-                    is_drawn = rng.random(len(is_link)) < sampling_rate(
-                        query.table[:, rank]
-                    )
-                    kept = is_link | (
-                        is_drawn
-                        & query.free[query.chosen]
-                        & ~np.isin(query.chosen, other[i])
-                    )
-                    weight = np.full(kept.sum(), scale[rows[at][i]].mean())
-                    found.append((query.table[kept], is_link[kept], weight))
+    without_vectors, rows = TypedFeatures(rest, rules), np.flatnonzero(hidden)
+    weight = links.sample_weight / links.sample_weight.mean()
+    by_relation = positions_by_value(links.relation[rows])
+    for (relation, at), role in product(by_relation, (0, 1)):
+        own, other = (links.source, links.target)[:: 1 - 2 * role]
+        # Each query node's hidden links.
+        lists = [rows[at[i]] for _, i in positions_by_value(own[rows[at]])]
+        lists = [i for i in lists if used[i].any()]
+        again = [i for i in lists if rng.random() < _WITHOUT_VECTORS * bool(model)]
+        for reader, some in ((features, lists), (without_vectors, again)):
+            if not some:
+                continue
+            ids = graph.nodes[role].ids[[own[i[0]] for i in some]]
+            request = Request(role, ids, graph.nodes[1 - role], relation=relation)
+            for i, query in zip(some, reader.queries(request, size), strict=True):
+                table, is_link = _sample(query, other[i], used[i], rng)
+                found.append((table, is_link, np.full(len(table), weight[i].mean())))
     none = np.empty((0, len(COLUMNS)), np.float32), np.empty(0, bool), np.empty(0)
     return _Repeat(features, *map(np.concatenate, zip(none, *found, strict=True)))
+
+
+def _sample(
+    query: Query, hidden: Rows, used: Mask, rng: np.random.Generator
+) -> tuple[NDArray[np.float32], Mask]:
+    """The features and labels of the `used` ones of a query's `hidden` partners, and
+    of a sample of its non-links."""
+    is_link = np.isin(query.chosen, hidden[used])
+    is_non_link = query.free[query.chosen] & ~np.isin(query.chosen, hidden)
+    rate = sampling_rate(query.table[:, COLUMNS.index("first_rank")])
+    kept = is_link | (is_non_link & (rng.random(len(rate)) < rate))
+    return query.table[kept], is_link[kept]
 
 
 def _ranker(

@@ -62,6 +62,11 @@ def as_generator(random_state: Any) -> np.random.Generator:
         ) from None
 
 
+def draw_seed(rng: np.random.Generator) -> int:
+    """A seed that any ``random_state`` takes."""
+    return int(rng.integers(2**31))
+
+
 def check_verbose(verbose: Any) -> None:
     if not isinstance(verbose, bool):
         check_count("verbose", verbose, 0)

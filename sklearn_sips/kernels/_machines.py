@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from sklearn.utils import gen_batches
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._memory import check_memory
+from .._memory import check_memory, chunks
 from ._cells import Cells
 from ._gaussian import Array, KernelFunction, gaussian
 from ._rows import Counts
@@ -138,7 +137,7 @@ class LocalMachines:
         ):
             f[rows] = machine.intercept
             if len(rows) and len(machine.rows):
-                for part in gen_batches(len(rows), max(1, _CHUNK // len(machine.rows))):
+                for part in chunks(len(rows), max(1, _CHUNK // len(machine.rows))):
                     exponent = _exponent(
                         self.kernel, X[rows[part]] - self.center, machine.rows
                     )

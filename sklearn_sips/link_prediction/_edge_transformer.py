@@ -10,7 +10,7 @@ from sklearn.base import TransformerMixin, clone
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from .._validation import as_generator, bad_parameter, check_count, is_auto
+from .._validation import as_generator, bad_parameter, check_count, draw_seed, is_auto
 from ..base import LinkEstimator
 from ..exceptions import UnknownNodeWarning
 from ..graph import check_edge_list, check_pairs, graph_of, own_columns
@@ -143,7 +143,7 @@ class EdgeTransformer(TransformerMixin, StoredEstimator):
             estimator.set_params(graph_type=self.graph_type)
         if getattr(estimator, "random_state", 0) is None:
             estimator.set_params(
-                random_state=int(as_generator(self.random_state).integers(2**31))
+                random_state=draw_seed(as_generator(self.random_state))
             )
         neighborhood = NeighborhoodFeatures(
             graph_type=estimator.graph_type, pagerank_tol=1e-3

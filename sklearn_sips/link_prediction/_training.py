@@ -19,6 +19,7 @@ from .._validation import (
     check_count,
     check_number,
     check_verbose,
+    draw_seed,
     resolved,
 )
 from ..embedding import (
@@ -107,7 +108,7 @@ def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> Any:
             model = fit_prepared(embedding, first)
             embed = Refit.of(with_model(embedding, model), prepared)
             if graph.events and model.settings.encoder == "spectral":
-                model = embed(graph, _seed(rng))
+                model = embed(graph, draw_seed(rng))
             elif graph.events:
                 model = fit_prepared(embedding, prepared)
             embedding = with_model(embedding, model)
@@ -119,7 +120,7 @@ def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> Any:
         whole = replace(whole, spec=replace(whole.spec, names=read))
         tasks = [
             delayed(make_examples)(
-                whole, embed, hold_out, predictor.n_candidates, _seed(rng)
+                whole, embed, hold_out, predictor.n_candidates, draw_seed(rng)
             )
             for hold_out in hold_outs
         ]
@@ -209,10 +210,6 @@ def _calibrator(
     )
 
 
-def _seed(rng: np.random.Generator) -> int:
-    return int(rng.integers(2**31))
-
-
 def _pair_features(
     prepared: PreparedGraph, weighted: bool, rng: np.random.Generator
 ) -> PairFeatures:
@@ -220,7 +217,7 @@ def _pair_features(
     contents = [
         None
         if matrix is None
-        else UnitFeatures.fit(matrix, linked, spec.n_averaged, _seed(rng))
+        else UnitFeatures.fit(matrix, linked, spec.n_averaged, draw_seed(rng))
         for matrix, linked in zip(
             prepared.matrices[: 1 + graph.bipartite], graph.linked, strict=False
         )
@@ -259,7 +256,7 @@ def _embedding(
             )
     embedding = clone(shallow_copy(given, **owned))
     if embedding.random_state is None:
-        embedding.set_params(random_state=_seed(rng))
+        embedding.set_params(random_state=draw_seed(rng))
     check_parameters(embedding)
     return embedding
 
@@ -288,4 +285,4 @@ def _classifier(given: Any, edges: EdgeList, rng: np.random.Generator) -> Any:
         for name, value in classifier.get_params().items()
         if name.endswith("random_state") and value is None
     ]
-    return classifier.set_params(**dict.fromkeys(unseeded, _seed(rng)))
+    return classifier.set_params(**dict.fromkeys(unseeded, draw_seed(rng)))

@@ -26,6 +26,14 @@ def dense_kernels() -> Any:
     return _dense_kernels
 
 
+@cache
+def typed_kernels() -> Any:
+    """Likewise, that of the kernels over typed links."""
+    from . import _typed_kernels
+
+    return _typed_kernels
+
+
 def compiled(function: Callable[..., Any], **options: Any) -> Any:
     """Have numba compile `function` when it is first called."""
     import numba

@@ -3,13 +3,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..graph import Mask, Rows, Steps
 from ..persistence import record
+from ._compiling import typed_kernels
 from ._rows import Array
 
 #: The columns that `PathRules.describe` fills.
@@ -34,10 +34,7 @@ class Walker:
     """A graph's `steps`, with the kernels' scratch space. Each thread needs one."""
 
     def __init__(self, steps: Steps) -> None:
-        from . import _typed_kernels  # It imports numba.
-
         n = len(steps.degree)
-        self.kernels: Any = _typed_kernels
         self.links = tuple(
             np.require(a, None, ["C", "W"])
             for a in (steps.indptr, steps.step, steps.end, steps.strength)
@@ -81,7 +78,7 @@ class PathRules:
             at = rng.permutation(at)[:size].astype(np.int64)
             links = walker.links, at, steps.start[at]
             sampled = np.empty((2 * _N_WALKS * len(at), 2), np.int64)
-            n = walker.kernels.sample_paths(
+            n = typed_kernels().sample_paths(
                 *links,
                 rng.random((_N_WALKS, 4)),
                 int(depth),
@@ -91,7 +88,7 @@ class PathRules:
             )
             paths = _frequent(sampled[:n])
             counts = np.zeros((len(paths), 3), np.int64)
-            walker.kernels.count_predictions(
+            typed_kernels().count_predictions(
                 *links, paths, walker.frontier, walker.slot, walker.is_known, counts
             )
             hits = counts[:, :1]
@@ -122,7 +119,7 @@ class PathRules:
         out.fill(0)
         if start < 0:
             return
-        kernels, query = walker.kernels, (walker.links, int(start), int(step))
+        kernels, query = typed_kernels(), (walker.links, int(start), int(step))
         kernels.apply_rules(
             *query,
             *self.of_step(step),

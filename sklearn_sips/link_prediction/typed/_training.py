@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from ..._calibration import IDENTITY, Calibration
 from ..._parallel import run_tasks
-from ..._validation import is_auto, resolved
+from ..._validation import draw_seed, is_auto, resolved
 from ...embedding import fit_typed_input
 from ...features import PreparedGraph
 from ...graph import EdgeList, Graph, Mask, Rows, hide_triples, positions_by_value
@@ -109,7 +109,7 @@ def fit_typed_predictor(
                 mask,
                 mask & ~held,
                 given.n_candidates,
-                int(rng.integers(2**31)),
+                draw_seed(rng),
             )
             for mask in hidden
         ]

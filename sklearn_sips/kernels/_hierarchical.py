@@ -12,7 +12,7 @@ from .._validation import as_generator, bad_parameter, check_count, check_number
 from ..persistence import public
 from ._base import KernelClassifier, KernelMachine, KernelRegressor
 from ._gaussian import Array, KernelFunction
-from ._learning import Recipe, learn_kernel
+from ._learning import LearningSettings, learn_kernel
 from ._machines import Grid, LocalMachines, check_cell_memory
 from ._rows import Counts, inverse_scale, merge_copies
 from ._solvers import SquaredLoss
@@ -104,7 +104,7 @@ class HierarchicalMachine(KernelMachine):
             f"A kernel of depth={self.depth} and n_branches={self.n_branches}",
             "Lower them, or batch_size.",
         )
-        recipe = Recipe(
+        settings = LearningSettings(
             self.depth,
             self.n_branches,
             self._seen_columns(n_first, X.shape[1]),
@@ -115,7 +115,7 @@ class HierarchicalMachine(KernelMachine):
         scale = inverse_scale(X)
         standard = (X - np.median(X, axis=0)) * scale
         weights, self.alpha_, self.loss_curve_ = learn_kernel(
-            standard, targets, counts, recipe, rng
+            standard, targets, counts, settings, rng
         )
         self.n_iter_ = self.max_iter
         return KernelFunction([weights[0] * scale, *weights[1:]])

@@ -20,7 +20,7 @@ _FAR = 1e6
 
 
 @dataclass(frozen=True)
-class Recipe:
+class LearningSettings:
     """How to learn. `seen` marks the columns that each first-level node may see."""
 
     depth: int
@@ -32,13 +32,17 @@ class Recipe:
 
 
 def learn_kernel(
-    X: Array, targets: Array, counts: Counts, recipe: Recipe, rng: np.random.Generator
+    X: Array,
+    targets: Array,
+    counts: Counts,
+    settings: LearningSettings,
+    rng: np.random.Generator,
 ) -> tuple[list[Array], float, list[float]]:
     """The weights for centred and scaled `X`, the ridge, and the loss of each step.
 
     An ARD kernel is learnt first. Noisy copies of it then start the deep one.
     """
-    used = recipe.seen.any(axis=0) & X.any(axis=0)
+    used = settings.seen.any(axis=0) & X.any(axis=0)
     X = X.clip(-_FAR, _FAR)
     variances = X.clip(*inlier_bounds(X)).var(axis=0)
     weights, ridge = (
@@ -47,18 +51,22 @@ def learn_kernel(
     )
     targets = targets - np.average(targets, axis=0, weights=counts)
     targets /= np.sqrt(np.mean(targets**2)) or 1.0
-    n_first = recipe.max_iter if recipe.depth == 1 else 2 * recipe.max_iter // 5
+    n_first = settings.max_iter if settings.depth == 1 else 2 * settings.max_iter // 5
     weights, ridge, curve = _descend(
-        X, targets, counts, weights, ridge, n_first, recipe, rng
+        X, targets, counts, weights, ridge, n_first, settings, rng
     )
-    if recipe.depth > 1:
-        copies = weights[0] * recipe.seen * rng.lognormal(0, _NOISE, recipe.seen.shape)
-        m = recipe.n_branches
-        above = [np.full((m**k, m), m**-0.5) for k in reversed(range(recipe.depth - 1))]
+    if settings.depth > 1:
+        copies = (
+            weights[0] * settings.seen * rng.lognormal(0, _NOISE, settings.seen.shape)
+        )
+        m = settings.n_branches
+        above = [
+            np.full((m**k, m), m**-0.5) for k in reversed(range(settings.depth - 1))
+        ]
         weights = [copies / 2 ** (len(above) / 2), *above]
-        n_rest = recipe.max_iter - n_first
+        n_rest = settings.max_iter - n_first
         weights, ridge, more = _descend(
-            X, targets, counts, weights, ridge, n_rest, recipe, rng
+            X, targets, counts, weights, ridge, n_rest, settings, rng
         )
         curve += more
     return weights, ridge, curve
@@ -72,7 +80,7 @@ def _descend(
     weights: list[Array],
     ridge: float,
     n_steps: int,
-    recipe: Recipe,
+    settings: LearningSettings,
     rng: np.random.Generator,
 ) -> tuple[list[Array], float, list[float]]:
     kernel = HierarchicalGaussianKernel(weights)
@@ -80,10 +88,10 @@ def _descend(
     optimizer = torch.optim.Adam([*kernel.parameters(), log_ridge], betas=(0.9, 0.99))
     curve = []
     for step in range(n_steps):
-        rows = _neighbors(X, weights, recipe.batch_size, rng)
+        rows = _neighbors(X, weights, settings.batch_size, rng)
         x = torch.tensor(X[rows], dtype=torch.float32)
         K = kernel(x, x)
-        # A row that stands for several has that much less ridge.
+        # A row's ridge is divided by its number of copies.
         ridges = log_ridge.detach().exp() / torch.tensor(counts[rows])
         with torch.no_grad():
             loss, gradient = _leave_one_out(K, ridges, torch.tensor(targets[rows]))
@@ -93,7 +101,7 @@ def _descend(
             continue
         K.backward(gradient.float())
         log_ridge.grad = (gradient.diagonal() * ridges).sum().float()
-        rate = recipe.learning_rate * (1 + np.cos(np.pi * step / n_steps)) / 2
+        rate = settings.learning_rate * (1 + np.cos(np.pi * step / n_steps)) / 2
         optimizer.param_groups[0]["lr"] = rate
         optimizer.step()
         log_ridge.data.clamp_(min=log(_MIN_RIDGE * np.median(counts)))

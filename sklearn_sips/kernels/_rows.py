@@ -45,7 +45,7 @@ def inverse_scale(X: Array) -> Array:
 
 
 def merge_copies(X: Array, y: Array) -> tuple[Array, Array, Counts]:
-    """The rows without their copies, and how many each stands for.
+    """The distinct rows, and the number of copies of each.
 
     Validation then holds out a row and its copies together. Rows that agree by chance,
     as in a table of a few categories, are separate evidence and stay apart.

@@ -37,7 +37,7 @@ from ..graph import (
     pair_keys,
     show_ids,
 )
-from ._twins import warn_of_twins
+from ._leakage import warn_of_leaking_relations
 
 Split = tuple[NDArray[np.intp], NDArray[np.intp]]
 
@@ -185,7 +185,7 @@ class Splitter(BaseCrossValidator):
         shuffle = np.random.default_rng(0).permutation
         for i, (train, test) in enumerate(self._masks(rows)):
             if rows.relation is not None and not i:
-                warn_of_twins(
+                warn_of_leaking_relations(
                     rows.source,
                     rows.relation,
                     rows.target,

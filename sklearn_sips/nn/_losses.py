@@ -45,7 +45,7 @@ class PairTargets:
     weight : Tensor of shape (n_pairs,)
         What each pair's loss is multiplied by.
     exposure : Tensor of shape (2, n_pairs), default=None
-        For the Poisson loss: how many unobserved pairs each end stands for.
+        For the Poisson loss: the inverse sampling rate of each end's non-links.
     """
 
     count: Tensor

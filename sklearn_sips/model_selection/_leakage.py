@@ -8,12 +8,12 @@ import pandas as pd
 from ..exceptions import LeakageWarning
 from ..graph import IdColumn, Mask, Rows, pair_keys
 
-# One relation gives another away if this share of its links have a twin there.
-_TWIN_SHARE, _MIN_TWINS = 0.7, 10
+# One relation gives another away if this share of its links have a match there.
+_MATCHED_SHARE, _MIN_MATCHES = 0.7, 10
 _MAX_ROWS, _MAX_PER_PAIR = 200_000, 32
 
 
-def warn_of_twins(
+def warn_of_leaking_relations(
     source: Rows, relation: IdColumn, target: Rows, train: Mask, test: Mask
 ) -> None:
     """Name the two relations that give away the most `test` links, if any do."""
@@ -26,15 +26,19 @@ def warn_of_twins(
     links = links[is_drawn & (train | test) & (source != target)]
     links = links.drop_duplicates(["pair", "kind", "up"])
     links = links[links.groupby("pair").cumcount() < _MAX_PER_PAIR]
-    twins = links.merge(links, on="pair", suffixes=("", "_twin"))
-    twins["is_reverse"] = twins["up"] != twins["up_twin"]
-    twins["leaks"] = ~twins["is_test"] & twins["is_test_twin"]
-    twins = twins[twins["is_reverse"] | (twins["kind"] != twins["kind_twin"])]
-    found = twins.groupby(["kind", "kind_twin", "is_reverse"])["leaks"].agg(
+    matches = links.merge(links, on="pair", suffixes=("", "_other"))
+    matches["is_reverse"] = matches["up"] != matches["up_other"]
+    matches["leaks"] = ~matches["is_test"] & matches["is_test_other"]
+    matches = matches[
+        matches["is_reverse"] | (matches["kind"] != matches["kind_other"])
+    ]
+    found = matches.groupby(["kind", "kind_other", "is_reverse"])["leaks"].agg(
         ["size", "sum"]
     )
     sizes = np.bincount(links["kind"])[found.index.get_level_values(0).astype(int)]
-    leaks = found["sum"][found["size"] >= np.maximum(_TWIN_SHARE * sizes, _MIN_TWINS)]
+    leaks = found["sum"][
+        found["size"] >= np.maximum(_MATCHED_SHARE * sizes, _MIN_MATCHES)
+    ]
     if leaks.any():
         (known, tested, is_reverse), names = leaks.idxmax(), relation.uniques.tolist()
         warnings.warn(

@@ -138,10 +138,8 @@ class Suggestions(QueryChecks):
                 warnings.warn(
                     f"The nodes are unknown. {mismatch}", UnknownNodeWarning, 2
                 )
-        offered, new_candidates = (
-            graph.nodes[1 - side],
-            self._new_ids(1 - side, new, with_features=graph.bipartite),
-        )
+        offered = graph.nodes[1 - side]
+        new_candidates = self._new_ids(1 - side, new, with_features=graph.bipartite)
         if listed is not None:
             offered, new_candidates = listed, new_candidates[:0]
         request = Request(
@@ -198,10 +196,8 @@ class Suggestions(QueryChecks):
         """
         self = self._snapshot()
         check_count("k", k)
-        relations, calibrator = (
-            self._check_relations(relation),
-            self._calibrator(0, probability),
-        )
+        relations = self._check_relations(relation)
+        calibrator = self._calibrator(0, probability)
         new = self._new_data(node_features, target_features, links)
         graph, model = self._graph(), self._model
         rules, listed = self._check_rules(0, new, candidates, exclude)

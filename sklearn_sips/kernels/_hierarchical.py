@@ -95,10 +95,8 @@ class HierarchicalMachine(KernelMachine):
             check_count(name, getattr(self, name))
         check_count("batch_size", self.batch_size, 2)
         check_number("learning_rate_init", self.learning_rate_init, "(0, inf)")
-        n_first, batch = (
-            int(self.n_branches) ** int(self.depth - 1),
-            min(self.batch_size, len(X)),
-        )
+        n_first = int(self.n_branches) ** int(self.depth - 1)
+        batch = min(self.batch_size, len(X))
         check_memory(
             32.0 * min(n_first, 2**62) * batch * (batch + X.shape[1]),
             f"A kernel of depth={self.depth} and n_branches={self.n_branches}",

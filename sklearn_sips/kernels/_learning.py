@@ -45,10 +45,8 @@ def learn_kernel(
     used = settings.seen.any(axis=0) & X.any(axis=0)
     X = X.clip(-_FAR, _FAR)
     variances = X.clip(*inlier_bounds(X)).var(axis=0)
-    weights, ridge = (
-        [np.atleast_2d(used) / np.sqrt(variances[used].sum() or 1)],
-        0.1 * float(np.median(counts)),
-    )
+    weights = [np.atleast_2d(used) / np.sqrt(variances[used].sum() or 1)]
+    ridge = 0.1 * float(np.median(counts))
     targets = targets - np.average(targets, axis=0, weights=counts)
     targets /= np.sqrt(np.mean(targets**2)) or 1.0
     n_first = settings.max_iter if settings.depth == 1 else 2 * settings.max_iter // 5

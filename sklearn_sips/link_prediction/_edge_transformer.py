@@ -91,10 +91,8 @@ class EdgeTransformer(TransformerMixin, StoredEstimator):
     def transform(self, X: Any, *, links: Any = None) -> NDArray[np.float64]:
         """The features of each row, from all the fitted ones and any later `links`."""
         check_is_fitted(self)
-        ids, graph = (
-            check_pairs(X := own_columns(X)).source.uniques,
-            graph_of(self.estimator_),
-        )
+        ids = check_pairs(X := own_columns(X)).source.uniques
+        graph = graph_of(self.estimator_)
         if mismatch := graph.sources.type_mismatch(ids):
             warnings.warn(f"X has unknown nodes. {mismatch}", UnknownNodeWarning, 2)
         return _describe(self._model, X, links if links is None else own_columns(links))

@@ -189,32 +189,26 @@ def _non_links(
         # It is sampled as if it had this place in a shortlist: rarely, in a log in
         # which no pair ever comes again.
         as_place = 10 if len(graph.link_events[0]) > len(graph.links) else 500
-        node, candidate, place = (
-            np.r_[node, i],
-            np.r_[candidate, j],
-            np.r_[place, np.full(len(i), as_place)],
-        )
+        node = np.r_[node, i]
+        candidate = np.r_[candidate, j]
+        place = np.r_[place, np.full(len(i), as_place)]
     links = hold_out.links
     taken = graph.link_set
     if graph.events is not None:
         taken = PairSet.of(links.source, links.target, symmetric=graph.symmetric)
     sampler = NonLinkSampler(taken, graph.bipartite, rng)
     is_free = sampler.free(queries[node], candidate) & graph.linked[1][candidate]
-    source, target, odds = (
-        queries[node[is_free]],
-        candidate[is_free],
-        1 / (place[is_free] + 10),
-    )
+    source = queries[node[is_free]]
+    target = candidate[is_free]
+    odds = 1 / (place[is_free] + 10)
     probability = np.minimum(1, odds * _N_SHORTLISTED * n_links / max(odds.sum(), 1e-9))
     is_drawn = rng.random(len(probability)) < probability
 
     n_draws = ceil(_N_UNIFORM * n_links)
     drawn = rng.choice(queries, n_draws), rng.choice(targets, n_draws)
     is_free = sampler.free(*drawn)
-    uniform, listed = (
-        (drawn[0][is_free], drawn[1][is_free]),
-        (source[is_drawn], target[is_drawn]),
-    )
+    uniform = drawn[0][is_free], drawn[1][is_free]
+    listed = source[is_drawn], target[is_drawn]
     # A pair may come by either way, so both probabilities count for it.
     rate = Lookup(sparse.csr_array((probability, (source, target)), graph.shape))(
         *np.hstack([uniform, listed])

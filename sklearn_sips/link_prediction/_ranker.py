@@ -151,10 +151,8 @@ class Ranker:
             table.iloc[rows].astype(float), is_link[rows].astype(int), **options
         )
 
-        ranker, rows = (
-            replace(self, classifier=Trees.of(classifier)),
-            np.flatnonzero(copies),
-        )
+        ranker = replace(self, classifier=Trees.of(classifier))
+        rows = np.flatnonzero(copies)
         linear = LinearScore.fit(
             table.iloc[rows], is_link[rows], (copies * given)[rows]
         )

@@ -201,10 +201,8 @@ def _calibrator(
     rows, is_link = examples.held & (examples.kind != KNOWN), examples.kind == LINK
     if not rows.any():
         return None
-    h, share = (
-        ranker(examples.table[rows])[:, None],
-        is_link.sum() / n_links if n_links else None,
-    )
+    h = ranker(examples.table[rows])[:, None]
+    share = is_link.sum() / n_links if n_links else None
     return ProbabilityCalibrator.fit(
         h, is_link[rows], examples.inverse_rate[rows], share, alike=_ALIKE
     )

@@ -143,10 +143,8 @@ class NeighborhoodFeatures(TransformerMixin, StoredEstimator):
         model = self._model
         if links is not None and len(links):
             # These features read no times, so the new links need have none.
-            old, edges = (
-                replace(model.graph, events=None),
-                replace(check_edge_list(links), time=None),
-            )
+            old = replace(model.graph, events=None)
+            edges = replace(check_edge_list(links), time=None)
             model = replace(
                 model, graph=build_graph(edges, old.graph_type, previous=old)
             )

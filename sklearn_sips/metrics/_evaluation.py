@@ -141,10 +141,8 @@ class Evaluation:
 
     def counts(self) -> dict[str, Any]:
         """How many nodes have a link to rank, and how many of those are left out."""
-        n_ranked, parts = (
-            sum(len(r.own) for r in self.rankings),
-            self.relations.values(),
-        )
+        n_ranked = sum(len(r.own) for r in self.rankings)
+        parts = self.relations.values()
         left_out = sum(part.n_queries for part in parts) - n_ranked
         found: dict[str, Any] = {"n_nodes": n_ranked, "n_nodes_left_out": left_out}
         if None not in self.relations:

@@ -75,10 +75,8 @@ class Ranking:
         self, i: int, links: NDArray[Any], negatives: NDArray[Any], served: Mask | None
     ) -> NDArray[Any]:
         """`links` are the scores of those that are `served`."""
-        excluded, n_missed = (
-            _row(self.excluded, i),
-            len(_row(self.tested, i)) - len(links),
-        )
+        excluded = _row(self.excluded, i)
+        n_missed = len(_row(self.tested, i)) - len(links)
         n_non_links = len(self.other) - len(excluded)
         if served is not None:
             n_non_links = int(served.sum() - served[excluded].sum())

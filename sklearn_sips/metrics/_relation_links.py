@@ -96,10 +96,8 @@ class RelationLinks:
             for ranking in self.rankings:
                 own, other = self.graph.nodes[:: 1 - 2 * ranking.role]
                 is_known = own.find(ranking.own) >= 0
-                known, near = (
-                    np.flatnonzero(is_known),
-                    ranking.of_unknown(np.flatnonzero(~is_known)),
-                )
+                known = np.flatnonzero(is_known)
+                near = ranking.of_unknown(np.flatnonzero(~is_known))
                 # The model does not suggest a link that it was trained on.
                 if (
                     self.include_known

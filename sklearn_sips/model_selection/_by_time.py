@@ -99,10 +99,8 @@ class EdgeTimeSplit(Splitter):
             starts = np.array([self._cutoff(times, rows.time)])
         # A view does not make a later purchase a repeat.
         is_typed = rows.relation is not None
-        keys, ordered = (
-            rows.keys("directed" if is_typed else self.graph_type),
-            rows.keys("directed"),
-        )
+        keys = rows.keys("directed" if is_typed else self.graph_type)
+        ordered = rows.keys("directed")
         for start, stop in pairwise([*starts, np.inf]):
             train, test = time < start, (start <= time) & (time < stop)
             if not self.repeats:

@@ -179,9 +179,7 @@ def _hard(
         return sampler.nearby(n, adjacency.nonzero(), [adjacency])
     # The shared neighbour may be linked either way, but each end keeps to its column.
     is_source, is_target = (np.bincount(end, minlength=shape[0]) > 0 for end in links)
-    first, last = (
-        (adjacency * is_source[:, None]).tocsr(),
-        (adjacency * is_target).tocsr(),
-    )
+    first = (adjacency * is_source[:, None]).tocsr()
+    last = (adjacency * is_target).tocsr()
     last.eliminate_zeros()
     return sampler.nearby(n, first.nonzero(), [last])

@@ -100,10 +100,8 @@ class History:
             if "log" not in new.links.cache:
                 new.links.cache["log"] = Log(new.links.added, log.half_lives)
             logs.append(new.links.cache["log"])
-        now, half_lives = (
-            max(part.end for part in logs),
-            np.array(log.half_lives)[:, None],
-        )
+        now = max(part.end for part in logs)
+        half_lives = np.array(log.half_lives)[:, None]
         return cls(
             [(part, decay((now - part.end) / half_lives, 1)) for part in logs], now
         )

@@ -8,17 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from .._dcg import ndcg_by_query
 from .._validation import is_auto
 from ..graph import Graph, HoldOut, Lookup, Rows, adjacency_matrix, latest_events
 from ..serving import LinkModel, Request, best_rows
 
 # The half-lives that "auto" tries after no decay, as shares of the log's length.
 _CANDIDATES = 1 / 4, 1 / 16, 1 / 64, 1 / 256
-# The decays along a node's own events that it tries: the second unless the first loses.
+# Decays along a node's own events. The second is skipped if the first clearly loses.
 _DECAYS = 0.55, 0.85
+# The share of the events to validate on, the most query nodes, and NDCG's cut-off.
 _LATEST, _N_QUERIES, _K = 0.15, 2000, 20
 # A half-life must be ahead of none by this many standard errors, as several are tried.
-# For order, validation links of seven logs prefer less; at 0, noise is taken for order.
+# A decay needs fewer, going by validation links of seven logs. With a margin of 0, one
+# would be chosen by noise.
 _HALF_LIFE_MARGIN, _ORDER_MARGIN = 2.0, 1.0
 # With fewer sources that come back, the latest period tells too little.
 _MIN_QUERIES = 30
@@ -113,7 +116,7 @@ class _Task:
         ids, targets = self.past.sources.ids[self.queries], self.past.targets
         found = model.top(Request(0, ids, targets), _K)
         rows, rank = best_rows(found, _K)
-        node, gains = found[0][rows], 1 / np.log2(np.arange(_K) + 2)
-        ideal = gains.cumsum()[np.diff(self.wanted.indptr).clip(max=_K) - 1]
-        hits = Lookup(self.wanted)(node, found[1][rows]) * gains[rank - 1]
-        return np.bincount(node, hits, len(ids)) / ideal
+        node = found[0][rows]
+        is_hit = Lookup(self.wanted)(node, found[1][rows]) != 0
+        n_wanted = np.diff(self.wanted.indptr)
+        return ndcg_by_query(node[is_hit], rank[is_hit], n_wanted, _K)

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.validation import check_is_fitted
 
 from .._doc import documented
 from .._memory import check_memory
@@ -13,7 +12,7 @@ from .._validation import as_generator, bad_parameter, check_count, check_number
 from ..persistence import public
 from ._base import KernelClassifier, KernelMachine, KernelRegressor
 from ._gaussian import Array, KernelFunction
-from ._learning import Recipe, learn_kernel
+from ._learning import LearningSettings, learn_kernel
 from ._machines import Grid, LocalMachines, check_cell_memory
 from ._rows import Counts, inverse_scale, merge_copies
 from ._solvers import SquaredLoss
@@ -71,11 +70,6 @@ class HierarchicalMachine(KernelMachine):
     n_jobs: int | None = None
     random_state: Any = None
 
-    @property
-    def kernel_(self) -> KernelFunction:
-        check_is_fitted(self)
-        return self._model.kernel
-
     def _train(self, X: Array, targets: Array) -> LocalMachines:
         check_count("max_cell_size", self.max_cell_size, 2)
         check_cell_memory(min(len(X), self.max_cell_size), 2)
@@ -101,16 +95,14 @@ class HierarchicalMachine(KernelMachine):
             check_count(name, getattr(self, name))
         check_count("batch_size", self.batch_size, 2)
         check_number("learning_rate_init", self.learning_rate_init, "(0, inf)")
-        n_first, batch = (
-            int(self.n_branches) ** int(self.depth - 1),
-            min(self.batch_size, len(X)),
-        )
+        n_first = int(self.n_branches) ** int(self.depth - 1)
+        batch = min(self.batch_size, len(X))
         check_memory(
             32.0 * min(n_first, 2**62) * batch * (batch + X.shape[1]),
             f"A kernel of depth={self.depth} and n_branches={self.n_branches}",
             "Lower them, or batch_size.",
         )
-        recipe = Recipe(
+        settings = LearningSettings(
             self.depth,
             self.n_branches,
             self._seen_columns(n_first, X.shape[1]),
@@ -121,7 +113,7 @@ class HierarchicalMachine(KernelMachine):
         scale = inverse_scale(X)
         standard = (X - np.median(X, axis=0)) * scale
         weights, self.alpha_, self.loss_curve_ = learn_kernel(
-            standard, targets, counts, recipe, rng
+            standard, targets, counts, settings, rng
         )
         self.n_iter_ = self.max_iter
         return KernelFunction([weights[0] * scale, *weights[1:]])

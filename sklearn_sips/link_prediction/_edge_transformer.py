@@ -10,7 +10,7 @@ from sklearn.base import TransformerMixin, clone
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from .._validation import as_generator, bad_parameter, check_count, is_auto
+from .._validation import as_generator, bad_parameter, check_count, draw_seed, is_auto
 from ..base import LinkEstimator
 from ..exceptions import UnknownNodeWarning
 from ..graph import check_edge_list, check_pairs, graph_of, own_columns
@@ -91,10 +91,8 @@ class EdgeTransformer(TransformerMixin, StoredEstimator):
     def transform(self, X: Any, *, links: Any = None) -> NDArray[np.float64]:
         """The features of each row, from all the fitted ones and any later `links`."""
         check_is_fitted(self)
-        ids, graph = (
-            check_pairs(X := own_columns(X)).source.uniques,
-            graph_of(self.estimator_),
-        )
+        ids = check_pairs(X := own_columns(X)).source.uniques
+        graph = graph_of(self.estimator_)
         if mismatch := graph.sources.type_mismatch(ids):
             warnings.warn(f"X has unknown nodes. {mismatch}", UnknownNodeWarning, 2)
         return _describe(self._model, X, links if links is None else own_columns(links))
@@ -143,7 +141,7 @@ class EdgeTransformer(TransformerMixin, StoredEstimator):
             estimator.set_params(graph_type=self.graph_type)
         if getattr(estimator, "random_state", 0) is None:
             estimator.set_params(
-                random_state=int(as_generator(self.random_state).integers(2**31))
+                random_state=draw_seed(as_generator(self.random_state))
             )
         neighborhood = NeighborhoodFeatures(
             graph_type=estimator.graph_type, pagerank_tol=1e-3

@@ -143,10 +143,8 @@ class NeighborhoodFeatures(TransformerMixin, StoredEstimator):
         model = self._model
         if links is not None and len(links):
             # These features read no times, so the new links need have none.
-            old, edges = (
-                replace(model.graph, events=None),
-                replace(check_edge_list(links), time=None),
-            )
+            old = replace(model.graph, events=None)
+            edges = replace(check_edge_list(links), time=None)
             model = replace(
                 model, graph=build_graph(edges, old.graph_type, previous=old)
             )
@@ -165,9 +163,7 @@ class NeighborhoodFeatures(TransformerMixin, StoredEstimator):
         of_link = fold[keys.searchsorted(graph.link_set.keys)]
         table = np.empty((len(pairs), len(model.names)))
         for k in np.unique(fold):
-            rest = _Fitted(
-                graph.without(of_link == k), model.weighted, model.tol, model.names
-            )
+            rest = replace(model, graph=graph.without(of_link == k))
             table[fold[of_row] == k] = rest(pairs.only_pairs(fold[of_row] == k))
         return table
 

@@ -45,7 +45,7 @@ def with_non_links(
     ratio : float, default=1.0
         The number of non-links for each row of `X`.
     strategy : {"uniform", "degree", "hard"}, default="uniform"
-        "uniform" draws each end with equal chances, and "degree" in proportion to
+        "uniform" draws all nodes equally often, and "degree" in proportion to
         its number of links. "hard" draws pairs that share a neighbour or, in a
         bipartite graph, are three links apart.
     graph_type : {"undirected", "directed", "bipartite"}, default=None
@@ -179,9 +179,7 @@ def _hard(
         return sampler.nearby(n, adjacency.nonzero(), [adjacency])
     # The shared neighbour may be linked either way, but each end keeps to its column.
     is_source, is_target = (np.bincount(end, minlength=shape[0]) > 0 for end in links)
-    first, last = (
-        (adjacency * is_source[:, None]).tocsr(),
-        (adjacency * is_target).tocsr(),
-    )
+    first = (adjacency * is_source[:, None]).tocsr()
+    last = (adjacency * is_target).tocsr()
     last.eliminate_zeros()
     return sampler.nearby(n, first.nonzero(), [last])

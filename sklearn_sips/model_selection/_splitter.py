@@ -37,7 +37,7 @@ from ..graph import (
     pair_keys,
     show_ids,
 )
-from ._twins import warn_of_twins
+from ._leakage import warn_of_leaking_relations
 
 Split = tuple[NDArray[np.intp], NDArray[np.intp]]
 
@@ -123,10 +123,21 @@ def _ends(X: Any, columns: Any) -> Any:
 
 #: The documentation that the splitters share.
 splitter_doc = documented(
+    pair_graph_type="""\
+graph_type : {"undirected", "directed", "bipartite"}, default=None
+    None, which is safe for any graph, keeps (u, v) with (v, u). "directed" lets
+    them part, and "bipartite" keeps the columns' ids apart. Either also lets
+    links of different relations part.""",
+    role_and_graph_type="""\
+role : {"both", "source", "target"}, default="both"
+    The column that the test nodes are taken from.
+graph_type : {"undirected", "directed", "bipartite"}, default=None
+    "bipartite" keeps the columns' ids apart. Otherwise an id is hidden in both
+    columns, which is safe for any graph.""",
     columns="""\
 columns : list of two str or int, default=None
     The source and target columns of a wider `X`. By default they are found by name, or
-    are the only two. If they are given, a ``relation`` column is not read."""
+    are the only two. If they are given, a ``relation`` column is not read.""",
 )
 
 
@@ -174,7 +185,7 @@ class Splitter(BaseCrossValidator):
         shuffle = np.random.default_rng(0).permutation
         for i, (train, test) in enumerate(self._masks(rows)):
             if rows.relation is not None and not i:
-                warn_of_twins(
+                warn_of_leaking_relations(
                     rows.source,
                     rows.relation,
                     rows.target,

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from itertools import product
 from math import ceil
 from typing import Any
 
@@ -10,12 +11,12 @@ from numpy.typing import NDArray
 from sklearn.utils.parallel import delayed
 from tqdm import tqdm
 
-from ..._calibration import Calibration
+from ..._calibration import IDENTITY, Calibration
 from ..._parallel import run_tasks
-from ..._validation import is_auto, resolved
+from ..._validation import draw_seed, is_auto, resolved
 from ...embedding import fit_typed_input
 from ...features import PreparedGraph
-from ...graph import EdgeList, Graph, Mask, hide_triples, positions_by_value
+from ...graph import EdgeList, Graph, Mask, Rows, hide_triples, positions_by_value
 from ...neighborhood import PathRules
 from ...persistence import shallow_copy
 from ...serving import (
@@ -25,9 +26,8 @@ from ...serving import (
     labelled_triples,
     with_model,
 )
-from .._ranker import Ranker
-from .._trees import Trees
-from ._features import COLUMNS, TypedFeatures, as_table, sampling_rate
+from .._ranker import MIN_EXAMPLES, Ranker
+from ._features import COLUMNS, Query, TypedFeatures, as_table, sampling_rate
 from ._fitted import FittedTypedPredictor
 
 # The most links hidden at once, and the number that "auto" repeats come near.
@@ -37,7 +37,6 @@ _MAX_HIDDEN, _ENOUGH_HIDDEN, _MAX_REPEATS = 8000, 3000, 4
 _WITHOUT_VECTORS = 0.3
 # The share of the first repeat's links that calibrate, and are not learnt from.
 _CALIBRATION_SHARE, _MAX_FOR_CALIBRATION = 0.4, 600
-_MIN_EXAMPLES = 20
 # With times, links decay with a half-life of this share of the log.
 _HALF_LIFE = 1 / 4
 
@@ -73,7 +72,7 @@ def fit_typed_predictor(
     links, prepared = graph.typed.triples, replace(prepared, graph=graph)
     usable = ~links.is_parallel(graph.bipartite) | given.parallel_links
     fraction = given.hidden_fraction
-    if usable.sum() * fraction < _MIN_EXAMPLES <= len(links) * fraction:
+    if usable.sum() * fraction < MIN_EXAMPLES <= len(links) * fraction:
         warnings.warn(
             f"With parallel_links=False, only {usable.sum()} of the {len(links)} links "
             "can be learnt from: the others share their two nodes with another link.",
@@ -110,13 +109,12 @@ def fit_typed_predictor(
                 mask,
                 mask & ~held,
                 given.n_candidates,
-                int(rng.integers(2**31)),
+                draw_seed(rng),
             )
             for mask in hidden
         ]
         repeats = run_tasks(tasks, given.n_jobs, bar)
         ranker, first = _ranker(classifier, repeats, rng), repeats[0].features
-        plain = Calibration(1.0, 0.0)
         model = FittedTypedPredictor(
             first.graph,
             rules,
@@ -124,7 +122,7 @@ def fit_typed_predictor(
             ranker,
             given.n_candidates,
             resolved(given.link_share, graph.link_share),
-            plain,
+            IDENTITY,
             (None, None),
         )
         if hidden[0].any():
@@ -168,61 +166,43 @@ def _examples(
         own = _quiet(embedding, graph, random_state=seed, **changes)
         model = fit_typed_input(own, replace(prepared, graph=rest))
     features, found = TypedFeatures(rest, rules, model), []
-    rank, rows = COLUMNS.index("first_rank"), np.flatnonzero(hidden)
-    scale = links.sample_weight / links.sample_weight.mean()
-    for relation, at in positions_by_value(links.relation[rows]):
-        for role in (0, 1):
-            own, other = (
-                end[rows[at]] for end in (links.source, links.target)[:: 1 - 2 * role]
-            )
-            lists = [
-                (n, i) for n, i in positions_by_value(own) if used[rows[at][i]].any()
-            ]
-            again = [
-                item for item in lists if rng.random() < _WITHOUT_VECTORS * bool(model)
-            ]
-            for reader, some in (
-                (features, lists),
-                (TypedFeatures(rest, rules), again),
-            ):
-                if not some:
-                    continue
-                ids = graph.nodes[role].ids[[node for node, _ in some]]
-                request = Request(role, ids, graph.nodes[1 - role], relation=relation)
-                for (_, i), query in zip(
-                    some, reader.queries(request, size), strict=True
-                ):
-                    is_link = np.isin(query.chosen, other[i][used[rows[at][i]]])
-                    is_drawn = rng.random(len(is_link)) < sampling_rate(
-                        query.table[:, rank]
-                    )
-                    kept = is_link | (
-                        is_drawn
-                        & query.free[query.chosen]
-                        & ~np.isin(query.chosen, other[i])
-                    )
-                    weight = np.full(kept.sum(), scale[rows[at][i]].mean())
-                    found.append((query.table[kept], is_link[kept], weight))
+    without_vectors, rows = TypedFeatures(rest, rules), np.flatnonzero(hidden)
+    weight = links.sample_weight / links.sample_weight.mean()
+    by_relation = positions_by_value(links.relation[rows])
+    for (relation, at), role in product(by_relation, (0, 1)):
+        own, other = (links.source, links.target)[:: 1 - 2 * role]
+        # Each query node's hidden links.
+        lists = [rows[at[i]] for _, i in positions_by_value(own[rows[at]])]
+        lists = [i for i in lists if used[i].any()]
+        again = [i for i in lists if rng.random() < _WITHOUT_VECTORS * bool(model)]
+        for reader, some in ((features, lists), (without_vectors, again)):
+            if not some:
+                continue
+            ids = graph.nodes[role].ids[[own[i[0]] for i in some]]
+            request = Request(role, ids, graph.nodes[1 - role], relation=relation)
+            for i, query in zip(some, reader.queries(request, size), strict=True):
+                table, is_link = _sample(query, other[i], used[i], rng)
+                found.append((table, is_link, np.full(len(table), weight[i].mean())))
     none = np.empty((0, len(COLUMNS)), np.float32), np.empty(0, bool), np.empty(0)
     return _Repeat(features, *map(np.concatenate, zip(none, *found, strict=True)))
+
+
+def _sample(
+    query: Query, hidden: Rows, used: Mask, rng: np.random.Generator
+) -> tuple[NDArray[np.float32], Mask]:
+    """The features and labels of the `used` ones of a query's `hidden` partners, and
+    of a sample of its non-links."""
+    is_link = np.isin(query.chosen, hidden[used])
+    is_non_link = query.free[query.chosen] & ~np.isin(query.chosen, hidden)
+    rate = sampling_rate(query.table[:, COLUMNS.index("first_rank")])
+    kept = is_link | (is_non_link & (rng.random(len(rate)) < rate))
+    return query.table[kept], is_link[kept]
 
 
 def _ranker(
     classifier: Any, repeats: list[_Repeat], rng: np.random.Generator
 ) -> Ranker:
-    table, plain = as_table([repeat.table for repeat in repeats]), Calibration(1.0, 0.0)
+    table = as_table([repeat.table for repeat in repeats])
     is_link = np.concatenate([repeat.is_link for repeat in repeats])
     weight = np.concatenate([repeat.weight for repeat in repeats])
-    if min(is_link.sum(), (~is_link).sum()) < _MIN_EXAMPLES:
-        return Ranker(None, plain, plain, table[:0], is_link[:0])
-    # A few examples are kept back, for the importances.
-    held = rng.permutation(len(table)) < min(len(table) // 20, 4000)
-    options = {"sample_weight": weight[~held]} if np.ptp(weight) > 1e-9 else {}
-    classifier.fit(table[~held].astype(float), is_link[~held].astype(int), **options)
-    return Ranker(
-        Trees.of(classifier),
-        plain,
-        plain,
-        table[held].reset_index(drop=True),
-        is_link[held],
-    )
+    return Ranker.fit_uncalibrated(classifier, table, is_link, weight, rng)

@@ -31,16 +31,18 @@ def value_of(given: Lazy[T] | T) -> T:
     return given.get() if isinstance(given, Lazy) else given
 
 
-class LazyField(Generic[T]):
-    """A dataclass's field that may be given a `Lazy`, and reads as its value."""
+def lazy_fields(*names: str) -> Callable[[type[T]], type[T]]:
+    """Let these fields of a dataclass be given a `Lazy`, and read as its value."""
 
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
+    def field(name: str) -> property:
+        return property(
+            lambda self: value_of(vars(self)[name]),
+            lambda self, given: vars(self).update({name: given}),
+        )
 
-    def __set__(self, instance: Any, given: Lazy[T] | T) -> None:
-        vars(instance)[self._name] = given
+    def decorate(cls: type[T]) -> type[T]:
+        for name in names:
+            setattr(cls, name, field(name))
+        return cls
 
-    def __get__(self, instance: Any, owner: type) -> T:
-        if instance is None:  # This tells the dataclass that there is no default.
-            raise AttributeError(self._name)
-        return value_of(vars(instance)[self._name])
+    return decorate

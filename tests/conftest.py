@@ -23,3 +23,17 @@ def short_teacher(monkeypatch):
     usual = _distillation.Settings.spectral
     short = SimpleNamespace(spectral=lambda k: replace(usual(k), max_iter=1))
     monkeypatch.setattr(_distillation, "Settings", short)
+
+
+@pytest.fixture(scope="module")
+def client():
+    """That of a Dask cluster with two worker processes."""
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    # Even without a dashboard it would take port 8787, which another test may hold.
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(n_workers=2, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client

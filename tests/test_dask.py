@@ -37,18 +37,6 @@ class CountedFrame(pd.DataFrame):
         return pd.DataFrame, (self.to_numpy(),)
 
 
-@pytest.fixture(scope="module")
-def client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    # Even without a dashboard it would take port 8787, which another test may hold.
-    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
-    with (
-        distributed.LocalCluster(n_workers=2, **options) as cluster,
-        distributed.Client(cluster) as client,
-    ):
-        yield client
-
-
 @pytest.fixture
 def table():
     CountedFrame.n_pickles = 0

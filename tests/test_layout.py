@@ -18,7 +18,7 @@ FLOORS = [
     ["embedding"],
     ["base"],
     ["metrics", "datasets"],
-    ["serving"],
+    ["serving", "cluster"],
     ["spectral"],
     ["training"],
     ["nn", "kernels"],

@@ -192,7 +192,7 @@ class Suggestions(QueryChecks):
             The columns ``source``, ``target``, ``score``, ``rank`` and, if asked for,
             ``probability``. An undirected pair comes once. An embedding's h is not
             comparable between nodes, so its ``score`` is h adjusted for the source's
-            degree and its other suggestions; see :ref:`serving`.
+            degree and its other suggestions; see :ref:`top_links`.
         """
         self = self._snapshot()
         check_count("k", k)

@@ -7,6 +7,7 @@ import pandas as pd
 
 import sklearn_sips
 
+from ._cluster import on_cluster, reads_on_workers
 from ._evaluate import comparison, learning_models, verdict
 from ._job import Job
 from ._output import check_path
@@ -76,9 +77,13 @@ def _chosen(job: Job, options: Namespace) -> tuple[Any, pd.DataFrame | None]:
 
 def run(options: Namespace) -> None:
     _check(options)
-    job = Job.read(options)
-    model, scores = _best(job) if options.best else _chosen(job, options)
-    model.set_params(verbose=int(shows_progress())).fit(job.edges, job.y)
+    is_remote = reads_on_workers(options)
+    with on_cluster(options.scheduler):
+        job = Job.on_workers(options) if is_remote else Job.read(options)
+        model, scores = _best(job) if options.best else _chosen(job, options)
+        if options.scheduler and options.embedding and not is_remote:
+            tell("The final fit runs here. One on the cluster reads Parquet files.")
+        model.set_params(verbose=int(shows_progress())).fit(job.edges, job.y)
     if scores is not None:  # For info.
         model.evaluation_ = {"protocol": job.protocol, "scores": scores.to_dict("list")}
     sklearn_sips.save(model.set_params(verbose=0, handle_unknown="warn"), options.model)

@@ -6,12 +6,14 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.model_selection import GridSearchCV
 
 from ..graph import HEADER
 from ..metrics import link_scorer
 from ..model_selection import EdgeShuffleSplit, EdgeTimeSplit, LeaveLinksOut
+from ._cluster import read_partitions
 from ._features import read_features
 from ._input import ENDS, read_examples, split_labels, summarize
 from ._rules import RuleReader, check_relations
@@ -43,6 +45,12 @@ class Job:
         return job
 
     @classmethod
+    def on_workers(cls, options: Namespace) -> "Job":
+        """One whose `edges` are a Dask DataFrame, and which therefore has no split."""
+        edges, graph_type = read_partitions(options), options.graph_type or "undirected"
+        return cls(edges, None, graph_type, 0, options.seed, options.jobs, options)
+
+    @classmethod
     def of(
         cls, name: object, edges: pd.DataFrame, options: Namespace, default_type: str
     ) -> "Job":
@@ -63,10 +71,10 @@ class Job:
 
     @cached_property
     def sides(self) -> Sides:
-        left, right = (pd.Index(self.edges[end].unique()) for end in ENDS)
+        left, right = (pd.Index(np.asarray(self.edges[end].unique())) for end in ENDS)
         if self.graph_type != "bipartite":
             left = right = left.append(right).unique()
-        header = self.edges.attrs.get(HEADER, {})
+        header = self.edges.head(0).attrs.get(HEADER, {})
         return named_sides((left, right), (header.get(end, end) for end in ENDS))
 
     @cached_property

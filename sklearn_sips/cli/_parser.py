@@ -173,6 +173,11 @@ def _add_fitting(parser: argparse.ArgumentParser) -> None:
     )
     add("--components", type=_count, metavar="K", help="the length of the vectors")
     add("--tune", action="store_true", help="search K and the hidden width by NDCG@20")
+    add(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="work on this Dask cluster; EDGES may then be a folder of Parquet files",
+    )
 
 
 def _add_split(parser: argparse.ArgumentParser) -> None:

@@ -1,6 +1,7 @@
 """The base class of the embedding estimators."""
 
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
@@ -13,8 +14,9 @@ from .._validation import is_auto
 from ..base import LinkEstimator, check_role
 from ..encoders import Hooks, InnerProduct
 from ..features import PreparedGraph
-from ..graph import EdgeList, IdColumn, check_training_input
+from ..graph import EdgeList, IdColumn, check_training_input, is_dask_frame
 from ..persistence import public, shallow_copy
+from ._dask_input import check_dask_input
 from ._doc import embedding_doc
 from ._fitted import FittedEmbedding
 from ._fitted_spectral import FittedSpectral
@@ -80,7 +82,8 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
             Pairs of integer or string ids and, optionally, each link's positive
             weight, in a column named "weight" if `X` is a DataFrame. That may also
             have a "time" and a "relation" column. Repeated pairs add their weights,
-            and self-loops are not trained on.
+            and self-loops are not trained on. The spectral encoder fits a Dask
+            DataFrame on the active cluster; see :ref:`cluster`.
         y : array-like of shape (n_pairs,), default=None
             1 for a link and 0 for a known non-link. By default, all pairs are links.
         sample_weight : array-like of shape (n_pairs,), default=None
@@ -98,9 +101,10 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
     ) -> Self:
         """Add pairs, and any new nodes, to the graph and train on from where it was.
 
-        If they are under a quarter of the graph, only their own nodes move, and the
-        training takes time in proportion to their number. Otherwise it runs over all
-        pairs, for a quarter as many epochs as `fit` if `max_iter` is "auto". If the
+        The graph network and the spectral encoder place the new pairs' nodes without
+        training, until the graph has grown by a tenth. A table or a network trains only
+        those nodes, if the pairs are under a quarter of the graph. Otherwise all pairs
+        are trained on; see :ref:`folding_in`. If the
         model has features, first pass those of all nodes, old and new, to
         ``set_params``. The arguments are those of :meth:`fit`; `classes` is ignored.
         """
@@ -110,7 +114,10 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         goes_on = keep_links or self.warm_start
         previous = getattr(self, "_model", None) if goes_on else None
         needs_link = previous is None or not keep_links
-        edges = check_training_input(X, y, sample_weight, needs_link=needs_link)
+        check: Any = check_training_input
+        if is_dask_frame(X):
+            check = partial(check_dask_input, self, goes_on=previous is not None)
+        edges = check(X, y, sample_weight, needs_link=needs_link)
         from ._fit import fit_embedding, prepare
 
         hooks = self._hooks()

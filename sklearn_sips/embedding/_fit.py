@@ -14,7 +14,7 @@ from .._validation import as_generator, is_auto
 from ..base import choose_recency
 from ..encoders import Hooks, Settings
 from ..features import PreparedGraph
-from ..graph import EdgeList, Graph, Rows
+from ..graph import EdgeList, Graph, Rows, before_gathering
 from ..persistence import shallow_copy
 from ..serving import NO_NEW_DATA, fit_calibrators
 from ..spectral import check_spectral_memory, fit_graph_network, fit_spectral
@@ -56,7 +56,7 @@ def prepare(
 ) -> tuple[PreparedGraph, EdgeList | None]:
     """The graph to train on and, if it keeps the `previous` links, what it adds."""
     check_parameters(given)
-    if given.encoder == "spectral":
+    if given.encoder == "spectral" and isinstance(edges, EdgeList):
         n_nodes = max(len(edges.source.uniques), len(edges.target.uniques))
         check_spectral_memory(n_nodes, len(edges), given.n_components)
     if given.encoder == "table" and not (
@@ -91,6 +91,11 @@ def fit_embedding(
     encoder = choose_encoder(given, hooks, prepared, distils=not is_input)
     if previous is not None and given.encoder not in ENCODERS:
         encoder = previous.settings.encoder
+    if prepared.graph.on_cluster and encoder != "spectral":
+        before_gathering(
+            len(prepared.graph.links), f"'auto' is encoder={encoder!r} here"
+        )
+        prepared = replace(prepared, graph=prepared.graph.gathered())
     if isinstance(previous, FittedSpectral):
         used = {block.side for block in previous.features}
         left, right = (
@@ -137,6 +142,18 @@ def _trial(
     return _fit(quiet, hooks, prepared, settings, None, None)
 
 
+def training_options(given: EmbeddingParameters, calibrate: Any) -> TrainingOptions:
+    return TrainingOptions(
+        given.validation_fraction,
+        given.n_iter_no_change if given.early_stopping else None,
+        list(given.skorch_callbacks or ()),
+        bool(given.verbose),
+        resolve_device(given.device),
+        given.n_threads,
+        calibrate,
+    )
+
+
 def _fit(
     given: EmbeddingParameters,
     hooks: Hooks,
@@ -145,15 +162,7 @@ def _fit(
     previous: FittedEmbedding | None,
     added: EdgeList | None,
 ) -> FittedEmbedding:
-    options = TrainingOptions(
-        given.validation_fraction,
-        given.n_iter_no_change if given.early_stopping else None,
-        list(given.skorch_callbacks or ()),
-        bool(given.verbose),
-        resolve_device(given.device),
-        given.n_threads,
-        fit_calibrators,
-    )
+    options = training_options(given, fit_calibrators)
     graph, rng, start = prepared.graph, as_generator(given.random_state), None
     history: list[dict[str, Any]] = []
     calibrators = None, None

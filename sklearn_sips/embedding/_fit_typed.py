@@ -24,11 +24,11 @@ from ..training import (
     TypedRun,
     diverged,
     node_vectors,
-    resolve_device,
     scorer_of,
     weights_of,
 )
 from ._choice import warn_of_unused
+from ._fit import training_options
 from ._fitted import FittedEmbedding
 from ._fitted_typed import FittedTypedEmbedding
 from ._settings import EmbeddingParameters, check_unchanged, resolve_settings
@@ -65,15 +65,7 @@ def fit_typed(
         if is_small and len(graph.relations) == len(previous.graph.relations):
             return previous.grown(graph, added, features_as_new(given))
         rng = np.random.default_rng([int(rng.integers(2**62)), len(history)])
-    options = TrainingOptions(
-        given.validation_fraction,
-        given.n_iter_no_change if given.early_stopping else None,
-        list(given.skorch_callbacks or ()),
-        bool(given.verbose),
-        resolve_device(given.device),
-        given.n_threads,
-        calibrate_typed,
-    )
+    options = training_options(given, calibrate_typed)
     start = (previous.graph, previous.weights) if previous else None
     run = TypedRun.of(
         hooks, prepared, settings, options, int(rng.integers(2**62)), start

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._calibration import Calibration
-from .._lazy import LazyField
+from .._lazy import lazy_fields
 from .._memory import chunks
 from ..encoders import (
     Hooks,
@@ -35,6 +35,7 @@ from ..serving import (
 )
 
 
+@lazy_fields("calibration", "calibrators")
 @dataclass(frozen=True, eq=False)
 class FittedEmbedding:
     """An encoder's weights, graph and vectors. Each kind of encoder has a subclass.
@@ -49,10 +50,10 @@ class FittedEmbedding:
     feature_maps: FeatureMaps
     weights: Weights
     vectors: tuple[Vectors, Vectors]
-    calibration: LazyField[Calibration] = LazyField()
-    history: list[dict[str, Any]]  # type: ignore[misc]
-    calibrators: LazyField[tuple[ProbabilityCalibrator | None, ...]] = LazyField()
-    inner_product: InnerProduct | None  # type: ignore[misc]
+    calibration: Calibration
+    history: list[dict[str, Any]]
+    calibrators: tuple[ProbabilityCalibrator | None, ProbabilityCalibrator | None]
+    inner_product: InnerProduct | None
     hooks: Hooks = field(default=None, kw_only=True)  # type: ignore[assignment]
 
     is_comparable: ClassVar[bool] = False

@@ -22,7 +22,7 @@ class NodeTransformer(TransformerMixin, SharedData):
     can classify or cluster nodes, and a search can tune
     ``estimator__n_components`` by that task.
 
-    Read more in the :ref:`User Guide <inputs>`.
+    Read more in the :ref:`User Guide <node_transformer>`.
 
     Parameters
     ----------

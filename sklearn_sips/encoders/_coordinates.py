@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from ..features import Matrix
-from ..graph import Graph, Mask, Rows, Sequences, scaled, with_values
+from ..graph import Graph, Mask, Rows, Sequences, scaled, unweighted
 from ..persistence import record
 from ._sequential import N_LATEST, TransitionGraph
 from ._similarity import Vectors, unit_rows
@@ -108,7 +108,8 @@ class Basis:
 class SpectralGraph:
     """A graph's links and features, from which coordinates are computed.
 
-    `multiply` gives the product of a sparse and a dense matrix.
+    `multiply` gives the product of a sparse and a dense matrix. For a graph on a
+    cluster, the dense ones are Dask arrays, and so are most of the coordinates.
     """
 
     def __init__(
@@ -118,9 +119,8 @@ class SpectralGraph:
         multiply: Callable[[Any, Vectors], Vectors] = matmul,
     ) -> None:
         self.multiply = multiply
-        if not (counts := graph.links.sample_weight > 0).all() and counts.any():
-            graph = graph.without(~counts)
-        self.graph, self.features = graph, features
+        self.graph = graph = graph.counted()
+        self.features = features
         self.roles = range(1 if graph.symmetric else 2)
         self.directed = graph.graph_type == "directed"
         sides = [graph.neighbors[role] for role in self.roles]
@@ -141,7 +141,7 @@ class SpectralGraph:
 
     @cached_property
     def mean_degree(self) -> float:
-        return float(np.mean([d[d > 0].mean() for d in self.degrees]))
+        return float(np.mean([float(d[d > 0].mean(dtype=float)) for d in self.degrees]))
 
     def normalized(self) -> tuple[list[sparse.csr_array], float]:
         """N for each role, and its τ."""
@@ -196,7 +196,7 @@ class SpectralGraph:
         if spectral is None:
             normalized = self._normalized(role, rows, basis.tau)
             spectral = self.multiply(normalized, basis.vectors[1 - role])
-        total = with_values(rows, np.ones_like(rows.data)) @ self.degrees[-1 - role]
+        total = np.asarray(unweighted(rows) @ self.degrees[-1 - role])
         around = total / np.diff(rows.indptr).clip(min=1)
         n_reverse = np.diff(reverse.indptr) if self.directed else 0 * n_non_links
         counts = np.column_stack(
@@ -232,7 +232,7 @@ class SpectralGraph:
                 [
                     block.rows
                     if role == block.side or self.directed
-                    else np.zeros((n, len(block.center)), np.float32)
+                    else np.zeros_like(block.rows, shape=(n, len(block.center)))
                 ]
                 for role, n in zip(self.roles, self.graph.shape, strict=False)
             ]

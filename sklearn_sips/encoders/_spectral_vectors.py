@@ -139,10 +139,13 @@ class SpectralMap:
             self.form.n_shift_columns,
         )
         found = np.empty((len(nodes.counts), len(weights) + n_shifts), np.float32)
-        for chunk in chunks(len(found), 2**12):
-            vectors, u = self.encode(role, nodes.take(chunk))
-            vectors *= np.sqrt(abs(weights))
-            self.form.fill(found[chunk], vectors.take(order, axis=1), u)
+        # Coordinates may be on a cluster, so they are fetched in larger parts.
+        for rows in chunks(len(found), 2**18):
+            part, out = nodes.take(rows), found[rows]
+            for chunk in chunks(len(out), 2**12):
+                vectors, u = self.encode(role, part.take(chunk))
+                vectors *= np.sqrt(abs(weights))
+                self.form.fill(out[chunk], vectors.take(order, axis=1), u)
         return found
 
     def similarity(self, values: Vectors, k: int) -> InnerProduct:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
-from ..graph import Graph, PairSet, split_keys
+from ..graph import Graph, PairSet, row_sizes, split_keys
 from ._maps import Matrix
 
 _N_PAIRS, _N_DIRECTIONS = 5000, 16
@@ -26,7 +26,7 @@ def predict_links(features: Matrix, graph: Graph, side: int) -> bool:
     i, j = (links.source, links.target)[:: 1 - 2 * side]
     if graph.bipartite:
         back = graph.neighbors[1 - side]
-        j = back.indices[rng.integers(back.indptr[j], back.indptr[j + 1])]
+        j = np.asarray(back.indices[rng.integers(back.indptr[j], back.indptr[j + 1])])
     i, j = split_keys(PairSet.of(i[i != j], j[i != j], symmetric=True).keys)
     nodes, at = np.unique(np.r_[i, j], return_inverse=True)
     if len(nodes) < 2 * _N_DIRECTIONS:
@@ -40,7 +40,8 @@ def predict_links(features: Matrix, graph: Graph, side: int) -> bool:
         rows, min(_N_DIRECTIONS, rows.shape[1]), random_state=0
     )
     main = _whitened(vectors * values)
-    degree = graph.degrees(graph.links.source, graph.links.target)[side][nodes]
+    roles = (0, 1) if graph.graph_type == "directed" else (side,)
+    degree = sum(row_sizes(graph.neighbors[role], nodes) for role in roles)
     return _depend(main, _whitened(np.log(degree)[:, None])) or _depend(
         *(_whitened(main[end]) for end in np.split(at, 2))
     )

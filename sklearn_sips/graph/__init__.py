@@ -1,7 +1,7 @@
 """Edge lists, ids, adjacency and non-link sampling. The names here are internal."""
 
 from ._alignment import AlignedLinks, GraphOwner, graph_of
-from ._build import build_graph
+from ._build import NO_LINKS, build_graph, warn_of_lookalikes
 from ._cover import random_cover, small_cover
 from ._edge_list import (
     GRAPH_TYPES,
@@ -13,6 +13,7 @@ from ._edge_list import (
     index_nodes,
 )
 from ._events import Mask, Pairs
+from ._frames import as_frame, before_gathering, is_dask_frame
 from ._graph import Graph
 from ._hold_out import (
     HoldOut,
@@ -30,9 +31,9 @@ from ._pairs import (
     PairSet,
     Rows,
     adjacency_matrix,
+    fingerprint,
     pair_keys,
     positions_by_value,
-    scaled,
     split_keys,
 )
 from ._removal import Removal
@@ -40,12 +41,12 @@ from ._sampling import NonLinkSampler
 from ._schema import (
     HEADER,
     Schema,
-    as_frame,
     frame_columns,
     name_words,
     named_ends,
     names_users_and_items,
     own_columns,
+    warn_of_two_kinds,
 )
 from ._scoring import with_corrupted_targets, with_scoring_non_links
 from ._sequences import Sequences
@@ -55,12 +56,14 @@ from ._sparse import (
     by_cost,
     entries,
     row_sizes,
+    scaled,
     take_rows,
+    unweighted,
     with_values,
 )
 from ._steps import Steps
 from ._times import Times, decay
 from ._typed import TypedRows, hide_triples
-from ._weights import relative, tempered
+from ._weights import median_weight, relative, tempered
 
 __all__: list[str] = []

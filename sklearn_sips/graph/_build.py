@@ -1,29 +1,38 @@
 """From a checked edge list to a graph."""
 
 import warnings
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._edge_list import EdgeList, check_room_for
+from ._edge_list import EdgeList
 from ._events import Events, Pairs
+from ._frames import check_room_for
 from ._graph import Graph, touched_nodes
 from ._ids import NodeIndex, show_ids
 from ._pairs import fingerprint
 from ._schema import warn_of_two_kinds
 from ._typed import TypedRows
+from ._weights import median_weight
+
+NO_LINKS = (
+    "There are no links to train on: each joins a node to itself. If the columns hold "
+    "different kinds of node, set graph_type='bipartite'."
+)
 
 
+@singledispatch
 def build_graph(
-    edges: EdgeList,
+    edges: Any,
     graph_type: str,
     other_ids: tuple[list[NDArray[Any]], list[NDArray[Any]]] = ([], []),
     previous: Graph | None = None,
     *,
     check_times: bool = True,
 ) -> Graph:
-    """Build the graph of `edges`, on top of `previous` if there is one."""
+    """Build the graph of an `EdgeList`, on top of `previous` if there is one."""
     check_room_for(len(edges))
     if edges.relation is not None and graph_type == "undirected":
         graph_type = (
@@ -41,7 +50,7 @@ def build_graph(
     else:
         ids = [edges.source.uniques, edges.target.uniques, *other_ids[0]]
         sources = targets = index(*ids)
-    _warn_of_lookalikes(sources, targets)
+    warn_of_lookalikes(sources, targets)
 
     # Rows without weights are typical ones, whatever unit the earlier rows came in.
     weight_unit, sample_weight = 1.0, np.float32(1)
@@ -52,8 +61,7 @@ def build_graph(
             or previous.links.sample_weight.max()
         )
     elif edges.weight is not None:
-        # Halved, as the sum of the middle two may overflow.
-        weight_unit = 2 * float(np.median(edges.weight[edges.is_link] / 2))
+        weight_unit = median_weight(edges.weight[edges.is_link])
     rows = Pairs(
         sources.rows(edges.source).astype(np.int32),
         targets.rows(edges.target).astype(np.int32),
@@ -75,10 +83,7 @@ def build_graph(
         for new, old in zip(listed, previous.listed, strict=True):
             new[: len(old)] |= old
     if not len(links):
-        raise ValueError(
-            "There are no links to train on: each joins a node to itself. If the "
-            "columns hold different kinds of node, set graph_type='bipartite'."
-        )
+        raise ValueError(NO_LINKS)
     symmetric = graph_type == "undirected"
     links, non_links = links.merged(symmetric), non_links.merged(symmetric)
     events = time = typed = None
@@ -130,7 +135,7 @@ def _link_share(edges: EdgeList, previous: Graph | None) -> float:
     return float(n_earlier * share + edges.is_link.sum()) / (n_earlier + len(edges))
 
 
-def _warn_of_lookalikes(sources: NodeIndex, targets: NodeIndex) -> None:
+def warn_of_lookalikes(sources: NodeIndex, targets: NodeIndex) -> None:
     twins = sources.lookalikes() + ([] if targets is sources else targets.lookalikes())
     if twins:
         warnings.warn(

@@ -10,9 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .._memory import check_memory
+from ._frames import as_frame, check_room_for
 from ._ids import IdColumn, NodeIndex, check_ids, show_ids
-from ._schema import HEADER, as_frame, frame_columns
+from ._schema import HEADER, frame_columns
 from ._times import Times
 from ._weights import relative
 
@@ -217,11 +217,6 @@ def _check_shape(X: Any) -> None:
         kind = "a (2, n) edge index" if n_rows == 2 else "an adjacency matrix"
         raise ValueError(f"{expected}. X looks like {kind}: {_CONVERT}.")
     raise ValueError(f"{expected}; got {n_columns} columns. Select them, as X[:, :2].")
-
-
-def check_room_for(n_rows: int) -> None:
-    """Raise a MemoryError if so many rows cannot be made into a graph."""
-    check_memory(110 * n_rows, f"A graph of {n_rows:,} rows", "Fit on a part of it.")
 
 
 def check_training_input(

@@ -67,7 +67,10 @@ class Graph:
                 "The model's links are typed, so pairs must come in a DataFrame with a "
                 "column named 'relation'."
             )
-        if self.symmetric or not self.columns != edges.columns == self.columns[::-1]:
+        is_swapped = (
+            edges.columns != self.columns and edges.columns == self.columns[::-1]
+        )
+        if self.symmetric or not is_swapped:
             return edges
         if named_ends(list(self.columns), head_and_tail=False):
             # The ends were found by name, and the training table has the last word.
@@ -228,6 +231,11 @@ class Graph:
         rest = self.non_links
         rest = rest if non_links is None else rest.without(non_links)
         return replace(self, links=self.links.without(links), non_links=rest)
+
+    def counted(self) -> "Graph":
+        """Without the links whose sample weight is 0, unless those are all."""
+        counts = self.links.sample_weight > 0
+        return self if counts.all() or not counts.any() else self.without(~counts)
 
     def gathered(self) -> "Graph":
         """This graph, with its links in this process."""

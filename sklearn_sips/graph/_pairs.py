@@ -8,8 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .._memory import chunks
-
 Rows = NDArray[np.integer[Any]]
 Keys = NDArray[np.int64]
 
@@ -88,18 +86,3 @@ class PairSet:
         return PairSet(
             np.insert(self.keys, self.keys.searchsorted(new), new), self.symmetric
         )
-
-
-def scaled(
-    matrix: sparse.csr_array, left: NDArray[Any] | None, right: NDArray[Any] | None
-) -> sparse.csr_array:
-    """diag(left) · matrix · diag(right), which shares the matrix's indices."""
-    data = matrix.data
-    if right is not None:
-        data = np.empty(len(data), np.result_type(data, right))
-        # At once, NumPy would first make a 64-bit copy of all the indices.
-        for at in chunks(len(data), 2**16):
-            np.multiply(matrix.data[at], right.take(matrix.indices[at]), out=data[at])
-    if left is not None:
-        data = data * np.repeat(left, np.diff(matrix.indptr))
-    return sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)

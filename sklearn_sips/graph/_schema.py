@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ._ids import show_ids
@@ -137,12 +136,4 @@ def own_columns(X: Any, *, typed: bool = False) -> Any:
     """Without a table's other columns, if its ends can be found by name."""
     if isinstance(X, pd.DataFrame) and (schema := Schema.of(X.columns)).by_name:
         return X.drop(columns=X.columns[schema.others + schema.relation * (not typed)])
-    return X
-
-
-def as_frame(X: Any) -> Any:
-    if hasattr(X, "columns") and not isinstance(X, pd.DataFrame):
-        # Other data frames, column by column, so that ids never become floats.
-        names = getattr(X, "column_names", X.columns)
-        X = pd.DataFrame({name: np.asarray(X[name]) for name in names})
     return X

@@ -1,7 +1,7 @@
 """Sparse matrices read for many pairs at once, in chunks of bounded size."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, singledispatch
 from itertools import pairwise
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from .._memory import chunks
 from ._pairs import Rows, pair_keys
 
 #: The entries handled at once; each costs some 50 bytes of temporary arrays.
@@ -67,6 +68,7 @@ class Lookup:
         return values[at] * (keys[at] == wanted)
 
 
+@singledispatch
 def take_rows(matrix: sparse.csr_array, rows: Rows) -> sparse.csr_array:
     """These rows; -1 is an empty one."""
     if len(rows) > 64:
@@ -85,3 +87,24 @@ def take_rows(matrix: sparse.csr_array, rows: Rows) -> sparse.csr_array:
 def with_values(matrix: sparse.csr_array, values: NDArray[Any]) -> sparse.csr_array:
     """The same entries, with other values."""
     return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+
+
+@singledispatch
+def unweighted(matrix: sparse.csr_array) -> sparse.csr_array:
+    return with_values(matrix, np.ones_like(matrix.data))
+
+
+@singledispatch
+def scaled(
+    matrix: sparse.csr_array, left: NDArray[Any] | None, right: NDArray[Any] | None
+) -> sparse.csr_array:
+    """diag(left) · matrix · diag(right), which shares the matrix's indices."""
+    data = matrix.data
+    if right is not None:
+        data = np.empty(len(data), np.result_type(data, right))
+        # At once, NumPy would first make a 64-bit copy of all the indices.
+        for at in chunks(len(data), 2**16):
+            np.multiply(matrix.data[at], right.take(matrix.indices[at]), out=data[at])
+    if left is not None:
+        data = data * np.repeat(left, np.diff(matrix.indptr))
+    return sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)

@@ -19,21 +19,32 @@ _MAX_RATIO = 10.0
 _MIN_DECAY = 0.01
 
 
-def tempered(weight: NDArray[np.float64]) -> NDArray[np.float64]:
+def tempered(
+    weight: NDArray[np.float64], sample: NDArray[np.float64] | None = None
+) -> NDArray[np.float64]:
     """Positive weights in the same order, with a mean of 1 and a bounded spread.
 
     Weights that lie close together keep their ratios. Others are raised to a power
-    below 1.
+    below 1. If they are only some of a graph's, a `sample` of all sets the scale.
     """
-    if not len(weight) or weight.min() == weight.max():
+    basis = weight if sample is None else sample
+    if not len(weight) or basis.min() == basis.max() == weight.min() == weight.max():
         return np.ones(len(weight))
-    logs = np.log(weight)
-    logs -= np.median(logs)
+    logs = np.log(basis)
+    logs -= (median := np.median(logs))
     # One outlier must not flatten the others.
     spread = logs.clip(*np.quantile(logs, [0.01, 0.99], method="nearest")).std()
-    logs *= _MAX_SPREAD / max(spread, _MAX_SPREAD)
-    bounded = np.exp(logs.clip(-log(_MAX_RATIO), log(_MAX_RATIO)))
-    return bounded / bounded.mean()
+    power, bound = _MAX_SPREAD / max(spread, _MAX_SPREAD), log(_MAX_RATIO)
+    bounded = np.exp((logs * power).clip(-bound, bound))
+    mean = bounded.mean()
+    if sample is not None:
+        bounded = np.exp(((np.log(weight) - median) * power).clip(-bound, bound))
+    return bounded / mean
+
+
+def median_weight(weight: NDArray[np.float64]) -> float:
+    # Halved, as the sum of the middle two may overflow.
+    return 2 * float(np.median(weight / 2))
 
 
 def relative(weight: NDArray[Any]) -> NDArray[np.float64]:

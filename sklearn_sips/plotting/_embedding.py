@@ -27,7 +27,7 @@ class EmbeddingDisplay:
 
     :meth:`from_estimator` is the usual way to make one.
 
-    Read more in the :ref:`User Guide <models>`.
+    Read more in the :ref:`User Guide <vectors>`.
 
     Parameters
     ----------

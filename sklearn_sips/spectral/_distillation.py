@@ -168,10 +168,9 @@ def fit_graph_network(
             return first.calibration.rescaled(before, h), first.calibrators
 
         both = when_needed(graph, calibrate, rng)
-        calibration, calibrators = (
-            Lazy(lambda at=at: value_of(value_of(both)[at])) for at in (0, 1)
-        )
-        return final.result(calibration, history, calibrators), own | fields
+        lazy = Lazy(lambda: value_of(both)[0])
+        calibrators = Lazy(lambda: value_of(value_of(both)[1]))
+        return final.result(lazy, history, calibrators), own | fields
 
 
 class _Student:

@@ -160,9 +160,8 @@ class SpectralFit:
         self.graph = graph = prepared.graph
         self.settings, self.options, self.rng = settings, options, rng
         k, n_features = settings.n_components, sum(widths.values())
-        products_for(graph, options.device).check_room(
-            sum(graph.shape[: 2 - graph.symmetric]), k + 3 * n_features
-        )
+        products = products_for(graph, options.device)
+        products.check_room(sum(graph.shape[: 2 - graph.symmetric]), k + 3 * n_features)
         self.module = build_spectral(
             form, settings, graph, len(widths), int(rng.integers(2**62))
         )
@@ -174,7 +173,9 @@ class SpectralFit:
         ]
         self._decompose = partial(
             Decomposition,
-            features=self.features,
+            features=[
+                replace(f, rows=products.distribute(f.rows)) for f in self.features
+            ],
             k=k - form.n_shift_columns - n_features,
             seed=seed,
             decay=settings.decay,

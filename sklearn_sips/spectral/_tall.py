@@ -46,6 +46,9 @@ class Products(Protocol):
     def multiply(self, matrix: Any, dense: Any) -> Any:
         """matrix · dense, from one such array to another."""
 
+    def distribute(self, array: NDArray[Any]) -> Any:
+        """An array of this process as such an array."""
+
     def gather(self, array: Any) -> NDArray[Any]:
         """Such an array in this process."""
 
@@ -98,6 +101,9 @@ class LocalProducts:
 
     def multiply(self, matrix: sparse.csr_array, dense: NDArray[Any]) -> NDArray[Any]:
         return multiply(matrix, dense)
+
+    def distribute(self, array: NDArray[Any]) -> NDArray[Any]:
+        return array
 
     def gather(self, array: NDArray[Any]) -> NDArray[Any]:
         return array

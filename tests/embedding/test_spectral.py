@@ -17,7 +17,7 @@ import sklearn_sips as ss
 from sklearn_sips import _memory
 from sklearn_sips.model_selection import with_non_links
 from sklearn_sips.spectral import _tall, check_spectral_memory
-from sklearn_sips.spectral._eigenpairs import leading_pairs
+from sklearn_sips.spectral._eigenpairs import SubspaceIteration
 
 EDGES = blocks(120)
 TRAIN, X, Y = held_out(EDGES)
@@ -59,7 +59,8 @@ def test_a_matrix_of_low_rank_is_decomposed_exactly(symmetric):
     matrices = [
         sparse.csr_array(m.astype("f4")) for m in (dense, dense.T)[: 2 - symmetric]
     ]
-    values, (u, v) = leading_pairs(matrices, 5, 3, 0, torch.device("cpu"))
+    iteration = SubspaceIteration(matrices, 5, 0, _tall.LocalProducts())
+    values, (u, v) = iteration.leading_pairs(3)
     assert_allclose((u * values) @ v.T, dense, atol=1e-3)
     assert_allclose(abs(values), np.linalg.svd(dense)[1][:5], atol=1e-2)
 
@@ -228,3 +229,11 @@ def test_what_it_cannot_do_is_refused_by_name():
         spectral(n_components=10**9).fit(TRAIN)
     with pytest.raises(ValueError, match="another encoder"):
         spectral().fit(TRAIN).set_params(encoder="table").partial_fit(TRAIN)
+
+
+def test_without_a_cluster_a_dask_frame_is_gathered():
+    edges = pd.DataFrame(blocks(), columns=["source", "target"])
+    parts = pytest.importorskip("dask.dataframe").from_pandas(edges, npartitions=2)
+    with pytest.warns(UserWarning, match=r"no distributed\.Client is active"):
+        found = spectral().fit(parts)
+    assert_array_equal(found.embedding_, spectral().fit(edges).embedding_)

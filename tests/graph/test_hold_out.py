@@ -12,6 +12,6 @@ def test_no_link_is_hidden_twice_before_all_have_been(n, fraction, n_repeats, se
     graph = build_graph(check_edge_list([(i, i + 1) for i in range(n)]), "undirected")
     rng = np.random.default_rng(seed)
     hidden = choose_hidden(graph, fraction, n_repeats, (False, False), rng)
-    masks = np.array([links for links, _ in hidden])
-    assert masks.sum(axis=1).tolist() == [ceil(fraction * n)] * n_repeats
-    assert np.ptp(masks.sum(axis=0)) <= 1
+    chosen = [links for links, _ in hidden]
+    assert [len(set(links)) for links in chosen] == [ceil(fraction * n)] * n_repeats
+    assert np.ptp(np.bincount(np.concatenate(chosen), minlength=n)) <= 1

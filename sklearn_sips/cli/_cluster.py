@@ -1,0 +1,81 @@
+"""``--scheduler``: work on a Dask cluster, and let its workers read Parquet files."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from joblib import parallel_config
+
+from ..datasets import binary_kind, choose_names
+from ..graph import HEADER
+from ._input import naming, reading_options
+from ._terminal import tell
+
+_SECONDS_TO_CONNECT = 10
+# The flags with which all rows must be in one process.
+_LOCAL = "tune", "best", "non_links", "time", "relation", "label"
+
+
+@contextmanager
+def on_cluster(address: str | None) -> Iterator[None]:
+    """Have searches, repeats and the spectral encoder use the cluster, if any."""
+    if address is None:
+        yield
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ImportError(
+            "--scheduler needs Dask: pip install 'dask[dataframe,distributed]'"
+        ) from None
+    try:
+        client = Client(address, timeout=_SECONDS_TO_CONNECT)
+    except (OSError, ValueError) as error:
+        raise OSError(f"No Dask scheduler answers at {address}: {error}") from None
+    with client, parallel_config(backend="dask", n_jobs=-1):
+        yield
+
+
+def reads_on_workers(options: Namespace) -> bool:
+    """Whether the edge list is Parquet that this process need not hold."""
+    path: Path = options.file
+    flags = [name for name in _LOCAL if vars(options).get(name) not in (None, False)]
+    if options.scheduler and options.embedding and not flags:
+        return path.is_dir() or (path.is_file() and binary_kind(path) == "Parquet")
+    if path.is_dir():
+        needs = "needs --scheduler and --embedding"
+        if options.scheduler and options.embedding:
+            needs = f"takes no --{flags[0].replace('_', '-')}"
+        raise ValueError(f"{path} is a folder. A folder of Parquet files {needs}.")
+    return False
+
+
+def read_partitions(options: Namespace) -> Any:
+    """A Dask DataFrame with the columns that ``read_edge_list`` would choose."""
+    import dask.dataframe as dd
+
+    frame = dd.read_parquet(options.file.resolve(), index=False)
+    if frame.columns.empty:
+        raise ValueError(f"{options.file} holds no Parquet files.")
+    given = {"source": None, "target": None, "weight": "auto"}
+    given |= {k: v for k, v in reading_options(options).items() if k in given}
+    head = frame.head(100).to_dict("list")
+    with naming(options.file):
+        chosen = choose_names(
+            head, {k: None if v is False else v for k, v in given.items()}
+        )
+    notes = [f"{options.file}: the workers read {frame.npartitions:,} partitions."]
+    notes.append(f"The links run from {chosen['source']!r} to {chosen['target']!r}.")
+    if "weight" in chosen:
+        notes.append(f"The weights are the column {chosen['weight']!r}.")
+    tell(" ".join(notes))
+    names = {name: role for role, name in chosen.items()}
+    return frame[list(names)].rename(columns=names).map_partitions(_named, chosen)
+
+
+def _named(partition: Any, header: dict[str, str]) -> Any:
+    partition = partition.copy(deep=False)
+    partition.attrs[HEADER] = header
+    return partition

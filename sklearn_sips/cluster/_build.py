@@ -1,0 +1,200 @@
+"""From a Dask DataFrame to a graph on the workers: check, number, shuffle, merge."""
+
+from dataclasses import dataclass
+from math import ceil
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from distributed import Future, default_client
+from numpy.typing import NDArray
+
+from .._memory import chunks
+from ..graph import (
+    HEADER,
+    NO_LINKS,
+    Graph,
+    IdColumn,
+    NodeIndex,
+    Pairs,
+    Rows,
+    build_graph,
+    check_edge_list,
+    fingerprint,
+    frame_columns,
+    median_weight,
+    warn_of_lookalikes,
+    warn_of_two_kinds,
+)
+from ._graph import BlockGraph
+from ._links import BlockLinks, pairs_of, sample_weights
+from ._tasks import beside, partitions, results, shuffled, submit
+
+# A block has about this many links, and its bounds come from so many sampled ones.
+_LINKS_PER_BLOCK, _SAMPLED_PER_BLOCK = 2**23, 1000
+# The sets of ids that one task merges.
+_FAN_IN = 8
+
+#: A partition's ids, as codes and distinct ids for each end, and its weights.
+_Checked = tuple[tuple[Rows, NDArray[Any]], tuple[Rows, NDArray[Any]], Any]
+
+
+@dataclass(frozen=True)
+class Partitions:
+    """An edge list that is a Dask DataFrame, with no times or relations."""
+
+    frame: Any
+
+
+@build_graph.register
+def _build_on_workers(
+    edges: Partitions, graph_type: str, other_ids: Any, previous: None
+) -> Graph:
+    *ends, weight, _, _ = frame_columns(pd.DataFrame(columns=edges.frame.columns))
+    columns, bipartite = tuple(str(end.name) for end in ends), graph_type == "bipartite"
+    parts = partitions(edges.frame)
+    names = submit(_names_in_file, parts[0]).result()
+    header = tuple(names.get(name, name) for name in columns)
+    if not bipartite:
+        warn_of_two_kinds(header)
+    parts = beside(_checked, parts, range(len(parts)))
+    if not (n_rows := sum(results(beside(_count_rows, parts)))):
+        raise ValueError("X has no rows.")
+
+    sides = [(0,), (1,)] if bipartite else [(0, 1)]
+    named = [_merged_ids(beside(_distinct_ids, parts, shared=[s])) for s in sides]
+    ids = [
+        _merged_ids([own, *others])
+        for own, others in zip(named, other_ids, strict=False)
+    ]
+    symmetric = graph_type == "undirected"
+    numbered = beside(_numbered, parts, shared=[ids[0], ids[-1]])
+    del parts
+    nodes = [NodeIndex(own) for own in results(ids)]
+    listed = results(
+        [submit(_are_among, *both) for both in zip(ids, named, strict=True)]
+    )
+    warn_of_lookalikes(nodes[0], nodes[-1])
+
+    dtypes: dict[str, Any] = {"source": np.int32, "target": np.int32}
+    weight_unit = 1.0
+    if weight is not None:
+        dtypes["weight"] = np.float64
+        weight_unit = median_weight(sample_weights(numbered, n_rows))
+    if not bipartite:
+        numbered = beside(_without_loops, numbered)
+    inputs = sum(results(beside(_fingerprint, numbered))) % 2**64
+    bounds = _balanced_bounds(numbered, n_rows, list(map(len, nodes)))
+    if symmetric:
+        numbered = beside(_lower_end_first, numbered)
+    blocks = beside(_merged, shuffled(numbered, "source", bounds[0], dtypes))
+    if not len(links := BlockLinks(blocks, symmetric)):
+        raise ValueError(NO_LINKS)
+    return BlockGraph(
+        graph_type,
+        nodes[0],
+        nodes[-1],
+        links,  # type: ignore[arg-type]
+        Pairs.of(*np.empty((2, 0), np.int32)),
+        (listed[0], listed[-1]),
+        link_share=0.5,
+        inputs=(inputs, inputs),
+        columns=columns,
+        weight_unit=weight_unit,
+        header=header,
+        bounds=(bounds[0], bounds[-1]),
+    )
+
+
+def _names_in_file(frame: pd.DataFrame) -> dict[str, str]:
+    return frame.attrs.get(HEADER, {})
+
+
+def _checked(frame: pd.DataFrame, number: int) -> _Checked:
+    if not len(frame):
+        none = np.empty(0, np.int64)
+        return (none, none), (none, none), np.empty(0) if frame.shape[1] > 2 else None
+    try:
+        edges = check_edge_list(frame)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"In partition {number} of X: {error}") from None
+    source, target = (
+        (end.codes.astype(np.int32), end.uniques)
+        for end in (edges.source, edges.target)
+    )
+    return source, target, edges.weight
+
+
+def _count_rows(part: _Checked) -> int:
+    return len(part[0][0])
+
+
+def _distinct_ids(part: _Checked, ends: tuple[int, ...]) -> NDArray[Any]:
+    return pd.unique(np.concatenate([part[end][1] for end in ends]))
+
+
+def _merged_ids(groups: list[Any]) -> Future:
+    """All ids of these arrays, in the order of their rows."""
+    merged = [submit(_in_order, *groups[at]) for at in chunks(len(groups), _FAN_IN)]
+    return merged[0] if len(merged) == 1 else _merged_ids(merged)
+
+
+def _in_order(*groups: NDArray[Any]) -> NDArray[Any]:
+    return NodeIndex.of(*groups).ids
+
+
+def _are_among(ids: NDArray[Any], named: NDArray[Any]) -> Any:
+    if len(ids) == len(named):
+        return np.ones(len(ids), dtype=bool)
+    return NodeIndex(named).find(ids) >= 0
+
+
+def _numbered(part: _Checked, sources: Any, targets: Any) -> pd.DataFrame:
+    left = NodeIndex(sources)
+    right = left if targets is sources else NodeIndex(targets)
+    columns = {
+        "source": left.rows(IdColumn(*part[0])).astype(np.int32),
+        "target": right.rows(IdColumn(*part[1])).astype(np.int32),
+    }
+    return pd.DataFrame(columns if part[2] is None else columns | {"weight": part[2]})
+
+
+def _without_loops(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows["source"] != rows["target"]].reset_index(drop=True)
+
+
+def _fingerprint(rows: pd.DataFrame) -> int:
+    return fingerprint(rows["source"].to_numpy(), rows["target"].to_numpy())
+
+
+def _lower_end_first(rows: pd.DataFrame) -> pd.DataFrame:
+    ends = rows["source"], rows["target"]
+    return rows.assign(source=np.minimum(*ends), target=np.maximum(*ends))
+
+
+def _balanced_bounds(
+    frames: list[Future], n_rows: int, n_nodes: list[int]
+) -> list[Rows]:
+    """For each side, the first rows of blocks with about as many links each."""
+    n_threads = sum(default_client().nthreads().values())
+    n_blocks = max(n_threads, ceil(n_rows / _LINKS_PER_BLOCK))
+    step = ceil(n_rows / (n_blocks * _SAMPLED_PER_BLOCK))
+    ends = np.vstack(results(beside(_some_ends, frames, shared=[step])))
+    found = []
+    for sample, n in zip(ends.reshape(-1, len(n_nodes)).T, n_nodes, strict=True):
+        inner = np.sort(sample)[:: len(sample) // n_blocks + 1]
+        found.append(np.unique(np.r_[0, inner[1:], n]))
+    return found
+
+
+def _some_ends(rows: pd.DataFrame, step: int) -> Rows:
+    return rows.iloc[::step][["source", "target"]].to_numpy()
+
+
+def _merged(rows: pd.DataFrame) -> pd.DataFrame:
+    if "weight" in rows:
+        # Rows arrive in any order, and a sum of floats must not depend on that.
+        rows = rows.sort_values("weight")
+    links = pairs_of(rows).merged(symmetric=False)
+    names = "source", "target", "weight"
+    return pd.DataFrame({name: getattr(links, name) for name in names})

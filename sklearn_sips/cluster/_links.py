@@ -1,0 +1,99 @@
+"""A graph's distinct links, in blocks of sources."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from distributed import Future
+from numpy.typing import NDArray
+
+from ..graph import Mask, Pairs, PairSet, Rows, pair_keys, split_keys
+from ._tasks import beside, results, split
+
+# The weights from which their median and their spread are estimated.
+_SAMPLE_SIZE = 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class BlockLinks:
+    """What a fit asks of `Pairs` and of their `PairSet`.
+
+    Each of `blocks` is a frame with a source, a target and a weight, sorted as `Pairs`
+    are, so a link has the position that it would have in one process.
+    """
+
+    blocks: list[Future]
+    symmetric: bool
+
+    @cached_property
+    def starts(self) -> Rows:
+        return np.cumsum([0, *results(beside(len, self.blocks))])
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    def __getitem__(self, positions: Rows) -> Pairs:
+        """Into this process."""
+        distinct, which = np.unique(positions, return_inverse=True)
+        parts = beside(_take, self.blocks, split(distinct, self.starts))
+        return pairs_of(pd.concat(results(parts)))[which]
+
+    def without(self, positions: Rows) -> "BlockLinks":
+        own = split(np.sort(positions), self.starts)
+        return BlockLinks(beside(_drop, self.blocks, own), self.symmetric)
+
+    def touching(self, sources: Mask, targets: Mask) -> Rows:
+        nodes = np.flatnonzero(sources), np.flatnonzero(targets)
+        found = results(beside(_touching, self.blocks, shared=nodes))
+        return np.concatenate(list(map(np.add, found, self.starts)))
+
+    def contains(self, source: Rows, target: Rows) -> Mask:
+        pairs = split_keys(pair_keys(source, target, symmetric=self.symmetric))
+        return np.any(results(beside(_contains, self.blocks, shared=pairs)), axis=0)
+
+    def gathered(self) -> Pairs:
+        """One block at a time, or this process would hold them twice."""
+        ends, weight = np.empty((2, len(self)), np.int32), np.empty(len(self))
+        for block, start in zip(self.blocks, self.starts, strict=False):
+            frame = block.result()
+            rows = slice(start, start + len(frame))
+            ends[0, rows], ends[1, rows] = frame["source"], frame["target"]
+            weight[rows] = frame["weight"]
+        return Pairs(ends[0], ends[1], weight, np.ones(len(self), np.float32))
+
+
+def sample_weights(frames: list[Future], n_rows: int) -> NDArray[np.float64]:
+    """All weights of these `n_rows`, or some that are evenly spaced."""
+    step = 1 + n_rows // _SAMPLE_SIZE
+    return np.concatenate(results(beside(_weights, frames, shared=[step])))
+
+
+def pairs_of(frame: pd.DataFrame) -> Pairs:
+    ones = np.ones(len(frame), np.float32)
+    weight = frame["weight"].to_numpy() if "weight" in frame else ones.astype(float)
+    return Pairs(frame["source"].to_numpy(), frame["target"].to_numpy(), weight, ones)
+
+
+def _weights(frame: pd.DataFrame, step: int) -> NDArray[np.float64]:
+    return frame["weight"].to_numpy()[::step].copy()
+
+
+def _take(frame: pd.DataFrame, rows: Rows) -> pd.DataFrame:
+    return frame.iloc[rows]
+
+
+def _drop(frame: pd.DataFrame, rows: Rows) -> pd.DataFrame:
+    return pd.DataFrame(
+        {name: np.delete(frame[name].to_numpy(), rows) for name in frame}
+    )
+
+
+def _touching(frame: pd.DataFrame, sources: Rows, targets: Rows) -> Rows:
+    return np.flatnonzero(frame["source"].isin(sources) | frame["target"].isin(targets))
+
+
+def _contains(frame: pd.DataFrame, source: Rows, target: Rows) -> Any:
+    ends = frame["source"].to_numpy(), frame["target"].to_numpy()
+    return PairSet(pair_keys(*ends, symmetric=False), False).contains(source, target)

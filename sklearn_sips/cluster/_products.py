@@ -1,0 +1,77 @@
+"""The spectral encoder's `Products`, for tall matrices that are Dask arrays."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from numpy.typing import NDArray
+
+from .._memory import check_memory
+from ..graph import Rows
+from ..spectral import combine, inner, normal_rows, products_for
+from ._graph import BlockGraph
+from ._matrix import BlockMatrix
+from ._tasks import beside, results, row_blocks, stacked, submit
+
+# What the fitted model's graph takes for each link.
+_BYTES_PER_LINK = 20
+
+
+@dataclass(frozen=True)
+class ClusterProducts:
+    graph: BlockGraph
+
+    def check_room(self, n_nodes: int, n_columns: int) -> None:
+        n_links = len(self.graph.links)
+        check_memory(
+            8 * n_nodes * (n_columns + 16) + _BYTES_PER_LINK * n_links,
+            f"The fitted model of {n_nodes:,} nodes and {n_links:,} links",
+            "It comes back here. Lower n_components, or use a larger client.",
+        )
+
+    def operator(self, matrix: BlockMatrix) -> BlockMatrix:
+        return matrix
+
+    def normal(self, n_rows: int, n_columns: int, seed: int) -> da.Array:
+        bounds: Rows = self.graph.bounds[1]
+        parts = [
+            submit(_normal, slice(*rows), n_rows, n_columns, seed)
+            for rows in pairwise(bounds.tolist())
+        ]
+        return stacked(parts, np.diff(bounds), np.float32, n_columns)
+
+    def inner(self, left: da.Array, right: da.Array) -> NDArray[np.float64]:
+        own = row_blocks(left)
+        parts = beside(inner, own, own if right is left else row_blocks(right))
+        return np.sum(results(parts), axis=0)
+
+    def combine(self, columns: da.Array, weights: NDArray[Any]) -> da.Array:
+        parts = beside(combine, row_blocks(columns), shared=[weights])
+        return stacked(parts, columns.chunks[0], np.float32, weights.shape[1])
+
+    def array(self, columns: da.Array) -> da.Array:
+        return columns
+
+    def multiply(self, matrix: BlockMatrix, dense: da.Array) -> da.Array:
+        return matrix @ dense
+
+    def distribute(self, array: NDArray[Any]) -> da.Array:
+        return da.from_array(array, ("auto", -1), name=False).persist()
+
+    def gather(self, array: da.Array) -> NDArray[Any]:
+        """One block at a time, or this process would hold the array twice."""
+        found, start = np.empty(array.shape, array.dtype), 0
+        for block in array.blocks:
+            found[start : (start := start + len(block))] = block.compute()
+        return found
+
+
+def _normal(rows: slice, n_rows: int, n_columns: int, seed: int) -> NDArray[Any]:
+    return normal_rows(rows, n_rows, n_columns, seed).numpy()
+
+
+@products_for.register
+def _on_workers(graph: BlockGraph, device: Any) -> ClusterProducts:
+    return ClusterProducts(graph)

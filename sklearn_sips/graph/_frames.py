@@ -1,0 +1,51 @@
+"""Other libraries' data frames as those of pandas, if there is room for them."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._memory import check_memory
+
+_ONLY_SPECTRAL = "only the fit of an embedding's spectral encoder runs on a cluster"
+
+
+def check_room_for(n_rows: int) -> None:
+    """Raise a MemoryError if so many rows cannot be made into a graph."""
+    check_memory(
+        110 * n_rows,
+        f"A graph of {n_rows:,} rows",
+        "Fit on a part of it, or with encoder='spectral' on a Dask cluster.",
+    )
+
+
+def is_dask_frame(X: Any) -> bool:
+    return hasattr(X, "__dask_graph__") and hasattr(X, "columns")
+
+
+def before_gathering(n_rows: int, cause: str) -> None:
+    """Refuse a Dask DataFrame that would not fit here, and warn of any other."""
+    try:
+        check_room_for(n_rows)
+    except MemoryError as error:
+        raise MemoryError(
+            f"The Dask DataFrame would have to be gathered, as {cause}. {error}"
+        ) from None
+    warnings.warn(
+        f"The {n_rows:,} rows of a Dask DataFrame are gathered into this process, as "
+        f"{cause}. Pass its compute() to do so without this warning.",
+        stacklevel=4,
+    )
+
+
+def as_frame(X: Any, cause: str = _ONLY_SPECTRAL) -> Any:
+    """`cause` is why a Dask DataFrame cannot stay where it is."""
+    if is_dask_frame(X):
+        before_gathering(len(X), cause)
+        return X.compute().reset_index(drop=True)
+    if hasattr(X, "columns") and not isinstance(X, pd.DataFrame):
+        # Column by column, so that ids never become floats.
+        names = getattr(X, "column_names", X.columns)
+        X = pd.DataFrame({name: np.asarray(X[name]) for name in names})
+    return X

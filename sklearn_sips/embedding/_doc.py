@@ -49,7 +49,7 @@ validation_fraction : float, default=0.1
     The share of links held out: at most 20,000 with `early_stopping`. Without it, at
     most 2,000, which calibrate the probabilities and then join the training, unless
     they are under 1% of it. The spectral encoder and the graph network learn their
-    filter from this share, up to 20,000, and then use all links.
+    filter from this share, up to 10,000, and then use all links.
 n_iter_no_change : int, default=10
     The epochs without a better AUC after which `early_stopping` stops.
 warm_start : bool, default=False

@@ -59,11 +59,12 @@ class HiddenPairs(torch.utils.data.IterableDataset[tuple[QueryBatch, PairTargets
         node, negative = np.divmod(np.flatnonzero(pool.known(at, nodes)), len(at))
         is_link = fold.held.is_link[chosen]
         weight = relative(pairs.sample_weight[chosen])
+        parts = {role: nodes, 1 - role: np.r_[partners, pool.nodes[at]]}
+        if fold.held.rest.symmetric:  # A step's time goes by the number of its parts.
+            parts = {0: np.concatenate(list(parts.values()))}
         queries = QueryBatch(
             tensor(fold.basis.values),
-            role,
-            fold.take(role, nodes, tensor),
-            fold.take(1 - role, np.r_[partners, pool.nodes[at]], tensor),
+            {role: fold.take(role, rows, tensor) for role, rows in parts.items()},
             (tensor(negative, torch.long), tensor(node, torch.long)),
             tensor(is_link * log(pool.n_linked / len(at))),
         )

@@ -58,8 +58,8 @@ _FEATURE_SHARE = 0.75
 # The numbers of products that are tried. On many graphs the eigenvectors are better
 # left unconverged: what remains of their random start keeps small groups apart.
 _N_PRODUCTS = 3, 7, 15
-# The products for a matrix of transitions, and where no links can be held out.
-_FIXED_PRODUCTS = 7
+# The products for a matrix of transitions.
+_IN_ORDER = 7
 
 
 def form_of(hooks: Hooks) -> Form | None:
@@ -182,7 +182,10 @@ class SpectralFit:
             device=options.device,
         )
         self.pools = [Pool.of(graph, role, rng) for role in (0, 1)]
-        in_order, self.n_products = settings.decay is not None, _FIXED_PRODUCTS
+        self._first_loss = -np.inf
+        # If no links are held out, the aim is to reconstruct them.
+        in_order = settings.decay is not None
+        self.n_products = _IN_ORDER if in_order else _N_PRODUCTS[-1]
         self.folds: list[Fold] = []
         for held in hold_outs(prepared, options.validation_fraction, in_order, rng):
             counts = [self.n_products] if self.folds or in_order else _N_PRODUCTS
@@ -272,7 +275,18 @@ class SpectralFit:
     ) -> list[dict[str, Any]]:
         batches = HiddenPairs(folds, self.pools, settings, self.rng, options.device)
         module = self.module.to(options.device)
-        return run_net(module, batches, (), settings, options, callbacks, afresh=afresh)
+        history = run_net(
+            module,
+            batches,
+            (),
+            settings,
+            options,
+            callbacks,
+            afresh=afresh,
+            earlier_loss=self._first_loss,
+        )
+        self._first_loss = history[0]["train_loss"]
+        return history
 
     def calibration(self) -> Calibration:
         h = np.concatenate([self._score(fold, fold.labelled) for fold in self.folds])

@@ -139,7 +139,7 @@ class Fold:
         keys = self.vectors(learnt, 1, np.r_[partners, targets.nodes[at]])
         keys, negatives = np.split(similarity.factor(1, keys), [len(own)])
         is_ahead = own @ negatives.T >= (own * keys).sum(1, keepdims=True)
-        rank = np.count_nonzero(is_ahead & ~targets.known(at, queries), axis=1)
+        rank = (is_ahead > targets.known(at, queries)).sum(axis=1, dtype=np.int16)
         discounts = 1 / np.log2(np.arange(_CUT_OFF) + 2)
         ideal = discounts.cumsum()[counts[which[some]].clip(max=_CUT_OFF) - 1]
         gains = np.append(discounts, 0)[rank.clip(max=_CUT_OFF)] / ideal

@@ -19,19 +19,22 @@ from ..encoders import (
 from ..nn import MLPEncoder, PairScores
 from ..training import Output
 
+# The loss cannot see a constant in all shifts, so Adam would move that by rounding
+# errors alone. This penalty on their mean holds it.
+_CENTERING = 1e-3
+
 
 @dataclass(frozen=True)
 class QueryBatch:
-    """Pairs, each a query node in `role` and its partner, against shared negatives.
+    """Pairs, each a query node and its partner, against shared negatives.
 
-    `others` are the partners and then the negatives. `masked` marks the (negative,
-    node) that are links. `correction` is the log of the negatives' sampling rate.
+    `nodes` are the query nodes, the partners and then the negatives, in a part for
+    each role: one part, if the graph has one. `masked` marks the (negative, node) that
+    are links. `correction` is the log of the negatives' sampling rate.
     """
 
     values: Tensor
-    role: int
-    nodes: Coordinates
-    others: Coordinates
+    nodes: dict[int, Coordinates]
     masked: tuple[Tensor, Tensor]
     correction: Tensor
 
@@ -76,17 +79,20 @@ class SpectralModule(nn.Module):
         learnt = SpectralMap(
             dict(self.named_parameters()), self.form, self.activation, torch
         )
-        own, _ = learnt.encode(batch.role, batch.nodes)
-        other, shift = learnt.encode(1 - batch.role, batch.others)
-        n, n_features = len(batch), own.shape[1] - len(batch.values)
+        parts = [learnt.encode(*part) for part in batch.nodes.items()]
+        vectors, shifts = map(torch.cat, zip(*parts, strict=True))
+        n, n_features = len(batch), vectors.shape[1] - len(batch.values)
+        sizes = [n, n, len(vectors) - 2 * n]
+        own, partners, others = vectors.split(sizes)
+        _, shift, others_shift = shifts.split(sizes)
         own = own * nn.functional.pad(
             learnt.filter(batch.values), (0, n_features), value=1.0
         )
-        pairs = (own * other[:n]).sum(1) + shift[:n] - batch.correction
+        pairs = (own * partners).sum(1) + shift - batch.correction
         # The query node's own shift is the same in all its scores, and so cancels.
-        negatives = torch.addmm(shift[n:, None], other[n:], own.T)
+        negatives = torch.addmm(others_shift[:, None], others, own.T)
         negatives = negatives.index_put_(batch.masked, negatives.new_tensor(MASKED))
         ends = torch.arange(n, device=own.device).expand(2, n)
-        return Output(
-            PairScores(pairs, (negatives[None],), ends), pairs.new_zeros(n), 0.0, 0.0
-        )
+        scores = PairScores(pairs, (negatives[None],), ends)
+        drift = _CENTERING * others_shift.mean().square()
+        return Output(scores, pairs.new_zeros(n), drift, 0.0)

@@ -16,9 +16,13 @@ _MIN_LINKS = 200
 _LEAST_INTERACTION = 0.01
 
 
-def warn_if_diverged(history: History, learning_rate: float, *, afresh: bool) -> None:
-    """Warn if the last epoch's loss is well above that of the very first step."""
-    first, last = history[0, "batches", 0, "train_loss"], history[-1, "train_loss"]
+def warn_if_diverged(
+    history: History, learning_rate: float, earlier: float, *, afresh: bool
+) -> None:
+    """Warn if the last epoch's loss is well above that of the very first step, and
+    above an `earlier` one of the same fit."""
+    first = max(earlier, history[0, "batches", 0, "train_loss"])
+    last = history[-1, "train_loss"]
     # A short run has had no time to settle, and a trained model has little to gain.
     margin = 0.1 if afresh and len(history) >= 10 else 1.0
     if last > first + margin * max(abs(first), 1.0):

@@ -101,6 +101,7 @@ def run_net(
     rates: dict[str, float] | None = None,
     *,
     afresh: bool,
+    earlier_loss: float = -np.inf,
 ) -> list[dict[str, Any]]:
     """Train `module` in place, and give a row of numbers for each epoch."""
     callbacks = [LinearDecay(batches), StopOnNaN(), *callbacks]
@@ -117,7 +118,9 @@ def run_net(
     net.optimizer_.zero_grad()
     net.optimizer_.state.clear()
     if options.patience is None:
-        warn_if_diverged(net.history, settings.learning_rate, afresh=afresh)
+        warn_if_diverged(
+            net.history, settings.learning_rate, earlier_loss, afresh=afresh
+        )
     return [_numbers(row) for row in net.history]
 
 

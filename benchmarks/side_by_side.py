@@ -34,7 +34,7 @@ _SETTINGS = {
     "gae": [(32, 0.01, 64, 2), (128, 0.01, 128, 1), (256, 0.005, 256, 1)],
 } | _OURS
 # No default was chosen with the splits from the first seed on in view.
-_TUNING_SEED, _FIRST_SEED = 100, 1000
+_TUNING_SEED, _FIRST_SEED = 100, 2000
 
 
 def _attempt(

@@ -21,7 +21,7 @@ def short_teacher(monkeypatch):
     from sklearn_sips.spectral import _distillation
 
     usual = _distillation.Settings.spectral
-    short = SimpleNamespace(spectral=lambda k: replace(usual(k), max_iter=1))
+    short = SimpleNamespace(spectral=lambda *a: replace(usual(*a), max_iter=1))
     monkeypatch.setattr(_distillation, "Settings", short)
 
 

@@ -62,7 +62,7 @@ def _build_on_workers(
         raise ValueError("X has no rows.")
 
     sides = [(0,), (1,)] if bipartite else [(0, 1)]
-    named = [_merged_ids(beside(_distinct_ids, parts, shared=[s])) for s in sides]
+    named = [_merged_ids(beside(_ids_in, parts, shared=[s])) for s in sides]
     ids = [
         _merged_ids([own, *others])
         for own, others in zip(named, other_ids, strict=False)
@@ -94,7 +94,7 @@ def _build_on_workers(
         graph_type,
         nodes[0],
         nodes[-1],
-        links,  # type: ignore[arg-type]
+        links,
         Pairs.of(*np.empty((2, 0), np.int32)),
         (listed[0], listed[-1]),
         link_share=0.5,
@@ -129,8 +129,8 @@ def _count_rows(part: _Checked) -> int:
     return len(part[0][0])
 
 
-def _distinct_ids(part: _Checked, ends: tuple[int, ...]) -> NDArray[Any]:
-    return pd.unique(np.concatenate([part[end][1] for end in ends]))
+def _ids_in(part: _Checked, ends: tuple[int, ...]) -> NDArray[Any]:
+    return np.concatenate([part[end][1] for end in ends])
 
 
 def _merged_ids(groups: list[Any]) -> Future:
@@ -176,8 +176,8 @@ def _balanced_bounds(
     frames: list[Future], n_rows: int, n_nodes: list[int]
 ) -> list[Rows]:
     """For each side, the first rows of blocks with about as many links each."""
-    n_threads = sum(default_client().nthreads().values())
-    n_blocks = max(n_threads, ceil(n_rows / _LINKS_PER_BLOCK))
+    n_threads = sum(default_client().nthreads().values()) or 1
+    n_blocks = n_threads * ceil(n_rows / (n_threads * _LINKS_PER_BLOCK))
     step = ceil(n_rows / (n_blocks * _SAMPLED_PER_BLOCK))
     ends = np.vstack(results(beside(_some_ends, frames, shared=[step])))
     found = []

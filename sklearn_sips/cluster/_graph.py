@@ -23,13 +23,10 @@ class BlockGraph(Graph):
     """Its `links` are `BlockLinks`, and its `neighbors` are each a `BlockMatrix`, whose
     blocks start at that role's `bounds`. It has no non-links, times or relations."""
 
+    links: Any
     bounds: tuple[Rows, Rows] = field(kw_only=True)
 
     on_cluster: ClassVar[bool] = True
-
-    @property
-    def _blocks(self) -> list[Future]:
-        return self.links.blocks  # type: ignore[attr-defined]
 
     @cached_property
     def link_set(self) -> Any:
@@ -37,8 +34,10 @@ class BlockGraph(Graph):
 
     @cached_property
     def neighbors(self) -> tuple[Any, Any]:
-        sample = submit(np.asarray, sample_weights(self._blocks, len(self.links)))
-        entries = beside(_entries, self._blocks, shared=[sample])
+        blocks = self.links.blocks
+        sample = submit(np.asarray, sample_weights(blocks, len(self.links)))
+        entries = beside(_entries, blocks, shared=[sample])
+        del blocks
         own = self._matrix(entries, 0)
         reverse = self._matrix(shuffled(entries, "target", self.bounds[1], _ENTRY), 1)
         return (own + reverse,) * 2 if self.symmetric else (own, reverse)
@@ -51,7 +50,7 @@ class BlockGraph(Graph):
 
     @cached_property
     def linked(self) -> tuple[Mask, Mask]:
-        left, right = (np.diff(matrix.indptr) > 0 for matrix in self.neighbors)
+        left, right = map(self.links.ends, ("source", "target"), self.shape)
         return (left, right) if self.bipartite else (left | right,) * 2
 
     def counted(self) -> Graph:

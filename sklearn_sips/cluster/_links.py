@@ -20,16 +20,24 @@ _SAMPLE_SIZE = 2**20
 class BlockLinks:
     """What a fit asks of `Pairs` and of their `PairSet`.
 
-    Each of `blocks` is a frame with a source, a target and a weight, sorted as `Pairs`
-    are, so a link has the position that it would have in one process.
+    Each of the `stored` blocks is a frame with a source, a target and a weight, sorted
+    as `Pairs` are, so a link has the position that it would have in one process. The
+    rows that are `dropped` from each do not count.
     """
 
-    blocks: list[Future]
+    stored: list[Future]
     symmetric: bool
+    dropped: list[Rows] | None = None
+
+    @property
+    def blocks(self) -> list[Future]:
+        """Made anew each time, so that the workers do not keep a second copy."""
+        return beside(_drop, self.stored, self.dropped) if self.dropped else self.stored
 
     @cached_property
     def starts(self) -> Rows:
-        return np.cumsum([0, *results(beside(len, self.blocks))])
+        sizes = np.array(results(beside(len, self.stored)))
+        return np.r_[0, np.cumsum(sizes - list(map(len, self.dropped or [()])))]
 
     def __len__(self) -> int:
         return int(self.starts[-1])
@@ -42,12 +50,19 @@ class BlockLinks:
 
     def without(self, positions: Rows) -> "BlockLinks":
         own = split(np.sort(positions), self.starts)
-        return BlockLinks(beside(_drop, self.blocks, own), self.symmetric)
+        return BlockLinks(self.blocks, self.symmetric, own)
 
     def touching(self, sources: Mask, targets: Mask) -> Rows:
         nodes = np.flatnonzero(sources), np.flatnonzero(targets)
         found = results(beside(_touching, self.blocks, shared=nodes))
         return np.concatenate(list(map(np.add, found, self.starts)))
+
+    def ends(self, column: str, n_nodes: int) -> Mask:
+        """The nodes that are in this column."""
+        found = np.zeros(n_nodes, dtype=bool)
+        for part in beside(_ends, self.blocks, shared=[column, n_nodes]):
+            found |= np.unpackbits(part.result(), count=n_nodes).view(bool)
+        return found
 
     def contains(self, source: Rows, target: Rows) -> Mask:
         pairs = split_keys(pair_keys(source, target, symmetric=self.symmetric))
@@ -88,6 +103,12 @@ def _drop(frame: pd.DataFrame, rows: Rows) -> pd.DataFrame:
     return pd.DataFrame(
         {name: np.delete(frame[name].to_numpy(), rows) for name in frame}
     )
+
+
+def _ends(frame: pd.DataFrame, column: str, n_nodes: int) -> NDArray[np.uint8]:
+    found = np.zeros(n_nodes, dtype=bool)
+    found[frame[column].to_numpy()] = True
+    return np.packbits(found)
 
 
 def _touching(frame: pd.DataFrame, sources: Rows, targets: Rows) -> Rows:

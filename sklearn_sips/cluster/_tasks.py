@@ -92,9 +92,11 @@ def shuffled(
     """The same rows, in a frame for each block of the nodes in the column `by`."""
     meta = pd.DataFrame({name: np.empty(0, dtype) for name, dtype in dtypes.items()})
     table = dd.from_delayed(frames, meta).map_partitions(_with_block, by, bounds)
-    return partitions(table.set_index("block", divisions=list(range(len(bounds)))))
+    # On a graph's few, narrow columns this method is quicker than the peer-to-peer one.
+    how: Any = {"divisions": list(range(len(bounds))), "shuffle_method": "tasks"}
+    return partitions(table.set_index("block", **how))
 
 
 def _with_block(frame: pd.DataFrame, by: str, bounds: Rows) -> pd.DataFrame:
-    block = bounds.searchsorted(frame[by].to_numpy(), "right") - 1
-    return frame.assign(block=block.astype(np.int32))
+    block = np.arange(len(bounds) - 1, dtype=np.int32).repeat(np.diff(bounds))
+    return frame.assign(block=block[frame[by].to_numpy()])

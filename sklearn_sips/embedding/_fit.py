@@ -135,7 +135,7 @@ def _trial(
     quiet = shallow_copy(given, verbose=0, skorch_callbacks=None, early_stopping=False)
     prepared = replace(prepared, graph=graph)
     if encoder == "graph_network":  # The student prefers what its teacher does.
-        settings = Settings.spectral(128)
+        settings = Settings.spectral(128, graph)
     else:
         settings = resolve_settings(given, encoder, prepared)
     settings = replace(settings, decay=decay)

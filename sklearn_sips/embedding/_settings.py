@@ -154,7 +154,7 @@ def resolve_settings(
 def _from_eigenvectors(
     given: EmbeddingParameters, encoder: str, prepared: PreparedGraph
 ) -> Settings:
-    auto = Settings.spectral(k := int(given.n_components))
+    auto = Settings.spectral(k := int(given.n_components), prepared.graph)
     if encoder == "graph_network":
         has_features = any(m is not None for m in prepared.matrices)
         has_layer = (

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..graph import Graph
 from ..persistence import record
 
 #: An offset's extra penalty, relative to alpha. With useless features the total is then
@@ -47,8 +48,10 @@ class Settings:
     decay: float | None = None
 
     @classmethod
-    def spectral(cls, n_components: int) -> "Settings":
-        """The spectral encoder's defaults."""
+    def spectral(cls, n_components: int, graph: Graph) -> "Settings":
+        """The spectral encoder's defaults. A large graph gains from longer training,
+        which is a small part of its fit."""
+        is_large = len(graph.links) > 10**6 or max(graph.shape) > 10**5
         return cls(
             n_components=n_components,
             hidden_layer_sizes=((16,), (16,)),
@@ -57,10 +60,10 @@ class Settings:
             node_offsets=False,
             loss="softmax",
             alpha=0.0,
-            learning_rate=0.05,
-            batch_size=256,
-            max_iter=4,
-            n_negative_samples=256,
+            learning_rate=0.04 if is_large else 0.05,
+            batch_size=512 if is_large else 256,
+            max_iter=9 if is_large else 4,
+            n_negative_samples=512 if is_large else 256,
             encoder="spectral",
         )
 

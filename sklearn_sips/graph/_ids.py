@@ -60,7 +60,7 @@ def check_ids(values: Any, name: str) -> IdColumn:
     if isinstance(values.dtype, np.dtype) and values.dtype.kind == "i" and len(values):
         values = np.asarray(values)  # A Series' own methods would slow a small request.
         low, high = int(values.min()), int(values.max())
-        if high - low < len(values) / 2:
+        if high - low < len(values) * (4 if len(values) > 2**16 else 0.5):
             return _by_counting(np.asarray(values, np.int64), low, high)
     try:
         codes, found = pd.factorize(values)
@@ -128,9 +128,11 @@ class NodeIndex:
     @classmethod
     def of(cls, *groups: NDArray[Any]) -> "NodeIndex":
         """Index all ids in `groups`, sorted, integers before strings."""
-        ids = pd.unique(np.concatenate(groups))
-        if ids.dtype != object:
-            return cls(np.sort(ids))
+        ids = np.concatenate(groups)
+        if ids.dtype != object:  # Sorting is several times as fast as hashing.
+            ids.sort()
+            return cls(ids[np.r_[True, ids[1:] != ids[:-1]][: len(ids)]])
+        ids = pd.unique(ids)
         numbers = sorted(i for i in ids if type(i) is int)
         strings = sorted(i for i in ids if type(i) is str)
         return cls(_as_array([*numbers, *strings]))
@@ -164,6 +166,13 @@ class NodeIndex:
             if len(self) <= _FEW or not len(ids):
                 found = (self._row_of.get(i, -1) for i in ids.tolist())
                 return np.fromiter(found, np.intp, len(ids))
+        if ids.dtype == np.int64 and len(ids) > len(self) // 8 and self._is_sorted:
+            low, high = int(self.ids[0]), int(self.ids[-1])
+            if high - low < 2 * len(self):  # A table of rows is quicker than hashing.
+                table = np.full(high - low + 1, -1, np.intp)
+                table[self.ids - low] = np.arange(len(self))
+                inside = ids.clip(low, high)
+                return np.where(inside == ids, table[inside - low], -1)
         if ids.dtype == object and self.ids.dtype != object:
             # Asked for a string, pandas would turn all of our integers into objects.
             rows = np.full(len(ids), -1, np.intp)

@@ -12,7 +12,7 @@ from torch import Tensor
 from ..encoders import Settings
 from ..graph import Rows, relative
 from ..nn import PairTargets
-from ._folds import Fold, Pool
+from ._folds import Fold
 from ._module import QueryBatch
 
 _STEPS_PER_EPOCH = 10
@@ -26,12 +26,11 @@ class HiddenPairs(torch.utils.data.IterableDataset[tuple[QueryBatch, PairTargets
     def __init__(
         self,
         folds: list[Fold],
-        pools: list[Pool],
         settings: Settings,
         rng: np.random.Generator,
         device: torch.device,
     ) -> None:
-        self.pools, self.settings, self.rng, self.device = pools, settings, rng, device
+        self.settings, self.rng, self.device = settings, rng, device
         self.turns = cycle(product(folds, (0, 1)))
 
     def __len__(self) -> int:
@@ -54,7 +53,7 @@ class HiddenPairs(torch.utils.data.IterableDataset[tuple[QueryBatch, PairTargets
             ends = np.where(self.rng.random(len(pairs)) < 0.5, ends, ends[::-1])
         chosen = sample(len(pairs), self.settings.batch_size)
         nodes, partners = ends[role, chosen], ends[1 - role, chosen]
-        pool = self.pools[1 - role]
+        pool = fold.pools[1 - role]
         at = sample(len(pool.nodes), self.settings.n_negative_samples)
         node, negative = np.divmod(np.flatnonzero(pool.known(at, nodes)), len(at))
         is_link = fold.held.is_link[chosen]

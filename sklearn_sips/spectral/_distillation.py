@@ -110,7 +110,7 @@ def fit_graph_network(
     k = max(_N_EIGENVECTORS + 2, settings.n_components + 1) + sum(widths.values())
     quiet = options.quiet()
     with all_threads(options.n_threads):
-        wide_settings = replace(Settings.spectral(k), decay=settings.decay)
+        wide_settings = replace(Settings.spectral(k, graph), decay=settings.decay)
         fit = SpectralFit(WIDE, widths, prepared, wide_settings, quiet, rng)
         if options.patience is not None and not fit.folds:
             raise ValueError(

@@ -40,7 +40,7 @@ from ..training import (
 )
 from ._batches import HiddenPairs
 from ._decomposition import Decomposition
-from ._folds import Fold, Pool, hold_outs
+from ._folds import Fold, Pool, hold_outs, shows_top
 from ._module import SpectralModule
 from ._tall import products_for
 
@@ -58,6 +58,8 @@ _FEATURE_SHARE = 0.75
 # The numbers of products that are tried. On many graphs the eigenvectors are better
 # left unconverged: what remains of their random start keeps small groups apart.
 _N_PRODUCTS = 3, 7, 15
+# The next of them must raise the validation NDCG by this factor, to be worth its time.
+_MIN_GAIN = 1.005
 # The products for a matrix of transitions.
 _IN_ORDER = 7
 
@@ -139,6 +141,13 @@ def _calibrators(
         return fit.options.calibrate(scored, len(folds), calibration, rng)
 
 
+def _by_degree(graph: Graph) -> int:
+    """The products where no validation links can tell. A dense graph gains from more."""
+    n_ends = len(graph.links) * (2 - graph.bipartite)
+    mean_degree = np.mean([n_ends / linked.sum() for linked in graph.linked])
+    return min(5 + 4 * int(mean_degree / 25), 13)
+
+
 def feature_counts(prepared: PreparedGraph) -> dict[int, int]:
     """The number of feature columns of each side that has any."""
     sides = prepared.matrices[: 1 + prepared.graph.bipartite]
@@ -181,14 +190,13 @@ class SpectralFit:
             decay=settings.decay,
             device=options.device,
         )
-        self.pools = [Pool.of(graph, role, rng) for role in (0, 1)]
         self._first_loss = -np.inf
-        # If no links are held out, the aim is to reconstruct them.
         in_order = settings.decay is not None
-        self.n_products = _IN_ORDER if in_order else _N_PRODUCTS[-1]
+        self.n_products = _IN_ORDER if in_order else _by_degree(graph)
         self.folds: list[Fold] = []
         for held in hold_outs(prepared, options.validation_fraction, in_order, rng):
-            counts = [self.n_products] if self.folds or in_order else _N_PRODUCTS
+            chooses = not (self.folds or in_order) and shows_top(graph)
+            counts = _N_PRODUCTS if chooses else [self.n_products]
             self.folds.append(self._best_fold(held, counts))
             self.n_products = self.folds[0].basis.n_products
 
@@ -196,7 +204,8 @@ class SpectralFit:
         """Take more products for as long as the held-out links rank higher."""
         rest = self._decompose(held.rest)
         labelled = held.with_negatives(self.graph, self.rng)
-        fold_of = partial(Fold.of, held, labelled, self.pools, rest)
+        pools = [Pool.of(self.graph, held, role, self.rng) for role in rest.links.roles]
+        fold_of = partial(Fold.of, held, labelled, [pools[0], pools[-1]], rest)
         folds = map(fold_of, rest.bases(counts))
         best = next(folds)
         if len(counts) == 1:
@@ -204,9 +213,9 @@ class SpectralFit:
         # An untrained filter would always ask for the fewest.
         short = replace(self.settings, max_iter=ceil(self.settings.max_iter / 2))
         self._train([best], short, self.options.quiet(), [], afresh=False)
-        highest = best.ndcg(self._map, self.pools[1])
+        highest = best.ndcg(self._map)
         for fold in folds:
-            if (ndcg := fold.ndcg(self._map, self.pools[1])) <= highest:
+            if (ndcg := fold.ndcg(self._map)) <= _MIN_GAIN * highest:
                 break
             best, highest = fold, ndcg
         return best
@@ -273,7 +282,7 @@ class SpectralFit:
         *,
         afresh: bool,
     ) -> list[dict[str, Any]]:
-        batches = HiddenPairs(folds, self.pools, settings, self.rng, options.device)
+        batches = HiddenPairs(folds, settings, self.rng, options.device)
         module = self.module.to(options.device)
         history = run_net(
             module,

@@ -16,6 +16,7 @@ from ..graph import (
     HoldOut,
     Mask,
     Rows,
+    adjacency_matrix,
     choose_hidden,
     entries,
     latest_events,
@@ -52,6 +53,11 @@ def hold_outs(
     return [HoldOut.of(graph, *positions) for positions in hidden]
 
 
+def shows_top(graph: Graph) -> bool:
+    """Whether a fold's negatives are dense enough for one to be in the top of a list."""
+    return bool(graph.linked[1].sum() <= _CUT_OFF * _N_NEGATIVES)
+
+
 @dataclass(frozen=True)
 class Pool:
     """A uniform sample, in random order, of the `n_linked` nodes in one role."""
@@ -62,10 +68,16 @@ class Pool:
     bipartite: bool
 
     @classmethod
-    def of(cls, graph: Graph, role: int, rng: np.random.Generator) -> "Pool":
+    def of(
+        cls, graph: Graph, held: HoldOut, role: int, rng: np.random.Generator
+    ) -> "Pool":
         linked = np.flatnonzero(graph.linked[role])
         nodes = rng.choice(linked, min(len(linked), _POOL), replace=False)
-        links = take_rows(graph.neighbors[role], nodes)
+        # In two parts, or the whole graph's matrix would be held beside the rest's.
+        ends = (held.links.source, held.links.target)[:: 1 - 2 * role]
+        shape = graph.shape[role], graph.shape[1 - role]
+        hidden = adjacency_matrix(*ends, shape, symmetric=graph.symmetric)
+        links = take_rows(held.rest.neighbors[role], nodes) + hidden[nodes]
         return cls(nodes, links, len(linked), graph.bipartite)
 
     def known(self, at: Rows, queries: Rows) -> Mask:
@@ -86,10 +98,11 @@ class Pool:
 @dataclass(frozen=True)
 class Fold:
     """Held-out pairs, and some of them `labelled` against non-links. For each role,
-    the `nodes` of these and of the pool have `coordinates` in the rest of the graph."""
+    the `nodes` of these and of the `pools` have `coordinates` in the rest of the graph."""
 
     held: HoldOut
     labelled: HoldOut
+    pools: list[Pool]
     basis: Basis
     nodes: list[Rows]
     coordinates: list[Coordinates]
@@ -109,7 +122,7 @@ class Fold:
         ]
         nodes = [np.concatenate(nodes)] if held.rest.symmetric else nodes
         nodes = list(map(np.unique, nodes))
-        return cls(held, labelled, basis, nodes, rest.coordinates(basis, nodes))
+        return cls(held, labelled, pools, basis, nodes, rest.coordinates(basis, nodes))
 
     def take(
         self, role: int, nodes: Rows, convert: Callable[[Any], Any] = np.asarray
@@ -124,8 +137,9 @@ class Fold:
         left, right = (self.vectors(learnt, *end) for end in enumerate(pairs.ends))
         return learnt.similarity(self.basis.values, left.shape[1])(left, right)
 
-    def ndcg(self, learnt: SpectralMap, targets: Pool) -> float:
-        """An estimate of the sources' mean NDCG, among some of the `targets`."""
+    def ndcg(self, learnt: SpectralMap) -> float:
+        """An estimate of the sources' mean NDCG, among some of the targets' pool."""
+        targets = self.pools[1]
         ends = np.stack([self.held.links.source, self.held.links.target])
         if self.held.rest.symmetric:
             ends = np.hstack([ends, ends[::-1]])

@@ -78,13 +78,16 @@ def test_a_tuned_link_predictor_keeps_a_spectral_embedding():
 @pytest.mark.parametrize(
     "cls", [IPSEmbedding, SIPSEmbedding, IPDSEmbedding, CSIPSEmbedding, WIPSEmbedding]
 )
+@pytest.mark.usefixtures("short_teacher")
 def test_it_learns_and_serves_what_it_was_trained_to(cls, graph_type):
     train, pairs, labels = held_out(ARCS, graph_type=graph_type)
-    model = network(cls, graph_type=graph_type, node_features=FEATURES).fit(train)
-    assert model.embedding_.shape == (120, 12)
+    params = {"graph_type": graph_type, "node_features": FEATURES}
+    models = [network(cls, random_state=seed, **params).fit(train) for seed in range(3)]
+    assert (model := models[0]).embedding_.shape == (120, 12)
     # Nothing but the communities predicts these links.
     ideal = roc_auc_score(labels, pairs[:, 0] // 15 == pairs[:, 1] // 15)
-    assert model.score(pairs, labels) > ideal - 0.015
+    # On so few pairs, one fit's AUC varies by half of this margin.
+    assert np.mean([own.score(pairs, labels) for own in models]) > ideal - 0.015
     # NumPy's formulas, from the links and features, give the vectors that torch
     # trained.
     fitted = model._model

@@ -3,6 +3,7 @@
 import os
 import pickle
 import signal
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from sklearn_sips.serving import model_of
 from sklearn_sips.spectral import _eigenpairs, _fit, _folds, _tall
 
 dd = pytest.importorskip("dask.dataframe")
-pytest.importorskip("distributed")
+_links = pytest.importorskip("sklearn_sips.cluster._links")
 
 EDGES = pd.DataFrame(blocks(), columns=["source", "target"])
 
@@ -157,3 +158,11 @@ def test_the_command_fits_a_folder(client, tmp_path, capsys):
     found, local = load(tmp_path / "m"), spectral(max_iter="auto").fit(edges)
     assert model_of(found).graph.header == ("From", "To")
     assert_allclose(found.similarity(edges), local.similarity(edges), atol=2e-3)
+
+
+def test_a_sample_of_weights_does_not_depend_on_the_blocks(client, monkeypatch):
+    monkeypatch.setattr(_links, "_SAMPLE_SIZE", 4)
+    frame = pd.DataFrame({"weight": np.arange(20.0)})
+    for starts in ([0, 20], [0, 7, 7, 11, 20]):
+        parts = client.scatter([frame[a:b] for a, b in pairwise(starts)], hash=False)
+        assert _links.sample_weights(parts, np.array(starts)).tolist() == [0, 6, 12, 18]

@@ -19,7 +19,6 @@ from typing import Any
 import numpy as np
 from _peak import peak_gigabytes
 from scipy import sparse
-from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 
 given = dict(np.load(sys.argv[1]))
@@ -86,15 +85,18 @@ class Clock:
         self.start += process_time() - now
 
 
+class WarmUp(Clock):
+    def check(self, *args: Any, **kwargs: Any) -> None:
+        raise Finished
+
+
 def ours(name: str, *args: Any, **params: Any) -> Any:
-    """One of our estimators, once a small fit has loaded what it imports."""
     import sklearn_sips
 
     params |= {"graph_type": "bipartite" if first_target else "undirected"}
     model = getattr(sklearn_sips, name)(*args, handle_unknown="ignore", **params)
     if name != "BaselinePredictor":
         model.set_params(node_features=features, random_state=seed)
-    clone(model).fit(train[:300]).recommend(train[:1, 0])
     return model
 
 
@@ -153,7 +155,8 @@ def implicit_als(clock: Clock, k: int, alpha: float, penalty: float) -> None:
         return np.pad(model.user_factors, [(0, n_nodes - links.shape[0]), (0, 0)]), keys
 
     clock.restart()
-    links = matrix(both_ways)[: first_target or None, first_target:]
+    links = matrix(train if first_target else both_ways)
+    links = links[: first_target or None, first_target:]
     model = AlternatingLeastSquares(
         k, penalty, alpha, iterations=1, num_threads=1, random_state=seed
     )
@@ -182,7 +185,8 @@ def sknetwork_svd(clock: Clock, k: int, power: float) -> None:
     from sknetwork.embedding import GSVD
 
     clock.restart()
-    links = matrix(both_ways)[: first_target or None, first_target:]
+    links = matrix(train if first_target else both_ways)
+    links = links[: first_target or None, first_target:]
     model = GSVD(
         k, factor_row=power, factor_col=power, factor_singular=0.5, normalized=False
     ).fit(links)
@@ -294,6 +298,12 @@ def gae(clock: Clock, k: int, lr: float, width: int, depth: int) -> None:
 
 warnings.simplefilter("ignore")
 logging.disable()
+# A step on a few links pays for what is imported, compiled or cached on first use.
+whole, train = (train, both_ways), train[:: max(1, len(train) // 2000)]
+both_ways = np.vstack([train, train[:, ::-1]])
+with suppress(Finished):
+    globals()[job["library"]](WarmUp(), *job["settings"][0])
+train, both_ways = whole
 curves = []
 for setting in job["settings"]:
     with suppress(Finished):

@@ -80,9 +80,11 @@ class Job:
     @cached_property
     def learning_parameters(self) -> dict[str, Any]:
         """Those of a model that is no baseline."""
-        features = read_features(
-            self.options, self.sides, self.graph_type == "bipartite"
-        )
+        options, features = self.options, {}
+        if options.features or options.target_features:
+            features = read_features(
+                options, self.sides, self.graph_type == "bipartite"
+            )
         return self.parameters | features | {"random_state": self.seed}
 
     @property

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import ceil
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -28,12 +29,14 @@ from ..graph import (
 )
 from ._graph import BlockGraph
 from ._links import BlockLinks, pairs_of, sample_weights
-from ._tasks import beside, partitions, results, shuffled, submit
+from ._tasks import map_blocks, partitions, results, shuffled, submit
 
 # A block has about this many links, and its bounds come from so many sampled ones.
 _LINKS_PER_BLOCK, _SAMPLED_PER_BLOCK = 2**23, 1000
 # The sets of ids that one task merges.
 _FAN_IN = 8
+# A worker's threads share an index, and pandas builds its hash table without a lock.
+_LOOKUP = Lock()
 
 #: A partition's ids, as codes and distinct ids for each end, and its weights.
 _Checked = tuple[tuple[Rows, NDArray[Any]], tuple[Rows, NDArray[Any]], Any]
@@ -57,19 +60,21 @@ def _build_on_workers(
     header = tuple(names.get(name, name) for name in columns)
     if not bipartite:
         warn_of_two_kinds(header)
-    parts = beside(_checked, parts, range(len(parts)))
-    if not (n_rows := sum(results(beside(_count_rows, parts)))):
+    parts = map_blocks(_checked, parts, range(len(parts)))
+    starts = np.cumsum([0, *results(map_blocks(_count_rows, parts))])
+    if not (n_rows := int(starts[-1])):
         raise ValueError("X has no rows.")
 
     sides = [(0,), (1,)] if bipartite else [(0, 1)]
-    named = [_merged_ids(beside(_ids_in, parts, shared=[s])) for s in sides]
+    named = [_merged_ids(map_blocks(_ids_in, parts, shared=[s])) for s in sides]
     ids = [
         _merged_ids([own, *others])
         for own, others in zip(named, other_ids, strict=False)
     ]
     symmetric = graph_type == "undirected"
-    numbered = beside(_numbered, parts, shared=[ids[0], ids[-1]])
-    del parts
+    indexes = [submit(NodeIndex, own) for own in ids]
+    numbered = map_blocks(_numbered, parts, shared=[indexes[0], indexes[-1]])
+    del parts, indexes
     nodes = [NodeIndex(own) for own in results(ids)]
     listed = results(
         [submit(_are_among, *both) for both in zip(ids, named, strict=True)]
@@ -80,14 +85,14 @@ def _build_on_workers(
     weight_unit = 1.0
     if weight is not None:
         dtypes["weight"] = np.float64
-        weight_unit = median_weight(sample_weights(numbered, n_rows))
+        weight_unit = median_weight(sample_weights(numbered, starts))
     if not bipartite:
-        numbered = beside(_without_loops, numbered)
-    inputs = sum(results(beside(_fingerprint, numbered))) % 2**64
+        numbered = map_blocks(_without_loops, numbered)
+    inputs = sum(results(map_blocks(_fingerprint, numbered))) % 2**64
     bounds = _balanced_bounds(numbered, n_rows, list(map(len, nodes)))
     if symmetric:
-        numbered = beside(_lower_end_first, numbered)
-    blocks = beside(_merged, shuffled(numbered, "source", bounds[0], dtypes))
+        numbered = map_blocks(_lower_end_first, numbered)
+    blocks = map_blocks(_merged, shuffled(numbered, "source", bounds[0], dtypes))
     if not len(links := BlockLinks(blocks, symmetric)):
         raise ValueError(NO_LINKS)
     return BlockGraph(
@@ -149,13 +154,10 @@ def _are_among(ids: NDArray[Any], named: NDArray[Any]) -> Any:
     return NodeIndex(named).find(ids) >= 0
 
 
-def _numbered(part: _Checked, sources: Any, targets: Any) -> pd.DataFrame:
-    left = NodeIndex(sources)
-    right = left if targets is sources else NodeIndex(targets)
-    columns = {
-        "source": left.rows(IdColumn(*part[0])).astype(np.int32),
-        "target": right.rows(IdColumn(*part[1])).astype(np.int32),
-    }
+def _numbered(part: _Checked, sources: NodeIndex, targets: NodeIndex) -> pd.DataFrame:
+    with _LOOKUP:
+        ends = sources.rows(IdColumn(*part[0])), targets.rows(IdColumn(*part[1]))
+    columns = {"source": ends[0].astype(np.int32), "target": ends[1].astype(np.int32)}
     return pd.DataFrame(columns if part[2] is None else columns | {"weight": part[2]})
 
 
@@ -179,7 +181,7 @@ def _balanced_bounds(
     n_threads = sum(default_client().nthreads().values()) or 1
     n_blocks = n_threads * ceil(n_rows / (n_threads * _LINKS_PER_BLOCK))
     step = ceil(n_rows / (n_blocks * _SAMPLED_PER_BLOCK))
-    ends = np.vstack(results(beside(_some_ends, frames, shared=[step])))
+    ends = np.vstack(results(map_blocks(_some_ends, frames, shared=[step])))
     found = []
     for sample, n in zip(ends.reshape(-1, len(n_nodes)).T, n_nodes, strict=True):
         inner = np.sort(sample)[:: len(sample) // n_blocks + 1]

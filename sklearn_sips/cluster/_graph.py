@@ -13,7 +13,7 @@ from scipy import sparse
 from ..graph import Graph, Mask, Rows, adjacency_matrix, tempered
 from ._links import sample_weights
 from ._matrix import BlockMatrix
-from ._tasks import beside, shuffled, submit
+from ._tasks import map_blocks, shuffled, submit
 
 _ENTRY = {"source": np.int32, "target": np.int32, "strength": np.float32}
 
@@ -35,8 +35,8 @@ class BlockGraph(Graph):
     @cached_property
     def neighbors(self) -> tuple[Any, Any]:
         blocks = self.links.blocks
-        sample = submit(np.asarray, sample_weights(blocks, len(self.links)))
-        entries = beside(_entries, blocks, shared=[sample])
+        sample = submit(np.asarray, sample_weights(blocks, self.links.starts))
+        entries = map_blocks(_entries, blocks, shared=[sample])
         del blocks
         own = self._matrix(entries, 0)
         reverse = self._matrix(shuffled(entries, "target", self.bounds[1], _ENTRY), 1)
@@ -45,7 +45,7 @@ class BlockGraph(Graph):
     def _matrix(self, entries: list[Future], role: int) -> BlockMatrix:
         bounds, n_columns = self.bounds[role], self.shape[1 - role]
         rows = pairwise(bounds.tolist())
-        blocks = beside(_as_rows, entries, rows, shared=[role, n_columns])
+        blocks = map_blocks(_as_rows, entries, rows, shared=[role, n_columns])
         return BlockMatrix(blocks, bounds, n_columns)
 
     @cached_property

@@ -10,7 +10,7 @@ from distributed import Future
 from numpy.typing import NDArray
 
 from ..graph import Mask, Pairs, PairSet, Rows, pair_keys, split_keys
-from ._tasks import beside, results, split
+from ._tasks import map_blocks, results, split
 
 # The weights from which their median and their spread are estimated.
 _SAMPLE_SIZE = 2**20
@@ -32,11 +32,15 @@ class BlockLinks:
     @property
     def blocks(self) -> list[Future]:
         """Made anew each time, so that the workers do not keep a second copy."""
-        return beside(_drop, self.stored, self.dropped) if self.dropped else self.stored
+        return (
+            map_blocks(_drop, self.stored, self.dropped)
+            if self.dropped
+            else self.stored
+        )
 
     @cached_property
     def starts(self) -> Rows:
-        sizes = np.array(results(beside(len, self.stored)))
+        sizes = np.array(results(map_blocks(len, self.stored)))
         return np.r_[0, np.cumsum(sizes - list(map(len, self.dropped or [()])))]
 
     def __len__(self) -> int:
@@ -45,7 +49,7 @@ class BlockLinks:
     def __getitem__(self, positions: Rows) -> Pairs:
         """Into this process."""
         distinct, which = np.unique(positions, return_inverse=True)
-        parts = beside(_take, self.blocks, split(distinct, self.starts))
+        parts = map_blocks(_take, self.blocks, split(distinct, self.starts))
         return pairs_of(pd.concat(results(parts)))[which]
 
     def without(self, positions: Rows) -> "BlockLinks":
@@ -54,19 +58,19 @@ class BlockLinks:
 
     def touching(self, sources: Mask, targets: Mask) -> Rows:
         nodes = np.flatnonzero(sources), np.flatnonzero(targets)
-        found = results(beside(_touching, self.blocks, shared=nodes))
+        found = results(map_blocks(_touching, self.blocks, shared=nodes))
         return np.concatenate(list(map(np.add, found, self.starts)))
 
     def ends(self, column: str, n_nodes: int) -> Mask:
         """The nodes that are in this column."""
         found = np.zeros(n_nodes, dtype=bool)
-        for part in beside(_ends, self.blocks, shared=[column, n_nodes]):
+        for part in map_blocks(_ends, self.blocks, shared=[column, n_nodes]):
             found |= np.unpackbits(part.result(), count=n_nodes).view(bool)
         return found
 
     def contains(self, source: Rows, target: Rows) -> Mask:
         pairs = split_keys(pair_keys(source, target, symmetric=self.symmetric))
-        return np.any(results(beside(_contains, self.blocks, shared=pairs)), axis=0)
+        return np.any(results(map_blocks(_contains, self.blocks, shared=pairs)), axis=0)
 
     def gathered(self) -> Pairs:
         """One block at a time, or this process would hold them twice."""
@@ -79,10 +83,11 @@ class BlockLinks:
         return Pairs(ends[0], ends[1], weight, np.ones(len(self), np.float32))
 
 
-def sample_weights(frames: list[Future], n_rows: int) -> NDArray[np.float64]:
-    """All weights of these `n_rows`, or some that are evenly spaced."""
-    step = 1 + n_rows // _SAMPLE_SIZE
-    return np.concatenate(results(beside(_weights, frames, shared=[step])))
+def sample_weights(frames: list[Future], starts: Rows) -> NDArray[np.float64]:
+    """All weights, or some that are evenly spaced, wherever the frames start."""
+    step = 1 + int(starts[-1]) // _SAMPLE_SIZE
+    rows = [slice(-start % step, None, step) for start in starts[:-1].tolist()]
+    return np.concatenate(results(map_blocks(_weights, frames, rows)))
 
 
 def pairs_of(frame: pd.DataFrame) -> Pairs:
@@ -91,8 +96,8 @@ def pairs_of(frame: pd.DataFrame) -> Pairs:
     return Pairs(frame["source"].to_numpy(), frame["target"].to_numpy(), weight, ones)
 
 
-def _weights(frame: pd.DataFrame, step: int) -> NDArray[np.float64]:
-    return frame["weight"].to_numpy()[::step].copy()
+def _weights(frame: pd.DataFrame, rows: slice) -> NDArray[np.float64]:
+    return frame["weight"].to_numpy()[rows].copy()
 
 
 def _take(frame: pd.DataFrame, rows: Rows) -> pd.DataFrame:

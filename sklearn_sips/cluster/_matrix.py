@@ -12,9 +12,9 @@ from distributed import Future, wait
 from scipy import sparse
 
 from .._memory import chunks
-from ..graph import Rows, scaled, take_rows, unweighted
+from ..graph import Rows, scaled, submatrix, take_rows, unweighted
 from ..spectral import LINE, multiply
-from ._tasks import beside, joined, results, row_blocks, split, stacked
+from ._tasks import joined, map_blocks, results, row_blocks, split, stacked
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,21 +38,25 @@ class BlockMatrix:
 
     @cached_property
     def indptr(self) -> Rows:
-        return np.concatenate([[0], *results(beside(_lengths, self.blocks))]).cumsum()
+        return np.concatenate(
+            [[0], *results(map_blocks(_lengths, self.blocks))]
+        ).cumsum()
 
     @property
     def indices(self) -> da.Array:
-        parts = beside(attrgetter("indices"), self.blocks)
+        parts = map_blocks(attrgetter("indices"), self.blocks)
         return stacked(parts, np.diff(self.indptr[self.bounds]), np.int32)
 
     def map(
         self, function: Callable[..., Any], *each: Iterable[Any], shared: Any = ()
     ) -> "BlockMatrix":
-        return replace(self, blocks=beside(function, self.blocks, *each, shared=shared))
+        return replace(
+            self, blocks=map_blocks(function, self.blocks, *each, shared=shared)
+        )
 
     def sum(self, axis: int) -> da.Array:
         assert axis == 1
-        return stacked(beside(_row_sums, self.blocks), self.sizes, np.float32)
+        return stacked(map_blocks(_row_sums, self.blocks), self.sizes, np.float32)
 
     def __add__(self, other: "BlockMatrix") -> "BlockMatrix":
         return self.map(add, other.blocks)
@@ -65,22 +69,22 @@ class BlockMatrix:
         parts = zip(self.blocks, split(rows, self.bounds), strict=True)
         blocks, own = zip(*(part for part in parts if len(part[1])), strict=True)
         bounds = np.cumsum([0, *map(len, own)])
-        return BlockMatrix(beside(getitem, blocks, own), bounds, self.n_columns)
+        return BlockMatrix(map_blocks(getitem, blocks, own), bounds, self.n_columns)
 
     def __matmul__(self, dense: Any) -> da.Array:
         """Every block needs all rows of `dense`. So that a worker need not hold that
         whole, its columns go round a few at a time."""
         own = row_blocks(dense)
         if dense.ndim == 1:
-            parts = beside(matmul, self.blocks, shared=[joined(own)])
+            parts = map_blocks(matmul, self.blocks, shared=[joined(own)])
             return stacked(parts, self.sizes, np.float32)
         panels = []
         for columns in chunks(dense.shape[1], LINE):
-            panel = joined(beside(_columns, own, shared=[columns]))
-            panels.append(beside(multiply, self.blocks, shared=[panel]))
+            panel = joined(map_blocks(_columns, own, shared=[columns]))
+            panels.append(map_blocks(multiply, self.blocks, shared=[panel]))
             del panel
             wait(panels[-1])
-        parts = beside(_side_by_side, *panels)
+        parts = map_blocks(_side_by_side, *panels)
         return stacked(parts, self.sizes, np.float32, dense.shape[1])
 
 
@@ -114,8 +118,17 @@ def _unweighted(matrix: BlockMatrix) -> BlockMatrix:
 
 @take_rows.register
 def _take_rows(matrix: BlockMatrix, rows: Any) -> sparse.csr_array:
-    """Into this process."""
+    return _fetch(matrix, rows, getitem)
+
+
+@submatrix.register
+def _submatrix(matrix: BlockMatrix, rows: Any, columns: Any) -> sparse.csr_array:
+    return _fetch(matrix, rows, submatrix, columns)
+
+
+def _fetch(matrix: BlockMatrix, rows: Rows, take: Any, *args: Any) -> sparse.csr_array:
+    """What `take` gives for these rows, in this process; -1 is an empty one."""
     distinct, which = np.unique(rows.clip(min=0), return_inverse=True)
-    parts = results(beside(getitem, matrix.blocks, split(distinct, matrix.bounds)))
-    found = sparse.csr_array(sparse.vstack(parts, format="csr"))
+    parts = map_blocks(take, matrix.blocks, split(distinct, matrix.bounds), shared=args)
+    found = sparse.csr_array(sparse.vstack(results(parts), format="csr"))
     return take_rows(found, np.where(rows < 0, -1, which))

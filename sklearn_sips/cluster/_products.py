@@ -13,7 +13,7 @@ from ..graph import Rows
 from ..spectral import combine, inner, normal_rows, products_for
 from ._graph import BlockGraph
 from ._matrix import BlockMatrix
-from ._tasks import beside, results, row_blocks, stacked, submit
+from ._tasks import map_blocks, results, row_blocks, stacked, submit
 
 # What the fitted model's graph takes for each link.
 _BYTES_PER_LINK = 20
@@ -44,11 +44,11 @@ class ClusterProducts:
 
     def inner(self, left: da.Array, right: da.Array) -> NDArray[np.float64]:
         own = row_blocks(left)
-        parts = beside(inner, own, own if right is left else row_blocks(right))
+        parts = map_blocks(inner, own, own if right is left else row_blocks(right))
         return np.sum(results(parts), axis=0)
 
     def combine(self, columns: da.Array, weights: NDArray[Any]) -> da.Array:
-        parts = beside(combine, row_blocks(columns), shared=[weights])
+        parts = map_blocks(combine, row_blocks(columns), shared=[weights])
         return stacked(parts, columns.chunks[0], np.float32, weights.shape[1])
 
     def array(self, columns: da.Array) -> da.Array:

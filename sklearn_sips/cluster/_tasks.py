@@ -22,7 +22,7 @@ def submit(function: Callable[..., Any], *args: Any) -> Future:
     return default_client().submit(function, *args, pure=False)
 
 
-def beside(
+def map_blocks(
     function: Callable[..., Any],
     blocks: Sequence[Future],
     *each: Iterable[Any],

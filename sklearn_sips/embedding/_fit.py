@@ -139,7 +139,8 @@ def _trial(
     else:
         settings = resolve_settings(given, encoder, prepared)
     settings = replace(settings, decay=decay)
-    return _fit(quiet, hooks, prepared, settings, None, None)
+    # Only its ranks are read, and a large graph's probabilities are not put off.
+    return _fit(quiet, hooks, prepared, settings, None, None, lambda *_: (None, None))
 
 
 def training_options(given: EmbeddingParameters, calibrate: Any) -> TrainingOptions:
@@ -161,8 +162,9 @@ def _fit(
     settings: Settings,
     previous: FittedEmbedding | None,
     added: EdgeList | None,
+    calibrate: Any = None,
 ) -> FittedEmbedding:
-    options = training_options(given, fit_calibrators)
+    options = training_options(given, calibrate or fit_calibrators)
     graph, rng, start = prepared.graph, as_generator(given.random_state), None
     history: list[dict[str, Any]] = []
     calibrators = None, None

@@ -57,6 +57,7 @@ from ._sparse import (
     entries,
     row_sizes,
     scaled,
+    submatrix,
     take_rows,
     unweighted,
     with_values,

@@ -84,6 +84,11 @@ def take_rows(matrix: sparse.csr_array, rows: Rows) -> sparse.csr_array:
     return sparse.csr_array(parts, (len(rows), matrix.shape[1]))
 
 
+@singledispatch
+def submatrix(matrix: sparse.csr_array, rows: Rows, columns: Rows) -> sparse.csr_array:
+    return matrix[rows][:, columns]
+
+
 def with_values(matrix: sparse.csr_array, values: NDArray[Any]) -> sparse.csr_array:
     """The same entries, with other values."""
     return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)

@@ -144,7 +144,7 @@ def fit_graph_network(
             calibration = Calibration.fit(found.score(pairs), pairs.is_link)
             folds = [(fold.held, found.map.similarity, found.vectors())]
             calibrate = partial(options.calibrate, folds, 1, calibration)
-            calibrators = when_needed(graph, calibrate, rng)
+            calibrators = when_needed(graph, options, calibrate, rng)
             return found.result(calibration, history, calibrators)
 
         if fold and options.watches:
@@ -162,13 +162,13 @@ def fit_graph_network(
         h = final.score(unseen)
 
         def calibrate(rng: np.random.Generator) -> tuple[Calibration, Any]:
-            with all_threads(options.n_threads):
-                first = validated(rng, ceil(settings.max_iter / 3), quiet)
+            first = validated(rng, ceil(settings.max_iter / 3), quiet)
             before = over_pairs(first.inner_product, first.vectors, *unseen.ends)
             return first.calibration.rescaled(before, h), first.calibrators
 
-        both = when_needed(graph, calibrate, rng)
+        both = when_needed(graph, options, calibrate, rng)
         lazy = Lazy(lambda: value_of(both)[0])
+        # These are put off in their turn, until a suggestion's probability is needed.
         calibrators = Lazy(lambda: value_of(value_of(both)[1]))
         return final.result(lazy, history, calibrators), own | fields
 

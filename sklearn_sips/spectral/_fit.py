@@ -40,7 +40,7 @@ from ..training import (
 )
 from ._batches import HiddenPairs
 from ._decomposition import Decomposition
-from ._folds import Fold, Pool, hold_outs, shows_top
+from ._folds import Fold, Pool, can_estimate_ndcg, hold_outs
 from ._module import SpectralModule
 from ._tall import products_for
 
@@ -60,8 +60,9 @@ _FEATURE_SHARE = 0.75
 _N_PRODUCTS = 3, 7, 15
 # The next of them must raise the validation NDCG by this factor, to be worth its time.
 _MIN_GAIN = 1.005
-# The products for a matrix of transitions.
-_IN_ORDER = 7
+# The epochs of training before they are compared.
+_FIRST_EPOCHS = 2
+_N_PRODUCTS_OF_TRANSITIONS = 7
 
 
 def form_of(hooks: Hooks) -> Form | None:
@@ -115,7 +116,7 @@ def fit_spectral(
         if fit.folds:
             calibration = fit.calibration()
             calibrate = partial(_calibrators, fit, fit.folds, calibration)
-            calibrators = when_needed(prepared.graph, calibrate, rng)
+            calibrators = when_needed(prepared.graph, options, calibrate, rng)
             del calibrate  # It holds the folds.
         vectors, own = fit.finish()
     similarity = fit.similarity(own["basis"])
@@ -137,12 +138,11 @@ def _calibrators(
         (fold.held, fit.similarity(fold.basis), fit.vectors(fold.held.rest, fold.basis))
         for fold in folds
     )
-    with all_threads(fit.options.n_threads):
-        return fit.options.calibrate(scored, len(folds), calibration, rng)
+    return fit.options.calibrate(scored, len(folds), calibration, rng)
 
 
 def _by_degree(graph: Graph) -> int:
-    """The products where no validation links can tell. A dense graph gains from more."""
+    """The products where validation links cannot tell. Dense graphs need more."""
     n_ends = len(graph.links) * (2 - graph.bipartite)
     mean_degree = np.mean([n_ends / linked.sum() for linked in graph.linked])
     return min(5 + 4 * int(mean_degree / 25), 13)
@@ -192,10 +192,10 @@ class SpectralFit:
         )
         self._first_loss = -np.inf
         in_order = settings.decay is not None
-        self.n_products = _IN_ORDER if in_order else _by_degree(graph)
+        self.n_products = _N_PRODUCTS_OF_TRANSITIONS if in_order else _by_degree(graph)
         self.folds: list[Fold] = []
         for held in hold_outs(prepared, options.validation_fraction, in_order, rng):
-            chooses = not (self.folds or in_order) and shows_top(graph)
+            chooses = not (self.folds or in_order) and can_estimate_ndcg(graph)
             counts = _N_PRODUCTS if chooses else [self.n_products]
             self.folds.append(self._best_fold(held, counts))
             self.n_products = self.folds[0].basis.n_products
@@ -211,7 +211,9 @@ class SpectralFit:
         if len(counts) == 1:
             return best
         # An untrained filter would always ask for the fewest.
-        short = replace(self.settings, max_iter=ceil(self.settings.max_iter / 2))
+        short = replace(
+            self.settings, max_iter=min(_FIRST_EPOCHS, ceil(self.settings.max_iter / 2))
+        )
         self._train([best], short, self.options.quiet(), [], afresh=False)
         highest = best.ndcg(self._map)
         for fold in folds:

@@ -20,7 +20,7 @@ from ..graph import (
     choose_hidden,
     entries,
     latest_events,
-    take_rows,
+    submatrix,
 )
 from ._decomposition import Decomposition
 
@@ -53,16 +53,18 @@ def hold_outs(
     return [HoldOut.of(graph, *positions) for positions in hidden]
 
 
-def shows_top(graph: Graph) -> bool:
-    """Whether a fold's negatives are dense enough for one to be in the top of a list."""
+def can_estimate_ndcg(graph: Graph) -> bool:
+    """Whether the top of a list can be expected to hold one of a fold's negatives."""
     return bool(graph.linked[1].sum() <= _CUT_OFF * _N_NEGATIVES)
 
 
 @dataclass(frozen=True)
 class Pool:
-    """A uniform sample, in random order, of the `n_linked` nodes in one role."""
+    """A uniform sample, in random order, of the `n_linked` nodes in one role, and their
+    `links` to the `queries`: the nodes at the other end of the held-out pairs."""
 
     nodes: Rows
+    queries: Rows
     links: sparse.csr_array
     n_linked: int
     bipartite: bool
@@ -73,32 +75,37 @@ class Pool:
     ) -> "Pool":
         linked = np.flatnonzero(graph.linked[role])
         nodes = rng.choice(linked, min(len(linked), _POOL), replace=False)
+        queries = np.unique(held.ends if graph.symmetric else held.ends[1 - role])
         # In two parts, or the whole graph's matrix would be held beside the rest's.
         ends = (held.links.source, held.links.target)[:: 1 - 2 * role]
         shape = graph.shape[role], graph.shape[1 - role]
         hidden = adjacency_matrix(*ends, shape, symmetric=graph.symmetric)
-        links = take_rows(held.rest.neighbors[role], nodes) + hidden[nodes]
-        return cls(nodes, links, len(linked), graph.bipartite)
+        rest, more = (
+            submatrix(matrix, nodes, queries)
+            for matrix in (held.rest.neighbors[role], hidden)
+        )
+        return cls(nodes, queries, rest + more, len(linked), graph.bipartite)
 
     def known(self, at: Rows, queries: Rows) -> Mask:
         """Which of the nodes `at` these places are linked to each query, or are it."""
         # From the pool's side: its nodes are uniform, while queries are mostly hubs.
         place, linked = entries(self.links, at)
-        if not self.bipartite:
-            place, linked = np.r_[place, : len(at)], np.r_[linked, self.nodes[at]]
         distinct, which = np.unique(queries, return_inverse=True)
-        # All other nodes share a last column, which is not read.
-        column = np.full(self.links.shape[1], len(distinct), np.int32)
-        column[distinct] = np.arange(len(distinct))
+        # All other queries share a last row, which is not read.
+        row = np.full(len(self.queries), len(distinct))
+        row[self.queries.searchsorted(distinct)] = np.arange(len(distinct))
         found = np.zeros((len(distinct) + 1, len(at)), dtype=bool)
-        found[column[linked], place] = True
+        found[row[linked], place] = True
+        if not self.bipartite:
+            _, *same = np.intersect1d(distinct, self.nodes[at], return_indices=True)
+            found[tuple(same)] = True
         return found[which]
 
 
 @dataclass(frozen=True)
 class Fold:
     """Held-out pairs, and some of them `labelled` against non-links. For each role,
-    the `nodes` of these and of the `pools` have `coordinates` in the rest of the graph."""
+    their `nodes` and those of the `pools` have `coordinates` in the graph's rest."""
 
     held: HoldOut
     labelled: HoldOut

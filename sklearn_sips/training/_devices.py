@@ -1,9 +1,9 @@
 """Where torch computes, and on how many threads."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -39,40 +39,54 @@ def resolve_device(device: Any, *, or_cpu: bool = False) -> torch.device:
 
 
 class _ThreadLimit:
-    """Sets torch's thread count, and restores it even if fits overlap in threads."""
+    """Sets a thread count, and restores it even if fits overlap in threads.
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-        self._before = 1
+    `limit` sets one, and gives the function that undoes that.
+    """
+
+    def __init__(self, limit: Callable[[int], Callable[[], Any]]) -> None:
+        self._limit, self._lock, self._users = limit, threading.Lock(), 0
 
     @contextmanager
     def __call__(self, n_threads: int) -> Iterator[None]:
         with self._lock:
-            current = torch.get_num_threads()
+            restore = self._limit(n_threads)
             if not self._users:
-                self._before = current
+                self._restore = restore
             self._users += 1
-            torch.set_num_threads(n_threads)
         try:
             yield
         finally:
             with self._lock:
                 self._users -= 1
-                torch.set_num_threads(self._before)
+                # Torch has a count for each thread, so each of them must be restored.
+                if not self._users or self is torch_threads:
+                    self._restore()
 
 
-torch_threads = _ThreadLimit()
-_thread_pools = cache(ThreadpoolController)  # Finding them takes milliseconds.
+def _limit_torch(n_threads: int) -> Callable[[], Any]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(n_threads)
+    return partial(torch.set_num_threads, before)
+
+
+def _limit_blas(n_threads: int) -> Callable[[], Any]:
+    return _blas().limit(limits=n_threads).restore_original_limits
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    """Finding the libraries takes milliseconds."""
+    return ThreadpoolController().select(user_api="blas")
+
+
+torch_threads, _blas_threads = _ThreadLimit(_limit_torch), _ThreadLimit(_limit_blas)
 
 
 @contextmanager
 def all_threads(n_threads: int) -> Iterator[None]:
     """Set the threads of torch and of NumPy's products."""
-    with (
-        torch_threads(n_threads),
-        _thread_pools().limit(limits=n_threads, user_api="blas"),
-    ):
+    with torch_threads(n_threads), _blas_threads(n_threads):
         yield
 
 

@@ -178,7 +178,7 @@ def _train(
     # A few new links say less about suggestions than the earlier calibration does.
     if held_out and (start is None or new[0].mean() > 0.5):
         calibrate = partial(options.calibrate, held_out, 1, calibration)
-        calibrators = when_needed(graph, calibrate, rng)
+        calibrators = when_needed(graph, options, calibrate, rng)
     plain = similarity if isinstance(similarity, InnerProduct) else None
     return Trained(
         weights_of(module), plain, vectors, calibration, history, calibrators

@@ -13,6 +13,7 @@ from .._lazy import Lazy
 from ..encoders import InnerProduct, Settings, Vectors, Weights
 from ..graph import Graph, Rows
 from ._callbacks import DenseGradients, LinearDecay, Progress, RestoreBest, StopOnNaN
+from ._devices import all_threads
 from ._diagnosis import warn_if_diverged
 from ._local_update import LocalUpdate
 from ._node_encoders import Features
@@ -83,12 +84,25 @@ class Trained:
 
 
 def when_needed(
-    graph: Graph, compute: Callable[[np.random.Generator], T], rng: np.random.Generator
+    graph: Graph,
+    options: TrainingOptions,
+    compute: Callable[[np.random.Generator], T],
+    rng: np.random.Generator,
 ) -> Lazy[T] | T:
-    """Put off what no ranking needs, unless its inputs are too large to keep."""
+    """Put off what no ranking needs, unless its inputs are large or are elsewhere."""
     seed = int(rng.integers(2**62))
-    lazy = Lazy(lambda: compute(np.random.default_rng(seed)))
-    return lazy.get() if graph.on_cluster or len(graph.links) > _MAX_LINKS else lazy
+
+    def run() -> T:
+        # As in the fit, whatever state the caller that first needs it has set.
+        with (
+            all_threads(options.n_threads),
+            torch.inference_mode(False),
+            torch.autocast("cpu", enabled=False),
+        ):
+            return compute(np.random.default_rng(seed))
+
+    is_here = options.device.type == "cpu" and not graph.on_cluster
+    return Lazy(run) if is_here and len(graph.links) <= _MAX_LINKS else run()
 
 
 def run_net(

@@ -83,7 +83,8 @@ def test_it_learns_and_serves_what_it_was_trained_to(cls, graph_type):
     train, pairs, labels = held_out(ARCS, graph_type=graph_type)
     params = {"graph_type": graph_type, "node_features": FEATURES}
     models = [network(cls, random_state=seed, **params).fit(train) for seed in range(3)]
-    assert (model := models[0]).embedding_.shape == (120, 12)
+    model = models[0]
+    assert model.embedding_.shape == (120, 12)
     # Nothing but the communities predicts these links.
     ideal = roc_auc_score(labels, pairs[:, 0] // 15 == pairs[:, 1] // 15)
     # On so few pairs, one fit's AUC varies by half of this margin.

@@ -16,7 +16,7 @@ from skorch.callbacks import Checkpoint
 import sklearn_sips as ss
 from sklearn_sips import _memory
 from sklearn_sips.model_selection import with_non_links
-from sklearn_sips.spectral import _tall, check_spectral_memory
+from sklearn_sips.spectral import _folds, _tall, check_spectral_memory
 from sklearn_sips.spectral._eigenpairs import SubspaceIteration
 
 EDGES = blocks(120)
@@ -237,3 +237,40 @@ def test_without_a_cluster_a_dask_frame_is_gathered():
     with pytest.warns(UserWarning, match=r"no distributed\.Client is active"):
         found = spectral().fit(parts)
     assert_array_equal(found.embedding_, spectral().fit(edges).embedding_)
+
+
+@pytest.mark.parametrize(
+    ("ndcgs", "expected"),
+    [([0.3, 0.2], 3), ([0.3, 0.301], 3), ([0.3, 0.4, 0.35], 7), ([0.1, 0.2, 0.3], 15)],
+)
+def test_products_are_added_while_validation_links_gain(ndcgs, expected, monkeypatch):
+    left = list(ndcgs)
+    monkeypatch.setattr(_folds.Fold, "ndcg", lambda *_: left.pop(0))
+    assert spectral().fit(EDGES)._model.basis.n_products == expected
+    assert not left
+
+
+@pytest.mark.parametrize("graph_type", ["undirected", "bipartite"])
+def test_a_folds_ndcg_is_the_metrics(graph_type, monkeypatch):
+    found, ndcg = [], _folds.Fold.ndcg
+
+    def both(fold, learnt):
+        rest, links = fold.held.rest, fold.held.links
+        vectors = [fold.vectors(learnt, r, np.arange(rest.shape[r])) for r in (0, 1)]
+        h = learnt.similarity(fold.basis.values, 12).pairwise(*vectors)
+        wanted = np.zeros(rest.shape, bool)
+        wanted[links.source, links.target] = True
+        wanted |= wanted.T if rest.symmetric else False
+        # As in a filtered ranking, a node's other held-out links do not compete.
+        is_rival = ~(rest.known_pairs().toarray() | wanted)
+        means = []
+        for i in np.flatnonzero(wanted.any(axis=1)):
+            ranks = (h[i, is_rival[i]] >= h[i, wanted[i], None]).sum(axis=1)
+            gain = ((ranks < 20) / np.log2(ranks + 2)).sum()
+            means.append(gain / (1 / np.log2(np.arange(len(ranks)) + 2)).sum())
+        found.append((ndcg(fold, learnt), np.mean(means)))
+        return found[-1][0]
+
+    monkeypatch.setattr(_folds.Fold, "ndcg", both)
+    spectral(graph_type=graph_type).fit(EDGES)
+    assert_allclose(*zip(*found, strict=True), atol=0.005)

@@ -98,7 +98,7 @@ def summarize(name: object, edges: pd.DataFrame, graph_type: str) -> int:
     edges, n_non_links = edges[is_link], (~is_link).sum()
     columns = edges.columns.intersection([*ENDS, "relation"])
     graph = build_graph(check_edge_list(edges[columns]), graph_type)
-    n_links = len(graph.typed.triples if graph.typed else graph.links)
+    n_links = graph.n_links
     nodes = "{:,} sources and {:,} targets" if graph.bipartite else "{:,} nodes"
     nodes = nodes.format(*graph.shape)
     links = f"links of {len(graph.relations):,} relations" if graph.typed else "pairs"

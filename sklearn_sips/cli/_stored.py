@@ -48,7 +48,7 @@ def sides_of(model: Any) -> Sides:
 def describe_size(model: Any) -> str:
     graph = graph_of(model)
     nodes = "{:,} sources and {:,} targets" if graph.bipartite else "{:,} nodes"
-    n_links = len(graph.typed.triples if graph.typed else graph.links)
+    n_links = graph.n_links
     return f"{n_links:,} links among {nodes.format(*graph.shape)}"
 
 

@@ -41,7 +41,9 @@ class BlockLinks:
     @cached_property
     def starts(self) -> Rows:
         sizes = np.array(results(map_blocks(len, self.stored)))
-        return np.r_[0, np.cumsum(sizes - list(map(len, self.dropped or [()])))]
+        if self.dropped:
+            sizes -= [len(rows) for rows in self.dropped]
+        return np.r_[0, sizes.cumsum()]
 
     def __len__(self) -> int:
         return int(self.starts[-1])

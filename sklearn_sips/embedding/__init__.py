@@ -12,6 +12,8 @@ from ._estimators import (
     WIPSEmbedding,
 )
 from ._fitted import FittedEmbedding
+
+# Importing the next two registers them, so that stored models can be opened.
 from ._fitted_graph_network import FittedGraphNetwork
 from ._fitted_network import FittedNetwork
 from ._fitted_typed import FittedTypedEmbedding

@@ -7,7 +7,7 @@ from scipy.sparse import issparse
 
 from .._validation import is_auto
 from ..encoders import Hooks, Settings
-from ..features import PreparedGraph, predict_links
+from ..features import PreparedGraph, are_informative
 from ..spectral import form_of
 from ._settings import ENCODERS, EmbeddingParameters
 
@@ -117,7 +117,7 @@ def without_irrelevant_features(prepared: PreparedGraph) -> PreparedGraph:
     graph, sides = prepared.graph, []
     for side in range(1 + graph.bipartite):
         matrix = prepared.matrices[side]
-        if matrix is not None and not predict_links(matrix, graph, side):
+        if matrix is not None and not are_informative(matrix, graph, side):
             matrix = None
             warnings.warn(
                 f"{('node', 'target')[side]}_features show no relation to the links, "

@@ -148,11 +148,7 @@ def _hold_out(
     allowed = None if trained is None else ~_by_id(graph).isin(_by_id(trained))
     hidden = hide_triples(graph.typed.triples, size, rng, allowed)
     if hidden.sum() < 5 and options.patience is not None:
-        raise ValueError(
-            "early_stopping needs more links to validate on than validation_fraction="
-            f"{options.validation_fraction} of the "
-            f"{len(hidden) if allowed is None else allowed.sum()} not yet trained on."
-        )
+        raise options.too_few_to_stop(len(hidden) if allowed is None else allowed.sum())
     is_useful = hidden.sum() >= 5 and (settings.max_iter > 1 or options.watches)
     return hidden if is_useful else None
 

@@ -8,7 +8,7 @@ from ._prepared import (
     check_kinds,
     check_same_type,
 )
-from ._relevance import predict_links
+from ._relevance import are_informative
 from ._tables import FeatureTable
 
 __all__: list[str] = []

@@ -14,7 +14,7 @@ _N_PAIRS, _N_DIRECTIONS = 5000, 16
 _THRESHOLD = 5.0
 
 
-def predict_links(features: Matrix, graph: Graph, side: int) -> bool:
+def are_informative(features: Matrix, graph: Graph, side: int) -> bool:
     """Whether linked nodes' features are related, or go with the nodes' degrees.
 
     In a bipartite graph, the nodes compared are two with a neighbour in common.

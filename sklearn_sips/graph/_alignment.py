@@ -120,7 +120,7 @@ class AlignedLinks:
             warnings.warn(message, UnknownNodeWarning, stacklevel)
         counts = [part._count_leaks() for *_, part in self.by_relation()]
         n_leaks, n_tested = map(sum, zip(*counts, strict=True))
-        n_trained = len(graph.typed.triples if graph.typed else graph.links)
+        n_trained = graph.n_links
         reconstructs = (ranking or graph.typed) and n_leaks == n_tested == n_trained
         if n_leaks and not (reconstructs or fingerprint(*self.links) in graph.inputs):
             warnings.warn(

@@ -96,6 +96,11 @@ class Graph:
         return len(self.sources), len(self.targets)
 
     @property
+    def n_links(self) -> int:
+        """The distinct links; a pair counts once for each of its relations."""
+        return len(self.typed.triples if self.typed else self.links)
+
+    @property
     def nodes(self) -> tuple[NodeIndex, NodeIndex]:
         return self.sources, self.targets
 

@@ -28,8 +28,8 @@ from ..serving import (
     NewData,
     Request,
     Scored,
-    largest_columns,
     similar_by_links,
+    top_of_blocks,
 )
 from ._recent_activity import RecentActivity
 from ._transition_counts import TransitionCounts
@@ -155,17 +155,9 @@ class FittedBaseline:
         )
 
     def top(self, request: Request, k: int) -> Scored:
-        excluded, found = request.excluded(self.graph), []
-        for chunk, scores in self.blocks(
-            request.role, request.nodes, request.candidates.ids, request.new
-        ):
-            scores[excluded[chunk].nonzero()] = -np.inf
-            best = largest_columns(scores, k)
-            node, place = np.nonzero(np.take_along_axis(scores, best, 1) > -np.inf)
-            candidate = best[node, place]
-            found.append((node + chunk.start, candidate, scores[node, candidate]))
-        node, candidate, h = map(np.concatenate, zip(*found, strict=True))
-        return node, candidate, h
+        ids = request.nodes, request.candidates.ids
+        blocks = self.blocks(request.role, *ids, request.new)
+        return top_of_blocks(blocks, request.excluded(self.graph), k)
 
     def calibrator_for(self, role: int) -> None:
         return None

@@ -5,7 +5,7 @@ only the best score in each block of candidates. The k best candidates must lie 
 the k best blocks, and the second pass scores just those again.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from math import ceil, isqrt
 from typing import Any
 
@@ -58,6 +58,21 @@ def top_products(
     return _search(
         lambda k, q: k @ q.swapaxes(-1, -2), queries, keys, excluded, k, _TILE
     )
+
+
+def top_of_blocks(
+    blocks: Iterable[tuple[slice, Array]], excluded: sparse.csr_array, k: int
+) -> tuple[Rows, Rows, Array]:
+    """The same and their scores, from all scores of each slice of the nodes."""
+    found = []
+    for chunk, scores in blocks:
+        scores[excluded[chunk].nonzero()] = -np.inf
+        best = largest_columns(scores, k)
+        node, place = np.nonzero(np.take_along_axis(scores, best, 1) > -np.inf)
+        candidate = best[node, place]
+        found.append((node + chunk.start, candidate, scores[node, candidate]))
+    node, candidate, h = map(np.concatenate, zip(*found, strict=True))
+    return node, candidate, h
 
 
 def _search(

@@ -22,7 +22,7 @@ from ..graph import (
 from ._new_data import NewData
 from ._probability import DEPTH, ProbabilityCalibrator, calibrator_inputs, log_sum_exp
 from ._request import Request, Scored
-from ._top_k import largest_columns
+from ._top_k import top_of_blocks
 
 #: The score of a self-loop, in a relation that has none.
 NO_LOOP = -1e4
@@ -132,15 +132,7 @@ class TypedModel:
         return np.vstack([matrix for _, matrix in self.blocks(request)])
 
     def top(self, request: Request, k: int) -> Scored:
-        excluded, found = request.excluded(self.graph), []
-        for chunk, scores in self.blocks(request):
-            scores[excluded[chunk].nonzero()] = -np.inf
-            best = largest_columns(scores, k)
-            node, place = np.nonzero(np.take_along_axis(scores, best, 1) > -np.inf)
-            candidate = best[node, place]
-            found.append((node + chunk.start, candidate, scores[node, candidate]))
-        node, candidate, h = map(np.concatenate, zip(*found, strict=True))
-        return node, candidate, h
+        return top_of_blocks(self.blocks(request), request.excluded(self.graph), k)
 
     def calibrator_for(self, role: int) -> ProbabilityCalibrator | None:
         return self.calibrators[role]

@@ -15,13 +15,13 @@ from ..nn import PairTargets
 from ._folds import Fold
 from ._module import QueryBatch
 
-_STEPS_PER_EPOCH = 10
+STEPS_PER_EPOCH = 10
 
 
 class HiddenPairs(torch.utils.data.IterableDataset[tuple[QueryBatch, PairTargets]]):
     """Each step takes the next of the `folds`, or the other end of its pairs."""
 
-    n_batches = _STEPS_PER_EPOCH
+    n_batches = STEPS_PER_EPOCH
 
     def __init__(
         self,

@@ -113,11 +113,7 @@ def fit_graph_network(
         wide_settings = replace(Settings.spectral(k, graph), decay=settings.decay)
         fit = SpectralFit(WIDE, widths, prepared, wide_settings, quiet, rng)
         if options.patience is not None and not fit.folds:
-            raise ValueError(
-                "early_stopping needs more links to validate on than "
-                f"validation_fraction={options.validation_fraction} of "
-                f"{len(graph.links)}. Set early_stopping=False, or give it more."
-            )
+            raise options.too_few_to_stop(len(graph.links))
         fit.learn(start.weights if start else None)
         own = {"form": WIDE, "features": fit.features, "student_form": form}
         own["teacher_weights"] = weights_of(fit.module)

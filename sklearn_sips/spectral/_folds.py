@@ -77,9 +77,9 @@ class Pool:
         nodes = rng.choice(linked, min(len(linked), _POOL), replace=False)
         queries = np.unique(held.ends if graph.symmetric else held.ends[1 - role])
         # In two parts, or the whole graph's matrix would be held beside the rest's.
-        ends = (held.links.source, held.links.target)[:: 1 - 2 * role]
+        own, other = (held.links.source, held.links.target)[:: 1 - 2 * role]
         shape = graph.shape[role], graph.shape[1 - role]
-        hidden = adjacency_matrix(*ends, shape, symmetric=graph.symmetric)
+        hidden = adjacency_matrix(own, other, shape, symmetric=graph.symmetric)
         rest, more = (
             submatrix(matrix, nodes, queries)
             for matrix in (held.rest.neighbors[role], hidden)

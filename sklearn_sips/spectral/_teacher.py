@@ -13,9 +13,9 @@ from torch import Tensor
 from .._memory import chunks
 from ..encoders import MASKED, Settings, Vectors, split_wide
 from ..graph import Graph, Lookup, Rows, adjacency_matrix, relative
+from ._batches import STEPS_PER_EPOCH
 from ._student import LINK_SHARE, RoleQueries, SoftTargets, StudentBatch
 
-STEPS_PER_EPOCH = 10
 # The teacher's best candidates for each node, and the temperature of its softmax.
 _SHORTLIST, _TEMPERATURE = 32, 0.7
 # Up to this many pairs, all are scored for the shortlists. Beyond, time stays linear by

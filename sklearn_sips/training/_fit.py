@@ -29,10 +29,7 @@ from ._node_vectors import node_vectors
 from ._scorer import scorer_of
 from ._targets import warn_unless_counts
 
-# The share of the epochs after which held-out links join the training. Later would
-# calibrate a more final model, but leave too little learning rate for those links.
-_JOIN_AFTER = 0.7
-# If the others are this share of the links, they never join. A large graph has few
+# Held-out links never join if the others are this share of all. A large graph has few
 # epochs, and its model changes too much in the last ones to be calibrated before them.
 _ENOUGH = 0.99
 # A new link says this much more about the calibration than an old one: the scores
@@ -145,11 +142,7 @@ def _train(
     validate = None
     if validation is not None:
         is_negligible = start is None and len(rest.links) > _ENOUGH * len(graph.links)
-        join = (
-            None
-            if options.watches or is_negligible
-            else max(1, int(_JOIN_AFTER * settings.max_iter))
-        )
+        join = None if is_negligible else options.joining_epoch(settings.max_iter)
         callbacks.append(
             validate := Validate(validation, score, graph, join, options.records)
         )
@@ -230,11 +223,7 @@ def _hold_out(
         allow_few=grows and not (options.watches or new[0].all()),
     )
     if validation is None and stops:
-        raise ValueError(
-            "early_stopping needs more links to validate on than validation_fraction="
-            f"{options.validation_fraction} of the {new[0].sum()} that have not been "
-            "trained on before. Set early_stopping=False, or give it more."
-        )
+        raise options.too_few_to_stop(new[0].sum())
     return validation
 
 

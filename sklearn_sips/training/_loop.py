@@ -23,6 +23,9 @@ from ._users_callbacks import handles_gradients, may_watch_validation
 T = TypeVar("T")
 # What is put off keeps a second copy of the links alive.
 _MAX_LINKS = 2_000_000
+# The share of the epochs after which held-out links join the training. Later would
+# calibrate a more final model, but leave too little learning rate for those links.
+_JOIN_AFTER = 0.7
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,17 @@ class TrainingOptions:
     def quiet(self) -> "TrainingOptions":
         """Those of a run that the user did not ask for, and does not see."""
         return replace(self, patience=None, callbacks=[], verbose=False)
+
+    def joining_epoch(self, n_epochs: int) -> int | None:
+        """That after which held-out links are trained on too, if they ever are."""
+        return None if self.watches else max(1, int(_JOIN_AFTER * n_epochs))
+
+    def too_few_to_stop(self, n_links: int) -> ValueError:
+        return ValueError(
+            "early_stopping needs more links to validate on than validation_fraction="
+            f"{self.validation_fraction} of the {n_links} that have not been trained "
+            "on before. Set early_stopping=False, or give it more."
+        )
 
     @property
     def watches(self) -> bool:

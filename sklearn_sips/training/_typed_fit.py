@@ -18,9 +18,6 @@ from ._loop import TrainingOptions, run_net
 from ._node_encoders import DeviceFeatures, Features
 from ._typed_batches import TypedBatches, TypedModule
 
-# The share of the epochs after which held-out links join the training.
-_JOIN_AFTER = 0.7
-
 
 def build_typed_module(
     hooks: Hooks,
@@ -85,11 +82,7 @@ class TypedRun:
         seed, validate = int(rng.integers(2**62)), None
         module.draw_from(torch.Generator(options.device).manual_seed(seed))
         if validation is not None:
-            join = (
-                None
-                if options.watches
-                else max(1, int(_JOIN_AFTER * settings.max_iter))
-            )
+            join = options.joining_epoch(settings.max_iter)
             validate = Validate(validation, score, graph, join, options.records)
         is_users = any(module.role(i).draws_globally for i in (0, 1))
         seeded = (

@@ -21,7 +21,7 @@ from sklearn_sips import (
     metrics,
 )
 from sklearn_sips.embedding import _choice
-from sklearn_sips.features import predict_links
+from sklearn_sips.features import are_informative
 from sklearn_sips.graph import build_graph, check_edge_list
 from sklearn_sips.metrics import link_scorer, mean_node_auc, ndcg_at_k
 from sklearn_sips.model_selection import EdgeShuffleSplit
@@ -250,9 +250,9 @@ def test_features_count_if_like_or_unlike_nodes_link_or_they_tell_the_degree():
             )
             side = int(edges is unlike or graph_type != "bipartite")
             if side:
-                assert predict_links(np.eye(4)[kind], graph, int(graph.bipartite))
+                assert are_informative(np.eye(4)[kind], graph, int(graph.bipartite))
             for width in (1, 5, 50):
-                assert not predict_links(rng.normal(size=(400, width)), graph, 0)
+                assert not are_informative(rng.normal(size=(400, width)), graph, 0)
 
 
 def test_features_count_if_linked_nodes_differ_only_in_their_minor_directions():
@@ -261,7 +261,7 @@ def test_features_count_if_linked_nodes_differ_only_in_their_minor_directions():
     couples = np.arange(2000).reshape(2, -1).T
     graph = build_graph(check_edge_list(couples), "undirected")
     for sign in (1, -1):
-        assert predict_links(np.c_[np.vstack([own, sign * own]), loud], graph, 0)
+        assert are_informative(np.c_[np.vstack([own, sign * own]), loud], graph, 0)
 
 
 def test_a_table_without_a_penalty_reconstructs_every_link():

@@ -58,8 +58,10 @@ _FEATURE_SHARE = 0.75
 # The numbers of products that are tried. On many graphs the eigenvectors are better
 # left unconverged: what remains of their random start keeps small groups apart.
 _N_PRODUCTS = 3, 7, 15
-# The next of them must raise the validation NDCG by this factor, to be worth its time.
-_MIN_GAIN = 1.005
+# The next of them must raise the validation NDCG by this factor, which is its noise.
+_MIN_GAIN = 1.02
+# From this mean degree on, the fewest are not tried.
+_DENSE = 50
 # The epochs of training before they are compared.
 _FIRST_EPOCHS = 2
 _N_PRODUCTS_OF_TRANSITIONS = 7
@@ -141,11 +143,9 @@ def _calibrators(
     return fit.options.calibrate(scored, len(folds), calibration, rng)
 
 
-def _by_degree(graph: Graph) -> int:
-    """The products where validation links cannot tell. Dense graphs need more."""
+def _mean_degree(graph: Graph) -> float:
     n_ends = len(graph.links) * (2 - graph.bipartite)
-    mean_degree = np.mean([n_ends / linked.sum() for linked in graph.linked])
-    return min(5 + 4 * int(mean_degree / 25), 13)
+    return float(np.mean([n_ends / linked.sum() for linked in graph.linked]))
 
 
 def feature_counts(prepared: PreparedGraph) -> dict[int, int]:
@@ -191,12 +191,16 @@ class SpectralFit:
             device=options.device,
         )
         self._first_loss = -np.inf
-        in_order = settings.decay is not None
-        self.n_products = _N_PRODUCTS_OF_TRANSITIONS if in_order else _by_degree(graph)
+        in_order, degree = settings.decay is not None, _mean_degree(graph)
+        # This stands where validation links cannot tell. Dense graphs need more.
+        self.n_products = min(5 + 4 * int(degree / 25), 13)
+        if in_order:
+            self.n_products = _N_PRODUCTS_OF_TRANSITIONS
+        tried = _N_PRODUCTS[degree >= _DENSE :]
         self.folds: list[Fold] = []
         for held in hold_outs(prepared, options.validation_fraction, in_order, rng):
             chooses = not (self.folds or in_order) and can_estimate_ndcg(graph)
-            counts = _N_PRODUCTS if chooses else [self.n_products]
+            counts = tried if chooses else [self.n_products]
             self.folds.append(self._best_fold(held, counts))
             self.n_products = self.folds[0].basis.n_products
 

@@ -146,14 +146,21 @@ def test_other_fits_gather_or_refuse(client, monkeypatch, model, edges, y, cause
 
 
 def test_the_command_fits_a_folder(client, tmp_path, capsys):
-    edges = untidy(EDGES).set_axis(["From", "To", "weight"], axis=1)
-    in_parts(edges.assign(note="x")).to_parquet(folder := tmp_path / "links")
+    edges = untidy(EDGES).set_axis(["From", "To", "rating"], axis=1)
+    (folder := tmp_path / "links").mkdir()
+    for number, part in enumerate([edges[:0], edges[:50], edges[50:]]):
+        part.assign(note="x").to_parquet(folder / f"{number}.parquet", index=False)
+    edges = edges.rename(columns={"rating": "weight"})
     line = f"fit {folder} --model {tmp_path}/m --embedding sips --encoder spectral"
     assert main(line.split()) == 1
     assert "needs --scheduler" in capsys.readouterr().err
     line += f" --components 12 --scheduler {client.scheduler.address}"
-    assert main([*line.split(), "--tune"]) == 1
-    assert "takes no --tune" in capsys.readouterr().err
+    for flag in ("--tune", "--time 0"):
+        assert main(f"{line} {flag}".split()) == 1
+        assert f"takes no {flag[:6]}" in capsys.readouterr().err
+    (tmp_path / "empty").mkdir()
+    assert main(line.replace("links", "empty").split()) == 1
+    assert "Parquet" in capsys.readouterr().err
     assert main(line.split()) == 0
     found, local = load(tmp_path / "m"), spectral(max_iter="auto").fit(edges)
     assert model_of(found).graph.header == ("From", "To")
@@ -166,3 +173,11 @@ def test_a_sample_of_weights_does_not_depend_on_the_blocks(client, monkeypatch):
     for starts in ([0, 20], [0, 7, 7, 11, 20]):
         parts = client.scatter([frame[a:b] for a, b in pairwise(starts)], hash=False)
         assert _links.sample_weights(parts, np.array(starts)).tolist() == [0, 6, 12, 18]
+
+
+def test_features_in_a_dask_frame_keep_their_ids(client):
+    table = pd.DataFrame(block_features()).sample(frac=1, random_state=0)
+    with pytest.warns(UserWarning, match="gathered.*node_features have a row"):
+        found = spectral(node_features=dd.from_pandas(table, 2, sort=False)).fit(EDGES)
+    local = spectral(node_features=table).fit(EDGES)
+    assert_array_equal(found.embedding_, local.embedding_)

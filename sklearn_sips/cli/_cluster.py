@@ -8,12 +8,12 @@ from typing import Any
 
 from joblib import parallel_config
 
-from ..datasets import binary_kind, choose_names
-from ..graph import HEADER
+from ..datasets import binary_kind, choose_names, parsing
+from ..graph import HEADER, show_ids
 from ._input import naming, reading_options
 from ._terminal import tell
 
-_SECONDS_TO_CONNECT = 10
+_SECONDS_TO_CONNECT, _HEAD_ROWS = 10, 100
 # The flags with which all rows must be in one process.
 _LOCAL = "tune", "best", "non_links", "time", "relation", "label"
 
@@ -41,7 +41,9 @@ def on_cluster(address: str | None) -> Iterator[None]:
 def reads_on_workers(options: Namespace) -> bool:
     """Whether the edge list is Parquet that this process need not hold."""
     path: Path = options.file
-    flags = [name for name in _LOCAL if vars(options).get(name) not in (None, False)]
+    # A column may be given as the position 0, which equals False.
+    given = {k: v for k, v in vars(options).items() if not (v is None or v is False)}
+    flags = [name for name in _LOCAL if name in given]
     if options.scheduler and options.embedding and not flags:
         return path.is_dir() or (path.is_file() and binary_kind(path) == "Parquet")
     if path.is_dir():
@@ -56,20 +58,27 @@ def read_partitions(options: Namespace) -> Any:
     """A Dask DataFrame with the columns that ``read_edge_list`` would choose."""
     import dask.dataframe as dd
 
-    frame = dd.read_parquet(options.file.resolve(), index=False)
-    if frame.columns.empty:
-        raise ValueError(f"{options.file} holds no Parquet files.")
+    with naming(options.file), parsing("Parquet"):
+        frame = dd.read_parquet(options.file.resolve(), index=False)
+        heads = frame.map_partitions(lambda part: part.head(_HEAD_ROWS)).partitions
+        head = next(filter(len, (part.compute() for part in heads)), None)
+    if head is None:
+        raise ValueError(f"{options.file} holds no Parquet file that has a row.")
     given = {"source": None, "target": None, "weight": "auto"}
     given |= {k: v for k, v in reading_options(options).items() if k in given}
-    head = frame.head(100).to_dict("list")
     with naming(options.file):
         chosen = choose_names(
-            head, {k: None if v is False else v for k, v in given.items()}
+            head.to_dict("list"),
+            {k: None if v is False else v for k, v in given.items()},
         )
     notes = [f"{options.file}: the workers read {frame.npartitions:,} partitions."]
     notes.append(f"The links run from {chosen['source']!r} to {chosen['target']!r}.")
     if "weight" in chosen:
         notes.append(f"The weights are the column {chosen['weight']!r}.")
+    if unused := [name for name in frame.columns if name not in chosen.values()]:
+        notes.append(f"The columns {show_ids(unused)} are not used.")
+    if options.graph_type is None:
+        notes.append("For users and items, or for one-way links, set --graph-type.")
     tell(" ".join(notes))
     names = {name: role for role, name in chosen.items()}
     return frame[list(names)].rename(columns=names).map_partitions(_named, chosen)

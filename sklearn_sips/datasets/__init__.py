@@ -3,7 +3,7 @@
 from ._binary import binary_kind
 from ._columns import choose_names
 from ._convert import to_edge_list
-from ._errors import ReadError
+from ._errors import ReadError, parsing
 from ._kernel_graph import make_kernel_graph
 from ._read import read_edge_list, read_table
 from ._wordnet import load_wordnet

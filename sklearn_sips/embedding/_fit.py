@@ -93,7 +93,8 @@ def fit_embedding(
         encoder = previous.settings.encoder
     if prepared.graph.on_cluster and encoder != "spectral":
         before_gathering(
-            len(prepared.graph.links), f"'auto' is encoder={encoder!r} here"
+            len(prepared.graph.links),
+            f"'auto' is encoder={encoder!r} here, and not 'spectral'",
         )
         prepared = replace(prepared, graph=prepared.graph.gathered())
     if isinstance(previous, FittedSpectral):

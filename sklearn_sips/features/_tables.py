@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .._memory import check_memory
-from ..graph import NodeIndex, as_frame, check_ids, show_ids
+from ..graph import NodeIndex, as_frame, check_ids, is_dask_frame, show_ids
 from ..persistence import record
 
 
@@ -26,6 +26,8 @@ class FeatureTable:
     def check(cls, data: Any, name: str) -> "FeatureTable | None":
         if data is None or isinstance(data, cls):
             return data
+        if is_dask_frame(data):
+            data = as_frame(data, f"{name} have a row for each node")
         if isinstance(data, pd.DataFrame | pd.Series):
             ids = check_ids(data.index, f"The index of {name}").values()
             repeated = pd.unique(ids[data.index.duplicated()])

@@ -34,7 +34,7 @@ def before_gathering(n_rows: int, cause: str) -> None:
         ) from None
     warnings.warn(
         f"The {n_rows:,} rows of a Dask DataFrame are gathered into this process, as "
-        f"{cause}. Pass its compute() to do so without this warning.",
+        f"{cause}.",
         stacklevel=4,
     )
 
@@ -43,7 +43,9 @@ def as_frame(X: Any, cause: str = _ONLY_SPECTRAL) -> Any:
     """`cause` is why a Dask DataFrame cannot stay where it is."""
     if is_dask_frame(X):
         before_gathering(len(X), cause)
-        return X.compute().reset_index(drop=True)
+        X = X.compute()
+        # Partitions that have no index of their own each count from 0.
+        return X if X.index.is_unique else X.reset_index(drop=True)
     if hasattr(X, "columns") and not isinstance(X, pd.DataFrame):
         # Column by column, so that ids never become floats.
         names = getattr(X, "column_names", X.columns)

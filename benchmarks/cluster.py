@@ -113,8 +113,8 @@ def _local(folder: Path) -> Row:
     return row | _scores(model, folder)
 
 
-def _received(dask_worker: Any) -> int:
-    return dask_worker.transfer_incoming_bytes_total
+def _sent(dask_worker: Any) -> int:
+    return dask_worker.transfer_outgoing_bytes_total
 
 
 def _distributed(folder: Path) -> Row:
@@ -161,18 +161,18 @@ def traffic(run: Run) -> None:
         if dense.shape != (matrix.shape[0], 48):  # Not one of subspace iteration.
             return multiply(matrix, dense)
         wait([*matrix.blocks, dense])
-        before = sum(client.run(_received).values())
+        before = sum(client.run(_sent).values())
         wait(product := multiply(matrix, dense))
-        moved = sum(client.run(_received).values()) - before
+        moved = sum(client.run(_sent).values()) - before
         row = {"links": f"{n_links:,}", "MB": moved / 1e6}
         rows.append(row | {"bytes for each node and column": moved / dense.size})
         return product
 
     with _cluster() as client, patch.object(BlockMatrix, "__matmul__", measured):
-        for n_links in (2_000_000, 20_000_000):
+        for n_links in (1_000_000, 4_000_000):
             with _parquet_folder(n_links) as folder:
                 _model().fit(dd.read_parquet(folder / "train"))
-    show("What the workers receive for one product with 48 columns", rows, "links", 1)
+    show("What the workers send for one product with 48 columns", rows, "links", 1)
 
 
 if __name__ == "__main__":

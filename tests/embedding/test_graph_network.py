@@ -104,11 +104,14 @@ def test_it_learns_and_serves_what_it_was_trained_to(cls, graph_type):
 
 def test_it_ranks_better_than_the_spectral_encoder_at_a_small_k():
     train, pairs, labels = held_out(blocks(600, 10, 0.6, 0.001), 0.1)
+
+    def ndcg(encoder, seed):
+        model = SIPSEmbedding(8, encoder=encoder, random_state=seed)
+        return ndcg_at_k(model.fit(train), pairs[labels == 1])
+
+    # The spectral encoder's figure varies with the seed by most of this margin.
     distilled, plain = (
-        ndcg_at_k(
-            SIPSEmbedding(8, encoder=encoder, random_state=0).fit(train),
-            pairs[labels == 1],
-        )
+        np.mean([ndcg(encoder, seed) for seed in range(3)])
         for encoder in ("auto", "spectral")
     )
     assert distilled > plain + 0.05

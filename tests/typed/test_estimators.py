@@ -458,7 +458,7 @@ def test_a_warm_start_validates_only_on_links_that_are_new():
     edges = random_links(60, 1000)
     model = SIPSEmbedding(32, max_iter=15, warm_start=True, random_state=0)
     model.fit(edges[:600]).set_params(early_stopping=True, max_iter=2)
-    with pytest.raises(ValueError, match="0 not yet trained on"):
+    with pytest.raises(ValueError, match="0 that have not been trained on"):
         model.fit(edges[:600])
     assert model.fit(edges).validation_scores_[-1] < 0.7
     with pytest.raises(ValueError, match="another hidden_layer_sizes"):

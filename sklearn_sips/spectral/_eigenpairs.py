@@ -8,7 +8,6 @@ from math import ceil
 from typing import Any
 
 import numpy as np
-from scipy import linalg
 
 from ..encoders import Vectors
 from ._tall import LINE, Products
@@ -48,7 +47,7 @@ class SubspaceIteration:
 
     def _orthonormal(self, columns: Any) -> Any:
         """A basis of the same span, filled up with zeros. Far faster than a QR."""
-        squares, directions = _eigh(self.products.inner(columns, columns))
+        squares, directions = np.linalg.eigh(self.products.inner(columns, columns))
         # These are squares of lengths, after two products since the last call.
         squares[squares <= _NEGLIGIBLE**4 * squares[-1]] = np.inf
         return self.products.combine(columns, directions / np.sqrt(squares))
@@ -56,9 +55,9 @@ class SubspaceIteration:
     def _rayleigh_ritz(self, span: Any, image: Any) -> tuple[Vectors, tuple[Any, Any]]:
         products, symmetric = self.products, len(self.operators) == 1
         if symmetric:
-            values, rotation = _eigh(products.inner(span, image))
+            values, rotation = np.linalg.eigh(products.inner(span, image))
         else:
-            squares, rotation = _eigh(products.inner(image, image))
+            squares, rotation = np.linalg.eigh(products.inner(image, image))
             values = np.sqrt(squares.clip(min=0))
         best = np.argsort(-np.abs(values), kind="stable")[: self.k]
         best = best[np.abs(values[best]) > _NEGLIGIBLE * np.abs(values).max()]
@@ -70,7 +69,3 @@ class SubspaceIteration:
             return kept, (left, left)
         right = products.combine(image, turn / np.where(kept, kept, 1))
         return kept, (left, products.array(right))
-
-
-def _eigh(matrix: Any) -> tuple[Any, Any]:
-    return linalg.eigh(matrix, driver="evd")

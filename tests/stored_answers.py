@@ -78,6 +78,8 @@ def _typed_answers(model):
     if not hasattr(model, "strategy"):
         top = model.recommend([0, 1], 3, relation="near", probability=True)
         found["probability"] = top["probability"]
+    else:
+        found["predict_proba"] = model.predict_proba(pairs)[:, 1]
     return found
 
 
@@ -112,6 +114,8 @@ def _link_answers(model):
             "probability"
         ]
         found["top_links"] = model.top_links(3)["score"]
+    else:
+        found["predict_proba"] = model.predict_proba(PAIRS)[:, 1]
     if late:
         found["late_nodes"] = model.similarity([(90, 0), (1, 91), (92, 90)], **late)
     if hasattr(model, "pair_features"):

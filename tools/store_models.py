@@ -1,10 +1,13 @@
-"""Store one model of each kind with ``save``, beside what it answers.
+"""Store one model of each kind with ``save`` or pickle, beside what it answers.
 
-``store_models.py FOLDER [PATTERN]`` writes those whose names match. It uses public
-names alone. ``tests/persistence`` opens what it wrote.
+``store_models.py FOLDER [PATTERN]`` writes those whose names match: as pickles, if the
+folder is named "pickles". It uses public names alone. ``tests/persistence`` opens what
+it wrote.
 """
 
+import gzip
 import json
+import pickle
 import re
 import sys
 from pathlib import Path
@@ -121,6 +124,13 @@ def predictors() -> dict[str, tuple[Any, ...]]:
     ):
         baseline = ss.BaselinePredictor(strategy, handle_unknown="ignore")
         found[f"baseline_{strategy}"] = baseline, LOG
+        # Each kind of graph holds out other links for the probabilities.
+        for graph_type, rows in (("directed", (LOG, LABELS)), ("bipartite", (LOG,))):
+            other = clone(baseline).set_params(graph_type=graph_type)
+            found[f"baseline_{strategy}_{graph_type}"] = other, *rows
+    baseline = ss.BaselinePredictor(handle_unknown="ignore")
+    found["baseline_plain"] = baseline, PLAIN
+    found["baseline_labelled"] = clone(baseline), WEIGHTED, LABELS
     return found
 
 
@@ -138,6 +148,10 @@ def typed() -> dict[str, tuple[Any, ...]]:
             log,
         ),
         "typed_baseline": (ss.BaselinePredictor(handle_unknown="ignore"), edges),
+        "typed_baseline_events": (
+            ss.BaselinePredictor(half_life="20 days", handle_unknown="ignore"),
+            log,
+        ),
     }
 
 
@@ -189,7 +203,12 @@ def main(folder: str, pattern: str = "") -> None:
         embeddings() | predictors() | typed() | composites()
     ).items():
         if re.search(pattern, name):
-            ss.save(model.fit(*arguments), Path(folder, f"{name}.skops"))
+            model.fit(*arguments)
+            if Path(folder).name == "pickles":
+                with gzip.open(Path(folder, f"{name}.pickle.gz"), "wb") as file:
+                    pickle.dump(model, file)
+            else:
+                ss.save(model, Path(folder, f"{name}.skops"))
             found[name] = answers(model)
     lines = [f"{json.dumps(name)}: {json.dumps(row)}" for name, row in found.items()]
     Path(folder, "answers.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")

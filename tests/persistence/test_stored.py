@@ -1,5 +1,6 @@
 """Models that releases stored open, and answer as they did."""
 
+import gzip
 import json
 import os
 import pickle
@@ -28,6 +29,15 @@ any_version = pytest.mark.filterwarnings(
 )
 
 
+def check_answers(model, path):
+    found, name = answers(model), path.name.partition(".")[0]
+    expected = json.loads(path.with_name("answers.json").read_text())[name]
+    for question, values in expected.items():
+        # Training magnifies the rounding of another processor.
+        atol = 0.02 if question == "partial_fit" else 1e-4
+        assert_allclose(found[question], values, rtol=1e-4, atol=atol, err_msg=question)
+
+
 def test_every_format_has_stored_models():
     for version in range(1, FORMAT_VERSION + 1):
         assert len(list(STORED.glob(f"format_{version}/**/*.*"))) > 20
@@ -49,12 +59,17 @@ def test_saved_models_answer_as_they_did_also_when_saved_again(
         as_then = partialmethod(Request.excluded, non_links=False)
         monkeypatch.setattr(Request, "excluded", as_then)
     save(load(path), tmp_path / "again")
-    found = answers(pickle.loads(pickle.dumps(load(tmp_path / "again"))))
-    expected = json.loads(path.with_name("answers.json").read_text())[path.stem]
-    for question, values in expected.items():
-        # Training magnifies the rounding of another processor.
-        atol = 0.02 if question == "partial_fit" else 1e-4
-        assert_allclose(found[question], values, rtol=1e-4, atol=atol, err_msg=question)
+    check_answers(pickle.loads(pickle.dumps(load(tmp_path / "again"))), path)
+
+
+@pytest.mark.parametrize(
+    "path",
+    sorted(STORED.glob("*/pickles/*.pickle.gz")),
+    ids=lambda path: f"{path.parts[-3]}-{path.name.partition('.')[0]}",
+)
+def test_pickles_of_plain_state_answer_as_they_did(path):
+    with gzip.open(path) as file:
+        check_answers(pickle.load(file), path)
 
 
 @any_version

@@ -25,6 +25,7 @@ from sklearn_sips.model_selection import (
 
 SMALL_GRAPHS = ("usair", "ns", "pb", "yeast", "celegans", "power", "router", "ecoli")
 TEN_GRAPHS = (*SMALL_GRAPHS, "cora", "ca_grqc")
+LOGS = "uci", "enron", "email_eu", "bitcoin_otc", "bitcoin_alpha", "dblp_can"
 GRAPH_TYPES = {"wiki_vote": "directed"} | dict.fromkeys(
     ("lastfm", "citeulike", "gowalla"), "bipartite"
 )
@@ -76,6 +77,15 @@ def load_edges(data: Path, name: str, part: str = "edges") -> pd.DataFrame:
     return pd.read_csv(
         data / "graphs" / name / f"{part}.tsv.gz", sep="\t", keep_default_na=False
     )
+
+
+def load_log(data: Path, name: str) -> pd.DataFrame:
+    if name in ("uci", "enron"):
+        parts = "train", "valid", "test"
+        return pd.concat(load_edges(data, name, part) for part in parts)
+    has_own_file = name in ("dblp_can", "bitcoin_alpha")
+    log = load_edges(data, name, "edge_times" if has_own_file else "edges")
+    return log.rename(columns={"year": "time"})[["source", "target", "time"]]
 
 
 def load_features(data: Path, name: str) -> sparse.csr_array | None:

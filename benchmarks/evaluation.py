@@ -18,12 +18,8 @@ from _common import (
 )
 from _peers import ask_peer
 from sklearn.calibration import calibration_curve
-from sklearn.ensemble import StackingClassifier
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, recall_score, roc_auc_score
 from sklearn.model_selection import KFold
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from sklearn_sips import IPDSEmbedding, IPSEmbedding, LeakageWarning, SIPSEmbedding
 from sklearn_sips.metrics import link_report
@@ -32,7 +28,6 @@ from sklearn_sips.model_selection import (
     EdgeShuffleSplit,
     NodeKFold,
     NodeShuffleSplit,
-    with_non_links,
 )
 
 _SPLITTERS = EdgeKFold, EdgeShuffleSplit, NodeKFold, NodeShuffleSplit, KFold
@@ -118,33 +113,6 @@ def calibration(run: Run) -> None:
     plt.savefig(Path(__file__).parents[1] / "doc/images/calibration.png")
 
 
-def _leak(data: Path, seed: int, name: str) -> list[Row]:
-    edges = load_edges(data, name)
-    train, X_test, y_test = held_out_links(edges, 0.15, seed)
-    X, y = with_non_links(train, graph_type="undirected", random_state=seed + 100)
-    embedding = SIPSEmbedding(handle_unknown="ignore", random_state=seed)
-    models = {
-        "embedding alone": embedding,
-        "Pipeline": make_pipeline(embedding, StandardScaler(), LogisticRegression()),
-        "StackingClassifier": StackingClassifier(
-            [("sips", embedding)], cv=EdgeKFold(5), stack_method="decision_function"
-        ),
-    }
-    return [
-        {
-            "graph": name,
-            "model": label,
-            **_quality(y_test, model.fit(X, y).predict_proba(X_test)[:, 1]),
-        }
-        for label, model in models.items()
-    ]
-
-
-def pipeline_leak(run: Run) -> None:
-    rows = run.rows(_leak, 5, ["cora", "usair"])
-    show("No features, 15% of the links held out", rows, ["graph", "model"], digits=3)
-
-
 def pykeen_ranks(run: Run) -> None:
     train, X, y = held_out_links(load_edges(run.data, "pb"), 0.1, 0, "directed")
     model = SIPSEmbedding(graph_type="directed", random_state=0).fit(train)
@@ -163,4 +131,4 @@ def pykeen_ranks(run: Run) -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, random_graph, adamic_adar, calibration, pipeline_leak, pykeen_ranks)
+    main(__doc__, random_graph, adamic_adar, calibration, pykeen_ranks)

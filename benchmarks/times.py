@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from _common import Row, Run, load_edges, main, make_model, show
+from _common import LOGS, Row, Run, load_edges, load_log, main, make_model, show
 from sklearn.metrics import average_precision_score
 
 from sklearn_sips import LinkPredictor
@@ -16,7 +16,6 @@ from sklearn_sips.model_selection import EdgeTimeSplit
 _ENDS = ["source", "target"]
 _PARTS = "train", "valid", "test"
 _SEQUENCES = "beauty", "lastfm"
-_LOGS = "uci", "enron", "email_eu", "bitcoin_otc", "bitcoin_alpha", "dblp_can"
 _MODELS = "LinkPredictor", "SIPS, auto, K=128", "IPDS, spectral, K=128"
 # DyGLib averages over batches, but its models see all events before a pair's own time.
 # A request for each event would be slow, so here the history moves in steps.
@@ -140,16 +139,8 @@ def latency(run: Run) -> None:
     show("Milliseconds for one request; a session has 20 events", rows, "model", 2)
 
 
-def _log(data: Path, name: str) -> pd.DataFrame:
-    if name in ("uci", "enron"):
-        return pd.concat(load_edges(data, name, part) for part in _PARTS)
-    has_own_file = name in ("dblp_can", "bitcoin_alpha")
-    log = load_edges(data, name, "edge_times" if has_own_file else "edges")
-    return log.rename(columns={"year": "time"})[[*_ENDS, "time"]]
-
-
 def _new_links(data: Path, seed: int, graph_type: str, label: str, name: str) -> Row:
-    log = _log(data, name)
+    log = load_log(data, name)
     splitter = EdgeTimeSplit(1, test_size=0.15, graph_type=graph_type)
     train, test = (log.iloc[rows] for rows in next(splitter.split(log)))
     model = _fit(label, train, graph_type, seed, by_user=False)
@@ -169,11 +160,11 @@ def _show_new_links(run: Run, graph_type: str, names: tuple[str, ...]) -> None:
 
 
 def new_links(run: Run) -> None:
-    _show_new_links(run, "undirected", _LOGS)
+    _show_new_links(run, "undirected", LOGS)
 
 
 def new_arcs(run: Run) -> None:
-    _show_new_links(run, "directed", _LOGS[:-1])
+    _show_new_links(run, "directed", LOGS[:-1])
 
 
 def _stream(data: Path, seed: int, name: str) -> Row:

@@ -46,3 +46,8 @@ def lazy_fields(*names: str) -> Callable[[type[T]], type[T]]:
         return cls
 
     return decorate
+
+
+def put_off(instance: Any) -> dict[str, Any]:
+    """Its `Lazy` fields as they are, which ``dataclasses.replace`` would compute."""
+    return {k: v for k, v in vars(instance).items() if isinstance(v, Lazy)}

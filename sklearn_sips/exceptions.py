@@ -4,7 +4,7 @@ __all__ = ["LeakageWarning", "UnknownNodeWarning"]
 
 
 class LeakageWarning(UserWarning):
-    """Some of the links being scored were trained on, so the score is too high."""
+    """Links that were trained on are being ranked, so the score may be too high."""
 
 
 class UnknownNodeWarning(UserWarning):

@@ -125,6 +125,10 @@ STAND_INS = {
         WIDTH,
         ["methods_sample_order_invariance", "methods_subset_invariance"],
     ),
+    "test_fit_transform_hides_coin_toss_labels": (
+        "with y, fit_transform is cross-fitted, like TargetEncoder's",
+        ["transformer_data_not_an_array"],
+    ),
     "test_held_out_links_are_predicted": (
         "blobs rounded to ids are no graph",
         ["classifiers_train"],
@@ -365,11 +369,14 @@ def test_unknown_ids_follow_handle_unknown(fitted):
         model.set_params(handle_unknown="error")
         with pytest.raises(ValueError, match="777, 'x', 'y'"):
             method(pairs)
-    labelled = [(0, 1), (0, 777), (20, 778), (0, 59)], [1, 1, 0, 0]
+    labelled = [(0, 58), (1, 57), (2, 56), (3, 55)], [1, 1, 0, 0]
+    with_unknown = [*labelled[0], (0, 777), (20, 778)], [*labelled[1], 1, 0]
     lenient = copy.deepcopy(model).set_params(handle_unknown="ignore")
+    assert model.score(*with_unknown) == model.score(*labelled)
     assert model.score(*labelled) == roc_auc_score(
         labelled[1], lenient.similarity(labelled[0])
     )
+    assert lenient.predict_proba([("x", "y")])[0, 1] <= 0.5
     with pytest.raises(ValueError, match="777"):
         model.recommend([0, 777])
 
@@ -524,3 +531,19 @@ def test_each_parameter_changes_the_result_or_is_named(model):
             # The last epoch may well be the best, and then only its scores show.
             watched = getattr(changed, "validation_scores_", None)
             assert watched or not np.allclose(changed.decision_function(X), usual), name
+
+
+@every_embedding
+@pytest.mark.usefixtures("short_teacher")
+def test_fit_transform_hides_coin_toss_labels(cls):
+    rng = np.random.default_rng(0)
+    pairs = np.unique(np.sort(rng.integers(60, size=(500, 2))), axis=0)
+    pairs = pairs[pairs[:, 0] != pairs[:, 1]]
+    y = rng.integers(2, size=len(pairs))
+    # Each pair comes in both directions, and the two must share a fold.
+    pairs, y, model = np.vstack([pairs, pairs[:, ::-1]]), np.tile(y, 2), quick(cls)
+    columns = model.fit_transform(pairs, y)
+    assert columns.shape == model.transform(pairs).shape
+    assert roc_auc_score(y, columns.sum(axis=1)) == pytest.approx(0.5, abs=0.08)
+    assert roc_auc_score(y, model.transform(pairs).sum(axis=1)) > 0.6
+    assert_array_equal(model.fit_transform(EDGES), model.transform(EDGES))

@@ -89,13 +89,10 @@ def test_a_forgotten_link_is_no_longer_known():
 
 def test_what_cannot_be_forgotten_is_named_and_changes_nothing():
     model = quick(graph_type="bipartite", handle_unknown="warn").fit(blocks())
-    with pytest.warns(
-        UnknownNodeWarning, match="nodes '3'. The model's ids are integers"
-    ):
-        model.forget(["3"])
     with pytest.warns(UnknownNodeWarning, match="links in rows 0"):
         model.forget(links=[(0, 500)])
     for arguments, message in [
+        ({"nodes": ["3"]}, "'3' in another type"),
         ({"nodes": [20]}, "Both sides have the ids 20"),
         ({"links": blocks()}, "without any link"),
         ({}, "Name what to forget"),

@@ -18,6 +18,7 @@ FLOORS = [
     ["embedding"],
     ["base"],
     ["metrics", "datasets"],
+    ["validation"],
     ["serving", "cluster"],
     ["spectral"],
     ["training"],

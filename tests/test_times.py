@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV
 
-from sklearn_sips import BaselinePredictor, LeakageWarning, LinkPredictor, load, save
+from sklearn_sips import BaselinePredictor, LinkPredictor, load, save
 from sklearn_sips.link_prediction import _training
 from sklearn_sips.metrics import link_report, link_scorer, ndcg_at_k
 from sklearn_sips.model_selection import EdgeTimeSplit
@@ -156,7 +156,7 @@ def test_repeats_are_ranked_counted_and_no_leak():
     assert found > 0.85 > ndcg_at_k(quick().fit(past), later, k=5, include_known=True)
     with pytest.raises(ValueError, match="only repeats"):
         ndcg_at_k(model, later)
-    with pytest.warns(LeakageWarning):
+    with pytest.raises(ValueError, match="trained on"):
         model.score(past[:50])
 
 
@@ -255,7 +255,7 @@ def test_a_search_tunes_the_half_life():
     assert search.fit(LOG).best_params_ == {"half_life": 100}
 
 
-def test_an_event_in_the_far_future_warns():
+def test_events_in_the_far_future_warn():
     with pytest.warns(UserWarning, match="all else counts as old"):
         BaselinePredictor().fit(PAST).recommend([0], links=NEXT.assign(time=10**5))
 
@@ -264,9 +264,9 @@ def test_later_links_decay_from_the_latest_of_them():
     ring = pd.DataFrame([(i, (i + 1) % 20, i) for i in range(20)])
     ring.columns = ["source", "target", "time"]
     model = BaselinePredictor("resource_allocation", half_life=10).fit(ring)
-    links = pd.DataFrame({"source": 99, "target": [3, 12], "time": [25, 45]})
+    links = pd.DataFrame({"source": 99, "target": [3, 12], "time": [20, 28]})
     early, late = model.explain([(99, 4), (99, 13)], links=links)["weight"]
-    both = links.assign(time=45)
+    both = links.assign(time=28)
     as_late = model.explain([(99, 4), (99, 13)], links=both)["weight"]
     assert late == pytest.approx(as_late[1])
     assert early < 0.9 * as_late[0]

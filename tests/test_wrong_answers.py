@@ -45,7 +45,7 @@ MODELS = [
     ("stray", "nearest"),
     [("2099-01-01", "max"), ("2026-02-01", "max"), ("1970-01-01", "min")],
 )
-def test_stray_times_are_taken_as_the_nearest_others(model, stray, nearest):
+def test_stray_times_are_aged_as_the_nearest_others(model, stray, nearest):
     def with_rows_at(time):
         return pd.concat([LOG, LOG[:4].assign(time=time)])
 
@@ -53,22 +53,18 @@ def test_stray_times_are_taken_as_the_nearest_others(model, stray, nearest):
         UserWarning, match=f"4 stray times.* {stray}T00:00:00 in row 268"
     ):
         found = clone(model).fit(with_rows_at(pd.Timestamp(stray))).similarity(X)
-    assert_array_equal(
-        found, clone(model).fit(with_rows_at(LOG.time.agg(nearest))).similarity(X)
-    )
+    beside = LOG.time.agg(nearest) + pd.Timedelta(1 if nearest == "max" else -1, "us")
+    assert_array_equal(found, clone(model).fit(with_rows_at(beside)).similarity(X))
 
 
 def test_a_stray_time_among_later_links_changes_no_other_score():
     model = spectral(half_life="30 days").fit(LOG)
     usual = pd.DataFrame({"source": [0, 1], "target": [40, 41], "time": LOG.time.max()})
     odd = usual.assign(time=[LOG.time.max(), pd.Timestamp("2099-01-01")])
-    for ask in (
-        lambda rows: model.similarity(X, links=rows),
-        lambda rows: clone(model).fit(LOG).partial_fit(rows).similarity(X),
-    ):
-        with pytest.warns(UserWarning, match="1 stray times"):
-            found = ask(odd)
-        assert_array_equal(found, ask(usual))
+    assert_array_equal(model.similarity(X, links=odd), model.similarity(X, links=usual))
+    with pytest.warns(UserWarning, match="1 stray times"):
+        found = clone(model).fit(LOG).partial_fit(odd).similarity(X)
+    assert_array_equal(found, model.partial_fit(usual).similarity(X))
 
 
 @given(st.integers(1, 300), st.integers(1, 40), st.floats(1e-3, 1e9))
@@ -86,7 +82,7 @@ def test_a_burst_after_a_pause_is_kept_unless_it_is_one_time_or_far_off(sign):
     assert_array_equal(checked(burst).values[-200:], sign * burst)
     for tail in (np.full(200, 50_000), 1000 * burst):
         with pytest.warns(UserWarning, match="200 stray times"):
-            assert abs(checked(tail).values).max() == 29_999
+            assert abs(checked(tail).values).max() == pytest.approx(29_999)
 
 
 @pytest.mark.parametrize("half_life", ["P6M", "P1Y", "6M"])

@@ -1,10 +1,12 @@
 """The documentation that all link estimators share, written once."""
 
 GRAPH_PARAMETERS = """\
-graph_type : {"undirected", "directed", "bipartite"}, default="undirected"
+graph_type : {"auto", "undirected", "directed", "bipartite"}, default="auto"
     In a directed graph each node has a source and a target vector. A bipartite
-    graph also keeps the two columns' ids apart: user 1 is not item 1. Links with a
-    ``relation`` are never undirected: see :ref:`typed`.
+    graph also keeps the two columns' ids apart: user 1 is not item 1. "auto" is
+    bipartite for columns such as ``user_id`` and ``item_id``, or with
+    `target_features`; directed if the links' file says so; and else undirected. Links
+    with a ``relation`` are never undirected. See :ref:`graph_types`.
 node_features : array-like, sparse matrix, DataFrame or Series, default=None
     Row i of a matrix is node i; a DataFrame or Series is indexed by node id. Every
     row becomes a node, linked or not. Features are scaled for you. Without a
@@ -22,7 +24,8 @@ node_kinds : Series or dict, default=None
     that it had in training.
 handle_unknown : {"warn", "ignore", "error"}, default="warn"
     What the methods that take pairs do about an id that the model does not have.
-    Unless they raise, it gets the mean vector of the linked nodes."""
+    Unless they raise, it is a typical node without links. An id that the model has in
+    another type, as "7" for 7, always raises."""
 
 
 GRAPH_ATTRIBUTES = """\
@@ -33,7 +36,7 @@ target_nodes_ : ndarray of shape (n_target_nodes,)
 adjacency_ : scipy.sparse.csr_array of shape (n_nodes, n_target_nodes)
     The weights of the training links.
 graph_type_ : str
-    The `graph_type` that was fitted.
+    The `graph_type` that was fitted; never "auto".
 relations_ : ndarray of shape (n_relations,) or None
     The values of the ``relation`` column, if there was one.
 half_life_ : float, Timedelta or None

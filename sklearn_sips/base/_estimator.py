@@ -1,24 +1,27 @@
 """What every estimator of links shares: classifying pairs, scoring, and storage."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.special import expit
+from scipy.special import expit, logit
 from sklearn.base import ClassifierMixin
 from sklearn.utils.metadata_routing import UNUSED
 
 from .._sharing import SharedData
 from ..graph import (
     AlignedLinks,
+    EdgeList,
     NodeIndex,
     check_edge_list,
     relative,
     with_scoring_non_links,
 )
-from ..serving import Request
+from ..serving import NewData, Request
+from ..validation import FairTest
 from ._forgetting import Forgetting
 from ._queries import check_role
 from ._suggestions import Suggestions
@@ -131,7 +134,7 @@ class LinkEstimator(Suggestions, Forgetting, ClassifierMixin, SharedData):
         """
         self = self._snapshot()
         pairs, new = self._check_query(X, node_features, target_features, links)
-        return self._model.log_odds(pairs, new)
+        return self._log_odds(pairs, new)
 
     def predict_proba(
         self,
@@ -148,7 +151,7 @@ class LinkEstimator(Suggestions, Forgetting, ClassifierMixin, SharedData):
         """
         self = self._snapshot()
         pairs, new = self._check_query(X, node_features, target_features, links)
-        z = self._model.log_odds(pairs, new)
+        z = self._log_odds(pairs, new)
         return np.column_stack([expit(-z), expit(z)])
 
     def predict(
@@ -165,8 +168,19 @@ class LinkEstimator(Suggestions, Forgetting, ClassifierMixin, SharedData):
         """
         self = self._snapshot()
         pairs, new = self._check_query(X, node_features, target_features, links)
-        z = self._model.log_odds(pairs, new)
+        z = self._log_odds(pairs, new)
         return (z > 0).astype(np.int64)
+
+    def _log_odds(self, pairs: EdgeList, new: NewData) -> NDArray[np.float64]:
+        z, graph = self._model.log_odds(pairs, new), self._graph()
+        if not graph.caps_unknown_pairs:
+            return z
+        source, target = (
+            self._knows(new, role, end.uniques)[end.codes]
+            for role, end in enumerate((pairs.source, pairs.target))
+        )
+        prior = logit(getattr(self._model, "link_share", graph.link_share))
+        return np.where(source | target, z, z.clip(max=prior))
 
     def score(
         self,
@@ -184,6 +198,9 @@ class LinkEstimator(Suggestions, Forgetting, ClassifierMixin, SharedData):
         one of its ends. The draw depends on no parameter, so all candidates of a
         search meet the same non-links.
 
+        Pairs that were trained on are left out, unless `X` is the training input, and
+        so are those with an end of which nothing is known. See :ref:`fair_pairs`.
+
         Parameters
         ----------
         X : array-like of shape (n_pairs, 2) or (n_pairs, 3)
@@ -199,19 +216,23 @@ class LinkEstimator(Suggestions, Forgetting, ClassifierMixin, SharedData):
         -------
         float
             The area under the ROC curve.
-
-        Warns
-        -----
-        LeakageWarning
-            If some of the links were trained on, unless `X` is the training input.
         """
-        self = self._snapshot()
-        new = self._new_data(node_features, target_features, links)
-        graph = self._graph()
+        given, graph = self._snapshot(), self._graph()
+        new = given._new_data(node_features, target_features, links)
         edges = graph.oriented(check_edge_list(X, y, sample_weight))
-        AlignedLinks.of(graph, edges).warn(3)
-        if edges.is_link.all():
-            edges = with_scoring_non_links(graph, edges)
+        test = AlignedLinks.of(given._graph(), edges)
+        fair = FairTest.of(
+            given, test, edges, partial(given._knows, new), may_add_links=links is None
+        )
+        if fair.estimator is not given or fair.links is not None:
+            links = links if fair.links is None else fair.links
+            new = fair.estimator._new_data(node_features, target_features, links)
+        self, graph = fair.estimator, fair.estimator._graph()
+        if edges.is_link[fair.kept].all():
+            is_link = edges.is_link
+            edges = with_scoring_non_links(graph, edges[is_link], fair.kept[is_link])
+        else:
+            edges = edges[fair.kept]
         if edges.relation is None:
             scores = self._model.log_odds(edges, new)
         else:  # A fold may have a relation that training lacks. Its pairs all tie.

@@ -89,6 +89,8 @@ class Forgetting(QueryChecks):
     def _marked(self, graph: Graph, nodes: Any, role: str | None) -> tuple[Mask, Mask]:
         ids = check_ids(nodes, "nodes").uniques
         rows = np.array([side.find(ids) for side in graph.nodes])
+        for side in graph.nodes:
+            side.check_types(ids[(rows < 0).all(axis=0)], "nodes")
         if role is not None:
             other = 1 - check_role(role)
             rows[other] = -1 if graph.bipartite else rows[other]

@@ -16,6 +16,7 @@ from ..graph import (
     Graph,
     GraphOwner,
     IdColumn,
+    Mask,
     NodeIndex,
     check_edge_list,
     check_ids,
@@ -23,7 +24,7 @@ from ..graph import (
     show_ids,
 )
 from ..persistence import shallow_copy
-from ..serving import ROLES, NewData, NewLinks, Rules
+from ..serving import ROLES, NewData, NewLinks, Rules, knows
 
 
 def check_role(role: str) -> int:
@@ -115,16 +116,21 @@ class QueryChecks(GraphOwner):
         self._handle_unknown(dict(enumerate(columns)), new)
         return columns[0], columns[1]
 
-    def _unknown(self, role: int, column: IdColumn, new: NewData) -> NDArray[Any]:
-        ids = column.uniques[self._graph().nodes[role].find(column.uniques) < 0]
+    def _knows(self, new: NewData, role: int, ids: NDArray[Any]) -> Mask:
+        """Which of `ids` have a link or features, in the model or among the `new`."""
+        return knows(self._model, role, ids) | new.knows(role, ids)
+
+    def _unknown(
+        self, role: int, column: IdColumn, new: NewData, name: str = "this request"
+    ) -> NDArray[Any]:
+        nodes = self._graph().nodes[role]
+        nodes.check_types(ids := column.uniques[nodes.find(column.uniques) < 0], name)
         return ids[~new.knows(role, ids)]
 
     def _handle_unknown(self, columns: dict[int, IdColumn], new: NewData) -> None:
         check_choice("handle_unknown", self.handle_unknown, ("warn", "ignore", "error"))
-        if self.handle_unknown == "ignore":
-            return
         unknown = NodeIndex.of(*(self._unknown(r, c, new) for r, c in columns.items()))
-        if not len(unknown):
+        if self.handle_unknown == "ignore" or not len(unknown):
             return
         shown = show_ids(unknown.ids)
         message = f"The model has neither links nor features for the nodes {shown}"
@@ -144,7 +150,7 @@ class QueryChecks(GraphOwner):
     ) -> IdColumn:
         """Check ids that the model must know."""
         column = check_ids(nodes, name)
-        unknown = self._unknown(role, column, new)
+        unknown = self._unknown(role, column, new, name)
         if len(unknown):
             graph = self._graph()
             side = f"{ROLES[role]} " if graph.bipartite else ""
@@ -212,7 +218,7 @@ class QueryChecks(GraphOwner):
                 self._check_nodes(candidates, role, new, "candidates").uniques
             )
         listed = check_ids(candidates, "candidates")
-        unknown = NodeIndex(self._unknown(role, listed, new))
+        unknown = NodeIndex(self._unknown(role, listed, new, "candidates"))
         hint = self._graph().nodes[role].type_mismatch(unknown.ids)
         is_all = len(unknown) == len(listed.uniques)
         if len(unknown) and (self.handle_unknown == "warn" or (hint and is_all)):

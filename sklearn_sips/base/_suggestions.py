@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .._validation import check_choice, check_count
 from ..exceptions import UnknownNodeWarning
-from ..graph import Labels, NodeIndex, check_ids
+from ..graph import STATED_TYPE, Labels, NodeIndex, check_ids
 from ..serving import (
     ROLES,
     Job,
@@ -98,7 +98,8 @@ class Suggestions(QueryChecks):
             Whether nodes that are linked already may be suggested too.
         probability : bool, default=False
             Whether to add the probability that each suggestion is a missing link, if a
-            tenth of the links are missing. It means nothing for a known link.
+            tenth of the links are missing; with times, that it is made in the next
+            period. It means nothing for a known link. See :ref:`probabilities`.
         n_jobs : int, default=None
             The batches of nodes served at once: on threads, or by joblib's backend.
 
@@ -134,6 +135,7 @@ class Suggestions(QueryChecks):
                 if lenient
                 else self._check_nodes(nodes, side, new)
             ).values()
+            graph.nodes[side].check_types(ids, "nodes")
             if mismatch := graph.nodes[side].type_mismatch(ids[~new.knows(side, ids)]):
                 warnings.warn(
                     f"The nodes are unknown. {mismatch}", UnknownNodeWarning, 2
@@ -158,6 +160,7 @@ class Suggestions(QueryChecks):
         adjusted_score = table.pop("adjusted_score").to_numpy() if adjusts else None
         if calibrator and adjusted_score is not None:
             table["probability"] = calibrator(adjusted_score)
+        table.attrs[STATED_TYPE] = graph.graph_type
         return table
 
     def top_links(

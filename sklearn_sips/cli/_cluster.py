@@ -9,7 +9,7 @@ from typing import Any
 from joblib import parallel_config
 
 from ..datasets import binary_kind, choose_names, parsing
-from ..graph import HEADER, show_ids
+from ..graph import HEADER, implied_type, show_ids
 from ._input import naming, reading_options
 from ._terminal import tell
 
@@ -54,8 +54,9 @@ def reads_on_workers(options: Namespace) -> bool:
     return False
 
 
-def read_partitions(options: Namespace) -> Any:
-    """A Dask DataFrame with the columns that ``read_edge_list`` would choose."""
+def read_partitions(options: Namespace) -> tuple[Any, str]:
+    """A Dask DataFrame with the columns that ``read_edge_list`` would choose, and the
+    type of its graph."""
     import dask.dataframe as dd
 
     with naming(options.file), parsing("Parquet"):
@@ -77,11 +78,14 @@ def read_partitions(options: Namespace) -> Any:
         notes.append(f"The weights are the column {chosen['weight']!r}.")
     if unused := [name for name in frame.columns if name not in chosen.values()]:
         notes.append(f"The columns {show_ids(unused)} are not used.")
-    if options.graph_type is None:
-        notes.append("For users and items, or for one-way links, set --graph-type.")
+    if (graph_type := options.graph_type) == "auto":
+        ends = chosen["source"], chosen["target"]
+        graph_type = implied_type(ends, None) or "undirected"
+        notes.append(f"They are read as {graph_type}; --graph-type sets another kind.")
     tell(" ".join(notes))
     names = {name: role for role, name in chosen.items()}
-    return frame[list(names)].rename(columns=names).map_partitions(_named, chosen)
+    frame = frame[list(names)].rename(columns=names)
+    return frame.map_partitions(_named, chosen), graph_type
 
 
 def _named(partition: Any, header: dict[str, str]) -> Any:

@@ -1,4 +1,4 @@
-"""The demo: search K and the hidden width for three models, beside a baseline."""
+"""The demo: a Pipeline of each of three models, searched over K and the width."""
 
 from argparse import Namespace
 from typing import Any
@@ -6,13 +6,19 @@ from typing import Any
 import joblib
 import pandas as pd
 from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline
 
 from .._escaping import printable
 from .._files import replacing
 from ..datasets import load_wordnet
 from ..embedding import IPDSEmbedding, IPSEmbedding, SIPSEmbedding
+from ..graph import STATED_TYPE
 from ..link_prediction import BaselinePredictor
-from ..metrics import link_scorer
+from ..metrics import ndcg_at_k
+from ..model_selection import EdgeShuffleSplit, with_non_links
 from ._input import ENDS, reading_options
 from ._job import Job
 from ._output import check_path
@@ -20,13 +26,27 @@ from ._parser import spell
 from ._terminal import shows_progress, tell
 
 _MODELS = IPSEmbedding, SIPSEmbedding, IPDSEmbedding
-_GRID = {"n_components": [32, 128], "hidden_layer_sizes": [16, 64]}
-_ROW = "{:<22}{:>4}{:>14}{:>12}{:>10}{:>8}"
+_GRID = {"n_components": [8, 32], "hidden_layer_sizes": [16, 64]}
+_ROW = "{:<22}{:>4}{:>14}{:>12}{:>8}{:>10}"
 
 
-def _report(model: Any, test: pd.DataFrame, *cells: object) -> str:
-    scores = link_scorer(["ndcg@20", "roc_auc"])(model, test)
-    return _ROW.format(*cells, f"{scores['ndcg@20']:.3f}", f"{scores['roc_auc']:.3f}")
+def _search(model: Any, X: pd.DataFrame, y: Any, job: Job) -> GridSearchCV:
+    steps = [("embedding", model), ("classifier", LogisticRegression(max_iter=1000))]
+    return GridSearchCV(
+        Pipeline(steps),
+        {f"embedding__{name}": values for name, values in _GRID.items()},
+        scoring="roc_auc",
+        cv=EdgeShuffleSplit(1, random_state=job.seed),
+        n_jobs=-1 if job.n_jobs is None else job.n_jobs,
+        error_score="raise",
+    ).fit(X, y)
+
+
+def _fishes() -> pd.DataFrame:
+    wordnet = load_wordnet()
+    edges = wordnet.edges[wordnet.edges["source"].map(wordnet.nodes["group"]) == "fish"]
+    edges.attrs[STATED_TYPE] = "directed"
+    return edges
 
 
 def _found_again(model: Any, test: pd.DataFrame) -> list[str]:
@@ -63,31 +83,35 @@ def run(options: Namespace) -> None:
             f"{spell(given[0], ...)} is for reading a file, and none was given."
         )
     else:
-        job = Job.of(
-            "WordNet's animals and their ancestors",
-            load_wordnet().edges,
-            options,
-            "directed",
-        )
+        job = Job.of("WordNet's fishes and their ancestors", _fishes(), options)
     train, test = (job.edges.iloc[r] for r in next(job.splitter.split(job.edges)))
+    how: dict[str, Any] = {"graph_type": job.graph_type, "random_state": job.seed}
+    X, y = with_non_links(train, **how)
+    X_test, y_test = with_non_links(test, exclude=train, **how)
+
+    def report(classifier: Any, ranker: Any, *cells: object) -> str:
+        auc = roc_auc_score(y_test, classifier.decision_function(X_test))
+        return _ROW.format(*cells, f"{auc:.3f}", f"{ndcg_at_k(ranker, test, k=20):.3f}")
+
     lines = [
-        f"Tuned on {len(train):,} rows, by NDCG@20;  {len(test):,} were hidden.\n",
-        _ROW.format("model", "K", "hidden width", "validation", "NDCG@20", "AUC"),
+        "Each embedding is followed by a logistic regression, and tuned by the AUC on "
+        f"{len(train):,} links;\n{len(test):,} were hidden. NDCG is that of the "
+        "embedding's own lists.\n",
+        _ROW.format("model", "K", "hidden width", "validation", "AUC", "NDCG@20"),
     ]
     searches = []
     for cls in _MODELS:
         if shows_progress():
             tell(f"Tuning {cls.__name__}")
-        model = cls(graph_type=job.graph_type, random_state=job.seed)
-        searches.append(search := job.search(model, _GRID, train))
-        best = search.best_estimator_
+        model = cls(random_state=job.seed, **job.parameters)
+        searches.append(search := _search(model, X, y, job))
+        best = search.best_estimator_["embedding"]
         cells = cls.__name__, best.n_components, best.hidden_layer_sizes
-        lines.append(_report(best, test, *cells, f"{search.best_score_:.3f}"))
+        lines.append(report(search, best, *cells, f"{search.best_score_:.3f}"))
     for strategy in ("resource_allocation", "popularity"):
-        baseline = BaselinePredictor(strategy, **job.parameters).fit(train)
-        lines.append(_report(baseline, test, strategy, "", "", ""))
-    winner = max(searches, key=lambda search: search.best_score_).best_estimator_
-    lines += ["Validation NDCG is lower, as hidden links count as misses there."]
+        baseline = BaselinePredictor(strategy, **job.parameters).fit(train[X.columns])
+        lines.append(report(baseline, baseline, strategy, "", "", ""))
+    winner = max(searches, key=lambda s: s.best_score_).best_estimator_["embedding"]
     lines += [
         f"\nThe winner by validation is {type(winner).__name__}.",
         *_found_again(winner, test),
@@ -98,6 +122,8 @@ def run(options: Namespace) -> None:
     # Before anything is printed, which a closed pipe could interrupt.
     if options.save is not None:
         with replacing(options.save) as draft:
-            joblib.dump(clone(winner).fit(job.edges), draft)
+            joblib.dump(
+                clone(winner).set_params(handle_unknown="warn").fit(job.edges), draft
+            )
         tell(f"Stored the winner, refitted on all links, in {options.save}.")
     print("\n".join(lines))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..embedding import IPDSEmbedding, SIPSEmbedding
 from ..link_prediction import LinkPredictor
-from ..model_selection import compare
+from ..model_selection import compare, is_clearly_worse
 from ._job import Job
 from ._output import check_output, write_table
 from ._terminal import shows_progress, tell
@@ -40,7 +40,7 @@ def comparison(job: Job) -> pd.DataFrame:
 def verdict(table: pd.DataFrame) -> str:
     """Which model won, and whether its lead is clear."""
     (_, best), others = next(table.iterrows()), table[1:]
-    metric, close = table.columns[1], others["model"][~(others["difference_high"] < 0)]
+    metric, close = table.columns[1], others["model"][~is_clearly_worse(others)]
     text = (
         f"The best is {best['model']}, with {metric} {best[metric]:.3f} (95% interval "
         f"{best['low']:.3f} to {best['high']:.3f}, over {best['n_nodes']:,} nodes). "

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GridSearchCV
 
-from ..graph import HEADER
+from ..features import GraphParameters, graph_type_of
+from ..graph import HEADER, check_pairs
 from ..metrics import link_scorer
 from ..model_selection import EdgeShuffleSplit, EdgeTimeSplit, LeaveLinksOut
 from ._cluster import read_partitions
@@ -36,8 +37,8 @@ class Job:
 
     @classmethod
     def read(cls, options: Namespace) -> "Job":
-        job = cls.of(options.file, read_examples(options), options, "undirected")
-        if options.graph_type is None and "relation" not in job.edges:
+        job = cls.of(options.file, read_examples(options), options)
+        if options.graph_type == "auto" and job.graph_type == "undirected":
             tell("For users and items, or for one-way links, set --graph-type.")
         for column, what in (("time", "times"), ("relation", "types of link")):
             if column not in job.edges:
@@ -47,16 +48,18 @@ class Job:
     @classmethod
     def on_workers(cls, options: Namespace) -> "Job":
         """One whose `edges` are a Dask DataFrame, and which therefore has no split."""
-        edges, graph_type = read_partitions(options), options.graph_type or "undirected"
+        edges, graph_type = read_partitions(options)
         return cls(edges, None, graph_type, 0, options.seed, options.jobs, options)
 
     @classmethod
-    def of(
-        cls, name: object, edges: pd.DataFrame, options: Namespace, default_type: str
-    ) -> "Job":
-        graph_type = options.graph_type or default_type
-        n_pairs = summarize(name, edges, graph_type)
+    def of(cls, name: object, edges: pd.DataFrame, options: Namespace) -> "Job":
         X, y = split_labels(edges)
+        given = GraphParameters(
+            graph_type=options.graph_type,
+            target_features=vars(options).get("target_features"),
+        )
+        graph_type = graph_type_of(given, check_pairs(X[:1]))
+        n_pairs = summarize(name, edges, graph_type)
         return cls(X, y, graph_type, n_pairs, options.seed, options.jobs, options)
 
     @cached_property

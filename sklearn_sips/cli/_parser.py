@@ -142,8 +142,10 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--graph-type",
-        choices=("undirected", "directed", "bipartite"),
-        help="bipartite for users and items (default: undirected)",
+        choices=("auto", "undirected", "directed", "bipartite"),
+        default="auto",
+        help="auto is bipartite for columns such as user and item, directed if the "
+        "file says so, and else undirected",
     )
     add(
         "--seed", type=int, default=0, help="seeds the splits and the fits (default: 0)"

@@ -1,6 +1,7 @@
 """From a Dask DataFrame to a graph on the workers: check, number, shuffle, merge."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
 from threading import Lock
 from typing import Any
@@ -23,9 +24,8 @@ from ..graph import (
     check_edge_list,
     fingerprint,
     frame_columns,
+    implied_type,
     median_weight,
-    warn_of_lookalikes,
-    warn_of_two_kinds,
 )
 from ._graph import BlockGraph
 from ._links import BlockLinks, pairs_of, sample_weights
@@ -48,6 +48,23 @@ class Partitions:
 
     frame: Any
 
+    @cached_property
+    def parts(self) -> list[Future]:
+        return partitions(self.frame)
+
+    @cached_property
+    def header(self) -> tuple[str, ...]:
+        """The names that its ends had in their file."""
+        ends = frame_columns(pd.DataFrame(columns=self.frame.columns))[:2]
+        names = submit(_names_in_file, self.parts[0]).result()
+        return tuple(names.get(str(end.name), str(end.name)) for end in ends)
+
+    def graph_type(self, given: str) -> str:
+        """The `given` type of graph, with "auto" resolved."""
+        if given != "auto":
+            return given
+        return implied_type(self.header, None) or "undirected"
+
 
 @build_graph.register
 def _build_on_workers(
@@ -55,11 +72,8 @@ def _build_on_workers(
 ) -> Graph:
     *ends, weight, _, _ = frame_columns(pd.DataFrame(columns=edges.frame.columns))
     columns, bipartite = tuple(str(end.name) for end in ends), graph_type == "bipartite"
-    parts = partitions(edges.frame)
-    names = submit(_names_in_file, parts[0]).result()
-    header = tuple(names.get(name, name) for name in columns)
-    if not bipartite:
-        warn_of_two_kinds(header)
+    header = edges.header
+    parts = vars(edges).pop("parts")  # The raw rows must not outlive their use.
     parts = map_blocks(_checked, parts, range(len(parts)))
     starts = np.cumsum([0, *results(map_blocks(_count_rows, parts))])
     if not (n_rows := int(starts[-1])):
@@ -79,7 +93,8 @@ def _build_on_workers(
     listed = results(
         [submit(_are_among, *both) for both in zip(ids, named, strict=True)]
     )
-    warn_of_lookalikes(nodes[0], nodes[-1])
+    for side in nodes:
+        side.check_one_type()
 
     dtypes: dict[str, Any] = {"source": np.int32, "target": np.int32}
     weight_unit = 1.0
@@ -107,6 +122,7 @@ def _build_on_workers(
         columns=columns,
         weight_unit=weight_unit,
         header=header,
+        caps_unknown_pairs=True,
         bounds=(bounds[0], bounds[-1]),
     )
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise, permutations
 
-from ..graph import name_words, named_ends
+from ..graph import name_words, named_ends, names_a_relation, user_and_item
 from ._errors import ReadError, brief
 
 PLACEHOLDERS = {"na", "n/a", "#n/a", "nan", "null", "none", "inf", "-", "?", "\\n"}
@@ -24,7 +24,6 @@ _TIME = re.compile(
 _FRACTION = re.compile(r"-?\d*+[.,]0*+[1-9]\d*")
 # These name two ends, but could be ids too, and give no direction.
 _LOOSE_END_NAMES = [{"u", "v"}, {"i", "j"}, {"parent", "child"}]
-_USER_ITEM = r"(user|customer)s?( ?id)?,(item|movie|product|book|song|artist)s?( ?id)?"
 _NODE_NAME = r".*\b(?:node|vertex|gene|protein|user|player|team)\b.*"
 _WEIGHT_NAMES = [  # In order of precedence. The last two need a numeric column.
     r"(?:edge ?)?weights?|gewicht|poids|peso",
@@ -90,7 +89,7 @@ def paired_ends(names: list[str]) -> tuple[int, int] | None:
     pairs = permutations(enumerate(map(words, names[:50])), 2)
     for (i, a), (j, b) in sorted(pairs, key=sorted):
         is_numbered = a[:-1] == b[:-1] and a[-2:] + b[-2:] in (" 1 2", " a b")
-        is_known = {a, b} in _LOOSE_END_NAMES or re.fullmatch(_USER_ITEM, f"{a},{b}")
+        is_known = {a, b} in _LOOSE_END_NAMES or user_and_item([a, b]) == (0, 1)
         if is_numbered or is_known:
             return i, j
     return None
@@ -109,6 +108,9 @@ def choose_columns(columns: list[Column], selection: Selection) -> dict[str, int
                 advice = f"{{{role}}} must match one that has no other role."
                 raise ReadError(cause, advice, **selection)
             chosen[role] = found[0].position
+    named = [c.position for c in columns if names_a_relation(words(c.name or ""))]
+    if len(columns) > 2 and named and named[0] not in chosen.values():
+        chosen.setdefault("relation", named[0])
     if missing := [role for role in ("source", "target") if role not in chosen]:
         taken = [p for role, p in chosen.items() if role not in ("source", "target")]
         guess = _guess_ends([c for c in columns if c.position not in taken])

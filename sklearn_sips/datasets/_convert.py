@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from .._validation import check_choice
-from ..graph import GRAPH_TYPES
+from ..graph import GRAPH_TYPES, STATED_TYPE, names_a_relation
 
 
 def to_edge_list(
@@ -28,7 +28,7 @@ def to_edge_list(
         (2, n_edges).
 
     graph_type : {"auto", "undirected", "directed", "bipartite"}, default="auto"
-        The kind of graph that the estimator will be told it has.
+        The kind of graph. An estimator's ``graph_type="auto"`` follows it.
 
         - "undirected" gives one row for a link that is stored in both directions,
           since the estimators would add the two up.
@@ -45,9 +45,10 @@ def to_edge_list(
 
     Returns
     -------
-    edges : DataFrame of shape (n_edges, 2) or (n_edges, 3)
+    edges : DataFrame of shape (n_edges, n_columns)
         Columns ``source``, ``target`` and, if the graph has weights, ``weight``.
-        A matrix of zeros and ones has none.
+        A matrix of zeros and ones has none. A networkx graph's ``relation`` and
+        ``time`` attributes are columns too.
 
     Warns
     -----
@@ -76,10 +77,15 @@ def to_edge_list(
         edges = _from_networkx(graph, graph_type, weight)
         sources = targets = _check_ids(list(graph.nodes))
         shape: tuple[int, ...] | None = (len(sources),)
+        if graph_type == "auto":
+            graph_type = "directed" if graph.is_directed() else "undirected"
     else:
         if isinstance(graph, pd.DataFrame):
             graph, sources, targets = _from_frame(graph, graph_type)
         edges, shape = _from_array(graph, graph_type, weight is not None)
+        if graph_type == "auto":
+            folded = _fold(edges, only_if_symmetric=True)
+            edges, graph_type = folded, "directed" if folded is edges else "undirected"
 
     if "weight" in edges and not np.isfinite(edges["weight"]).all():
         raise ValueError("graph has a NaN or infinite weight.")
@@ -88,6 +94,8 @@ def to_edge_list(
     if sources is not None and targets is not None:
         edges["source"] = sources.take(edges["source"].to_numpy())
         edges["target"] = targets.take(edges["target"].to_numpy())
+    if graph_type != "undirected":
+        edges.attrs[STATED_TYPE] = graph_type
     return edges.reset_index(drop=True)
 
 
@@ -119,6 +127,14 @@ def _from_networkx(graph: Any, graph_type: str, weight: str | None) -> pd.DataFr
         edges["weight"] = [float(data.get(weight, 1)) for *_, data in links]
     elif links and weight not in (None, "weight"):
         raise ValueError(f"weight={weight!r} names no attribute of any edge.")
+    for name in dict.fromkeys(name for *_, data in links for name in data):
+        role = "relation" if names_a_relation(str(name)) else name
+        if role in ("relation", "time") and role not in edges:
+            if lacking := [(u, v) for u, v, data in links if name not in data]:
+                raise ValueError(
+                    f"The edge {lacking[0]} has no {name!r}, as others do."
+                )
+            edges[role] = [data[name] for *_, data in links]
 
     if graph.is_directed():
         return _fold(edges) if graph_type == "undirected" else edges
@@ -189,9 +205,7 @@ def _from_array(
             "unless graph_type='bipartite', and an edge index must hold integers."
         )
 
-    if graph_type in ("undirected", "auto"):
-        edges = _fold(edges, only_if_symmetric=graph_type == "auto")
-    return edges, shape
+    return _fold(edges) if graph_type == "undirected" else edges, shape
 
 
 def _from_tensor(tensor: Any) -> Any:
@@ -222,9 +236,10 @@ def _reverse(edges: pd.DataFrame) -> pd.DataFrame:
 def _fold(edges: pd.DataFrame, only_if_symmetric: bool = False) -> pd.DataFrame:
     """Keep one direction of each link that is stored in both."""
     weighted = edges if "weight" in edges else edges.assign(weight=1.0)
-    totals = weighted.groupby(["source", "target"])["weight"].sum()
+    others = list(edges.columns.intersection(["relation", "time"]))
+    totals = weighted.groupby(["source", "target", *others])["weight"].sum()
     forward, backward = (
-        totals.reindex(pd.MultiIndex.from_frame(edges[ends])).to_numpy()
+        totals.reindex(pd.MultiIndex.from_frame(edges[ends + others])).to_numpy()
         for ends in (["source", "target"], ["target", "source"])
     )
     # A computed similarity matrix is symmetric only up to float32 rounding.

@@ -16,6 +16,7 @@ from ._markup import read_gml, read_graphml
 from ._table import read_delimited
 from ._text import Lines
 
+_HEAD = 2**16
 _SIZES = re.compile(r"%*\s*\d+\s+\d+\s+(\d{1,18})\s*")
 _DICT = re.compile(r"(?<=.)[\s,;|](?=\{['\"}])")
 # Quotes, or a type as in np.float64(0.5), around a value.
@@ -23,6 +24,24 @@ _WRAPPED = re.compile(r"^(?:[\w.]+\()?['\"]?(.*?)['\"]?\)?$")
 # What an edge that lacks an attribute has instead.
 _ABSENT = {"weight": "1", "time": "", "relation": "", "label": ""}
 _MARKUP = r"<\?xml|<!DOCTYPE|<(html|gexf)\b|[\[{]\s*($|[\[{\"])|(di)?graph\b.*\{$"
+
+# As GraphML, GML, Pajek, and the headers of SNAP and KONECT say it.
+_STATED_TYPES = {
+    "directed": re.compile(
+        rb"<graph\b[^>]*\bedgedefault\s*=\s*.directed|^\s*(?:graph\s*\[\s*)?directed\s+1\b"
+        rb"|^\*arcs(?:list)?\b.*\s+[^*\s]|^# Directed graph|\A% asym\b",
+        re.IGNORECASE | re.MULTILINE,
+    ),
+    "bipartite": re.compile(rb"\A% bip\b"),
+}
+
+
+def stated_type(lines: Lines) -> str | None:
+    """The type of graph that the file says it holds, unless that is undirected."""
+    text = memoryview(lines.data)[lines.start :]
+    # Pajek's arcs follow its vertices. The other formats say it at their start.
+    text = text if re.search(rb"(?im)^\*vertices", text[:_HEAD]) else text[:_HEAD]
+    return next((t for t, said in _STATED_TYPES.items() if said.search(text)), None)
 
 
 def read_special_format(

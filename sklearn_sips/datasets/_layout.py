@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from ..graph import named_ends, names_users_and_items
+from ..graph import named_ends, user_and_item
 from ._columns import (
     PLACEHOLDERS,
     SIF_KINDS,
@@ -168,7 +168,7 @@ def _is_header(first: _Row, body: list[_Row]) -> bool:
         is_edge = _recurs(first, body) or PLACEHOLDERS & set(map(str.lower, first))
         if (is_above := _is_above_numbers(first, body)) or is_edge:
             return is_above and (not is_edge or any(map(is_attribute_name, first)))
-        if paired_ends(first) or names_users_and_items(first):
+        if paired_ends(first) or user_and_item(first):
             stem = first[0][:-1]
             return not stem or not any(cell.startswith(stem) for cell in ids)
         # Ids such as "P53", "dog.n.01" or "#tag" have a form that names seldom have.

@@ -9,11 +9,12 @@ from typing import Any, Literal
 import pandas as pd
 
 from .._validation import bad_parameter, check_choice, check_count
+from ..graph import STATED_TYPE
 from ._binary import binary_kind, read_parquet, sheet_as_csv
 from ._checks import check_no_commented_edges, check_no_size_line, check_odd_ids
 from ._dialect import WHITESPACE, Dialect, guess_separator
 from ._errors import ReadError
-from ._formats import read_adjacency_list, read_special_format
+from ._formats import read_adjacency_list, read_special_format, stated_type
 from ._markup import read_json_lines
 from ._table import parse_blocks, read_delimited
 from ._text import MAX_COLUMNS, Lines, check_limit, read_text
@@ -67,7 +68,7 @@ def read_edge_list(
 
     relation : str or int, default=None
         Name or 0-based position of the links' types, to keep as ``relation``. In SIF
-        it is 1. It is never guessed.
+        it is 1. By default, a column named "relation" or "predicate".
 
     label : str or int, default=None
         The same for a column that tells links from non-links, to keep as ``label``.
@@ -104,7 +105,8 @@ def read_edge_list(
     edges : DataFrame of shape (n_edges, n_columns)
         Columns ``source``, ``target``, any ``weight`` (float64), and those asked for.
         Ids are integers if all are plainly written integers, and strings otherwise.
-        Repeated rows, self-loops, and zero or negative weights are kept.
+        Repeated rows, self-loops, and zero or negative weights are kept. Its ``attrs``
+        keep the file's names and any stated direction, for ``graph_type="auto"``.
 
     Raises
     ------
@@ -148,6 +150,7 @@ def read_edge_list(
     path, sep = _check_path(path), WHITESPACE if sep == r"\s+" else sep
 
     blocks: Iterable[pd.DataFrame] | None = None
+    stated = None
     if (kind := binary_kind(path)) == "Parquet":
         if skiprows or layout:
             raise ReadError("Parquet has no lines.", "Omit {skiprows} and {layout}.")
@@ -161,6 +164,7 @@ def read_edge_list(
         ]
     else:
         lines = read_text(path, encoding).skip(skiprows)
+        stated = stated_type(lines)
         blocks = None if layout else read_special_format(lines, sep, comment, keys)
     if is_table := blocks is None:
         lines, sep = _separator(lines, sep, comment)
@@ -177,6 +181,8 @@ def read_edge_list(
     if is_table and header == "auto":
         check_no_size_line(edges)
     check_odd_ids(edges["source"], edges["target"])
+    if stated:
+        edges.attrs[STATED_TYPE] = stated
     return edges
 
 

@@ -13,15 +13,22 @@ from sklearn.utils.validation import check_is_fitted
 from .._validation import is_auto
 from ..base import LinkEstimator, check_role
 from ..encoders import Hooks, InnerProduct
-from ..features import PreparedGraph
-from ..graph import EdgeList, IdColumn, check_training_input, is_dask_frame
+from ..features import PreparedGraph, graph_type_of
+from ..graph import (
+    EdgeList,
+    IdColumn,
+    as_frame,
+    check_edge_list,
+    check_training_input,
+    is_dask_frame,
+)
 from ..persistence import public, shallow_copy
 from ._dask_input import check_dask_input
 from ._doc import embedding_doc
 from ._fitted import FittedEmbedding
 from ._fitted_spectral import FittedSpectral
 from ._projection import project
-from ._settings import EmbeddingParameters
+from ._settings import EmbeddingParameters, check_parameters
 
 if TYPE_CHECKING:
     from ..nn import Similarity
@@ -104,7 +111,7 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         The graph network and the spectral encoder place the new pairs' nodes without
         training, until the graph has grown by a tenth. A table or a network trains only
         those nodes, if the pairs are under a quarter of the graph. Otherwise all pairs
-        are trained on; see :ref:`folding_in`. If the
+        are trained on. The vectors stay comparable; see :ref:`folding_in`. If the
         model has features, first pass those of all nodes, old and new, to
         ``set_params``. The arguments are those of :meth:`fit`; `classes` is ignored.
         """
@@ -120,13 +127,17 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         edges = check(X, y, sample_weight, needs_link=needs_link)
         from ._fit import fit_embedding, prepare
 
-        hooks = self._hooks()
-        prepared, added = prepare(self, hooks, edges, previous, keep_links=keep_links)
+        check_parameters(self)
+        graph_type = graph_type_of(self, edges, previous and previous.graph)
+        given = shallow_copy(self, graph_type=graph_type)
+        given._reset()
+        hooks = given._hooks()
+        prepared, added = prepare(given, hooks, edges, previous, keep_links=keep_links)
         del edges  # On a large graph, it would be a tenth of the peak memory.
         fit: Any = fit_embedding
         if prepared.graph.typed or (previous and previous.graph.typed):
             from ._fit_typed import fit_typed as fit
-        self._publish(fit(self, hooks, prepared, previous, added))
+        self._publish(fit(given, hooks, prepared, previous, added))
         return self
 
     def _hooks(self) -> Hooks:
@@ -197,6 +208,23 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         self = self._snapshot()
         pairs, new = self._check_query(X, node_features, target_features, links)
         return self._model.over_pairs(self._model.similarity.terms, pairs, new)
+
+    def fit_transform(
+        self, X: Any, y: Any = None, **fit_params: Any
+    ) -> NDArray[np.float64]:
+        """Fit, and give the columns of :meth:`transform` for a later step to learn.
+
+        A model scores its own training links too well. So with `y`, as in
+        scikit-learn's ``TargetEncoder``, each of five folds is described by a model of
+        the other four, whose vectors are turned onto the final ones. Without `y`, this
+        is ``fit`` and then ``transform``. The arguments are those of :meth:`fit`.
+        """
+        if y is None:
+            return self.fit(X, **fit_params).transform(X)
+        from ._cross_fit import cross_fitted_terms
+
+        self.fit(X := as_frame(X), y, **fit_params)
+        return cross_fitted_terms(self, self._model, check_edge_list(X, y))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         """The column names of :meth:`transform`; `input_features` is ignored."""

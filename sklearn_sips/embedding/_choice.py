@@ -29,9 +29,10 @@ def choose_encoder(
         return given.encoder
     graph, has_features = prepared.graph, any(prepared.feature_maps)
     by_pairs = "network" if has_features else "table"
+    # Without a penalty the aim is to reconstruct the graph, which takes a table.
     if (
-        hooks.make_encoder
-        or _for_pairs(given, hooks)
+        _unused(given, hooks, "graph_network")
+        or given.alpha == 0
         or len(graph.links) < _MIN_LINKS
         or given.n_components < _MIN_COMPONENTS
         or form_of(hooks) is None
@@ -40,17 +41,7 @@ def choose_encoder(
     n_nodes = sum(graph.shape[: 1 + graph.bipartite])
     if distils and len(graph.links) <= _MAX_LINKS and n_nodes <= _MAX_NODES:
         return "graph_network"
-    return by_pairs if _unused(given, hooks, "spectral") else "spectral"
-
-
-def _for_pairs(given: EmbeddingParameters, hooks: Hooks) -> bool:
-    """Whether a parameter is set whose value means something to tables and networks."""
-    return (
-        bool(_unused(given, hooks, "graph_network"))
-        or not all(map(is_auto, (given.alpha, given.learning_rate_init)))
-        or (not is_auto(given.node_offsets) and not given.node_offsets)
-        or given.validation_fraction == 0
-    )
+    return "spectral"
 
 
 def _unused(given: EmbeddingParameters, hooks: Hooks, encoder: str) -> list[str]:
@@ -103,11 +94,6 @@ def warn_of_unused(
         )
     if given.n_iter_no_change != 10 and not given.early_stopping:
         notes.append("n_iter_no_change needs early_stopping=True.")
-    if not given.validation_fraction and encoder in ("spectral", "graph_network"):
-        notes.append(
-            "The spectral filter learns from held-out links, so with "
-            "validation_fraction=0 it stays untrained."
-        )
     for note in notes:
         warnings.warn(note, stacklevel=6)
 
@@ -121,7 +107,7 @@ def without_irrelevant_features(prepared: PreparedGraph) -> PreparedGraph:
             matrix = None
             warnings.warn(
                 f"{('node', 'target')[side]}_features show no relation to the links, "
-                "so they are not used. encoder='graph_network' uses them anyway.",
+                "so they are not used.",
                 stacklevel=5,
             )
         sides.append(matrix)

@@ -9,7 +9,8 @@ encoder : {{"auto", "graph_network", "spectral", "table", "network"}}, default="
     graph's eigenvectors, averaged over neighbours; "spectral" weighs those directly.
     Both serve IPS, SIPS, IPDS, C-SIPS and WIPS. "table" learns a row for each node, and
     "network" is the paper's network on the features. "auto" is the graph network,
-    unless the graph's size or another parameter rules it out. See :ref:`encoders`.
+    unless the graph's size, K, the similarity, the loss or ``alpha=0`` rules it out.
+    See :ref:`encoders`.
 hidden_layer_sizes : "auto", int or tuple of int, default="auto"
     The width of each hidden layer. "auto" is no layer without features. With them, it
     is 64 units for the graph network and 128 for the network, beside a linear map. In
@@ -25,7 +26,7 @@ dropout : "auto" or float, default="auto"
 node_offsets : "auto" or bool, default="auto"
     Whether each linked node adds a penalised vector of its own to what the encoder
     makes of its features, so that weak features do no harm. "auto" adds them for
-    every side with features; False is the paper's model, and makes "auto" a network.
+    every side with features; False, under ``encoder="network"``, is the paper's model.
 loss : {{"auto", "softmax", "logistic", "poisson"}}, default="auto"
     "softmax" ranks each link above the sampled non-links of its two ends. "logistic"
     classifies pairs. "poisson" reads weights as counts, w ~ Po(exp h). See
@@ -49,11 +50,13 @@ validation_fraction : float, default=0.1
     The share of links held out: at most 20,000 with `early_stopping`. Without it, at
     most 2,000, which calibrate the probabilities and then join the training, unless
     they are under 1% of it. The spectral encoder and the graph network learn their
-    filter from this share, up to 10,000, and then use all links.
+    filter from this share, or a tenth if it is 0, up to 10,000, and then use all
+    links.
 n_iter_no_change : int, default=10
     The epochs without a better AUC after which `early_stopping` stops.
 warm_start : bool, default=False
-    Whether `fit` starts from the last fit's weights, matching nodes by id.
+    Whether `fit` starts from the last fit's weights, matching nodes by id. The new
+    vectors are comparable with the old ones.
 device : str or torch.device, default="cpu"
     Where to train and recommend: "cpu", "cuda", "cuda:<n>", "mps", or "auto" for CUDA
     if it is there.

@@ -9,22 +9,25 @@ from typing import Any
 
 import numpy as np
 
-from .._lazy import Lazy
+from .._lazy import Lazy, put_off
 from .._validation import as_generator, is_auto
 from ..base import choose_recency
 from ..encoders import Hooks, Settings
 from ..features import PreparedGraph
-from ..graph import EdgeList, Graph, Rows, before_gathering
+from ..graph import EdgeList, Graph, Rows, before_gathering, what_came_next
 from ..persistence import shallow_copy
 from ..serving import NO_NEW_DATA, fit_calibrators
 from ..spectral import check_spectral_memory, fit_graph_network, fit_spectral
 from ..training import (
+    Factors,
     LocalUpdate,
     TrainingOptions,
     WarmStart,
     fit_network,
     resolve_device,
+    when_needed,
 )
+from ._alignment import rotation
 from ._choice import choose_encoder, warn_of_unused, without_irrelevant_features
 from ._fitted import FittedEmbedding
 from ._fitted_graph_network import FittedGraphNetwork
@@ -34,7 +37,6 @@ from ._projection import project
 from ._settings import (
     ENCODERS,
     EmbeddingParameters,
-    check_parameters,
     check_unchanged,
     for_added_pairs,
     resolve_settings,
@@ -55,7 +57,6 @@ def prepare(
     keep_links: bool,
 ) -> tuple[PreparedGraph, EdgeList | None]:
     """The graph to train on and, if it keeps the `previous` links, what it adds."""
-    check_parameters(given)
     if given.encoder == "spectral" and isinstance(edges, EdgeList):
         n_nodes = max(len(edges.source.uniques), len(edges.target.uniques))
         check_spectral_memory(n_nodes, len(edges), given.n_components)
@@ -98,13 +99,8 @@ def fit_embedding(
         )
         prepared = replace(prepared, graph=prepared.graph.gathered())
     if isinstance(previous, FittedSpectral):
-        used = {block.side for block in previous.features}
-        left, right = (
-            m if side * prepared.graph.bipartite in used else None
-            for side, m in enumerate(prepared.matrices)
-        )
-        prepared = replace(prepared, matrices=(left, right))
-    elif is_auto(given.encoder) and encoder in _FROM_EIGENVECTORS and not is_input:
+        prepared = with_features_of(previous, prepared)
+    elif encoder in _FROM_EIGENVECTORS and not is_input:
         prepared = without_irrelevant_features(prepared)
     settings = resolve_settings(
         given, encoder, prepared, previous.settings if previous else None
@@ -122,7 +118,80 @@ def fit_embedding(
             given.half_life, prepared.graph, trial, trial if reads_order else None
         )
     settings = replace(settings, decay=decay)
-    return _fit(given, hooks, replace(prepared, graph=graph), settings, previous, added)
+    prepared = replace(prepared, graph=graph)
+    if added and isinstance(previous, FittedSpectral):
+        check_unchanged(previous.settings.architecture(), settings.architecture())
+        if projected := project(previous, prepared, added):
+            return projected
+    calibrate = _no_calibrators if graph.events else fit_calibrators
+    model = _fit(given, hooks, prepared, settings, previous, added, calibrate)
+    if isinstance(previous, FittedSpectral) and isinstance(model, FittedSpectral):
+        model = model.rotated(rotation(model, previous))
+    if graph.events is None:
+        return model
+    if previous is not None and added and not isinstance(previous, FittedSpectral):
+        calibrators = vars(previous)["calibrators"]
+    else:
+        compute = partial(_by_what_came_next, given, model, prepared)
+        options, rng = training_options(given, None), as_generator(given.random_state)
+        calibrators = when_needed(graph, options, compute, rng)
+    return replace(model, **put_off(model) | {"calibrators": calibrators})
+
+
+def with_features_of(model: FittedEmbedding, prepared: PreparedGraph) -> PreparedGraph:
+    """Without the features that the `model` has left out."""
+    if not isinstance(model, FittedSpectral):
+        return prepared
+    used = {block.side for block in model.features}
+    left, right = (
+        m if side * prepared.graph.bipartite in used else None
+        for side, m in enumerate(prepared.matrices)
+    )
+    return replace(prepared, matrices=(left, right))
+
+
+def refit(
+    given: EmbeddingParameters,
+    model: FittedEmbedding,
+    prepared: PreparedGraph,
+    graph: Graph,
+) -> FittedEmbedding:
+    """A fresh model with the settings of this one, on a part of its graph."""
+    settings = model.settings
+    if given.early_stopping:
+        n_epochs = min(settings.max_iter, len(model.history))
+        settings = replace(settings, max_iter=n_epochs)
+    return _fit_quietly(given, model.hooks, replace(prepared, graph=graph), settings)
+
+
+def _by_what_came_next(
+    given: EmbeddingParameters,
+    model: FittedEmbedding,
+    prepared: PreparedGraph,
+    rng: np.random.Generator,
+) -> Any:
+    """The calibrators of a log: how often a model of its past was right."""
+    held = what_came_next(prepared.graph, given.validation_fraction, rng)
+    if held is None:
+        return None, None
+    past = refit(shallow_copy(given, random_state=rng), model, prepared, held.rest)
+    folds = [(held, past.similarity, past.vectors)]
+    return fit_calibrators(folds, 1, past.calibration, rng)
+
+
+def _no_calibrators(*_: Any) -> tuple[None, None]:
+    return None, None
+
+
+def _fit_quietly(
+    given: EmbeddingParameters,
+    hooks: Hooks,
+    prepared: PreparedGraph,
+    settings: Settings,
+) -> FittedEmbedding:
+    quiet = shallow_copy(given, verbose=0, skorch_callbacks=None, early_stopping=False)
+    # Only its scores are read, and a large graph's probabilities are not put off.
+    return _fit(quiet, hooks, prepared, settings, None, None, _no_calibrators)
 
 
 def _trial(
@@ -133,15 +202,12 @@ def _trial(
     graph: Graph,
     decay: float | None = None,
 ) -> FittedEmbedding:
-    quiet = shallow_copy(given, verbose=0, skorch_callbacks=None, early_stopping=False)
     prepared = replace(prepared, graph=graph)
     if encoder == "graph_network":  # The student prefers what its teacher does.
         settings = Settings.spectral(128, graph)
     else:
         settings = resolve_settings(given, encoder, prepared)
-    settings = replace(settings, decay=decay)
-    # Only its ranks are read, and a large graph's probabilities are not put off.
-    return _fit(quiet, hooks, prepared, settings, None, None, lambda *_: (None, None))
+    return _fit_quietly(given, hooks, prepared, replace(settings, decay=decay))
 
 
 def training_options(given: EmbeddingParameters, calibrate: Any) -> TrainingOptions:
@@ -163,9 +229,9 @@ def _fit(
     settings: Settings,
     previous: FittedEmbedding | None,
     added: EdgeList | None,
-    calibrate: Any = None,
+    calibrate: Any,
 ) -> FittedEmbedding:
-    options = training_options(given, calibrate or fit_calibrators)
+    options = training_options(given, calibrate)
     graph, rng, start = prepared.graph, as_generator(given.random_state), None
     history: list[dict[str, Any]] = []
     calibrators = None, None
@@ -174,10 +240,8 @@ def _fit(
         check_unchanged(before.architecture(), settings.architecture())
         # A new stream for each call, or every call would repeat the same draws.
         rng = np.random.default_rng([int(rng.integers(2**62)), len(history)])
-        if isinstance(previous, FittedSpectral):
-            if added and (projected := project(previous, prepared, added)):
-                return projected
-        elif settings.loss == before.loss:  # Another loss has scores on another scale.
+        # Another loss has scores on another scale.
+        if not isinstance(previous, FittedSpectral) and settings.loss == before.loss:
             calibrators = previous.calibrators  # type: ignore[assignment]
             if added:
                 # Under a new penalty, all nodes have to move.
@@ -188,12 +252,21 @@ def _fit(
         def h(source: Rows, target: Rows) -> Any:
             return previous.h(graph.pairs(source, target), NO_NEW_DATA)
 
+        def factors() -> Factors:
+            at = (weights := previous.column_weights) != 0
+            sides = [
+                previous.vectors_of(role, nodes.ids, NO_NEW_DATA)[:, at]
+                for role, nodes in enumerate(graph.nodes)
+            ]
+            return Factors(sides, weights[at])
+
         start = WarmStart(
             previous.graph,
             getattr(previous, "teacher_weights", previous.weights),
             Lazy(lambda: previous.calibration),
             h,
             local,
+            factors,
         )
 
     arguments = hooks, prepared, settings, options, rng, start

@@ -63,7 +63,7 @@ def fit_typed(
     if previous is not None and added is not None:
         is_small = 4 * len(added) < len(graph.links) and added.is_link.any()
         if is_small and len(graph.relations) == len(previous.graph.relations):
-            return previous.grown(graph, added, features_as_new(given))
+            return previous.grown(graph, added, features_as_new(given, graph))
         rng = np.random.default_rng([int(rng.integers(2**62)), len(history)])
     options = training_options(given, calibrate_typed)
     start = (previous.graph, previous.weights) if previous else None

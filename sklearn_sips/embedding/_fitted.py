@@ -62,6 +62,13 @@ class FittedEmbedding:
     def similarity(self) -> Scorer:
         raise NotImplementedError
 
+    @property
+    def column_weights(self) -> NDArray[np.float64]:
+        """What each column's product counts for in h; 0 for one that holds a shift."""
+        if (form := self.inner_product) is None:
+            return np.ones(self.vectors[0].shape[1])
+        return np.pad(form.weights, (0, int(form.shifted)))
+
     def build_module(self) -> Any:
         """An untrained torch module, whose parameters have the names of `weights`."""
         raise NotImplementedError

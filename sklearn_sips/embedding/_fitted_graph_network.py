@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
-from numpy.typing import NDArray
-
 from ..encoders import (
     Coordinates,
     Form,
@@ -18,7 +16,6 @@ from ..encoders import (
 )
 from ..graph import Graph, Removal, Rows
 from ..persistence import record
-from ..serving import NewData
 from ._fitted_spectral import FittedSpectral, padded
 
 
@@ -51,14 +48,14 @@ class FittedGraphNetwork(FittedSpectral):
             self.student_form, self.settings, self.graph, n_inputs, self.features
         )
 
-    def directions(self, role: int, ids: NDArray[Any], new: NewData) -> Vectors:
-        first = int(self.student_form.n_shift_columns == 2)
-        return self.vectors_of(role, ids, new)[:, first:-1]
+    @property
+    def _unshifted(self) -> slice:
+        return slice(int(self.student_form.n_shift_columns == 2), -1)
 
     def vectors_from(
         self, role: int, nodes: Coordinates, rows: Rows, links: Any = None
     ) -> Vectors:
-        student, wide = self.student, super().vectors_from(role, nodes, rows)
+        student, wide = self.student, self.map.vectors(self.basis.values, role, nodes)
         # Sources whose order is read are trained without offsets. In a directed graph,
         # a new node that lacks one role can be so short that an offset reverses it.
         is_in_order = role == 0 and self.basis.decay is not None
@@ -70,7 +67,7 @@ class FittedGraphNetwork(FittedSpectral):
                 own = rounds[:, 0]
                 at = own.any(axis=1) & ~nodes.counts[:, :2].any(axis=1)
                 outputs[at] = student.from_features(role, own[at])
-        return student.vectors(outputs)
+        return self._turned(student.vectors(outputs))
 
     def with_more_nodes(self, graph: Graph) -> Self:
         model = super().with_more_nodes(graph)

@@ -1,6 +1,6 @@
 """A fitted spectral embedding."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .._lazy import put_off
 from ..encoders import (
     N_COUNTS,
     N_LATEST,
@@ -31,12 +32,16 @@ from ._fitted import FittedEmbedding, kept_rows
 @record("SpectralEmbedding")
 @dataclass(frozen=True, eq=False)
 class FittedSpectral(FittedEmbedding):
-    """`n_decomposed` is the number of links that the `basis` was computed from."""
+    """`n_decomposed` is the number of links that the `basis` was computed from.
+
+    A `rotation` keeps the vectors comparable with those of an earlier fit.
+    """
 
     form: Form
     basis: Basis
     features: list[ReducedFeatures]
     n_decomposed: int
+    rotation: Vectors | None = field(default=None, kw_only=True)
 
     @cached_property
     def map(self) -> SpectralMap:
@@ -64,7 +69,29 @@ class FittedSpectral(FittedEmbedding):
         ).sort_index()
 
     def directions(self, role: int, ids: NDArray[Any], new: NewData) -> Vectors:
-        return self.vectors_of(role, ids, new)[:, self.form.unshifted]
+        return self.vectors_of(role, ids, new)[:, self._unshifted]
+
+    @property
+    def _unshifted(self) -> slice:
+        return self.form.unshifted
+
+    @property
+    def column_weights(self) -> NDArray[np.float64]:
+        found = np.zeros(self.vectors[0].shape[1])
+        found[self._unshifted] = super().column_weights[self._unshifted]
+        return found
+
+    def rotated(self, rotation: NDArray[Any]) -> Self:
+        """The same scores from turned vectors, also for nodes that come later."""
+        model = replace(self, rotation=rotation.astype(np.float32), **put_off(self))
+        sides = [model._turned(v) for v in self.vectors[: 2 - self.graph.symmetric]]
+        return replace(model, vectors=(sides[0], sides[-1]), **put_off(self))
+
+    def _turned(self, vectors: Vectors) -> Vectors:
+        if self.rotation is None:
+            return vectors
+        # In double precision a row's result does not depend on its batch.
+        return (vectors @ self.rotation.astype(np.float64)).astype(np.float32)
 
     @cached_property
     def _links(self) -> SpectralGraph:
@@ -108,7 +135,7 @@ class FittedSpectral(FittedEmbedding):
     ) -> Vectors:
         """The vectors of nodes with these coordinates and these rows of `links`.
         `rows` is -1 for a new one."""
-        return self.map.vectors(self.basis.values, role, nodes)
+        return self._turned(self.map.vectors(self.basis.values, role, nodes))
 
     def with_more_nodes(self, graph: Graph) -> Self:
         """Rows of zeros for the nodes that `graph` has added."""
@@ -133,7 +160,12 @@ class FittedSpectral(FittedEmbedding):
             basis = links.basis(old.n_products)
             vectors = links.vectors(self.map, basis)
         twin = replace(
-            self, graph=graph, basis=basis, vectors=vectors, calibrators=(None, None)
+            self,
+            graph=graph,
+            basis=basis,
+            vectors=vectors,
+            calibrators=(None, None),
+            rotation=None,
         )
         return replace(twin, inner_product=twin.similarity)
 

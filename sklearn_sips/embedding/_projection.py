@@ -11,6 +11,9 @@ from ._fitted_spectral import FittedSpectral
 
 # A basis serves until the graph has this many times the links that it came from.
 _OUTGROWN = 1.1
+# It says nothing of a link between two nodes that it lacks. An update may bring so many
+# of those for each link that it came from.
+_UNPLACED = 0.01
 
 
 def project(
@@ -22,7 +25,7 @@ def project(
 ) -> FittedSpectral | None:
     """New vectors for the ends of the `added` pairs alone.
 
-    Unless `always`, it is None if they are too many, or if one has neither end in the
+    Unless `always`, it is None if they are too many, or if many have neither end in the
     basis.
     """
     graph = prepared.graph
@@ -33,7 +36,8 @@ def project(
         (rows < len(basis)) & basis[rows.clip(max=len(basis) - 1)].any(axis=1)
         for rows, basis in zip(ends, old.basis.vectors, strict=True)
     ]
-    if not always and (added.is_link & ~placed[0] & ~placed[1]).any():
+    n_unplaced = (added.is_link & ~placed[0] & ~placed[1]).sum()
+    if not always and n_unplaced > _UNPLACED * old.n_decomposed:
         return None
 
     features = [

@@ -103,7 +103,7 @@ def resolve_settings(
 ) -> Settings:
     """The "auto" values were chosen on validation links; the manual lists them."""
     if encoder in ("spectral", "graph_network"):
-        return _from_eigenvectors(given, encoder, prepared)
+        return _from_eigenvectors(given, encoder, prepared, before)
     graph, matrices = prepared.graph, prepared.matrices
     features = [m for m in matrices if m is not None]
     suits = "logistic" if features else given._loss_of_a_table
@@ -152,18 +152,22 @@ def resolve_settings(
 
 
 def _from_eigenvectors(
-    given: EmbeddingParameters, encoder: str, prepared: PreparedGraph
+    given: EmbeddingParameters,
+    encoder: str,
+    prepared: PreparedGraph,
+    before: Settings | None,
 ) -> Settings:
     auto = Settings.spectral(k := int(given.n_components), prepared.graph)
     if encoder == "graph_network":
         has_features = any(m is not None for m in prepared.matrices)
-        has_layer = (
-            has_features or given.encoder == encoder or given.activation != "relu"
-        )
+        dropout = resolved(given.dropout, 0.0)
+        has_layer = has_features or given.activation != "relu" or dropout > 0
         auto = replace(
             auto,
-            hidden_layer_sizes=((64,) * (has_layer or not is_auto(given.dropout)),) * 2,
-            dropout=resolved(given.dropout, 0.0),
+            hidden_layer_sizes=before.hidden_layer_sizes
+            if before
+            else ((64,) * has_layer,) * 2,
+            dropout=dropout,
             node_offsets=resolved(given.node_offsets, True),
             alpha=resolved(given.alpha, 0.05 * sqrt(k / 32)),
             learning_rate=0.05 * sqrt(32 / k),

@@ -7,6 +7,7 @@ from ._prepared import (
     check_graph_parameters,
     check_kinds,
     check_same_type,
+    graph_type_of,
 )
 from ._relevance import are_informative
 from ._tables import FeatureTable

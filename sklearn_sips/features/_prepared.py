@@ -15,7 +15,7 @@ _TRANSFORMERS = ("feature_transformer", "target_feature_transformer")
 class GraphParameters:
     """The parameters that describe an estimator's graph and its nodes."""
 
-    graph_type: str = "undirected"
+    graph_type: str = "auto"
     node_features: Any = None
     feature_transformer: Any = None
     target_features: Any = None
@@ -25,9 +25,10 @@ class GraphParameters:
 
 
 def check_graph_parameters(given: GraphParameters) -> None:
-    check_choice("graph_type", given.graph_type, GRAPH_TYPES)
+    check_choice("graph_type", given.graph_type, ("auto", *GRAPH_TYPES))
     check_choice("handle_unknown", given.handle_unknown, ("warn", "ignore", "error"))
-    if given.target_features is not None and given.graph_type != "bipartite":
+    has_sides = given.graph_type in ("auto", "bipartite")
+    if given.target_features is not None and not has_sides:
         raise ValueError(
             "target_features is for graph_type='bipartite'. In other graphs both "
             "columns hold the same nodes, which node_features describes."
@@ -47,9 +48,20 @@ def check_graph_parameters(given: GraphParameters) -> None:
             )
 
 
+def graph_type_of(
+    given: GraphParameters, edges: EdgeList, previous: Graph | None = None
+) -> str:
+    """The type of graph to fit. Under "auto", that of a `previous` one stays."""
+    if given.graph_type == "auto" and previous is not None:
+        return previous.graph_type
+    if given.graph_type == "auto" and given.target_features is not None:
+        return "bipartite"
+    return edges.graph_type(given.graph_type)
+
+
 def check_same_type(graph: Graph, graph_type: str) -> None:
     """Refuse to update a fitted `graph` under another `graph_type`."""
-    if graph_type != graph.graph_type and not (
+    if graph_type not in ("auto", graph.graph_type) and not (
         graph.typed and graph_type == "undirected" and not graph.bipartite
     ):
         raise ValueError(
@@ -84,10 +96,14 @@ class PreparedGraph:
     ) -> "PreparedGraph":
         """Add `edges` to `previous`, and map the features as `fitted_maps` did."""
         tables = [FeatureTable.check(given.node_features, "node_features")]
-        if given.graph_type == "bipartite":
+        if (graph_type := graph_type_of(given, edges, previous)) == "bipartite":
             tables.append(FeatureTable.check(given.target_features, "target_features"))
+        elif given.target_features is not None:
+            raise ValueError(
+                f"target_features is not for a graph that is {graph_type}."
+            )
         ids = [[] if table is None else [table.index.ids] for table in tables]
-        graph = build_graph(edges, given.graph_type, (ids[0], ids[-1]), previous)
+        graph = build_graph(edges, graph_type, (ids[0], ids[-1]), previous)
 
         check_kinds(given.node_kinds, graph)
         maps: list[FeatureMap | None] = []
@@ -103,6 +119,7 @@ class PreparedGraph:
             feature_map = matrix = None
             if table is not None:
                 nodes = graph.nodes[side].ids
+                table.check_index(nodes[graph.listed[side]])
                 table.require(nodes)
                 transformer = getattr(given, _TRANSFORMERS[side])
                 feature_map = None if fitted_maps is None else fitted_maps[side]

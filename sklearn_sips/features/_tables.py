@@ -1,5 +1,6 @@
 """A user's node features, matched to node ids."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +10,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .._memory import check_memory
-from ..graph import NodeIndex, as_frame, check_ids, is_dask_frame, show_ids
+from ..graph import NodeIndex, as_frame, check_ids, is_dask_frame, name_words, show_ids
 from ..persistence import record
+
+# The ids of fewer nodes may be a feature's values by chance.
+_MANY_NODES = 10
 
 
 @record("FeatureTable")
@@ -54,6 +58,22 @@ class FeatureTable:
                 8 * data.size, f"Converting {name} of shape {data.shape}", advice
             )
         return cls(data, NodeIndex(np.arange(data.shape[0])), name)
+
+    def check_index(self, nodes: NDArray[Any]) -> None:
+        """Refuse row numbers as ids, if a column has each of the graph's `nodes`."""
+        data, ids = self.data, self.index.ids
+        if isinstance(data, np.ndarray) and data.ndim == 2:
+            data = pd.DataFrame(data[:, :1])
+        if not isinstance(data, pd.DataFrame) or data.index.name or ids.dtype == object:
+            return
+        for label, column in _columns(data):
+            if (
+                len(nodes) >= _MANY_NODES
+                and _may_be_ids(column)
+                and pd.Index(nodes).isin(column).all()
+                and column.tolist() != list(ids)
+            ):
+                raise _ids_in_a_column(self.data, self.name, label)
 
     def require(self, ids: NDArray[Any]) -> None:
         """Raise unless every one of `ids` has a row."""
@@ -99,21 +119,37 @@ class FeatureTable:
         return data.iloc[rows] if hasattr(data, "iloc") else data[rows]
 
 
+def _columns(data: Any) -> Iterator[tuple[Any, pd.Index]]:
+    """The label and the values of each column of a table of any library."""
+    if isinstance(data, pd.DataFrame):
+        return ((label, pd.Index(column)) for label, column in data.items())
+    labels = getattr(data, "column_names", getattr(data, "columns", ()))
+    labels = () if isinstance(data, pd.Series) else labels
+    return ((label, pd.Index(np.asarray(data[label]))) for label in labels)
+
+
+def _may_be_ids(column: pd.Index) -> bool:
+    kinds = "integer", "floating", "string", "categorical"
+    return column.inferred_type in kinds and column.is_unique
+
+
+def _ids_in_a_column(data: Any, name: str, label: Any) -> ValueError:
+    table = name if isinstance(data, pd.DataFrame) else f"pandas.DataFrame({name})"
+    table = f"{name}.to_pandas()" if hasattr(data, "to_pandas") else table
+    return ValueError(
+        f"{name} is matched to nodes by its index, but its ids seem to be in a column. "
+        f"Pass {table}.set_index({label!r}) or, if that column is a feature, name the "
+        "index with rename_axis."
+    )
+
+
 def _check_ids_are_the_index(data: Any, name: str) -> None:
     """A table read from a file has its ids in a column, and row numbers as index."""
     is_pandas = isinstance(data, pd.DataFrame)
-    if is_pandas and not isinstance(data.index, pd.RangeIndex):
+    if is_pandas and (data.index.name or not isinstance(data.index, pd.RangeIndex)):
         return
-    labels = getattr(data, "column_names", getattr(data, "columns", ()))
-    for at, label in enumerate(() if isinstance(data, pd.Series) else labels):
-        if str(label).lower() in ("id", "node", "node_id"):
-            column = pd.Index(
-                data.iloc[:, at] if is_pandas else np.asarray(data[label])
-            )
+    for label, column in _columns(data):
+        if name_words(str(label)).rpartition(" ")[2] in ("id", "node"):
             rows = data.index if is_pandas else range(len(column))
-            if column.is_unique and column.tolist() != list(rows):
-                table = name if is_pandas else f"{name}.to_pandas()"
-                raise ValueError(
-                    f"{name} is matched to nodes by its index, but its ids seem to be "
-                    f"in a column. Pass {table}.set_index({label!r}), or drop it."
-                )
+            if _may_be_ids(column) and column.tolist() != list(rows):
+                raise _ids_in_a_column(data, name, label)

@@ -1,10 +1,9 @@
 """Edge lists, ids, adjacency and non-link sampling. The names here are internal."""
 
 from ._alignment import AlignedLinks, GraphOwner, graph_of
-from ._build import NO_LINKS, build_graph, warn_of_lookalikes
+from ._build import NO_LINKS, build_graph, check_sides
 from ._cover import random_cover, small_cover
 from ._edge_list import (
-    GRAPH_TYPES,
     EdgeList,
     check_edge_list,
     check_labels,
@@ -19,14 +18,17 @@ from ._hold_out import (
     HoldOut,
     choose_hidden,
     latest_events,
+    latest_links,
     latest_periods,
     new_sessions,
     training_pairs,
     untrained,
     validation_pairs,
+    what_came_next,
 )
 from ._ids import IdColumn, NodeIndex, check_ids, show_ids
 from ._labels import Labels
+from ._names import name_words, named_ends, names_a_relation, user_and_item
 from ._pairs import (
     PairSet,
     Rows,
@@ -39,14 +41,13 @@ from ._pairs import (
 from ._removal import Removal
 from ._sampling import NonLinkSampler
 from ._schema import (
+    GRAPH_TYPES,
     HEADER,
+    STATED_TYPE,
     Schema,
     frame_columns,
-    name_words,
-    named_ends,
-    names_users_and_items,
+    implied_type,
     own_columns,
-    warn_of_two_kinds,
 )
 from ._scoring import with_corrupted_targets, with_scoring_non_links
 from ._sequences import Sequences

@@ -1,19 +1,17 @@
 """Test links among a training graph's nodes, for ``score`` and the metrics alike."""
 
-import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..exceptions import LeakageWarning, UnknownNodeWarning
 from ._edge_list import EdgeList
 from ._events import Mask, Pairs
 from ._graph import Graph
 from ._ids import IdColumn, NodeIndex
-from ._pairs import PairSet, Rows, fingerprint, positions_by_value, split_keys
+from ._pairs import PairSet, Rows, fingerprint, positions_by_value
 from ._times import Times
 
 
@@ -93,40 +91,32 @@ class AlignedLinks:
             name = names.ids[i : i + 1].tolist()[0]
             yield name, at, AlignedLinks(*part, self.time and self.time[at])
 
-    def _count_leaks(self) -> tuple[int, int]:
-        """How many of the distinct links were trained on, and their number."""
-        graph = self.graph
-        suspects = tested = PairSet.of(*self.links, symmetric=graph.symmetric)
-        if graph.events is not None:  # A pair may well come again, later.
-            is_old = np.zeros_like(self.is_ranked)
-            if self.time is not None:
-                graph.events.time.check_same_kind(self.time)
-                is_old = self.is_ranked & (self.time.values <= graph.events.end)
-            suspects = PairSet.of(
-                *replace(self, is_ranked=is_old).links, symmetric=graph.symmetric
-            )
-        return graph.link_set.contains(*split_keys(suspects.keys)).sum(), len(tested)
+    @cached_property
+    def was_trained_on(self) -> Mask:
+        """The rows that training had. In a log, a pair may well come again, later."""
+        found = np.zeros(len(self.is_ranked), bool)
+        for _, at, part in self.by_relation():
+            own = part.graph
+            known = own.link_set.union(own.non_links.source, own.non_links.target)
+            found[at] = known.contains(*part.rows)
+        if (events := self.graph.events) is not None:
+            found &= self.time is not None and self.time.values <= events.end
+        return found
 
-    def warn(self, stacklevel: int, *, ranking: bool = False) -> None:
-        """Warn of ids of another type, and of links that were trained on.
+    @property
+    def is_training_input(self) -> bool:
+        """Whether these are the training rows, whose score is a reconstruction."""
+        if self.graph.typed is not None:
+            return self.has_all_training_links
+        return fingerprint(*self.links) in self.graph.inputs
 
-        The training input is no leak, but reconstruction. For a `ranking`, nor is any
-        other list of all the training links.
-        """
-        # Folds make unknown nodes, but not ids of another type, which would score 0.5.
-        graph, ids = self.graph, self.nodes[0].ids[self.rows[0][:1000]]
-        if mismatch := graph.sources.type_mismatch(ids):
-            message = f"X has unknown nodes. {mismatch}"
-            warnings.warn(message, UnknownNodeWarning, stacklevel)
-        counts = [part._count_leaks() for *_, part in self.by_relation()]
-        n_leaks, n_tested = map(sum, zip(*counts, strict=True))
-        n_trained = graph.n_links
-        reconstructs = (ranking or graph.typed) and n_leaks == n_tested == n_trained
-        if n_leaks and not (reconstructs or fingerprint(*self.links) in graph.inputs):
-            warnings.warn(
-                f"{n_leaks} of the {n_tested} links being scored were trained on, "
-                "so the score is too high. Split with EdgeKFold or EdgeShuffleSplit, "
-                "which keep all copies of a pair together.",
-                LeakageWarning,
-                stacklevel,
-            )
+    @cached_property
+    def has_all_training_links(self) -> bool:
+        """Whether these are all of those and no others, in any form."""
+        if not self.was_trained_on[self.is_ranked].all():
+            return False
+        n_distinct = sum(
+            len(PairSet.of(*part.links, symmetric=self.graph.symmetric))
+            for *_, part in self.by_relation()
+        )
+        return n_distinct == self.graph.n_links

@@ -1,6 +1,5 @@
 """From a checked edge list to a graph."""
 
-import warnings
 from functools import singledispatch
 from typing import Any
 
@@ -13,7 +12,6 @@ from ._frames import check_room_for
 from ._graph import Graph, touched_nodes
 from ._ids import NodeIndex, show_ids
 from ._pairs import fingerprint
-from ._schema import warn_of_two_kinds
 from ._typed import TypedRows
 from ._weights import median_weight
 
@@ -34,14 +32,14 @@ def build_graph(
 ) -> Graph:
     """Build the graph of an `EdgeList`, on top of `previous` if there is one."""
     check_room_for(len(edges))
+    graph_type = edges.graph_type(graph_type)
     if edges.relation is not None and graph_type == "undirected":
         graph_type = (
             "directed"  # Whether a relation is symmetric is for models to learn.
         )
     if previous is not None:
         edges = previous.oriented(edges)
-    elif graph_type != "bipartite":
-        warn_of_two_kinds(edges.header)
+        check_sides(previous, edges)
     index = NodeIndex.of if previous is None else previous.sources.extended
     if graph_type == "bipartite":
         sources = index(edges.source.uniques, *other_ids[0])
@@ -50,7 +48,8 @@ def build_graph(
     else:
         ids = [edges.source.uniques, edges.target.uniques, *other_ids[0]]
         sources = targets = index(*ids)
-    warn_of_lookalikes(sources, targets)
+    sources.check_one_type()
+    targets.check_one_type()
 
     # Rows without weights are typical ones, whatever unit the earlier rows came in.
     weight_unit, sample_weight = 1.0, np.float32(1)
@@ -96,8 +95,6 @@ def build_graph(
         earlier = previous.events if previous else None
         time = edges.time
         if check_times:
-            if earlier is not None:
-                earlier.time.check_same_kind(time)
             time = time.without_strays(earlier.time if earlier else None)
         events = Events.of(rows[proper], edges.is_link[proper], time[proper], earlier)
         links, non_links = events.merged(symmetric)
@@ -105,6 +102,7 @@ def build_graph(
         before = previous.typed if previous else None
         typed = TypedRows.of(edges.relation, rows, edges.is_link, time, before)
     columns = edges.columns if previous is None else previous.columns
+    n_pairs = len(typed.triples) if typed else len(links)
     return Graph(
         graph_type,
         sources,
@@ -120,6 +118,10 @@ def build_graph(
         weight_unit,
         edges.header if previous is None else previous.header,
         typed,
+        rows_per_pair=previous.rows_per_pair
+        if previous
+        else float((proper & edges.is_link).sum() / n_pairs),
+        caps_unknown_pairs=previous is None or previous.caps_unknown_pairs,
     )
 
 
@@ -135,11 +137,19 @@ def _link_share(edges: EdgeList, previous: Graph | None) -> float:
     return float(n_earlier * share + edges.is_link.sum()) / (n_earlier + len(edges))
 
 
-def warn_of_lookalikes(sources: NodeIndex, targets: NodeIndex) -> None:
-    twins = sources.lookalikes() + ([] if targets is sources else targets.lookalikes())
-    if twins:
-        warnings.warn(
-            f"The ids {show_ids(twins)} occur both as integers and as strings, which "
-            "are different nodes. If they are the same, give them one type.",
-            stacklevel=2,
+def check_sides(graph: Graph, edges: EdgeList) -> None:
+    """Refuse rows with a target first and a source second, if the sides share no id."""
+    if not graph.bipartite:
+        return
+    ends = edges.source, edges.target
+    own, crossed = (
+        np.array([n.rows(end) >= 0 for n, end in zip(nodes, ends, strict=True)])
+        for nodes in (graph.nodes, graph.nodes[::-1])
+    )
+    is_swapped = (crossed & ~own).all(axis=0) | (crossed.any(axis=0) & ~own.any())
+    if is_swapped.any() and (graph.sources.find(graph.targets.ids) < 0).all():
+        row = int(is_swapped.argmax())
+        raise ValueError(
+            f"Row {row}, {show_ids([end.values()[row] for end in ends])}, has the ids "
+            "of the other side. Swap the first two columns."
         )

@@ -12,12 +12,17 @@ from scipy import sparse
 
 from ._frames import as_frame, check_room_for
 from ._ids import IdColumn, NodeIndex, check_ids, show_ids
-from ._schema import HEADER, frame_columns
+from ._schema import HEADER, STATED_TYPE, frame_columns, implied_type
 from ._times import Times
 from ._weights import relative
 
-GRAPH_TYPES = ("undirected", "directed", "bipartite")
 _CONVERT = "convert it with sklearn_sips.datasets.to_edge_list(X)"
+# Years, dates such as 20240131, and Unix time from 1979 to 2065 in each of its units.
+_TIME_RANGES = [
+    (1900, 2100),
+    (19000101, 21001231),
+    *((3e8 * 1000**i, 3e9 * 1000**i) for i in range(4)),
+]
 
 
 @dataclass(frozen=True)
@@ -26,7 +31,8 @@ class EdgeList:
 
     `columns` are the names of the two id columns, if they were a table's.
     `header` are their names in the file that the table was read from.
-    `labelled` says whether `is_link` was given.
+    `labelled` says whether `is_link` was given. `implied_type` is the type of graph
+    that those names, or that file, speak of.
     """
 
     source: IdColumn
@@ -39,6 +45,7 @@ class EdgeList:
     time: Times | None = None
     header: tuple[str, ...] = ()
     relation: IdColumn | None = None
+    implied_type: str | None = None
 
     @classmethod
     def of_pairs(cls, source: IdColumn, target: IdColumn) -> "EdgeList":
@@ -53,6 +60,13 @@ class EdgeList:
         return replace(
             self, **{k: v[rows] for k, v in columns.items() if v is not None}
         )
+
+    def graph_type(self, given: str) -> str:
+        """The `given` type of graph, with "auto" resolved."""
+        if given != "auto":
+            return given
+        plain = "undirected" if self.relation is None else "directed"
+        return self.implied_type or plain
 
     def with_folded_weights(self) -> "EdgeList":
         """The sample weights multiplied into the weights; rows of weight 0 go."""
@@ -84,7 +98,9 @@ def check_pairs(X: Any) -> EdgeList:
 def check_edge_list(
     X: Any, y: Any = None, sample_weight: Any = None, *, needs_link: bool = True
 ) -> EdgeList:
-    """Check an edge list, its labels and its weights."""
+    """Check an edge list, its labels and its weights, unless it is checked already."""
+    if isinstance(X, EdgeList):
+        return X
     pairs, weight, time = _split_columns(X)
     is_link = check_labels(y, len(pairs))
     if needs_link and not is_link.any():
@@ -92,6 +108,8 @@ def check_edge_list(
     if weight is not None:
         hint = " Types of link go in a DataFrame's column named 'relation'."
         weight = _as_numbers(weight, "The weight column", hint)
+        if not hasattr(X, "columns"):
+            _check_third_column(pairs, weight)
         # A known non-link has no weight to speak of.
         bad = is_link & ~(np.isfinite(weight) & (weight > 0))
         if bad.any():
@@ -110,6 +128,24 @@ def check_edge_list(
         labelled=y is not None,
         time=None if time is None else Times.check(time),
     )
+
+
+def _check_third_column(pairs: EdgeList, values: NDArray[np.float64]) -> None:
+    """An array has no names to show that its last column is no weight."""
+    distinct, sources = pd.unique(values), pairs.source.uniques
+    low, high = distinct.min(), distinct.max()
+    if low < high and any(start <= low and high <= end for start, end in _TIME_RANGES):
+        raise ValueError(
+            f"The third column of X would be weights, but looks like times: {low:.0f} "
+            f"to {high:.0f}. Pass a DataFrame, and name it 'time' or 'weight'."
+        )
+    is_wide = len(distinct) >= max(5 * len(pairs.target.uniques), len(sources) / 4)
+    if is_wide and sources.dtype != object and np.isin(distinct, sources).mean() > 0.5:
+        raise ValueError(
+            "X looks like triples: its second column has few values, and its third has "
+            "the ids of the first. Pass a DataFrame, and name them 'source', "
+            "'relation' and 'target', or else 'source', 'target' and 'weight'."
+        )
 
 
 def check_labels(y: Any, n_rows: int) -> NDArray[np.bool_]:
@@ -184,10 +220,10 @@ def _split_columns(X: Any) -> tuple[EdgeList, Any, Any]:
         check_ids(columns[1], "The second column of X"),
     )
     if isinstance(X, pd.DataFrame):
-        names, header = tuple(str(c.name) for c in columns[:2]), X.attrs.get(HEADER, {})
-        pairs = replace(
-            pairs, columns=names, header=tuple(header.get(n, n) for n in names)
-        )
+        names = tuple(str(column.name) for column in columns[:2])
+        header = tuple(X.attrs.get(HEADER, {}).get(name, name) for name in names)
+        implied = implied_type(header, X.attrs.get(STATED_TYPE))
+        pairs = replace(pairs, columns=names, header=header, implied_type=implied)
     if columns[4] is not None:
         pairs = replace(pairs, relation=check_ids(columns[4], "The relation column"))
     return pairs, columns[2], columns[3]

@@ -92,7 +92,6 @@ class Events:
         cls, pairs: Pairs, is_link: Mask, time: Times, earlier: "Events | None"
     ) -> "Events":
         if earlier is not None:
-            earlier.time.check_same_kind(time)
             pairs, is_link = earlier.pairs + pairs, np.r_[earlier.is_link, is_link]
             time = replace(time, values=np.r_[earlier.time.values, time.values])
         order = np.lexsort((pairs.weight, pairs.target, pairs.source, time.values))
@@ -110,14 +109,26 @@ class Events:
 
     @cached_property
     def has_clock(self) -> bool:
-        """Whether times can be compared between sources, and so are not positions."""
+        """Whether times can be compared between sources, and so are not positions.
+
+        Positions are numbers in even steps that start or end alike for all sources, or
+        that number the rows.
+        """
+        if self.time.are_dates:
+            return True
         order = np.argsort(self.pairs.source, kind="stable")
         source, times = self.pairs.source[order], self.time.values[order]
         steps = np.diff(times)[source[1:] == source[:-1]]
         if not steps.any():
             return True
         is_step = np.isclose(steps, steps[steps > 0].min(), rtol=1e-3, atol=0)
-        return bool(is_step.mean() < _REGULAR)
+        if is_step.mean() < _REGULAR:
+            return True
+        ends = np.flatnonzero(np.diff(source, append=-1))
+        first, last = times[np.r_[0, ends[:-1] + 1]], times[ends]
+        offset = min(np.median(first - first.min()), np.median(last.max() - last))
+        has_ties = not np.diff(self.time.values).all()
+        return bool(has_ties and offset > np.median(last - first))
 
     def cut(self, share: float) -> int:
         """The number of events before about this share of them. Equal times stay

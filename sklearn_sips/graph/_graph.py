@@ -13,7 +13,7 @@ from ._edge_list import EdgeList
 from ._events import Events, Mask, Pairs
 from ._ids import IdColumn, NodeIndex
 from ._pairs import PairSet, Rows, adjacency_matrix, pair_keys
-from ._schema import named_ends
+from ._schema import Schema
 from ._sequences import Sequences
 from ._steps import Steps
 from ._typed import TypedRows
@@ -35,6 +35,10 @@ class Graph:
 
     With a relation column it keeps the `typed` rows, and its links are the pairs that
     any relation joins. Only the graph of one relation may have `self_loops`.
+
+    `rows_per_pair` says how often its edge list had each pair. If it
+    `caps_unknown_pairs`, two nodes of which nothing is known are no likelier to be
+    linked than any pair.
     """
 
     graph_type: str
@@ -52,11 +56,21 @@ class Graph:
     header: tuple[str, ...] = ()
     typed: TypedRows | None = None
     self_loops: bool = False
+    rows_per_pair: float = 1.0
+    caps_unknown_pairs: bool = False
 
     on_cluster: ClassVar[bool] = False
 
     def oriented(self, edges: EdgeList) -> EdgeList:
-        """Refuse a table whose columns do not match those of the training table."""
+        """`edges` in the terms of the training table, which they must match."""
+        edges = self._in_order_of_columns(edges)
+        for nodes, end in zip(self.nodes, (edges.source, edges.target), strict=True):
+            nodes.check_types(end.uniques, "these pairs")
+        if self.events is None or edges.time is None:
+            return edges
+        return replace(edges, time=self.events.time.aligned(edges.time))
+
+    def _in_order_of_columns(self, edges: EdgeList) -> EdgeList:
         if self.typed is None and edges.relation is not None:
             raise ValueError(
                 "These pairs have a relation column, but the model was fitted without "
@@ -72,7 +86,7 @@ class Graph:
         )
         if self.symmetric or not is_swapped:
             return edges
-        if named_ends(list(self.columns), head_and_tail=False):
+        if Schema.of(self.columns).by_name:
             # The ends were found by name, and the training table has the last word.
             return replace(
                 edges, source=edges.target, target=edges.source, columns=self.columns
@@ -214,6 +228,30 @@ class Graph:
         ends = IdColumn(source, self.sources.ids), IdColumn(target, self.targets.ids)
         return EdgeList.of_pairs(*ends)
 
+    def edge_list(self) -> EdgeList:
+        """Its rows, from which :func:`build_graph` would make it again."""
+        rows, relation, time = self.typed or self.events, None, None
+        if rows is None:
+            pairs = self.links + self.non_links
+            is_link = np.arange(len(pairs)) < len(self.links)
+        else:
+            pairs, is_link, time = rows.pairs, rows.is_link, rows.time
+        if self.typed is not None:
+            relation = IdColumn(self.typed.relation, self.relations.ids)
+        weight, sample_weight = (
+            values.astype(np.float64) if np.ptp(values) else None
+            for values in (pairs.weight, pairs.sample_weight)
+        )
+        edges = replace(
+            self.pairs(pairs.source, pairs.target),
+            is_link=is_link,
+            weight=weight,
+            sample_weight=sample_weight,
+            time=time,
+            relation=relation,
+        )
+        return edges[:]
+
     def only_listed(self) -> "Graph":
         """The links alone, without the nodes that no edge list named."""
         nodes = [
@@ -236,6 +274,19 @@ class Graph:
         rest = self.non_links
         rest = rest if non_links is None else rest.without(non_links)
         return replace(self, links=self.links.without(links), non_links=rest)
+
+    def without_pairs(self, gone: PairSet) -> "Graph":
+        """The same nodes, less every row of these pairs, whatever its relation."""
+
+        def stays(pairs: Pairs) -> Mask:
+            return ~gone.contains(pairs.source, pairs.target)
+
+        events, typed = self.events, self.typed
+        return replace(
+            self.without(~stays(self.links), ~stays(self.non_links)),
+            events=events and events[stays(events.pairs)],
+            typed=typed and typed[stays(typed.pairs)],
+        )
 
     def counted(self) -> "Graph":
         """Without the links whose sample weight is 0, unless those are all."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from math import ceil
 
 import numpy as np
+import pandas as pd
 
 from ._cover import random_cover
 from ._events import Events, Mask, Pairs
@@ -20,6 +21,8 @@ _MAX_FOR_CALIBRATION = 2_000
 _MAX_FOR_STOPPING = 20_000
 # Fewer held-out pairs than this say less than the training pairs do.
 _MIN_HELD_OUT = 5
+# If under this share of the sources link at two times, a log has no order to learn.
+_FEW_RETURN = 0.1
 
 
 @dataclass(frozen=True)
@@ -233,15 +236,71 @@ def latest_events(
     There is no repeat if no source has two."""
     assert graph.events is not None
     n_times = _count_times(graph.events, graph.shape[0])
-    sources = np.flatnonzero(n_times > 1)
+    return [HoldOut.of_next(graph, n) for n in _turns(n_times, size, n_repeats, rng)]
+
+
+def latest_links(
+    graph: Graph, size: int, n_repeats: int, rng: np.random.Generator
+) -> list[HoldOut]:
+    """Each repeat holds out the last new links of up to `size` sources, which take
+    turns, and hides those sources' later events. Other nodes' later events stay.
+
+    A source keeps its first links. If nearly all sources have only those, as baskets
+    do, each gives one of them.
+    """
+    events, (link, time) = graph.events, graph.link_events
+    assert events is not None
+    # An undirected link is its first row's source's, whose id must not break a tie.
+    rows = np.lexsort((rng.random(len(time)), time))
+    first = rows[np.unique(link[rows], return_index=True)[1]]
+    owner, since = events.pairs.source[events.is_link][first], time[first]
+    order = since
+    if pd.Series(since).groupby(owner).nunique().gt(1).mean() < _FEW_RETURN:
+        order = rng.random(len(since))
+    # 1 for a source's last links, 2 for those before, and so on.
+    place = pd.Series(order).groupby(owner).rank("dense", ascending=False).to_numpy(int)
+    n_places = np.zeros(graph.shape[0], int)
+    np.maximum.at(n_places, owner, place)
+    found = []
+    for n_hidden in _turns(n_places, size, n_repeats, rng):
+        is_next = place == n_hidden[owner]
+        start = np.full(graph.shape[0], np.inf)
+        start[owner[is_next]] = since[is_next]
+        gone = PairSet(graph.link_set.keys[place <= n_hidden[owner]], graph.symmetric)
+        past = events[
+            ~gone.contains(events.pairs.source, events.pairs.target)
+            & (events.time.values <= start[events.pairs.source])
+        ]
+        links, non_links = past.merged(graph.symmetric)
+        rest = replace(graph, links=links, non_links=non_links, events=past)
+        held = events.pairs[events.is_link][first[is_next]]
+        found.append(HoldOut(rest, held, held[np.arange(0)], are_next=True))
+    return found
+
+
+def _turns(n_steps: Rows, size: int, n_repeats: int, rng: np.random.Generator) -> Rows:
+    """For each repeat and source, how many of its last steps to hide; never all."""
+    sources = np.flatnonzero(n_steps > 1)
     if not len(sources):
-        return []
+        return np.empty((0, len(n_steps)), int)
     chosen = _in_turn(len(sources), min(1, size / len(sources)), n_repeats, rng)
     turns = np.zeros((n_repeats, len(sources)), dtype=bool)
     np.put_along_axis(turns, chosen, True, axis=1)
-    n_hidden = np.zeros((n_repeats, graph.shape[0]), int)
-    n_hidden[:, sources] = turns * (1 + (turns.cumsum(0) - 1) % (n_times[sources] - 1))
-    return [HoldOut.of_next(graph, row) for row in n_hidden]
+    n_hidden = np.zeros((n_repeats, len(n_steps)), int)
+    n_hidden[:, sources] = turns * (1 + (turns.cumsum(0) - 1) % (n_steps[sources] - 1))
+    return n_hidden
+
+
+def what_came_next(
+    graph: Graph, fraction: float, rng: np.random.Generator
+) -> HoldOut | None:
+    """The last `fraction` of a log or, if its times are positions, each source's last
+    event. None if it has nothing before those."""
+    assert graph.events is not None
+    if not graph.events.has_clock:
+        return next(iter(latest_events(graph, graph.shape[0], 1, rng)), None)
+    start, stop = graph.events.cut(1 - fraction), len(graph.events)
+    return HoldOut.of_period(graph, start, stop) if start < stop else None
 
 
 def new_sessions(

@@ -1,5 +1,6 @@
 """Node ids: checking them, and mapping them to rows."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,7 @@ from ..persistence import record
 
 _N_SHOWN = 5
 _FEW = 256
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,200}")
 
 
 def show_ids(ids: Sequence[Any] | NDArray[Any]) -> str:
@@ -204,22 +206,35 @@ class NodeIndex:
             *kinds
         )
 
-    def lookalikes(self) -> list[int]:
-        """Integer ids that also occur as strings."""
-        if self.ids.dtype != object:
-            return []
-        numbers = [i for i in self.ids if type(i) is int]
-        found = self.find(np.array(list(map(str, numbers)), dtype=object)) >= 0
-        return [i for i, twin in zip(numbers, found, strict=True) if twin]
+    @cached_property
+    def _types(self) -> set[type]:
+        return _types_of(self.ids)
 
-    def twins_of(self, ids: NDArray[Any]) -> list[Any]:
-        """Those of the first `ids` that are here as a string for an integer, or as an
-        integer for a string."""
-        some = [
-            i
-            for i in ids[:1000].tolist()
-            if type(i) is int or (i.isdecimal() and len(i) < 19)
-        ]
+    def check_types(self, ids: NDArray[Any], name: str) -> None:
+        """Refuse ids that are here in another type, as "7" is for 7."""
+        is_mixed = len(self._types | _types_of(ids)) > 1
+        if is_mixed and (twins := self._twins(ids[self.find(ids) < 0])):
+            raise ValueError(
+                f"The model has the ids {show_ids(twins)} in another type than {name}. "
+                "Give them one type: integers, or strings."
+            )
+
+    def check_one_type(self, what: str = "ids") -> None:
+        """Refuse to hold both 7 and "7"."""
+        if len(self._types) > 1 and (twins := self._twins(self.ids)):
+            numbers = [i for i in twins if type(i) is int]
+            raise ValueError(
+                f"The {what} {show_ids(numbers)} occur both as integers and as "
+                "strings. Give them one type, as with astype(str)."
+            )
+
+    def _twins(self, ids: NDArray[Any]) -> list[Any]:
+        """Those of `ids` that are here as a string for an integer, or the reverse."""
+        some = [i for i in ids.tolist() if type(i) is int or _INTEGER.fullmatch(i)]
         twins = [str(i) if type(i) is int else int(i) for i in some]
         found = self.find(_as_array(twins)) >= 0
         return [i for i, is_here in zip(some, found, strict=True) if is_here]
+
+
+def _types_of(ids: NDArray[Any]) -> set[type]:
+    return set(map(type, ids)) if ids.dtype == object else {int}

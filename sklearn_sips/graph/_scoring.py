@@ -7,29 +7,36 @@ import numpy as np
 
 from ._alignment import AlignedLinks
 from ._edge_list import EdgeList
-from ._events import Mask
-from ._graph import Graph
+from ._events import Mask, Pairs
+from ._graph import Graph, touched_nodes
 from ._ids import IdColumn
 from ._sampling import NonLinkSampler
 
 
-def with_scoring_non_links(graph: Graph, edges: EdgeList) -> EdgeList:
-    """Pair each link with a non-link that keeps one of its ends.
+def with_scoring_non_links(
+    graph: Graph, edges: EdgeList, kept: Mask | None = None
+) -> EdgeList:
+    """Pair each `kept` link with a non-link that keeps one of its ends.
 
     The draw depends on the two edge lists and the graph's type alone, so that all
     candidates of a search meet the same non-links.
     """
+    kept = np.ones(len(edges), bool) if kept is None else kept
     if graph.typed is not None:
-        return with_corrupted_targets(graph, edges, np.random.default_rng(0))
+        return with_corrupted_targets(graph, edges[kept], np.random.default_rng(0))
     # Number the nodes anew, without those that only a feature table brought in.
     test = AlignedLinks.of(graph.only_listed(), edges)
+    taken = test.graph.link_set.union(*test.links)
+    test = replace(test, is_ranked=test.is_ranked & kept)
     graph, (left, right), (source, target) = test.graph, test.nodes, test.links
-    taken = graph.link_set.union(source, target)
 
     rng = np.random.default_rng(0)
     sampler = NonLinkSampler(taken, graph.bipartite, rng)
     seen = [~unseen for unseen in test.unseen]
     links = np.stack([source, target])
+    # An unseen node is drawn only if it is rated: the model may know nothing of others.
+    rated = touched_nodes(Pairs.of(source, target), left, right)
+    usable = [own | more for own, more in zip(seen, rated, strict=True)]
     ends_seen = np.stack([seen[0][source], seen[1][target]])
     by_default = (rng.random(len(source)) < 0.5) | (graph.graph_type == "directed")
     first_replaced = np.where(ends_seen[0] == ends_seen[1], by_default, ends_seen[1])
@@ -37,7 +44,7 @@ def with_scoring_non_links(graph: Graph, edges: EdgeList) -> EdgeList:
 
     def replace_end(end: int, wanted: Mask, pool: Mask) -> None:
         at = wanted & (other < 0).any(axis=0)
-        if at.any():
+        if at.any() and pool.any():
             other[1 - end, at] = kept = links[1 - end, at]
             other[end, at] = sampler.partners(
                 kept, np.flatnonzero(pool), kept_is_source=bool(end)
@@ -47,10 +54,11 @@ def with_scoring_non_links(graph: Graph, edges: EdgeList) -> EdgeList:
     # Otherwise a node split of a random graph would miss chance by up to 0.04.
     for end, was_seen in product((0, 1), (True, False)):
         wanted = (first_replaced == end) & ~ends_seen[1 - end]
-        replace_end(end, wanted & (ends_seen[end] == was_seen), seen[end] == was_seen)
+        alike = usable[end] & (seen[end] == was_seen)
+        replace_end(end, wanted & (ends_seen[end] == was_seen), alike)
     # The second round keeps the other end of links whose first is linked to every node.
     for replaced, end in product((first_replaced, ~first_replaced), (0, 1)):
-        replace_end(end, replaced == end, np.ones_like(seen[end]))
+        replace_end(end, replaced == end, usable[end])
     found = (other >= 0).all(axis=0)
     if not found.any():
         raise ValueError(

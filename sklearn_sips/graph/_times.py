@@ -3,7 +3,7 @@
 import re
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -14,20 +14,27 @@ from numpy.typing import NDArray
 from .._validation import bad_parameter, check_number
 from ..persistence import record
 
-# A stray time lies beyond a gap of this share of the log's length: before its start,
-# after its end, or after the end of a log that has been fitted, as time does go on. A
-# late one does more harm, since every age is measured from the last event.
-_EARLY_GAP, _LATE_GAP, _LATER_GAP = 0.5, 0.05, 10.0
-_MANY_TIMES = 100
+# A stray time lies beyond a gap of this share of the log's length: before its start or
+# after its end. A late one does more harm, since every age is measured from the last
+# event. Time does go on after a fit, so a batch that is late as a whole needs a longer
+# gap: the first if it has a handful of rows, and else the second.
+_EARLY_GAP, _LATE_GAP, _LATER_GAPS = 0.5, 0.05, (0.5, 10.0)
+_HANDFUL, _MANY_TIMES = 5, 100
 
 
 @record("Times")
 @dataclass(frozen=True)
 class Times:
-    """Numbers as they came or, if `are_dates`, seconds since 1970 in UTC."""
+    """Numbers as they came or, if `are_dates`, seconds since 1970 in UTC.
+
+    Times that a float cannot hold are counted from an `origin`, which for dates is in
+    nanoseconds. `has_zone` is None if it is not known whether the dates had one.
+    """
 
     values: NDArray[np.float64]
     are_dates: bool
+    origin: int = 0
+    has_zone: bool | None = None
 
     @classmethod
     def check(cls, column: pd.Series) -> "Times":
@@ -39,10 +46,7 @@ class Times:
                 f"The time column has a missing time in row {np.argmax(column.isna())}."
             )
         if kind.startswith("date"):
-            since = pd.to_datetime(column, utc=True) - pd.Timestamp(
-                0, unit="s", tz="UTC"
-            )
-            return cls((since / pd.Timedelta(seconds=1)).to_numpy(np.float64), True)
+            return cls._of_dates(column)
         if kind not in ("integer", "floating", "mixed-integer-float", "decimal"):
             raise ValueError(
                 f"The time column must hold numbers or datetimes; got "
@@ -53,59 +57,107 @@ class Times:
             raise ValueError(
                 f"The time column has {values[bad][0]} in row {np.argmax(bad)}."
             )
+        if kind == "integer" and 2**53 <= abs(values).max() < 2**63:
+            values, origin = _from_origin(column.to_numpy(np.int64), 1)
+            return cls(values, False, origin)
         return cls(values, False)
 
+    @classmethod
+    def _of_dates(cls, column: pd.Series) -> "Times":
+        some = column if column.dtype == object else column.iloc[:1]
+        zoned = np.array([getattr(time, "tzinfo", None) is not None for time in some])
+        if zoned.any() != zoned.all():
+            raise ValueError(
+                f"Only some times have a zone: row {zoned.argmax()} does, and row "
+                f"{zoned.argmin()} does not. Give all of them one, with tz_localize."
+            )
+        dates, origin = pd.to_datetime(column, utc=True), 0
+        if dates.dt.unit == "ns" and dates.dt.nanosecond.any():
+            values, origin = _from_origin(dates.astype(np.int64).to_numpy(), 1e9)
+        else:
+            since = dates - pd.Timestamp(0, unit="s", tz="UTC")
+            values = (since / pd.Timedelta(seconds=1)).to_numpy(np.float64)
+        return cls(values, True, origin, bool(zoned[0]))
+
     def __getitem__(self, rows: Any) -> "Times":
-        return Times(self.values[rows], self.are_dates)
+        return replace(self, values=self.values[rows])
 
     def just_after(self, n: int) -> "Times":
         """`n` rising times after the latest, too close to it for any link to decay."""
         end = self.values.max()
         step = 2 * np.spacing(max(abs(end), self.span))
-        return Times(end + step * np.arange(1, n + 1), self.are_dates)
+        return replace(self, values=end + step * np.arange(1, n + 1))
 
-    def check_same_kind(self, other: "Times") -> None:
+    def aligned(self, other: "Times") -> "Times":
+        """The `other` times, counted as these are. They must be of the same kind."""
         if self.are_dates != other.are_dates:
             kinds = ("numbers", "datetimes")[:: 1 - 2 * self.are_dates]
             raise ValueError(
                 "The model's times are {}, and these are {}.".format(*kinds)
             )
+        if {self.has_zone, other.has_zone} == {True, False}:
+            zones = ("no zone", "a zone")[:: -1 if self.has_zone else 1]
+            raise ValueError(
+                "The model's times have {}, and these have {}. Give them the same, "
+                "with tz_localize.".format(*zones)
+            )
+        return replace(self, values=self._from(other))
 
-    def without_strays(self, earlier: "Times | None" = None) -> "Times":
-        """Move a handful of times that lie far from all others to the nearest of those.
+    def _from(self, other: "Times") -> NDArray[np.float64]:
+        return other.values + (other.origin - self.origin) / self._ticks
+
+    @property
+    def _ticks(self) -> float:
+        return 1e9 if self.are_dates else 1
+
+    def without_strays(
+        self, earlier: "Times | None" = None, *, warn: bool = True
+    ) -> "Times":
+        """Move a handful of times that lie far from all others next to the nearest of
+        those, in their own order.
 
         A handful is five, or one in a hundred, but at most a tenth.
         """
         values = self.values if earlier is None else np.r_[self.values, earlier.values]
-        n_few = min(max(5, len(values) // 100), len(values) // 10)
+        n_few = min(max(_HANDFUL, len(values) // 100), len(values) // 10)
         values = np.sort(values, kind="stable")
         gaps, last = np.diff(values), len(values) - 1 - n_few
         if not n_few or not (length := values[last] - values[n_few]):
             return self
         # Times may come in steps, such as years, or in bursts.
         usual = 3 * gaps[n_few:last].max()
-        shares = (_EARLY_GAP, _LATE_GAP) if earlier is None else (_LATER_GAP,) * 2
         # Many distinct times beyond a pause are a burst of real events.
         n_before = np.cumsum(gaps > 0)
         is_burst = np.minimum(n_before, n_before[-1] - n_before) > _MANY_TIMES
         pauses = gaps * ~(is_burst & (gaps < length))
-        early = np.flatnonzero(pauses[:n_few] > max(usual, shares[0] * length))
-        late = np.flatnonzero(pauses[last:] > max(usual, shares[1] * length))
+        shares = np.full(n_few, _LATE_GAP)
+        if earlier is not None:
+            is_whole = values[last:-1] < self.values.min()
+            shares[is_whole] = _LATER_GAPS[len(self.values) > _HANDFUL]
+            shares[values[last:-1] < earlier.values.max()] = np.inf
+        early = np.flatnonzero(pauses[:n_few] > max(usual, _EARLY_GAP * length))
+        late = np.flatnonzero(pauses[last:] > (shares * length).clip(min=usual))
         clipped = self.values.clip(
             values[early[-1] + 1] if len(early) else -np.inf,
             values[last + late[0]] if len(late) else np.inf,
         )
-        if len(rows := np.flatnonzero(clipped != self.values)):
+        step = 2 * np.spacing(max(abs(clipped).max(), length))
+        for side in (-1, 1):
+            beyond = side * (self.values - clipped) > 0
+            rank = np.unique(side * self.values[beyond], return_inverse=True)[1]
+            clipped[beyond] += side * step * (1 + rank)
+        if warn and len(rows := np.flatnonzero(clipped != self.values)):
             warnings.warn(
                 f"The time column has {len(rows)} stray times, far from all others, "
-                f"such as {self._shown(self.values[rows[0]])} in row {rows[0]}. Each "
-                "is taken as the nearest of the others, here "
-                f"{self._shown(clipped[rows[0]])}. Correct or drop those rows.",
+                f"such as {self._shown(self.values[rows[0]])} in row {rows[0]}. They "
+                "keep their order, but are aged as the nearest of the others, here "
+                f"{self._shown(clipped[rows[0]])}.",
                 stacklevel=2,
             )
-        return Times(clipped, self.are_dates)
+        return replace(self, values=clipped)
 
     def _shown(self, value: float) -> str:
+        value += self.origin / self._ticks
         return (
             str(np.datetime64(int(value), "s")) if self.are_dates else f"{value:.12g}"
         )
@@ -144,13 +196,13 @@ class Times:
         """A point in time, as a user gave it. A date without a zone is in `zone`."""
         if not self.are_dates:
             if isinstance(given, Real) and np.isfinite(float(given)):
-                return float(given)
+                return float(self._from(Times.check(pd.Series([given])))[0])
             raise bad_parameter(name, "a number, as the times are numbers", given)
         with suppress(TypeError, ValueError):
             # A number would be taken for nanoseconds.
             if not isinstance(given, Real) and pd.notna(time := pd.Timestamp(given)):
                 time = time if time.tz else time.tz_localize(zone)
-                return float(Times.check(pd.Series([time])).values[0])
+                return float(self._from(Times.check(pd.Series([time])))[0])
         raise bad_parameter(
             name, "a date such as '2025-03-01', as the times are dates", given
         )
@@ -159,6 +211,18 @@ class Times:
         return (
             pd.Timedelta(seconds=duration) if duration and self.are_dates else duration
         )
+
+
+def _from_origin(
+    ticks: NDArray[np.int64], per_unit: float
+) -> tuple[NDArray[np.float64], int]:
+    """Floats in the strict order of these integers, and the one that is 0."""
+    distinct, codes = np.unique(ticks, return_inverse=True)
+    # In a long log, neighbours may still round to one float: take the next one up.
+    bits = ((distinct - distinct[0]).view(np.uint64) / per_unit).view(np.int64)
+    place = np.arange(len(bits))
+    bits = np.maximum.accumulate(bits - place) + place
+    return bits.view(np.float64)[codes], int(distinct[0])
 
 
 def decay(age: NDArray[Any], half_life: float) -> NDArray[np.float64]:

@@ -67,6 +67,7 @@ class TypedRows:
     ) -> "TypedRows":
         index = NodeIndex.of if earlier is None else earlier.relations.extended
         relations = index(column.uniques)
+        relations.check_one_type("relations")
         relation = relations.rows(column).astype(np.int32)
         if earlier is not None:
             relation, pairs = np.r_[earlier.relation, relation], earlier.pairs + pairs

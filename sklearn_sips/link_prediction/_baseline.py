@@ -41,8 +41,8 @@ class BaselinePredictor(LinkEstimator):
         These two count events, and the others use the weights. Only they and
         "popularity" heed direction. In a graph of over 8,192 nodes, "pagerank" scores
         given pairs by local walks, which approximate the scores of :meth:`recommend`.
-    graph_type : {"undirected", "directed", "bipartite"}, default="undirected"
-        The kind of graph.
+    graph_type : {"auto", "undirected", "directed", "bipartite"}, default="auto"
+        The kind of graph, as in :class:`LinkPredictor`.
     {half_life}
     node_kinds : Series or dict, default=None
         The kind of each node, as in :class:`LinkPredictor`.
@@ -75,7 +75,7 @@ class BaselinePredictor(LinkEstimator):
 
     strategy: str = "resource_allocation"
     _: KW_ONLY
-    graph_type: str = "undirected"
+    graph_type: str = "auto"
     half_life: Any = "auto"
     node_kinds: Any = None
     handle_unknown: str = "warn"

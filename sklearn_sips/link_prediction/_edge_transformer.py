@@ -1,6 +1,5 @@
 """Features of rows that are all links, for a target that is about something else."""
 
-import warnings
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -12,8 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._validation import as_generator, bad_parameter, check_count, draw_seed, is_auto
 from ..base import LinkEstimator
-from ..exceptions import UnknownNodeWarning
-from ..graph import check_edge_list, check_pairs, graph_of, own_columns
+from ..graph import check_edge_list, own_columns
 from ..persistence import StoredEstimator, public
 from ._training import default_embedding
 from ._transformer import NeighborhoodFeatures
@@ -40,7 +38,7 @@ class EdgeTransformer(TransformerMixin, StoredEstimator):
         Scores the pairs; clones of it are fitted. None is a spectral
         ``IPDSEmbedding`` with K=32.
     graph_type : {"auto", "undirected", "directed", "bipartite"}, default="auto"
-        The kind of graph. "auto" is the `estimator`'s, or undirected without one.
+        The kind of graph. "auto" is the `estimator`'s.
     cv : int, default=5
         The folds of ``fit_transform``.
     random_state : int, RandomState, Generator or None, default=0
@@ -91,10 +89,7 @@ class EdgeTransformer(TransformerMixin, StoredEstimator):
     def transform(self, X: Any, *, links: Any = None) -> NDArray[np.float64]:
         """The features of each row, from all the fitted ones and any later `links`."""
         check_is_fitted(self)
-        ids = check_pairs(X := own_columns(X)).source.uniques
-        graph = graph_of(self.estimator_)
-        if mismatch := graph.sources.type_mismatch(ids):
-            warnings.warn(f"X has unknown nodes. {mismatch}", UnknownNodeWarning, 2)
+        X = own_columns(X)
         return _describe(self._model, X, links if links is None else own_columns(links))
 
     def fit_transform(self, X: Any, y: Any = None) -> NDArray[np.float64]:
@@ -143,10 +138,9 @@ class EdgeTransformer(TransformerMixin, StoredEstimator):
             estimator.set_params(
                 random_state=draw_seed(as_generator(self.random_state))
             )
-        neighborhood = NeighborhoodFeatures(
-            graph_type=estimator.graph_type, pagerank_tol=1e-3
-        )
-        return {"estimator": estimator.fit(X), "neighborhood": neighborhood.fit(X)}
+        graph_type = estimator.fit(X).graph_type_
+        neighborhood = NeighborhoodFeatures(graph_type=graph_type, pagerank_tol=1e-3)
+        return {"estimator": estimator, "neighborhood": neighborhood.fit(X)}
 
     def _load(self, state: dict[str, Any]) -> None:
         self._model, self.estimator_ = state, state["estimator"]

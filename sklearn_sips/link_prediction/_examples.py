@@ -51,7 +51,8 @@ class Examples:
     Non-links are drawn far more often from the top of the shortlists than from all
     pairs. `inverse_rate` undoes that: it is the number of pairs that each row
     represents. The `held` rows are for validation, and `lists` has the shortlists
-    around some of the links among them.
+    around some of the links among them. A pair `is_offered` if a plain request could
+    have it among its suggestions.
     """
 
     table: pd.DataFrame
@@ -59,6 +60,7 @@ class Examples:
     sample_weight: NDArray[Any]
     inverse_rate: NDArray[Any]
     held: Mask
+    is_offered: Mask
     lists: ValidationLists | None = None
 
     @classmethod
@@ -70,6 +72,7 @@ class Examples:
             np.concatenate([part.sample_weight for part in parts]),
             np.concatenate([part.inverse_rate for part in parts]),
             np.concatenate([part.held for part in parts]),
+            np.concatenate([part.is_offered for part in parts]),
             ValidationLists.join(lists) if lists else None,
         )
 
@@ -137,7 +140,11 @@ def _describe(
     # The heuristics know nothing of times, so a log has no use for them.
     if graph.events is None and held[: len(links)].any():
         lists = _validation_lists(features, links, held[: len(links)], size, rng)
-    return Examples(table, kind, weight, inverse_rate, held, lists)
+    rest = features.graph
+    is_offered = (kind != KNOWN) & ~rest.link_set.contains(source, target)
+    if graph.events is not None:
+        is_offered &= rest.linked[0][source] & rest.linked[1][target]
+    return Examples(table, kind, weight, inverse_rate, held, is_offered, lists)
 
 
 def _validation_lists(
@@ -179,7 +186,8 @@ def _non_links(
     sources, targets = map(np.flatnonzero, graph.linked)
     n_links = len(hold_out.links)
     if hold_out.are_next:  # The question is what these sources do, not who is active.
-        sources = np.unique(hold_out.links.source)
+        ends = hold_out.links.source, hold_out.links.target
+        sources = np.unique(ends[: 1 + graph.symmetric])
     n_lists = min(len(sources), max(_MIN_LISTS, n_links // _LINKS_PER_LIST))
     queries = np.sort(rng.choice(sources, n_lists, replace=False))
     request = Request(0, graph.sources.ids[queries], graph.targets, new)

@@ -12,9 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from ..graph import Mask
 from ..neighborhood import asinh_sums
 from ..persistence import record
-
-# The column that counts all of a pair's events.
-_N_EVENTS = "history_4"
+from .pair_features import N_EVENTS
 
 
 @record("LinearScore")
@@ -47,8 +45,8 @@ class LinearScore:
             [np.quantile(c[c > 0], 0.2) if c.any() else 1 for c in sample.T]
         )
         inputs = np.arcsinh(values / unit)
-        if _N_EVENTS in table:
-            is_repeat = (table[[_N_EVENTS]] > 0).to_numpy()
+        if N_EVENTS in table:
+            is_repeat = (table[[N_EVENTS]] > 0).to_numpy()
             inputs = np.hstack([inputs, inputs * is_repeat, is_repeat])
         spread = inputs.std(axis=0) + 1e-3
         from sklearn.linear_model import LogisticRegression
@@ -68,7 +66,7 @@ class LinearScore:
             return (self.weights[:, None] * terms).sum(axis=0)
         score = asinh_sums(values, rows, self.unit, self.weights[:n])
         if len(self.weights) > n:
-            at = values[names.index(_N_EVENTS)] > 0
+            at = values[names.index(N_EVENTS)] > 0
             again = asinh_sums(values[:, at], rows, self.unit, self.weights[n:-1])
             score[at] += again + self.weights[-1]
         return score.clip(self.low, self.high)

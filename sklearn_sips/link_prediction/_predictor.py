@@ -1,7 +1,6 @@
 """The estimator that joins an embedding with what the neighbourhood says."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 import pandas as pd
@@ -10,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._doc import documented
 from .._validation import check_count
 from ..base import GRAPH_ATTRIBUTES, GRAPH_PARAMETERS, LinkEstimator
-from ..embedding import SIPSEmbedding
+from ..embedding import IPDSEmbedding
 from ..features import (
     PreparedGraph,
     check_graph_parameters,
@@ -23,7 +22,7 @@ from ..persistence import public
 from ..serving import features_as_new, model_of, with_model
 from ._fitted import FittedPredictor
 from ._ranker import default_classifier
-from ._training import PredictorParameters, fit_predictor
+from ._training import PredictorParameters, default_embedding, fit_predictor
 from ._trees import Trees
 
 
@@ -47,11 +46,12 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
     ----------
     embedding : BaseEmbedding, "drop" or None, default=None
         The embedding, of which clones are fitted. None is a spectral
-        ``IPDSEmbedding``, with K=128, or for typed links ``SIPSEmbedding(128)``;
-        "drop" is none. It gets this estimator's graph type, features and transformers,
+        ``IPDSEmbedding``, with K=128; for typed links, or a K that is too small for
+        that, a ``SIPSEmbedding`` takes its place. "drop" is none.
+        It gets this estimator's graph type, features and transformers,
         and must not have others. Its ``encoder="auto"`` is the spectral one where that
-        can serve. A nested parameter, such as ``embedding__n_components``, sets this to
-        ``SIPSEmbedding(128)`` with that value.
+        can serve. A nested parameter, such as ``embedding__n_components``, changes that
+        value of the default.
     classifier : classifier, default=None
         Learns from a DataFrame of the pair features. None is a
         ``HistGradientBoostingClassifier`` with small trees, and can be tuned as one.
@@ -118,8 +118,10 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, also those of an embedding or classifier that is None."""
+        # The default's short training suits the spectral encoder alone.
+        is_spectral = params.get("embedding__encoder", "spectral") == "spectral"
         for name, default in (
-            ("embedding", partial(SIPSEmbedding, 128)),
+            ("embedding", default_embedding if is_spectral else _plain_embedding),
             ("classifier", default_classifier),
         ):
             nested = any(key.startswith(f"{name}__") for key in params)
@@ -156,7 +158,7 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
         edges = check_training_input(X, y, sample_weight, needs_link=False)
 
         if model.graph.typed is not None:
-            new = features_as_new(self)
+            new = features_as_new(self, model.graph)
             model = model.with_links(edges, new).with_features(new)
             for nodes, table in zip(model.graph.nodes, new.features, strict=True):
                 if table is not None:
@@ -229,3 +231,7 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
         device = self._search_device(getattr(self.embedding_, "device", "cpu"))
         options = {"device": device, "n_candidates": self.n_candidates}
         return options | {"list_length": vars(self).get("_list_length")}
+
+
+def _plain_embedding() -> IPDSEmbedding:
+    return IPDSEmbedding(default_embedding().n_components)

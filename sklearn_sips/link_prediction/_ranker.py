@@ -17,6 +17,7 @@ from ..graph import Mask
 from ..persistence import record
 from ._examples import KNOWN, LINK, SHORTLISTED, UNIFORM, Examples
 from ._fallback import choose_fallback
+from ._latest import LatestLinks
 from ._linear import LinearScore
 from ._trees import Trees
 from ._weighting import fit_offset, weigh
@@ -60,6 +61,8 @@ class Ranker:
     the weighting. A `fallback` heuristic may take a share of the result. `final` then
     calibrates against uniform or known non-links. `held_out` and `is_link` are examples
     that the classifier never saw.
+
+    In a log, a ranker of the sources' `latest` links is mixed in.
     """
 
     classifier: Any
@@ -71,6 +74,7 @@ class Ranker:
     offset: LinearScore | None = None
     fallback: LinearScore | None = None
     fallback_share: float = 0.0
+    latest: LatestLinks | None = None
 
     @classmethod
     def fit(
@@ -173,7 +177,17 @@ class Ranker:
             z += self.offset(table)
         if self.fallback is not None:
             z += self.fallback_share * (self.fallback(table) - z)
-        return self.final.log_odds(z)
+        z = self.final.log_odds(z)
+        return z if self.latest is None else self.latest.mixed(z, table)
+
+    def over(self, columns: list[str]) -> "Ranker":
+        """The same, for a table with more `columns`."""
+        own, latest = self.classifier, self.latest
+        return replace(
+            self,
+            classifier=own.over(columns) if isinstance(own, Trees) else own,
+            latest=latest and replace(latest, ranker=latest.ranker.over(columns)),
+        )
 
     def _raw(self, table: pd.DataFrame) -> NDArray[np.float64]:
         if self.classifier is None:

@@ -110,13 +110,22 @@ def _by_degree(
 def _by_time(
     features: PairFeatures, request: Request, excluded: RowTable, size: int
 ) -> Iterator[RowTable]:
-    """The candidates that were most active of late, and the node's own partners."""
+    """The candidates that were most active of late, and the node's partners."""
     if (history := features.history(request.new, 1 - request.role)) is None:
         return
     n_nodes = len(request.nodes)
     for scale in PATH_SCALES:
         order = history.most_active(1 - request.role, request.candidates.ids, scale)
         yield _in_order(order, excluded, np.arange(n_nodes), size)
+    if features.spec.lists_reverse:
+        # Among so many lists, a link that waits for its answer would be crowded out.
+        links = request.new.neighbors(features.graph, 1 - request.role, request.nodes)
+        i, j = links.nonzero()
+        j = request.candidates.find(features.graph.sources.ids[j])
+        i, j = i[j >= 0], j[j >= 0]
+        pairs = request.pairs(i, j)
+        age = history.of_pairs(pairs.target, pairs.source, "")["_age"]
+        yield from [_as_lists(n_nodes, i, j, -age)] * 3
     if request.include_known:
         i, j = replace(request, include_known=False).excluded(features.graph).nonzero()
         pairs = request.pairs(i, j)

@@ -30,7 +30,12 @@ from ..embedding import (
     check_parameters,
     fit_prepared,
 )
-from ..features import GraphParameters, PreparedGraph, check_graph_parameters
+from ..features import (
+    GraphParameters,
+    PreparedGraph,
+    check_graph_parameters,
+    graph_type_of,
+)
 from ..graph import (
     EdgeList,
     HoldOut,
@@ -42,10 +47,10 @@ from ..graph import (
 from ..neighborhood import announce_compiling, feature_set_for
 from ..persistence import shallow_copy
 from ..serving import ProbabilityCalibrator, with_model
-from ._examples import ENOUGH_LINKS, KNOWN, LINK, Examples, auto_repeats, make_examples
+from ._examples import ENOUGH_LINKS, LINK, Examples, auto_repeats, make_examples
 from ._fitted import FittedPredictor
+from ._latest import LatestLinks, latest_hold_outs
 from ._ranker import Ranker, default_classifier, takes_weights
-from ._trees import Trees
 from .pair_features import PairFeatures, UnitFeatures
 from .typed import fit_typed_predictor
 
@@ -55,6 +60,8 @@ _MAX_SMOOTHED_LINKS = 100_000
 # The classifier has met the missing links as non-links, so they score below the hidden
 # ones. On validation links of 13 graphs, 0.4 to 0.5 calibrate best.
 _ALIKE = 0.5
+# If under this share of a period's links are of earlier sources, periods teach nothing.
+_FEW_RETURN = 0.02
 _OWNED = [f.name for f in fields(GraphParameters) if f.name != "handle_unknown"]
 
 
@@ -84,16 +91,23 @@ def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> Any:
     if predictor.verbose:
         announce_compiling()
     rng = as_generator(predictor.random_state)
+    predictor = shallow_copy(predictor, graph_type=graph_type_of(predictor, edges))
     if edges.relation is not None:
         return _fit_typed(predictor, edges, rng)
     if not predictor.parallel_links:
         warnings.warn("parallel_links means nothing without relations.", stacklevel=3)
-    embedding = _embedding(predictor, rng)
+    embedding = _embedding(predictor, edges, rng)
     classifier = _classifier(predictor.classifier, edges, rng)
     prepared = PreparedGraph.of(predictor, edges)
     whole = _pair_features(prepared, edges.weight is not None, rng)
 
     graph, hold_outs = whole.graph, _hold_outs(predictor, whole, rng)
+    n_repeats = len(hold_outs)
+    if graph.events is not None and graph.events.has_clock:
+        fraction = min(predictor.hidden_fraction, ENOUGH_LINKS / len(graph.links))
+        sizes = fraction, ENOUGH_LINKS // n_repeats, ceil(n_repeats / 2)
+        own = as_generator(draw_seed(rng))
+        hold_outs += [[held] for held in latest_hold_outs(graph, *sizes, own)]
     with tqdm(
         total=len(hold_outs) + 2, unit="step", disable=not predictor.verbose
     ) as bar:
@@ -125,16 +139,18 @@ def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> Any:
             for hold_out in hold_outs
         ]
         parts = run_tasks(tasks, predictor.n_jobs, bar)
-        examples = Examples.join(parts)
-        ranker = Ranker.fit(classifier, examples, rng)
+        examples = Examples.join(parts[:n_repeats])
+        ranker = Ranker.fit(clone(classifier), examples, rng)
+        if parts[n_repeats:]:
+            latest = Ranker.fit(classifier, Examples.join(parts[n_repeats:]), rng)
+            ranker = _with_latest(ranker, latest, whole, hold_outs[n_repeats - 1][0])
         calibrator = _calibrator(
             ranker,
             examples,
             None if graph.events else len(hold_outs) * len(graph.links),
         )
         bar.update()
-    if isinstance(ranker.classifier, Trees):
-        ranker = replace(ranker, classifier=ranker.classifier.over(list(names)))
+    ranker = ranker.over(list(names))
     spec = replace(whole.spec, names=names)
     share = resolved(predictor.link_share, graph.link_share)
     return FittedPredictor(
@@ -142,18 +158,27 @@ def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> Any:
     )
 
 
+def _with_latest(
+    of_periods: Ranker, latest: Ranker, whole: PairFeatures, period: HoldOut
+) -> Ranker:
+    if latest.classifier is None:
+        return of_periods
+    if period.rest.linked[0][period.links.source].mean() < _FEW_RETURN:
+        return latest
+    mixed = LatestLinks.of(latest, whole.graph, whole.spec.half_lives)
+    return replace(of_periods, latest=mixed)
+
+
 def _fit_typed(
     predictor: PredictorParameters, edges: EdgeList, rng: np.random.Generator
 ) -> Any:
-    """Typed links have their own defaults: a table, and more trees for more columns."""
-    if predictor.embedding is None:
-        predictor = shallow_copy(predictor, embedding=SIPSEmbedding(128))
+    """Typed links have more columns, and so more trees."""
     given = predictor.classifier
     if given is None:
         given = default_classifier().set_params(
             max_iter=200, learning_rate=0.06, max_leaf_nodes=24
         )
-    parts = _embedding(predictor, rng), _classifier(given, edges, rng)
+    parts = _embedding(predictor, edges, rng), _classifier(given, edges, rng)
     return fit_typed_predictor(
         predictor, PreparedGraph.of(predictor, edges), edges, *parts, rng
     )
@@ -198,7 +223,7 @@ def _calibrator(
     ranker: Ranker, examples: Examples, n_links: int | None
 ) -> ProbabilityCalibrator | None:
     """Weighted, the held-out examples are a sample of all pairs, suggestions too."""
-    rows, is_link = examples.held & (examples.kind != KNOWN), examples.kind == LINK
+    rows, is_link = examples.held & examples.is_offered, examples.kind == LINK
     if not rows.any():
         return None
     h = ranker(examples.table[rows])[:, None]
@@ -230,8 +255,23 @@ def default_embedding(n_components: int = 128) -> BaseEmbedding:
     return IPDSEmbedding(n_components, encoder="spectral", max_iter=3)
 
 
+def _or_table(given: BaseEmbedding, predictor: PredictorParameters, typed: bool) -> Any:
+    """Where the default's encoder cannot serve, a SIPS table with what was changed."""
+    sides = predictor.node_features, predictor.target_features
+    # Its shift takes two columns, and each side's features at least one.
+    too_few = range(3 + sum(side is not None for side in sides))
+    is_default = type(given) is IPDSEmbedding and given.encoder == "spectral"
+    if not (is_default and (typed or given.n_components in too_few)):
+        return given
+    default, table = default_embedding(), SIPSEmbedding(given.n_components)
+    for name in table.get_params(deep=False):
+        if not _same(value := getattr(given, name), getattr(default, name)):
+            setattr(table, name, value)
+    return table
+
+
 def _embedding(
-    predictor: PredictorParameters, rng: np.random.Generator
+    predictor: PredictorParameters, edges: EdgeList, rng: np.random.Generator
 ) -> BaseEmbedding | None:
     """An unfitted embedding that has the predictor's view of the graph."""
     given = predictor.embedding
@@ -241,11 +281,12 @@ def _embedding(
         return None
     if not isinstance(given, BaseEmbedding):
         raise bad_parameter("embedding", "None, 'drop' or an embedding", given)
+    given = _or_table(given, predictor, edges.relation is not None)
     owned = {name: getattr(predictor, name) for name in _OWNED}
     for name, ours in owned.items():
         theirs = getattr(given, name)
         is_default = theirs is None or (
-            isinstance(theirs, str) and theirs == "undirected"
+            isinstance(theirs, str) and theirs in ("auto", "undirected")
         )
         if not (is_default or _same(theirs, ours)):
             raise ValueError(

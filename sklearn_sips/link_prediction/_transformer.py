@@ -23,10 +23,10 @@ from ..graph import (
     build_graph,
     check_edge_list,
     check_pairs,
-    pair_keys,
 )
 from ..neighborhood import End, FeatureSet, WholeGraph, exact_names, structure
 from ..persistence import StoredEstimator, public, record
+from ..validation import cross_fit
 
 
 @record("Neighborhood")
@@ -70,8 +70,8 @@ class NeighborhoodFeatures(TransformerMixin, StoredEstimator):
     ----------
     features : list of str, default=None
         The columns to compute, by name; by default, all that the graph has.
-    graph_type : {"undirected", "directed", "bipartite"}, default="undirected"
-        The kind of graph.
+    graph_type : {"auto", "undirected", "directed", "bipartite"}, default="auto"
+        The kind of graph, as in :class:`LinkPredictor`.
     pagerank_tol : float, default=1e-4
         A walk stops where its probability is below this, for each of the node's
         links. Smaller is more exact, and slower in proportion.
@@ -101,14 +101,14 @@ class NeighborhoodFeatures(TransformerMixin, StoredEstimator):
 
     features: Any = None
     _: KW_ONLY
-    graph_type: str = "undirected"
+    graph_type: str = "auto"
     pagerank_tol: float = 1e-4
     cv: int = 10
     random_state: Any = 0
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Take the links of `X`: the rows where `y` is 1, or all without `y`."""
-        check_choice("graph_type", self.graph_type, GRAPH_TYPES)
+        check_choice("graph_type", self.graph_type, ("auto", *GRAPH_TYPES))
         check_number("pagerank_tol", self.pagerank_tol, "(0, 1)")
         check_count("cv", self.cv, 2)
         edges = check_edge_list(X, y)
@@ -154,18 +154,13 @@ class NeighborhoodFeatures(TransformerMixin, StoredEstimator):
         """Fit, and give each pair's features from the links of the other folds."""
         self.fit(X, y)
         model, pairs = self._model, check_pairs(X)
-        graph = model.graph
-        rows = graph.sources.rows(pairs.source), graph.targets.rows(pairs.target)
-        keys, of_row = np.unique(
-            pair_keys(*rows, symmetric=graph.symmetric), return_inverse=True
+        return cross_fit(
+            model.graph,
+            pairs,
+            lambda rest, fold: replace(model, graph=rest)(fold),
+            self.cv,
+            as_generator(self.random_state),
         )
-        fold = as_generator(self.random_state).permutation(len(keys)) % self.cv
-        of_link = fold[keys.searchsorted(graph.link_set.keys)]
-        table = np.empty((len(pairs), len(model.names)))
-        for k in np.unique(fold):
-            rest = replace(model, graph=graph.without(of_link == k))
-            table[fold[of_row] == k] = rest(pairs.only_pairs(fold[of_row] == k))
-        return table
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         """The column names of :meth:`transform`; `input_features` is ignored."""

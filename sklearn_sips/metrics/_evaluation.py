@@ -1,8 +1,9 @@
 """A fitted estimator and test links, scored through its public methods."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any, SupportsFloat
 
 import numpy as np
@@ -12,23 +13,30 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .._validation import bad_parameter, check_choice
+from ..exceptions import LeakageWarning
 from ..graph import (
     AlignedLinks,
     EdgeList,
     Graph,
+    GraphOwner,
     build_graph,
     check_edge_list,
     check_pairs,
     graph_of,
 )
 from ..persistence import shallow_copy
-from ..serving import NO_NEW_DATA, Rules, model_of, with_model
+from ..serving import NO_NEW_DATA, Rules, knows, model_of, with_model
+from ..validation import FairTest, without_trained
 from ._ranking import Ranking
 from ._ranks import NothingToRank, Ranks
 from ._relation_links import RelationLinks
 from ._shared import shared_hits_at_k
 
 RANKED_ROLES = ("auto", "source", "target", "both")
+_REPEATS = (
+    "Under include_known=True, links that were trained on are ranked. Unless they are "
+    "later repeats, the score is too high. A time column would tell them apart."
+)
 
 
 def _unwrap(estimator: Any, lists: list[Any]) -> tuple[Any, list[Any]]:
@@ -72,23 +80,46 @@ class Evaluation:
         self.relations = relations
 
     @classmethod
-    def of(cls, estimator: Any, X: Any, y: Any, options: Options) -> "Evaluation":
+    def of(
+        cls, estimator: Any, X: Any, y: Any, options: Options, *, fair: bool = False
+    ) -> "Evaluation":
+        """Links that were trained on are left out. If it is to be `fair`, as a search
+        needs, so are those with an unknown end, which are otherwise misses."""
         check_choice("role", options.role, RANKED_ROLES)
         check_choice("include_known", options.include_known, (True, False))
         links = (
             options.links if options.links is not None and len(options.links) else None
         )
         model, (X, known, links) = _unwrap(estimator, [X, options.known_links, links])
-        graph, edges = graph_of(model), check_edge_list(X, y)
-        if links is not None:
-            graph = _with_links(graph, links)
-            if graph.typed is not None:  # Once, and not again for each relation.
-                typed = model_of(model).with_links(check_edge_list(links), NO_NEW_DATA)
-                model, links = with_model(model, typed), None
+        edges = graph_of(model).oriented(check_edge_list(X, y))
+        # Without times, nothing tells a link that comes again from a training row.
+        keeps_trained = options.include_known and graph_of(model).events is None
+        kept = np.ones(len(edges), bool)
+        if fair and isinstance(model, GraphOwner):
+            chosen = FairTest.of(
+                model,
+                AlignedLinks.of(_with_links(graph_of(model), links), edges),
+                edges,
+                partial(knows, model_of(model)),
+                keeps_trained=keeps_trained,
+                may_add_links=links is None,
+                rates_new_nodes=True,
+            )
+            model, kept, links = chosen.estimator, chosen.kept, chosen.links or links
+        graph = _with_links(graph_of(model), links)
+        if links is not None and graph.typed is not None:  # Not for each relation.
+            typed = model_of(model).with_links(check_edge_list(links), NO_NEW_DATA)
+            model, links = with_model(model, typed), None
+        edges = edges[kept]
         test = AlignedLinks.of(graph, edges)
-        test.warn(5, ranking=True)
         if not test.is_ranked.any():
             raise ValueError("There are no links to rank: X has only self-loops.")
+        reconstructs = test.is_training_input or test.has_all_training_links
+        if test.was_trained_on.any() and not reconstructs:
+            if keeps_trained:
+                warnings.warn(_REPEATS, LeakageWarning, stacklevel=4)
+            else:
+                test = AlignedLinks.of(graph, edges := edges[without_trained(test)])
         options, others = replace(options, links=links), {}
         if known is not None:
             inside = replace(test, **_among(test, graph.oriented(check_pairs(known))))
@@ -115,6 +146,13 @@ class Evaluation:
         if not (parts := {n: part for n, part in parts.items() if len(part.links[0])}):
             raise ValueError(
                 "X has only repeats. To rank those, pass include_known=True."
+            )
+        if options.candidates is not None and not any(
+            part.can_serve.any() for part in parts.values()
+        ):
+            raise ValueError(
+                "No link of X is among the candidates, so every figure would be 0. If "
+                "they are sampled non-links, add the test links to them."
             )
         return cls(parts)
 
@@ -192,6 +230,8 @@ def metric_named(name: Any) -> Callable[[Evaluation], SupportsFloat]:
 
 def _with_links(graph: Graph, links: Any) -> Graph:
     """The graph in which the `links` are known too. Its times stay as they were."""
+    if links is None:
+        return graph
     edges = replace(check_edge_list(links), time=None)
     typed = graph.typed and replace(graph.typed, time=None)
     old = replace(graph, events=None, typed=typed)

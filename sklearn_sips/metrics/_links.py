@@ -31,7 +31,8 @@ def link_report(
     to in training, in `X` or in `known_links`, and those fitted with ``y=0``. Ties are
     broken at random, and a repeated row counts once. Every ranking metric is over the
     same nodes: those with a training link, unless none has one. A node that is linked
-    to all others has nothing to rank, and is left out too.
+    to all others has nothing to rank, and is left out too. Links that were
+    trained on are not ranked, unless they are all the training links.
 
     Typed links are ranked within their relation and, unless the graph is bipartite, by
     the field's filtered protocol: see :ref:`typed_metrics`.
@@ -58,6 +59,7 @@ def link_report(
         it, a model with times is judged on the new links of `X` alone.
     links, candidates, exclude : default=None
         As in ``recommend``. A link of `X` that these rules would never serve is missed.
+        If the candidates hold only one end of the links, "auto" asks for that end.
     by_relation : bool, default=False
         With typed links: whether to give a DataFrame with a row for each relation.
 
@@ -71,11 +73,6 @@ def link_report(
         "n_nodes" counts the nodes that the others are over, and "n_nodes_left_out" the
         rest. Typed links add "n_links", "n_unseen_links" with a node or relation that
         training lacks, and "n_candidates", the mean number that a link competes with.
-
-    Warns
-    -----
-    LeakageWarning
-        If some of the links were trained on, unless they are all the training links.
 
     Examples
     --------

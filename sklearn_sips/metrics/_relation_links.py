@@ -22,8 +22,11 @@ from ..graph import (
     pair_keys,
     split_keys,
 )
-from ..serving import Rules
+from ..serving import ROLES, Rules
 from ._ranking import Ranking
+
+# Candidates are of one kind if they hold both ends of under this share of the links.
+_TWO_WAY = 0.1
 
 
 class RelationLinks:
@@ -70,7 +73,7 @@ class RelationLinks:
         if role == "auto":
             is_both = self.symmetric or self.node_split or self.ranks_all
             role = "both" if is_both else "source"
-        self.role = role
+        self.role, self.is_auto = role, options.role == "auto"
         self.untrained = PairSet.of(*self.links, symmetric=self.symmetric)
         if known is not None:
             self.untrained = self.untrained.union(*known)
@@ -110,6 +113,37 @@ class RelationLinks:
         return self._tops[k]
 
     @cached_property
+    def can_serve(self) -> Mask:
+        """For each role and link, whether its other end is among the candidates."""
+        found = np.ones((2, len(self.links[0])), bool)
+        for role in range(2) if "candidates" in self.given else ():
+            if self.role not in (ROLES[role], "both"):
+                found[role] = False
+                continue
+            rules, (own, other) = self.rules(role), self.nodes[:: 1 - 2 * role]
+            node, answer = self.links[:: 1 - 2 * role]
+            if rules.own is not None:
+                listed = rules.own.positions(own.ids, other, self.relation)
+                found[role] = PairSet.of(*listed, symmetric=False).contains(
+                    node, answer
+                )
+            elif rules.only is not None:
+                found[role] = rules.only.find(other.ids[answer]) >= 0
+        return found
+
+    @cached_property
+    def _is_asked(self) -> Mask:
+        """For each role and link, whether that end ranks it. Candidates that are of one
+        kind, such as diseases, cannot answer the question from the other end."""
+        served = self.can_serve
+        is_one_way = served.all(axis=0).sum() < _TWO_WAY * served.any(axis=0).sum()
+        if not (self.is_auto and self.role == "both" and is_one_way):
+            return np.ones_like(served)
+        asked = served.copy()
+        asked[served.sum(axis=1).argmax()] |= ~served.any(axis=0)
+        return asked
+
+    @cached_property
     def rankings(self) -> list[Ranking]:
         merged = self.symmetric and self.role == "both"
         roles = {"source": [0], "target": [1], "both": [0] if merged else [0, 1]}
@@ -122,8 +156,13 @@ class RelationLinks:
 
     def _ranking(self, role: int, merged: bool) -> Ranking:
         own, other = self.nodes[:: 1 - 2 * role]
-        ends = self.links[:: 1 - 2 * role]
-        queries = np.unique(np.concatenate(ends) if merged else ends[0])
+        ends = np.hstack(
+            [
+                np.array(self.links[:: 1 - 2 * end])[:, self._is_asked[end]]
+                for end in ((0, 1) if merged else (role,))
+            ]
+        )
+        queries = np.unique(ends[0])
         queries = queries[self.unseen[role][queries]] if self.only_unseen else queries
 
         def rows_of(pairs: tuple[Rows, ...], symmetric: bool) -> sparse.csr_array:
@@ -163,7 +202,7 @@ class RelationLinks:
             role,
             ids,
             other,
-            rows_of(ends, merged),
+            rows_of(tuple(ends), False),
             excluded,
             ~self.unseen[role][queries]
             if self.is_typed

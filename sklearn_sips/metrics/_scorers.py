@@ -24,14 +24,16 @@ class _LinkScorer:
     def __call__(
         self, estimator: Any, X: Any, y: Any = None
     ) -> float | dict[str, float]:
-        evaluation = self.evaluation(estimator, X, y)
+        evaluation = self.evaluation(estimator, X, y, fair=True)
         if isinstance(self.metrics, str):
             return float(evaluation.metric(self.metrics))
         return {name: float(evaluation.metric(name)) for name in self.metrics}
 
-    def evaluation(self, estimator: Any, X: Any, y: Any) -> Evaluation:
+    def evaluation(
+        self, estimator: Any, X: Any, y: Any, *, fair: bool = False
+    ) -> Evaluation:
         options = Options(*(getattr(self, option.name) for option in fields(Options)))
-        return Evaluation.of(estimator, X, y, options)
+        return Evaluation.of(estimator, X, y, options, fair=fair)
 
     def _accept_sample_weight(self) -> bool:
         """A search asks this of each scorer in a dict."""
@@ -49,6 +51,8 @@ def link_scorer(
     exclude: Any = None,
 ) -> Callable[..., Any]:
     """Make a scorer for ``scoring=`` that needs no labels.
+
+    Like ``score``, it rates only :ref:`fair pairs <fair_pairs>`, under any ``cv``.
 
     Parameters
     ----------

@@ -7,7 +7,7 @@ import pandas as pd
 
 from .._dcg import discount, ideal_dcg
 from .._validation import check_choice, check_count
-from ..graph import GRAPH_TYPES, as_frame, check_pairs
+from ..graph import GRAPH_TYPES, STATED_TYPE, as_frame, check_pairs
 
 _ENDS = ["source", "target"]
 
@@ -18,7 +18,7 @@ def suggestion_report(
     k: int = 10,
     train: Any = None,
     *,
-    graph_type: str = "bipartite",
+    graph_type: str = "auto",
 ) -> pd.Series:
     """Score lists of suggestions by the test links that they hold.
 
@@ -40,9 +40,11 @@ def suggestion_report(
     train : array-like of shape (n_links, 2), default=None
         The training links. With them, sources that have none are left out, as in
         :func:`link_report`, unless that is all of them.
-    graph_type : {"bipartite", "directed", "undirected"}, default="bipartite"
+    graph_type : {"auto", "bipartite", "directed", "undirected"}, default="auto"
         An undirected link counts for both of its ends. Unless the graph is bipartite,
-        coverage is of all nodes, and untyped self-loops are ignored.
+        coverage is of all nodes, and untyped self-loops are ignored. "auto" is that of
+        the model whose ``recommend`` made the table, or what the columns of `X` imply.
+        Failing both, it is bipartite if no id is in both columns, and else an error.
 
     Returns
     -------
@@ -68,7 +70,9 @@ def suggestion_report(
     [0.5, 0.25, 1.0]
     """
     check_count("k", k)
-    check_choice("graph_type", graph_type, GRAPH_TYPES)
+    check_choice("graph_type", graph_type, ("auto", *GRAPH_TYPES))
+    if graph_type == "auto":
+        graph_type = _graph_type(suggestions, X, train)
     test = _links(X, "X", graph_type)
     lists = _lists(suggestions, test)
     lists, keys = lists[lists["rank"] <= k], list(test.columns.drop("target"))
@@ -98,6 +102,21 @@ def suggestion_report(
         "n_nodes_left_out": n_sources - len(n_links),
     }
     return pd.Series({f"{name}@{k}": v for name, v in metrics.items()} | counts)
+
+
+def _graph_type(suggestions: Any, X: Any, train: Any) -> str:
+    table = _table(X, "X")
+    stated = getattr(suggestions, "attrs", {}).get(STATED_TYPE)
+    if found := stated or check_pairs(X).implied_type:
+        return str(found)
+    if train is not None:
+        table = pd.concat([table, _table(train, "train")])
+    if len(shared := table["source"][table["source"].isin(table["target"])]):
+        raise ValueError(
+            f"The id {shared.iloc[0]!r} is both a source and a target. Say with "
+            "graph_type whether the graph is 'undirected', 'directed' or 'bipartite'."
+        )
+    return "bipartite"
 
 
 def _of_lists(

@@ -24,8 +24,10 @@ from ._splitter import (
 class _DistinctPairs:
     """The distinct pairs of an edge list. A pair is a link if any copy is."""
 
-    def __init__(self, rows: EdgeRows, graph_type: str | None) -> None:
-        self.of_row, keys = pd.factorize(rows.keys(graph_type))
+    def __init__(
+        self, rows: EdgeRows, graph_type: str | None, *, duplicates: bool = True
+    ) -> None:
+        self.of_row, keys = pd.factorize(rows.keys(graph_type, duplicates=duplicates))
         first = np.empty(len(keys), np.intp)
         first[self.of_row] = np.arange(len(self.of_row))
         self.source, self.target = rows.source[first], rows.target[first]
@@ -242,18 +244,14 @@ class LeaveLinksOut(Splitter):
         check_count("n_splits", self.n_splits)
         check_choice("latest", self.latest, (True, False))
 
-    @property
-    def _drops_rows(self) -> bool:
-        return self.latest
-
     def _masks(self, rows: EdgeRows) -> Iterator[tuple[Mask, Mask]]:
         return self._latest_masks(rows) if self.latest else super()._masks(rows)
 
     def _latest_masks(self, rows: EdgeRows) -> Iterator[tuple[Mask, Mask]]:
         time = rows.times("latest=True").values
         # A view does not make a later purchase a repeat.
-        is_typed = rows.relation is not None
-        pairs = _DistinctPairs(rows, "directed" if is_typed else self.graph_type)
+        graph_type = rows.graph_type if rows.relation is None else "directed"
+        pairs = _DistinctPairs(rows, graph_type, duplicates=False)
         order = np.flatnonzero(rows.is_link & (rows.source != rows.target))
         order = order[np.argsort(time[order], kind="stable")]
         links, first = np.unique(pairs.of_row[order], return_index=True)

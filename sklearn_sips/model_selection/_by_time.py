@@ -45,8 +45,8 @@ class EdgeTimeSplit(Splitter):
     repeats : bool, default=False
         Whether pairs that were linked in training stay in the test rows.
     graph_type : {"undirected", "directed", "bipartite"}, default=None
-        In an undirected graph, (v, u) repeats (u, v). None is "bipartite" for columns
-        such as user and item. Otherwise it is undirected, and warns if that matters.
+        In an undirected graph, (v, u) repeats (u, v). None is the estimators' "auto",
+        and warns if it takes the graph for undirected and that matters.
     {columns}
 
     See Also
@@ -74,7 +74,6 @@ class EdgeTimeSplit(Splitter):
 
     # Successive halving reads this, to see that the splits are always the same.
     shuffle = False
-    _drops_rows = True
 
     def __post_init__(self) -> None:
         check_count("n_splits", self.n_splits)
@@ -98,9 +97,9 @@ class EdgeTimeSplit(Splitter):
         else:
             starts = np.array([self._cutoff(times, rows.time)])
         # A view does not make a later purchase a repeat.
-        is_typed = rows.relation is not None
-        keys = rows.keys("directed" if is_typed else self.graph_type)
-        ordered = rows.keys("directed")
+        graph_type = rows.graph_type if rows.relation is None else "directed"
+        keys = rows.keys(graph_type, duplicates=False)
+        ordered = keys if graph_type else rows.keys("directed")
         for start, stop in pairwise([*starts, np.inf]):
             train, test = time < start, (start <= time) & (time < stop)
             if not self.repeats:
@@ -108,7 +107,7 @@ class EdgeTimeSplit(Splitter):
                 is_repeat = test & np.isin(keys, keys[seen])
                 test &= ~is_repeat
                 n_reversed = (~np.isin(ordered[is_repeat], ordered[seen])).sum()
-                if n_reversed and self.graph_type is None:
+                if n_reversed:
                     warnings.warn(
                         f"{n_reversed} test rows are left out, since training has "
                         "their ids the other way round. To say whether that is the "

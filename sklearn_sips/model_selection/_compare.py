@@ -14,8 +14,16 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 from tqdm import tqdm
 
-from .._validation import bad_parameter, check_choice, check_verbose
-from ..graph import Schema, as_frame, build_graph, check_edge_list
+from .._validation import bad_parameter, check_choice, check_count, check_verbose
+from ..features import GraphParameters, graph_type_of
+from ..graph import (
+    Schema,
+    as_frame,
+    build_graph,
+    check_edge_list,
+    check_pairs,
+    own_columns,
+)
 from ..metrics import link_scorer
 from ._by_edge import EdgeKFold, EdgeShuffleSplit
 from ._by_time import EdgeTimeSplit
@@ -33,12 +41,13 @@ def compare(
     *,
     y: Any = None,
     baselines: str | Sequence[str] = "auto",
+    n_seeds: int = 3,
     verbose: int = 0,
 ) -> pd.DataFrame:
     """Score estimators and baselines on the same splits, and test their differences.
 
     The 95% intervals are over the nodes, such as users, whose links were ranked. A node
-    that is in several splits or relations is one observation. They do not include how
+    that is in several splits or relations is one observation. They also allow for how
     much a fit varies with its seed.
 
     Read more in the :ref:`User Guide <comparing>`.
@@ -63,6 +72,9 @@ def compare(
         Strategies of :class:`~sklearn_sips.BaselinePredictor`. "auto" is "popularity",
         "resource_allocation" and "knn"; "pagerank" up to 50,000 linked pairs; and with
         times, "recent" and "transitions". They get the estimators' `node_kinds`.
+    n_seeds : int, default=3
+        How often an estimator that has a ``random_state`` is fitted on the first split.
+        The further seeds only widen its intervals; 1 leaves them out.
     verbose : int, default=0
         Whether to show a progress bar.
 
@@ -72,7 +84,7 @@ def compare(
         A row for each model, the best first. ``score`` is over the nodes of all splits,
         with the interval from ``low`` to ``high``. ``difference`` is from the best, on
         the same nodes, with the interval from ``difference_low`` to
-        ``difference_high``: if that ends below 0, the model is clearly worse.
+        ``difference_high``: if that ends well below 0, the model is clearly worse.
         ``n_nodes`` counts the nodes, and ``seconds`` is the mean time of a fit. Each
         further metric has a column, with its mean over the splits.
 
@@ -91,7 +103,9 @@ def compare(
     {'mine': False, 'baseline: popularity': True}
     """
     check_verbose(verbose)
-    shared, scorer, X = _graph_parameters(estimators), _scorer(scoring), as_frame(X)
+    check_count("n_seeds", n_seeds)
+    scorer, X = _scorer(scoring), as_frame(X)
+    shared = _graph_parameters(estimators, X)
     graph_type = shared["graph_type"]
     metric, *others = np.atleast_1d(scorer.metrics).tolist()
     if metric.partition("@")[0] in ("roc_auc", "shared_hits"):
@@ -99,8 +113,11 @@ def compare(
             f"{metric!r} has no value for each node, and so no interval. Use one such "
             f"as 'node_auc', or list another first: scoring=['ndcg@10', {metric!r}]."
         )
-    is_timed = isinstance(X, pd.DataFrame) and bool(Schema.of(X.columns).time)
-    splits = list(_splitter(cv, is_timed, graph_type).split(X, y))
+    schema = Schema.of(X.columns if isinstance(X, pd.DataFrame) else range(2))
+    # All the links between two nodes stay together, whatever their relations.
+    is_mixed = schema.relation and graph_type != "bipartite"
+    splitter = _splitter(cv, bool(schema.time), None if is_mixed else graph_type)
+    splits = list(splitter.split(X, y))
     if not splits:
         raise ValueError("cv has no splits.")
     # The baselines come first: they find bad input quickly, and they win a tie.
@@ -108,19 +125,33 @@ def compare(
 
     scores: dict[Any, list[NodeScores]] = {name: [] for name in models}
     figures: dict[Any, list[list[float]]] = {name: [] for name in models}
-    fits = tqdm(list(product(splits, models)), unit="fit", disable=not verbose)
-    for (train, test), name in fits:
+    by_seed: dict[Any, list[float]] = {name: [] for name in models}
+    runs = [
+        (i, name, False, models[name])
+        for i, name in product(range(len(splits)), models)
+    ]
+    runs += [
+        (0, name, True, m)
+        for name in models
+        for m in _reseeded(models[name], n_seeds - 1)
+    ]
+    for i, name, is_extra, unfitted in (
+        fits := tqdm(runs, unit="fit", disable=not verbose)
+    ):
         fits.set_postfix_str(str(name))
-        model, start = clone(models[name]), perf_counter()
+        (train, test), model, start = splits[i], clone(unfitted), perf_counter()
         model.fit(*_rows(X, y, train))
         seconds = perf_counter() - start
         evaluation = scorer.evaluation(model, *_rows(X, y, test))
         mean = evaluation.metric(metric)
+        by_seed[name] += [float(mean)] * (i == 0)
+        if is_extra:
+            continue
         scores[name].append(NodeScores.of(evaluation, mean, graph_type == "bipartite"))
         figures[name].append(
             [seconds, *(float(evaluation.metric(other)) for other in others)]
         )
-    table = with_intervals(scores)
+    table = with_intervals(scores, by_seed)
     table[["seconds", *others]] = [np.mean(rows, axis=0) for rows in figures.values()]
     table.attrs["scoring"] = metric
     return table.sort_values("score", ascending=False, kind="stable")
@@ -130,11 +161,19 @@ def _rows(X: Any, y: Any, rows: Any) -> tuple[Any, Any]:
     return _safe_indexing(X, rows), None if y is None else _safe_indexing(y, rows)
 
 
-def _graph_parameters(estimators: Any) -> dict[str, Any]:
+def _reseeded(model: Any, n: int) -> list[Any]:
+    """`n` clones with other seeds; none if it draws nothing."""
+    names = [name for name in model.get_params() if name.endswith("random_state")]
+    seeds = np.random.default_rng(0).integers(2**31, size=n if names else 0).tolist()
+    return [clone(model).set_params(**dict.fromkeys(names, seed)) for seed in seeds]
+
+
+def _graph_parameters(estimators: Any, X: Any) -> dict[str, Any]:
     """What the baselines must share with the estimators, to face the same task."""
     if not isinstance(estimators, Mapping) or not estimators:
         raise bad_parameter("estimators", "a dict from names to estimators", estimators)
     types, kinds = {}, None
+    pairs = check_pairs(own_columns(X, typed=True))
     for name, model in estimators.items():
         while isinstance(model, Pipeline) or hasattr(model, "refit"):
             model = model[-1] if isinstance(model, Pipeline) else model.estimator
@@ -143,7 +182,11 @@ def _graph_parameters(estimators: Any) -> dict[str, Any]:
                 f"{name!r} must be an estimator of links, alone, at the end of a "
                 f"Pipeline or in a search; got {model!r}."
             )
-        types[name] = model.graph_type
+        given = GraphParameters(
+            graph_type=model.graph_type,
+            target_features=getattr(model, "target_features", None),
+        )
+        types[name] = graph_type_of(given, pairs)
         kinds = getattr(model, "node_kinds", None) if kinds is None else kinds
     if len(set(types.values())) > 1:
         raise ValueError(f"The estimators must have one graph_type; got {types}.")
@@ -156,7 +199,7 @@ def _scorer(scoring: Any) -> Any:
     return scoring if callable(scoring) else link_scorer(scoring or [])
 
 
-def _splitter(cv: Any, is_timed: bool, graph_type: str) -> Any:
+def _splitter(cv: Any, is_timed: bool, graph_type: str | None) -> Any:
     if cv is None:
         once = EdgeTimeSplit if is_timed else EdgeShuffleSplit
         return once(1, test_size=0.1, graph_type=graph_type)

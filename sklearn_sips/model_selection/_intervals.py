@@ -36,12 +36,15 @@ class NodeScores:
         return cls(pd.DataFrame(table), links)
 
 
-def with_intervals(scores: dict[Any, list[NodeScores]]) -> pd.DataFrame:
+def with_intervals(
+    scores: dict[Any, list[NodeScores]], by_seed: dict[Any, list[float]]
+) -> pd.DataFrame:
     """Each model's score and its difference from the best, with 95% intervals.
 
     The score is the ratio m = Σ total / Σ weight. Its error is, to first order, the sum
     over the nodes of r = (total − m · weight) / Σ weight. The variance of that is Σ r²
-    and, for two nodes that rank the same test link from its two ends, 2 r r'.
+    and, for two nodes that rank the same test link from its two ends, 2 r r'. To that
+    comes the variance of a model's scores `by_seed`, over the number of splits.
     """
     tables = {
         name: pd.concat(s.table for s in splits) for name, splits in scores.items()
@@ -58,11 +61,19 @@ def with_intervals(scores: dict[Any, list[NodeScores]]) -> pd.DataFrame:
         residuals[name] = np.bincount(at[name], error, len(place))
     best = max(means, key=means.__getitem__)
     linked = _linked(scores[best], place)
+    of_seeds = {
+        name: (
+            np.var(found) * len(found) / max(len(found) - 1, 1) / len(scores[name]),
+            max(len(found) - 1, 1),
+        )
+        for name, found in by_seed.items()
+    }
     rows = []
     for name, mean in means.items():
         gap = mean - means[best]
-        own = _margin(residuals[name], linked)
-        paired = _margin(residuals[name] - residuals[best], linked)
+        own = _margin([_of_nodes(residuals[name], linked), of_seeds[name]])
+        parts = [_of_nodes(residuals[name] - residuals[best], linked)]
+        paired = _margin(parts + [of_seeds[name], of_seeds[best]] * (name != best))
         rows.append((mean, mean - own, mean + own, gap, gap - paired, gap + paired))
     columns = "score", "low", "high", "difference", "difference_low", "difference_high"
     index = pd.Index(list(means), name="model", tupleize_cols=False)
@@ -83,9 +94,27 @@ def _linked(splits: list[NodeScores], place: dict[Any, int]) -> sparse.csr_array
     return adjacency_matrix(mutual[:, 0], mutual[:, 1], shape, symmetric=False)
 
 
-def _margin(r: Any, linked: sparse.csr_array) -> float:
+def _of_nodes(r: Any, linked: sparse.csr_array) -> tuple[float, int]:
     if (n := len(r)) < 2:
-        return np.nan
+        return np.nan, 1
     # The covariances are noisy, and are not allowed to narrow the interval.
-    variance = (r @ r + max(r @ (linked @ r), 0)) * n / (n - 1)
-    return float(stats.t.ppf(0.975, n - 1) * np.sqrt(variance))
+    return (r @ r + max(r @ (linked @ r), 0)) * n / (n - 1), n - 1
+
+
+def _margin(parts: list[tuple[float, int]]) -> float:
+    """From variances and their degrees of freedom, by Welch and Satterthwaite."""
+    variances, freedom = np.transpose(parts)
+    if not (total := variances.sum()):
+        return 0.0
+    combined = 1 / ((variances / total) ** 2 / freedom).sum()
+    return float(stats.t.ppf(0.975, combined) * np.sqrt(total))
+
+
+def is_clearly_worse(table: pd.DataFrame) -> pd.Series:
+    """The models whose difference from the best ends well below 0.
+
+    The best is the luckiest of several, so an interval must clear 0 by a tenth of its
+    own length.
+    """
+    low, high = table["difference_low"], table["difference_high"]
+    return high < (low - high) / 10

@@ -1,5 +1,6 @@
 """Turning links into labelled pairs."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,8 @@ def with_non_links(
     graph_type : {"undirected", "directed", "bipartite"}, default=None
         Each end is drawn from its own column, unless "undirected" says that it may
         be any node. "directed" allows the reverse of a link, and "bipartite" keeps
-        the columns' ids apart. None is safe for any graph.
+        the columns' ids apart. None is safe for any graph, and heeds what the names of
+        the columns, or their file, imply.
     exclude : array-like of shape (n_other_links, 2), default=None
         More links of the same graph, such as the training links when `X` is a test
         set. They are never drawn, and they count for nodes, degrees and neighbours.
@@ -74,8 +76,9 @@ def with_non_links(
     """
     check_number("ratio", ratio, "[0, inf)")
     check_choice("strategy", strategy, ("uniform", "degree", "hard"))
-    check_choice("graph_type", graph_type, (None, *GRAPH_TYPES))
+    check_choice("graph_type", graph_type, (None, "auto", *GRAPH_TYPES))
     lists = [check_pairs(X)] + ([] if exclude is None else [check_pairs(exclude)])
+    graph_type = lists[0].implied_type if graph_type in (None, "auto") else graph_type
     bipartite = graph_type == "bipartite"
     left, right = index_nodes(lists, bipartite)
     if lists[0].relation is not None:
@@ -113,8 +116,7 @@ def with_non_links(
     )
     y = (np.arange(n_links + n_wanted) < n_links).astype(np.int64)
     if isinstance(X, pd.DataFrame):
-        names = [column.name for column in frame_columns(X)[:2]]
-        return pd.DataFrame(dict(enumerate(columns))).set_axis(names, axis=1), y
+        return _like(X, columns), y
     return np.column_stack(columns), y
 
 
@@ -159,9 +161,17 @@ def _typed(
     found = zip(
         (*nodes, relations), map(np.concatenate, zip(*rows, strict=True)), strict=True
     )
-    names = [c.name for c in frame_columns(as_frame(X))[:2]] + ["relation"]
-    table = pd.DataFrame({i: index.ids[at] for i, (index, at) in enumerate(found)})
-    return table.set_axis(names, axis=1), (table.index < n_links).astype(np.int64)
+    table = _like(as_frame(X), [index.ids[at] for index, at in found])
+    return table, (table.index < n_links).astype(np.int64)
+
+
+def _like(X: pd.DataFrame, columns: Sequence[NDArray[Any]]) -> pd.DataFrame:
+    """The ends, and any relation, under the names that they have in `X`."""
+    source, target, _, _, relation = frame_columns(X)
+    names = [c.name for c in (source, target, relation) if c is not None]
+    table = pd.DataFrame(dict(enumerate(columns))).set_axis(names, axis=1)
+    table.attrs = X.attrs
+    return table
 
 
 def _hard(

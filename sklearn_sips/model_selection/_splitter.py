@@ -1,7 +1,7 @@
 """What the cross-validators share."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 from numbers import Integral
 from typing import Any
@@ -32,12 +32,11 @@ from ..graph import (
     check_labels,
     check_pairs,
     index_nodes,
-    names_users_and_items,
     own_columns,
     pair_keys,
     show_ids,
 )
-from ._leakage import warn_of_leaking_relations
+from ._twins import twin_groups
 
 Split = tuple[NDArray[np.intp], NDArray[np.intp]]
 
@@ -49,26 +48,19 @@ class EdgeRows:
     source: Rows
     target: Rows
     is_link: Mask
+    #: The splitter's, or else the one that the table implies, if any.
+    graph_type: str | None
     time: pd.Series | None = None
     relation: IdColumn | None = None
 
     @classmethod
-    def check(
-        cls,
-        X: Any,
-        y: Any,
-        graph_type: str | None,
-        columns: Any,
-        *,
-        infer_sides: bool = False,
-    ) -> "EdgeRows":
-        check_choice("graph_type", graph_type, (None, *GRAPH_TYPES))
+    def check(cls, X: Any, y: Any, graph_type: str | None, columns: Any) -> "EdgeRows":
+        check_choice("graph_type", graph_type, (None, "auto", *GRAPH_TYPES))
         X = as_frame(X)
         ends = _ends(X, columns)
         edges = check_pairs(ends)
-        has_two_kinds = graph_type is None and names_users_and_items(edges.header)
-        bipartite = graph_type == "bipartite" or (infer_sides and has_two_kinds)
-        left, right = index_nodes([edges], bipartite)
+        graph_type = edges.implied_type if graph_type in (None, "auto") else graph_type
+        left, right = index_nodes([edges], bipartite := graph_type == "bipartite")
         target = right.rows(edges.target) + (len(left) if bipartite else 0)
         time = relation = None
         if isinstance(X, pd.DataFrame):
@@ -82,7 +74,7 @@ class EdgeRows:
         if y is not None and (is_wide or not pd.Series(np.ravel(y)).isin([0, 1]).all()):
             y = np.ones(len(y))  # It is about something else, and every row is a link.
         is_link = check_labels(y, len(edges))
-        return cls(left.rows(edges.source), target, is_link, time, relation)
+        return cls(left.rows(edges.source), target, is_link, graph_type, time, relation)
 
     def times(self, needed_by: str) -> Times:
         if self.time is None:
@@ -91,15 +83,28 @@ class EdgeRows:
             )
         return Times.check(self.time)
 
-    def keys(self, graph_type: str | None) -> NDArray[np.int64]:
-        """A number for each row that its copies share. Unless the graph is directed or
-        bipartite, all links between two nodes are copies, whatever their relation."""
-        is_apart = self.relation is not None and graph_type in ("directed", "bipartite")
-        symmetric = graph_type != "directed" and not is_apart
-        keys = pair_keys(self.source, self.target, symmetric=symmetric)
-        if self.relation is None or not is_apart:
-            return keys
-        return pd.factorize(keys)[0] * len(self.relation.uniques) + self.relation.codes
+    def keys(
+        self, graph_type: str | None, *, duplicates: bool = True
+    ) -> NDArray[np.int64]:
+        """A number for each row that its copies share.
+
+        Unless the graph is directed or bipartite, all links between two nodes are
+        copies. Otherwise, those of relations that are each other's reverse are, and,
+        if asked for, those of `duplicates`.
+        """
+        ordered = pair_keys(self.source, self.target, symmetric=False)
+        either_way = pair_keys(self.source, self.target, symmetric=True)
+        if self.relation is None or graph_type not in ("directed", "bipartite"):
+            return ordered if graph_type == "directed" else either_way
+        at, codes = self.is_link, self.relation.codes
+        links = (
+            self.source[at],
+            replace(self.relation, codes=codes[at]),
+            self.target[at],
+        )
+        group, n = twin_groups(*links, duplicates=duplicates)[codes], codes.max() + 1
+        pair = pd.factorize(np.where(group < 0, ordered, either_way))[0]
+        return 2 * n * pair + np.where(group < 0, codes, n + group)
 
 
 def _ends(X: Any, columns: Any) -> Any:
@@ -126,14 +131,15 @@ splitter_doc = documented(
     pair_graph_type="""\
 graph_type : {"undirected", "directed", "bipartite"}, default=None
     None, which is safe for any graph, keeps (u, v) with (v, u). "directed" lets
-    them part, and "bipartite" keeps the columns' ids apart. Either also lets
-    links of different relations part.""",
+    them part, and "bipartite", which columns such as user and item imply, keeps the
+    columns' ids apart. Either, if given, also lets links of different relations
+    part, unless one relation is the other's reverse or duplicate.""",
     role_and_graph_type="""\
 role : {"both", "source", "target"}, default="both"
     The column that the test nodes are taken from.
 graph_type : {"undirected", "directed", "bipartite"}, default=None
-    "bipartite" keeps the columns' ids apart. Otherwise an id is hidden in both
-    columns, which is safe for any graph.""",
+    "bipartite", which columns such as user and item imply, keeps the columns' ids
+    apart. Otherwise an id is hidden in both columns, which is safe for any graph.""",
     columns="""\
 columns : list of two str or int, default=None
     The source and target columns of a wider `X`. By default they are found by name, or
@@ -146,11 +152,6 @@ class Splitter(BaseCrossValidator):
     n_splits: int
     graph_type: str | None
     random_state: Any
-
-    @property
-    def _drops_rows(self) -> bool:
-        """Whether taking user 1 for item 1 would lose rows, and not just group them."""
-        return False
 
     def _test_masks(self, rows: EdgeRows, rng: np.random.Generator) -> Iterator[Mask]:
         raise NotImplementedError
@@ -178,20 +179,10 @@ class Splitter(BaseCrossValidator):
         train, test : ndarray
             The rows of one split. The training rows are in random order.
         """
-        rows = EdgeRows.check(
-            X, y, self.graph_type, self.columns, infer_sides=self._drops_rows
-        )
+        rows = EdgeRows.check(X, y, self.graph_type, self.columns)
         # learning_curve trains on the first rows, so these must be a fair sample.
         shuffle = np.random.default_rng(0).permutation
-        for i, (train, test) in enumerate(self._masks(rows)):
-            if rows.relation is not None and not i:
-                warn_of_leaking_relations(
-                    rows.source,
-                    rows.relation,
-                    rows.target,
-                    train & rows.is_link,
-                    test & rows.is_link,
-                )
+        for train, test in self._masks(rows):
             if not rows.is_link[train].any():
                 raise ValueError(
                     "A split leaves no link to train on: all of them touch its test "

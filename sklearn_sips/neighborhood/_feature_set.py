@@ -58,6 +58,8 @@ class FeatureSet:
     #: A transition over d positions counts decay^(d - 1), up to d = window.
     transition_decay: float = 0.7
     transition_window: int = 8
+    #: Whether a shortlist has the nodes whose links to its own are still unanswered.
+    lists_reverse: bool = False
 
 
 def feature_set_for(graph: Graph) -> FeatureSet:
@@ -86,4 +88,5 @@ def feature_set_for(graph: Graph) -> FeatureSet:
         precise_cosines=True,
         # The last event, the last few, and nearly all. Undirected links have no order.
         decays=(0.0, 0.6, 0.95) if graph.events and not graph.symmetric else (),
+        lists_reverse=bool(half_lives) and graph.graph_type == "directed",
     )

@@ -9,7 +9,7 @@ from dataclasses import fields
 from importlib import import_module
 from typing import Any, SupportsIndex, TypeVar
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 _EMBEDDING = (
     "graph settings hook_parameters feature_maps weights vectors calibration history "
@@ -21,10 +21,11 @@ RECORDS = {
     for name, names in {
         "NodeIndex": "ids",
         "Pairs": "source target weight sample_weight",
-        "Times": "values are_dates",
+        "Times": "values are_dates origin has_zone",
         "Events": "pairs is_link time",
         "Graph": "graph_type sources targets links non_links listed link_share inputs "
-        "columns events half_life weight_unit header typed",
+        "columns events half_life weight_unit header typed "
+        "rows_per_pair caps_unknown_pairs",
         "TypedRows": "relations relation pairs is_link time",
         "FeatureTable": "data index name",
         "FeatureMap": "transformer columns center scale is_sparse output",
@@ -37,9 +38,9 @@ RECORDS = {
         "decay",
         "InnerProduct": "weights shifted constant",
         "NetworkEmbedding": _EMBEDDING,
-        "SpectralEmbedding": f"{_EMBEDDING} form basis features n_decomposed",
+        "SpectralEmbedding": f"{_EMBEDDING} form basis features n_decomposed rotation",
         "GraphNetworkEmbedding": f"{_EMBEDDING} form basis features n_decomposed "
-        "teacher_weights student_form",
+        "rotation teacher_weights student_form",
         "Form": "signed n_shift_columns",
         "Basis": "values vectors tau decay n_products",
         "ReducedFeatures": "side directions center rows",
@@ -50,10 +51,11 @@ RECORDS = {
         "FeatureSet": "names exact damping pagerank_tol rounds n_averaged "
         "n_references n_nearest ridge n_peers n_embedded half_lives free_steps "
         "min_hub_degree hub_steps given_strength local_shortlist precise_cosines "
-        "decays n_latest transition_decay transition_window",
+        "decays n_latest transition_decay transition_window lists_reverse",
         "UnitFeatures": "rows directions center",
         "Ranker": "classifier mixed final held_out is_link linear offset fallback "
-        "fallback_share",
+        "fallback_share latest",
+        "LatestLinks": "ranker quiet_age shares penalty",
         "LinearScore": "unit weights low high columns scale",
         "Trees": "estimator columns baseline sizes nodes attributes",
         "TypedEmbedding": f"{_EMBEDDING} placed",

@@ -69,7 +69,12 @@ def _from_2(state: State) -> State:
     return {"attributes": attributes, "model": model}
 
 
-_STEPS = {1: _from_1, 2: _from_2}
+def _from_3(state: State) -> State:
+    """Format 4 only added fields, whose defaults are what format 3 meant."""
+    return state
+
+
+_STEPS = {1: _from_1, 2: _from_2, 3: _from_3}
 
 
 def _record(name: str, fields: State | None) -> State | None:

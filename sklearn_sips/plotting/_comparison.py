@@ -6,6 +6,7 @@ from typing import Any, Self
 import pandas as pd
 
 from .._validation import check_choice
+from ..model_selection import is_clearly_worse
 from ..persistence import public
 from ._drawing import axes, keep_as_text, svg_safe
 
@@ -66,7 +67,7 @@ class ComparisonDisplay:
         self.figure_, rows = ax.figure, range(len(table))
         value, low, high = table[_COLUMNS[self.kind]].to_numpy(float).T
         self.lines_ = ax.hlines(rows, low, high, color="C0")
-        faces = ["white" if end < 0 else "C0" for end in table["difference_high"]]
+        faces = ["white" if worse else "C0" for worse in is_clearly_worse(table)]
         self.scatter_ = ax.scatter(value, rows, c=faces, edgecolors="C0", zorder=3)
         label = self.score_name or table.attrs.get("scoring", "score")
         if self.kind == "difference":

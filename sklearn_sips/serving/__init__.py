@@ -5,7 +5,7 @@ from ._calibrate import fit_calibrators
 from ._calibrate_typed import calibrate_typed, labelled_triples
 from ._evidence import connectors, similar_by_links
 from ._job import Job, most_similar
-from ._model import LinkModel, for_lists_of, model_of, with_model
+from ._model import LinkModel, for_lists_of, knows, model_of, with_model
 from ._new_data import NO_NEW_DATA, NewData
 from ._new_links import NewLinks
 from ._probability import DEPTH, ProbabilityCalibrator, calibrator_inputs, log_sum_exp

@@ -32,7 +32,8 @@ def fit_calibrators(
     found: list[list[tuple[Any, ...]]] = [[], []]
     for fold in folds:
         graph, n_hidden = fold[0].rest, len(fold[0].links)
-        share = n_hidden / (n_hidden + len(graph.links))
+        # The links of a log are those that came next, and not a share of the missing.
+        share = None if graph.events else n_hidden / (n_hidden + len(graph.links))
         n_queries = (
             min(_N_QUERIES, max(100, _MAX_SCORES // max(graph.shape))) // n_folds
         )

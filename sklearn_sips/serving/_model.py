@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..features import FeatureMaps
-from ..graph import EdgeList, Graph, IdColumn, Removal, Rows
+from ..graph import EdgeList, Graph, IdColumn, Mask, Removal, Rows
 from ..persistence import shallow_copy
 from ._new_data import NewData
 from ._probability import ProbabilityCalibrator
@@ -48,6 +48,13 @@ class LinkModel(Protocol):
 
     def similar(self, request: Request, k: int) -> Scored:
         """As :meth:`top`, but the candidates have the nodes' own role."""
+
+
+def knows(model: LinkModel, role: int, ids: NDArray[Any]) -> Mask:
+    """Which of `ids` the model has a link or features of."""
+    rows = model.graph.nodes[role].find(ids)
+    has_features = model.feature_maps[role] is not None
+    return (rows >= 0) & (model.graph.linked[role][rows] | has_features)
 
 
 def model_of(estimator: Any) -> Any:

@@ -14,16 +14,18 @@ from ..graph import (
     Graph,
     NodeIndex,
     Sequences,
+    Times,
     adjacency_matrix,
     build_graph,
-    show_ids,
+    check_sides,
     take_rows,
 )
 
 
-def _is_far_later(graph: Graph, time: float) -> bool:
+def _is_far_later(graph: Graph, time: Times) -> bool:
     """Never beside positions that do not decay: only the order of new times is read."""
-    if (events := graph.events) is None or time <= events.end + 10 * graph.time_span:
+    events, latest = graph.events, time.values.max()
+    if events is None or latest <= events.end + graph.time_span / 2:
         return False
     return events.has_clock or graph.half_life is not None
 
@@ -39,23 +41,25 @@ class NewLinks:
         self, graph: Graph, edges: EdgeList, *, sources_only: bool = False
     ) -> None:
         self.graph, self.sources_only = graph, sources_only
-        # Without a header, whose names would warn at every request.
-        edges = replace(graph.oriented(edges), header=())
-        self._edges = edges
+        self._edges = edges = graph.oriented(edges)
         if graph.events and edges.time is None:  # They have just happened.
             edges = replace(edges, time=graph.events.time[np.full(len(edges), -1)])
-        elif graph.events and edges.time is not None:
-            graph.events.time.check_same_kind(edges.time)
-            if _is_far_later(graph, edges.time.values.max()):
-                edges = replace(
-                    edges, time=edges.time.without_strays(graph.events.time)
+        elif graph.events and edges.time and _is_far_later(graph, edges.time):
+            time = edges.time.without_strays(graph.events.time, warn=False)
+            edges = replace(edges, time=time)
+            if time.values.max() > graph.events.end + 10 * graph.time_span:
+                warnings.warn(
+                    "The latest time in links is later by far than the training log is "
+                    "long, so all else counts as old. Check it, or refit.",
+                    stacklevel=4,
                 )
         self.added = added = build_graph(edges, graph.graph_type, check_times=False)
         #: What a model has worked out from these links, for the rest of one call.
         self.cache: dict[Any, Any] = {}
         #: For each role: the graph's row of each of the added links' nodes, or -1.
         self.rows = [graph.nodes[role].find(added.nodes[role].ids) for role in (0, 1)]
-        self._check_unknown_ids()
+        if max(rows.max() for rows in self.rows) < 0:
+            check_sides(graph, edges)
         self.columns = [
             np.where(rows < 0, n + np.cumsum(rows < 0) - 1, rows)
             for rows, n in zip(self.rows, graph.shape, strict=True)
@@ -77,24 +81,6 @@ class NewLinks:
             weight=weight.astype(np.float32),
         )
         self._links = own, own if graph.symmetric else own.T.tocsr()
-
-    def _check_unknown_ids(self) -> None:
-        """Refuse ids of the wrong type or side, and warn of a far later time."""
-        graph, added = self.graph, self.added
-        for role, nodes in enumerate(graph.nodes):
-            if twins := nodes.twins_of(self.unknown_ids(role)):
-                raise ValueError(
-                    f"The model has the ids {show_ids(twins)} in another type."
-                )
-        crossed = [graph.nodes[1 - role].find(added.nodes[role].ids) for role in (0, 1)]
-        if np.concatenate(self.rows).max() < 0 <= np.concatenate(crossed).max():
-            raise ValueError("Its ids are those of the other side. Swap its columns.")
-        if added.events and _is_far_later(graph, added.events.end):
-            warnings.warn(
-                "The latest time in links is later by far than the training log is "
-                "long, so all else counts as old. Check it, or refit.",
-                stacklevel=5,
-            )
 
     def unknown_ids(self, role: int) -> NDArray[Any]:
         """The ids that the graph lacks, in the order of their columns."""

@@ -17,6 +17,9 @@ _MISSING_PER_LINK = 1 / 9
 _MIN_HITS = 5
 # The curve has a knot for about this many hits, so that each is measured well.
 _HITS_PER_KNOT = 40
+# Where nearly all pairs are hidden or missing links, the two are alike. That sets in
+# with this power of the hits' rate, going by validation links of 13 graphs.
+_SATURATION = 4
 _TAIL_QUANTILES = 0.5, 0.8, 0.95, 0.99, 0.998, 0.9995
 
 
@@ -63,7 +66,8 @@ class ProbabilityCalibrator:
         `weight` is the inverse sampling rate. The first input is the model's score.
         Without a share, the hits were what came next, and their rate is taken as it
         was. If only some of the pairs are suggestions, `is_top` marks those. `alike`
-        is how far the links that are really missing score as the hidden ones do.
+        is how far the links that are really missing score as the hidden ones do, at
+        the least.
         """
         top = np.ones(len(is_hit), bool) if is_top is None else is_top
         if min(is_hit[top].sum(), (~is_hit[top]).sum()) < _MIN_HITS:
@@ -82,6 +86,10 @@ class ProbabilityCalibrator:
 
         n_knots = int(np.clip(is_hit[top].sum() // _HITS_PER_KNOT, 3, 20))
         edges = np.quantile(score[is_hit & top], np.arange(1, n_knots) / n_knots)
+        if hidden_share is None:  # A few pairs may be far surer than the next ones.
+            counts = _HITS_PER_KNOT // 2 * 2 ** np.arange(8)[::-1]
+            hits = np.sort(score[is_hit & top])
+            edges = np.r_[edges, hits[-counts[counts < len(hits) / n_knots]]]
         if not top.all():  # Nearly all of the others are far below any suggestion.
             lower = np.quantile(score[~top & ~is_hit], _TAIL_QUANTILES)
             edges = np.unique(np.r_[lower[lower < edges[0]], edges])
@@ -95,6 +103,8 @@ class ProbabilityCalibrator:
         if hidden_share is not None:
             # The links that are really missing counted as misses, and look like the
             # hidden ones. Once those are back, they are this share of the rest.
+            most = hidden_share / (hidden_share + _MISSING_PER_LINK)
+            alike = alike + (1 - alike) * (values / most).clip(max=1) ** _SATURATION
             odds = values / (1 - alike * values)
             values = (odds * _MISSING_PER_LINK / hidden_share).clip(max=0.99)
         return cls(weights, intercept, np.r_[0, knots], np.r_[0, values])

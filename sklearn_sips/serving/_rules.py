@@ -138,8 +138,11 @@ NO_RULES = Rules()
 
 def check_id_type(own: NodeIndex, given: NodeIndex | None, name: str) -> None:
     """A rule about ids of the wrong type would silently never apply."""
-    if given is not None and (mismatch := own.type_mismatch(given.ids)):
+    if given is None:
+        return
+    if mismatch := own.type_mismatch(given.ids):
         raise ValueError(f"{name} has only unknown ids. {mismatch}")
+    own.check_types(given.ids, name)
 
 
 def _check_first_column(pairs: EdgeList, graph: Graph, name: str) -> None:

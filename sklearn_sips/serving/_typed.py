@@ -17,7 +17,6 @@ from ..graph import (
     Rows,
     build_graph,
     positions_by_value,
-    show_ids,
 )
 from ._new_data import NewData
 from ._probability import DEPTH, ProbabilityCalibrator, calibrator_inputs, log_sum_exp
@@ -59,11 +58,6 @@ class TypedModel:
         """The model that also knows these links, whose relations it must have."""
         graph, edges = self.graph, self.graph.oriented(edges)
         self.relations_of(edges)
-        for nodes, end in zip(graph.nodes, (edges.source, edges.target), strict=True):
-            if twins := nodes.twins_of(end.uniques[nodes.find(end.uniques) < 0]):
-                raise ValueError(
-                    f"The model has the ids {show_ids(twins)} in another type."
-                )
         if graph.events is None:
             edges = replace(edges, time=None)
         elif edges.time is None:  # They have just happened.
@@ -175,10 +169,10 @@ class TypedModel:
         )
 
 
-def features_as_new(given: Any) -> NewData:
+def features_as_new(given: Any, graph: Graph) -> NewData:
     """An estimator's feature tables, as those of nodes that its model may lack."""
     left, right = (
         FeatureTable.check(getattr(given, name), name)
         for name in ("node_features", "target_features")
     )
-    return NewData((left, right if given.graph_type == "bipartite" else left))
+    return NewData((left, right if graph.bipartite else left))

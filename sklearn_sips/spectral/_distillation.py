@@ -26,6 +26,7 @@ from ..encoders import (
 from ..features import PreparedGraph
 from ..graph import Graph, HoldOut, Pairs, training_pairs
 from ..training import (
+    Factors,
     Trained,
     TrainingOptions,
     Validate,
@@ -119,12 +120,17 @@ def fit_graph_network(
         own["teacher_weights"] = weights_of(fit.module)
 
         def student(
-            rest: Graph, wide: Any, basis: Basis, rng: Any, max_iter: int
+            rest: Graph,
+            wide: Any,
+            basis: Basis,
+            rng: Any,
+            max_iter: int,
+            earlier: Factors | None = None,
         ) -> _Student:
             sides = list(wide[: 2 - graph.symmetric])
             teacher = Teacher.of(sides, fit.similarity(basis).weights, options.device)
             run = replace(settings, max_iter=max_iter)
-            return _Student(form, teacher, rest, fit.features, run, rng)
+            return _Student(form, teacher, rest, fit.features, run, earlier, rng)
 
         # A student that has seen every link cannot be calibrated, so one is trained
         # without some. If they steer its training, it is the final one.
@@ -147,7 +153,8 @@ def fit_graph_network(
             own |= {"basis": fold.basis, "n_decomposed": len(fold.held.rest.links)}
             return validated(rng, settings.max_iter, options), own
         wide, fields = fit.finish()
-        final = student(graph, wide, fields["basis"], rng, settings.max_iter)
+        earlier = start.factors() if start else None
+        final = student(graph, wide, fields["basis"], rng, settings.max_iter, earlier)
         history = final.train(options, [])
         if fold is None:
             pairs = training_pairs(graph, rng)
@@ -179,6 +186,7 @@ class _Student:
         graph: Graph,
         features: list[ReducedFeatures],
         settings: Settings,
+        earlier: Factors | None,
         rng: np.random.Generator,
     ) -> None:
         self.graph, self.settings, self.rng = graph, settings, rng
@@ -189,7 +197,7 @@ class _Student:
             form, settings, graph, len(teacher.signs), features, seed
         )
         maps, module.signs = teacher.best_rank(
-            len(module.signs), batches.pools, signed=form.signed
+            len(module.signs), batches.pools, earlier, signed=form.signed
         )
         self.encoders: list[Any] = list(module.to(teacher.signs.device).encoders)
         generator, inputs = torch.Generator(teacher.signs.device).manual_seed(seed), []

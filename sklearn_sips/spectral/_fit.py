@@ -65,6 +65,8 @@ _DENSE = 50
 # The epochs of training before they are compared.
 _FIRST_EPOCHS = 2
 _N_PRODUCTS_OF_TRANSITIONS = 7
+# The share of links that is held out under validation_fraction=0.
+_FRACTION = 0.1
 
 
 def form_of(hooks: Hooks) -> Form | None:
@@ -198,7 +200,9 @@ class SpectralFit:
             self.n_products = _N_PRODUCTS_OF_TRANSITIONS
         tried = _N_PRODUCTS[degree >= _DENSE :]
         self.folds: list[Fold] = []
-        for held in hold_outs(prepared, options.validation_fraction, in_order, rng):
+        # The filter can only learn from held-out links, and all are used in the end.
+        fraction = options.validation_fraction or _FRACTION * (not options.watches)
+        for held in hold_outs(prepared, fraction, in_order, rng):
             chooses = not (self.folds or in_order) and can_estimate_ndcg(graph)
             counts = tried if chooses else [self.n_products]
             self.folds.append(self._best_fold(held, counts))

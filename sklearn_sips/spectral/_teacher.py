@@ -13,6 +13,7 @@ from torch import Tensor
 from .._memory import chunks
 from ..encoders import MASKED, Settings, Vectors, split_wide
 from ..graph import Graph, Lookup, Rows, adjacency_matrix, relative
+from ..training import Factors
 from ._batches import STEPS_PER_EPOCH
 from ._student import LINK_SHARE, RoleQueries, SoftTargets, StudentBatch
 
@@ -51,6 +52,10 @@ class _Walker:
         return self.matrix.indices.take(at, mode="clip")
 
 
+# That of the regression of earlier vectors, relative to a column's sum of squares.
+_RIDGE = 1e-3
+
+
 @dataclass(frozen=True)
 class Teacher:
     """h(i, j) = Σ signs · z[i] · z[j] + u[i] + u[j], with a z and a u for each role."""
@@ -73,28 +78,44 @@ class Teacher:
         return self.z[role][nodes] * self.signs
 
     def best_rank(
-        self, k: int, pools: list[Rows], *, signed: bool
+        self, k: int, pools: list[Rows], earlier: Factors | None, *, signed: bool
     ) -> tuple[list[Tensor], Tensor]:
         """The maps from each role's z to the `k` columns that keep most of the product
-        (Eckart and Young, 1936), and those columns' signs: the positive ones first."""
-        roots, signs = [], self.signs.cpu().double()[:, None]
+        (Eckart and Young, 1936), and those columns' signs: the positive ones first.
+
+        Where the choice is close, an `earlier` model's should stand, so its product is
+        averaged in.
+        """
+        roots, form = [], self.signs.cpu().double().diag()
+        if earlier is not None:
+            form = (form + self._form_of(earlier, pools)) / 2
         for z, pool in zip(self.z, pools, strict=True):
             values, vectors = torch.linalg.eigh((z[pool].T @ z[pool]).cpu().double())
             roots.append(vectors * values.clamp(min=0).sqrt())
-        core = roots[0].T @ (signs * roots[-1])
+        core = roots[0].T @ form @ roots[-1]
         if len(roots) == 1:
             values, vectors = torch.linalg.eigh(core)
             values = values if signed else values.clamp(min=0)
             best = values.abs().argsort(descending=True)[:k]
             best = best[(values[best] < 0).to(torch.int8).argsort(stable=True)]
-            values, maps = values[best], [signs * roots[0] @ vectors[:, best]]
+            values, maps = values[best], [form @ roots[0] @ vectors[:, best]]
         else:
             left, values, right = torch.linalg.svd(core)
             values = values[:k]
-            maps = [signs * roots[1] @ right[:k].T, signs * roots[0] @ left[:, :k]]
+            maps = [form @ roots[1] @ right[:k].T, form.T @ roots[0] @ left[:, :k]]
         size = values.abs()
         scale = torch.where(size > 1e-6 * size.max(), size**-0.5, 0)
         return [(m * scale).float() for m in maps], 1 - 2 * (values < 0).float()
+
+    def _form_of(self, earlier: Factors, pools: list[Rows]) -> Tensor:
+        """The bilinear form in z that is nearest to the product of these factors."""
+        maps = []
+        for z, pool, y in zip(self.z, pools, earlier.sides, strict=False):
+            x = z[pool].cpu().double()
+            gram = x.T @ x
+            gram += (_RIDGE * gram.diagonal().mean() + 1e-9) * torch.eye(len(gram))
+            maps.append(torch.linalg.solve(gram, x.T @ torch.tensor(y[pool]).double()))
+        return (maps[0] * torch.tensor(earlier.weights)) @ maps[-1].T
 
 
 class TeacherBatches(

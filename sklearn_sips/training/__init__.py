@@ -12,7 +12,7 @@ from ._devices import (
 )
 from ._fit import fit_network
 from ._local_update import LocalUpdate
-from ._loop import Trained, TrainingOptions, WarmStart, run_net, when_needed
+from ._loop import Factors, Trained, TrainingOptions, WarmStart, run_net, when_needed
 from ._node_encoders import DeviceFeatures
 from ._node_vectors import encode, node_vectors
 from ._scorer import scorer_of

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from tqdm import tqdm
 
 from .._calibration import Calibration
@@ -72,16 +73,24 @@ class TrainingOptions:
         return self.patience is not None or self.verbose or bool(self.callbacks)
 
 
+class Factors(NamedTuple):
+    """Each role's vectors without their shifts, and the weights of their columns."""
+
+    sides: list[Vectors]
+    weights: NDArray[np.float64]
+
+
 @dataclass(frozen=True)
 class WarmStart:
     """The model that training goes on from. `h` scores pairs of the new graph's
-    rows."""
+    rows, and `factors` gives their vectors."""
 
     graph: Graph
     weights: Weights
     calibration: Lazy[Calibration]
     h: Callable[[Rows, Rows], Any]
     local: LocalUpdate | None
+    factors: Callable[[], Factors]
 
 
 @dataclass(frozen=True)

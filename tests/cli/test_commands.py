@@ -3,7 +3,6 @@ import os
 import re
 import subprocess
 import sys
-import warnings
 
 import numpy as np
 import openpyxl
@@ -120,14 +119,14 @@ def test_setting_k_keeps_the_spectral_encoder_if_it_fits(
     assert (embedding.encoder_, embedding.n_components) == (encoder, k)
 
 
-def test_fit_names_the_weight_and_warns_of_users_and_items(tmp_path, capsys):
+def test_fit_names_the_weight_and_tells_users_from_items(tmp_path, capsys):
     shop = pd.DataFrame(blocks(), columns=["user_id", "item_id"]).assign(rating=3)
     shop.to_csv(tmp_path / "shop.csv", index=False)
-    with warnings.catch_warnings(action="default"):
-        run("fit", tmp_path / "shop.csv", "--model", tmp_path / "m", "--embedding=ips")
+    run("fit", tmp_path / "shop.csv", "--model", tmp_path / "m", "--embedding=ips")
     told = capsys.readouterr().err
     assert "The weights are the column 'rating'." in told
-    assert told.count("'user_id' and 'item_id' seem to hold two kinds") == 1
+    assert "read as bipartite" in told
+    assert load(tmp_path / "m").graph_type_ == "bipartite"
 
 
 def test_a_tuned_embedding_takes_features_from_a_table(tmp_path):

@@ -41,7 +41,9 @@ def test_the_relation_is_read_from_every_format(tmp_path, kind):
             [["a", "b", "pp"], ["a", "c", "pp"]],
         ),
         ("head,relation,tail\na, r ,b\n", {"relation": "relation"}, [["a", "b", "r"]]),
-        ("source,target,relation\na,b,r\n", {}, [["a", "b"]]),
+        ("source,target,relation\na,b,r\n", {}, [["a", "b", "r"]]),
+        ("object,predicate,subject\nb,r,a\n", {}, [["a", "b", "r"]]),
+        ("source,target,type\na,b,r\n", {}, [["a", "b"]]),
         (
             "source,target,ok\na,b,1\na,c,0\n",
             {"label": "ok"},
@@ -49,9 +51,7 @@ def test_the_relation_is_read_from_every_format(tmp_path, kind):
         ),
     ],
 )
-def test_relations_and_labels_are_chosen_and_never_guessed(
-    read, text, options, expected
-):
+def test_relations_and_labels_are_chosen_or_named(read, text, options, expected):
     assert read(text, **options).to_numpy().tolist() == expected
 
 

@@ -44,16 +44,17 @@ def network(cls=SIPSEmbedding, **params):
         ({"node_features": FEATURES, "hidden_layer_sizes": 8}, "graph_network"),
         ({"n_components": 7}, "table"),
         ({"cls": NSDEmbedding}, "table"),
-        ({"alpha": 0.1}, "table"),
-        ({"learning_rate_init": 0.1}, "table"),
-        ({"validation_fraction": 0}, "table"),
+        ({"alpha": 0}, "table"),
+        ({"alpha": 0.1}, "graph_network"),
+        ({"learning_rate_init": 0.1}, "graph_network"),
+        ({"validation_fraction": 0}, "graph_network"),
         ({"cls": IPDSEmbedding, "negative_components": 1}, "table"),
         ({"node_features": FEATURES, "loss": "logistic"}, "network"),
-        ({"node_features": FEATURES, "node_offsets": False}, "network"),
+        ({"node_features": FEATURES, "node_offsets": False}, "graph_network"),
     ],
 )
 @pytest.mark.usefixtures("short_teacher")
-def test_auto_takes_the_best_encoder_that_heeds_the_parameters(params, expected):
+def test_auto_takes_the_encoder_by_the_model_and_not_by_its_training(params, expected):
     model = quick(**{"n_components": 8, "max_iter": 1, **params}).fit(TRAIN)
     assert model.encoder_ == expected
     assert model.partial_fit((TRAIN[:200] + 1) % 120).encoder_ == expected

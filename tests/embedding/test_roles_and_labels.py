@@ -1,6 +1,5 @@
 """Direction, named columns and known non-links."""
 
-import warnings
 from functools import partial
 
 import numpy as np
@@ -19,7 +18,6 @@ from sklearn_sips import (
     IPSEmbedding,
     LinkPredictor,
     SIPSEmbedding,
-    UnknownNodeWarning,
 )
 from sklearn_sips.datasets import read_edge_list
 from sklearn_sips.metrics import link_report, link_scorer
@@ -45,20 +43,18 @@ def test_links_from_sinks_to_pure_sources_are_not_predicted(cls, encoder, loss):
 
 
 @pytest.mark.parametrize("cls", [SIPSEmbedding, LinkPredictor])
-def test_users_and_items_in_a_graph_of_one_kind_warn(cls):
+def test_columns_of_users_and_items_make_a_bipartite_graph(cls):
     table = pd.DataFrame(EDGES, columns=["user_id", "item_id"])
-    with pytest.warns(UserWarning, match="graph_type='bipartite'"):
-        model = quick(cls).fit(table)
-    with warnings.catch_warnings(action="error"):  # Only the fit does.
-        assert len(model.recommend([0], k=2, links=table[:2])) == 2
+    assert quick(cls).fit(table).graph_type_ == "bipartite"
+    assert quick(cls, graph_type="directed").fit(table).graph_type_ == "directed"
 
 
 @pytest.mark.parametrize("kind", ["csv", "parquet"])
-def test_users_and_items_warn_by_the_header_of_their_file(kind, tmp_path):
+def test_users_and_items_are_told_by_the_header_of_their_file(kind, tmp_path):
     table = pd.DataFrame(EDGES, columns=["customer", "product"])
     getattr(table, f"to_{kind}")(tmp_path / "shop", index=False)
-    with pytest.warns(UserWarning, match="'customer' and 'product' seem to hold"):
-        BaselinePredictor().fit(read_edge_list(tmp_path / "shop").iloc[1:])
+    model = BaselinePredictor().fit(read_edge_list(tmp_path / "shop").iloc[1:])
+    assert model.graph_type_ == "bipartite"
 
 
 def test_a_model_that_took_to_and_from_by_position_keeps_its_scores():
@@ -83,18 +79,18 @@ def test_the_ends_are_found_by_name(names):
 
 
 def test_other_columns_in_another_order_are_refused():
-    table = pd.DataFrame(EDGES, columns=["user", "item"])
+    table = pd.DataFrame(EDGES, columns=["cook", "dish"])
     model = quick(graph_type="bipartite").fit(table)
     report = partial(link_report, model)
     for method in (model.predict, model.score, model.partial_fit, report):
-        with pytest.raises(ValueError, match=r"fitted on \['user', 'item'\]"):
-            method(table[["item", "user"]])
+        with pytest.raises(ValueError, match=r"fitted on \['cook', 'dish'\]"):
+            method(table[["dish", "cook"]])
 
 
 def test_ids_of_another_type_are_not_scored_in_silence():
     model = quick().fit(EDGES)
     for score in (type(model).score, link_scorer("mrr")):
-        with pytest.warns(UnknownNodeWarning, match="integers and these are strings"):
+        with pytest.raises(ValueError, match="one type"):
             score(model, EDGES.astype(str))
 
 

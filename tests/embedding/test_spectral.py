@@ -141,12 +141,11 @@ def test_features_place_late_nodes_as_they_do_unlinked_ones(graph_type):
     assert (model.recommend([120], k=5, node_features=table).target >= 105).all()
 
 
-def test_useless_features_get_a_small_share():
+def test_useless_features_are_left_out():
     noise = np.random.default_rng(0).normal(size=(120, 6))
-    plain, noisy = (
-        spectral(n_components=24, max_iter=9, node_features=f).fit(TRAIN)
-        for f in (None, noise)
-    )
+    plain = spectral(n_components=24, max_iter=9).fit(TRAIN)
+    with pytest.warns(UserWarning, match="no relation to the links"):
+        noisy = spectral(n_components=24, max_iter=9, node_features=noise).fit(TRAIN)
     assert noisy.score(X, Y) > plain.score(X, Y) - 0.02
 
 

@@ -81,7 +81,7 @@ def test_a_useless_feature_does_no_harm_unless_offsets_are_off():
         for params in (
             {"encoder": "table"},
             {"node_features": useless, "encoder": "network"},
-            {"node_features": useless, "node_offsets": False},
+            {"node_features": useless, "encoder": "network", "node_offsets": False},
         )
     )
     assert auto > plain - 0.03

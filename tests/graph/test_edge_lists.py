@@ -85,9 +85,10 @@ def test_integers_in_a_narrow_range_come_through_unchanged(offsets, start):
     assert sorted(column.uniques.tolist()) == sorted(set(ids))
 
 
-def test_an_integer_and_its_string_are_two_nodes():
-    with pytest.warns(UserWarning, match="both as integers and as strings"):
-        assert quick().fit([(1, "1"), ("a", 1)]).nodes_.tolist() == [1, "1", "a"]
+def test_an_integer_and_its_string_are_refused():
+    with pytest.raises(ValueError, match="1 occur both as integers and as strings"):
+        quick().fit([(1, "1"), ("a", 1)])
+    assert quick().fit([(1, "01"), ("a", 1)]).nodes_.tolist() == [1, "01", "a"]
 
 
 @pytest.mark.parametrize(

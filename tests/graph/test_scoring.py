@@ -6,7 +6,6 @@ from graphs import blocks, pair_set, quick
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sklearn_sips import LeakageWarning
 from sklearn_sips.graph import build_graph
 from sklearn_sips.graph._edge_list import check_edge_list
 from sklearn_sips.graph._scoring import with_scoring_non_links
@@ -52,13 +51,11 @@ def test_a_hub_linked_to_everything_yields_its_other_end():
         quick().fit([(0, 1)]).score([(0, 1)])
 
 
-def test_trained_links_warn_unless_they_are_the_training_input():
+def test_trained_links_are_refused_unless_they_are_the_training_input():
     model = quick().fit(EDGES)
     assert model.score(EDGES[::-1]) > 0.9
     for leaking in (EDGES[:10], EDGES[:, ::-1]):
-        with pytest.warns(
-            LeakageWarning, match=f"{len(leaking)} of the {len(leaking)} links"
-        ):
+        with pytest.raises(ValueError, match="trained on.*EdgeKFold"):
             model.score(leaking)
 
 

@@ -11,7 +11,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from sklearn_sips import BaselinePredictor, EdgeTransformer, UnknownNodeWarning
+from sklearn_sips import BaselinePredictor, EdgeTransformer
 from sklearn_sips.model_selection import EdgeKFold
 
 EDGES = blocks(90, between=0.03)
@@ -65,8 +65,8 @@ def test_splitters_take_wide_frames_and_any_target():
         next(EdgeKFold(columns=["payer", "paid"]).split(PAYMENTS))
 
 
-def test_ids_of_another_type_warn():
-    with pytest.warns(UnknownNodeWarning, match="one type"):
+def test_ids_of_another_type_are_refused():
+    with pytest.raises(ValueError, match="one type"):
         EdgeTransformer(BaselinePredictor()).fit(EDGES).transform(EDGES.astype(str))
 
 

@@ -234,8 +234,9 @@ def test_top_k_metrics_from_suggestions_equal_those_of_a_full_ranking(
     for k in (3, 60):
         names = [f"{name}@{k}" for name in ("ndcg", "recall", "precision", "hits")]
         report = metrics.link_report(model, test, k=k, **options)
-        found = metrics.link_scorer(names, **options)(model, test)
-        assert found == pytest.approx({name: report[name] for name in names})
+        for name in names:
+            metric = getattr(metrics, f"{name.partition('@')[0]}_at_k")
+            assert metric(model, test, k=k, **options) == pytest.approx(report[name])
 
 
 def test_top_k_metrics_need_no_full_ranking(monkeypatch):

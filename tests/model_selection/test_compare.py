@@ -37,7 +37,7 @@ def by_node(model, role):
 
 def test_the_intervals_are_students_over_the_nodes():
     models = {n: quick(graph_type="directed", max_iter=n) for n in (1, 12)}
-    table = compare(models, EDGES, [SPLIT], "ndcg@5", baselines=[])
+    table = compare(models, EDGES, [SPLIT], "ndcg@5", baselines=[], n_seeds=1)
     worse, better = (by_node(model, "source") for model in models.values())
     assert table.index.tolist() == [12, 1]
     assert_allclose(table["score"], [better.mean(), worse.mean()])
@@ -50,7 +50,9 @@ def test_the_intervals_are_students_over_the_nodes():
 
 
 def test_two_nodes_that_rank_the_same_link_widen_the_interval():
-    row = compare({"": quick()}, EDGES, [SPLIT], "ndcg@5", baselines=[]).iloc[0]
+    row = compare(
+        {"": quick()}, EDGES, [SPLIT], "ndcg@5", baselines=[], n_seeds=1
+    ).iloc[0]
     scores = by_node(quick(), None)
     errors, n = (scores - scores.mean()) / len(scores), len(scores)
     shared = 2 * TEST.map(errors.get).prod(axis=1).sum()

@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.model_selection import KFold, cross_val_score, cross_validate
 
-from sklearn_sips import LeakageWarning
 from sklearn_sips.metrics import link_scorer
 from sklearn_sips.model_selection import (
     EdgeKFold,
@@ -166,23 +165,26 @@ def test_a_random_graph_listed_both_ways_scores_at_chance(cv):
     # A node has ten links, and an edge split tests a third of them.
     by_edges = isinstance(cv, EdgeKFold | EdgeShuffleSplit)
     assert result["test_precision@29"].mean() < 1.4 * (4 if by_edges else 10) / 290
-    scores = [
-        m.score(BOTH_WAYS[test])
-        for m, test in zip(result["estimator"], result["indices"]["test"], strict=True)
-    ]
-    assert np.mean(scores) == pytest.approx(0.5, abs=0.05)
+    folds = list(zip(result["estimator"], result["indices"]["test"], strict=True))
+    if by_edges:
+        scores = [model.score(BOTH_WAYS[test]) for model, test in folds]
+        assert np.mean(scores) == pytest.approx(0.5, abs=0.05)
+    else:
+        with pytest.raises(ValueError, match="unknown end.*EdgeKFold"):
+            folds[0][0].score(BOTH_WAYS[folds[0][1]])
 
 
 @pytest.mark.parametrize("scoring", [None, link_scorer("node_auc")])
-def test_a_plain_shuffled_split_of_it_is_inflated_and_warns(scoring):
-    with pytest.warns(LeakageWarning):
-        scores = cross_val_score(
-            quick(encoder="table", n_components=32),
-            BOTH_WAYS,
-            cv=KFold(3, shuffle=True, random_state=0),
-            scoring=scoring,
-        )
-    assert scores.mean() > 0.7
+@pytest.mark.parametrize("shuffle", [True, False])
+def test_a_plain_split_of_it_scores_at_chance_too(scoring, shuffle):
+    scores = cross_val_score(
+        quick(encoder="table", n_components=32),
+        BOTH_WAYS,
+        cv=KFold(3, shuffle=shuffle, random_state=0 if shuffle else None),
+        scoring=scoring,
+        error_score="raise",
+    )
+    assert scores.mean() == pytest.approx(0.5, abs=0.05)
 
 
 @given(

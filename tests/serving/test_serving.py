@@ -26,7 +26,6 @@ from sklearn_sips import (
     LinkPredictor,
     NSDEmbedding,
     SIPSEmbedding,
-    UnknownNodeWarning,
 )
 from sklearn_sips.serving import _job
 
@@ -107,7 +106,7 @@ def test_an_unknown_node_gets_the_popular_ones(model):
     assert top.source.tolist() == [0] * 4 + [777] * 4 + [1] * 4
     degree = (model.adjacency_ > 0).sum(axis=0)
     assert sorted(degree[top.target[4:8]]) == sorted(degree)[-4:]
-    with pytest.warns(UnknownNodeWarning, match="one type"):
+    with pytest.raises(ValueError, match="one type"):
         model.recommend(["0"])
 
 

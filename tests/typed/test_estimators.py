@@ -20,7 +20,6 @@ from sklearn_sips import (
     BaselinePredictor,
     EdgeTransformer,
     IPSEmbedding,
-    LeakageWarning,
     LinkPredictor,
     NeighborhoodFeatures,
     SIPSEmbedding,
@@ -178,7 +177,7 @@ def test_test_rows_with_an_unseen_node_or_relation_are_counted(model):
 
 def test_only_the_same_relation_leaks(model):
     known = TRAIN.query("relation == 'treats'")[:5]
-    with pytest.warns(LeakageWarning, match="5 of the 5"):
+    with pytest.raises(ValueError, match="trained on"):
         model.score(known)
     assert 0 <= model.score(known.assign(relation="binds")) <= 1
 

@@ -34,7 +34,7 @@ def test_every_relation_stays_and_no_link_is_on_both_sides(rows, graph_type, whi
 
 
 @pytest.mark.parametrize("kind", ["reverse", "duplicate"])
-def test_twins_stay_together_or_are_named(kind):
+def test_twins_stay_together(kind):
     parent = pd.DataFrame(
         {"source": range(60), "relation": "parent", "target": range(100, 160)}
     )
@@ -42,12 +42,9 @@ def test_twins_stay_together_or_are_named(kind):
     if kind == "reverse":
         child = child.rename(columns={"source": "target", "target": "source"})
     edges = pd.concat([parent, child], ignore_index=True)
-    for train, test in EdgeKFold(3).split(edges):
-        assert not set(train % 60) & set(test % 60)
-    with pytest.warns(
-        LeakageWarning, match=f"'(parent|child)' can .* '(child|parent)', its {kind}"
-    ):
-        next(EdgeKFold(3, graph_type="directed").split(edges))
+    for graph_type in (None, "directed"):
+        for train, test in EdgeKFold(3, graph_type=graph_type).split(edges):
+            assert not set(train % 60) & set(test % 60)
 
 
 def test_a_purchase_after_a_view_is_a_new_link():

@@ -2,7 +2,7 @@
 
 from ._changed import by_pair, split_changed
 from ._content import UnitFeatures
-from ._recency import PATH_SCALES, History, Log
+from ._recency import N_EVENTS, NEVER, PATH_SCALES, History, Log, age_unit
 from ._table import PairFeatures
 
 __all__: list[str] = []

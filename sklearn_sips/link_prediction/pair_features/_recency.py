@@ -23,10 +23,17 @@ from ...neighborhood import Columns, RowTable, WholeGraph, inner_products
 from ...serving import NewData
 from ._changed import split_changed
 
-# What stands for the age of something that never happened, in longest half-lives.
-_NEVER = 100.0
+#: What stands for the age of something that never happened, in longest half-lives.
+NEVER = 100.0
+#: The column that counts all of a pair's events.
+N_EVENTS = "history_4"
 #: Which of the half-lives fade the paths.
 PATH_SCALES = 2, 3
+
+
+def age_unit(half_lives: tuple[float, ...]) -> float:
+    """Ages are in the longest of the half-lives, after which comes no decay."""
+    return half_lives[-2]
 
 
 class Log:
@@ -124,10 +131,8 @@ class History:
         return _falling(self.activity(role, ids)[i])
 
     def _age(self, times: list[NDArray[Any]]) -> NDArray[np.float64]:
-        longest = self.logs[0][0].half_lives[-2]
-        return np.round((self.now - np.max(times, axis=0)) / longest, 6).clip(
-            max=_NEVER
-        )
+        longest = age_unit(self.logs[0][0].half_lives)
+        return np.round((self.now - np.max(times, axis=0)) / longest, 6).clip(max=NEVER)
 
     def of_nodes(self, role: int, ids: NDArray[Any], name: str) -> Columns:
         last = [

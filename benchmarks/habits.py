@@ -1,6 +1,7 @@
 """What a user of scikit-learn writes by habit: Pipelines, searches, times, updates."""
 
 from copy import deepcopy
+from functools import cache
 from pathlib import Path
 from time import process_time
 
@@ -87,17 +88,21 @@ def _search(data: Path, seed: int, case: str) -> Row:
     model = make_model("SIPS", name, seed)
     if with_features:
         model.set_params(node_features=load_features(data, name))
-    edges = load_edges(data, name)[_ENDS]
+    edges = load_edges(data, name, "train" if name == "lastfm" else "edges")[_ENDS]
     train, X, y = held_out_links(edges, 0.1, seed, model.graph_type)
     listings = {"sorted": train.sort_values(_ENDS)}
     if model.graph_type == "undirected":
         turned = train.set_axis(_ENDS[::-1], axis=1)
         listings["both ways"] = pd.concat([listings["sorted"], turned])
 
+    @cache
+    def tested(**params: int) -> float:
+        best = clone(model).set_params(**params).fit(train)
+        return roc_auc_score(y, best.decision_function(X))
+
     def auc(links: pd.DataFrame, cv: EdgeKFold | None) -> float:
         search = GridSearchCV(model, _GRID, cv=cv, refit=False, error_score="raise")
-        best = clone(model).set_params(**search.fit(links).best_params_).fit(train)
-        return roc_auc_score(y, best.decision_function(X))
+        return tested(**search.fit(links).best_params_)
 
     ours = auc(train, EdgeKFold())
     found = {label: auc(links, None) - ours for label, links in listings.items()}

@@ -9,6 +9,12 @@ _IN_FILES = re.compile(f"[{_UNSAFE}]")
 _ON_SCREEN = re.compile(rf"[{_UNSAFE}\t\n\u2028-\u202e\u2066-\u2069]")
 
 
+def as_cell(text: str, *, in_file: bool, quote: bool) -> str:
+    """Escape control characters and, if `quote`, what starts like a formula."""
+    is_formula = quote and text.lstrip().startswith(tuple("=+-@"))
+    return "'" * is_formula + printable(text, in_file=in_file)
+
+
 def printable(text: object, *, in_file: bool = False) -> str:
     """Escape the characters that could steer a terminal or break a file."""
     unsafe = _IN_FILES if in_file else _ON_SCREEN

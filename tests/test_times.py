@@ -264,9 +264,9 @@ def test_later_links_decay_from_the_latest_of_them():
     ring = pd.DataFrame([(i, (i + 1) % 20, i) for i in range(20)])
     ring.columns = ["source", "target", "time"]
     model = BaselinePredictor("resource_allocation", half_life=10).fit(ring)
-    links = pd.DataFrame({"source": 99, "target": [3, 12], "time": [20, 28]})
+    links = pd.DataFrame({"source": 99, "target": [3, 12], "time": [25, 45]})
     early, late = model.explain([(99, 4), (99, 13)], links=links)["weight"]
-    both = links.assign(time=28)
+    both = links.assign(time=45)
     as_late = model.explain([(99, 4), (99, 13)], links=both)["weight"]
     assert late == pytest.approx(as_late[1])
     assert early < 0.9 * as_late[0]

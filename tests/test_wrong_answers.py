@@ -61,7 +61,9 @@ def test_a_stray_time_among_later_links_changes_no_other_score():
     model = spectral(half_life="30 days").fit(LOG)
     usual = pd.DataFrame({"source": [0, 1], "target": [40, 41], "time": LOG.time.max()})
     odd = usual.assign(time=[LOG.time.max(), pd.Timestamp("2099-01-01")])
-    assert_array_equal(model.similarity(X, links=odd), model.similarity(X, links=usual))
+    with pytest.warns(UserWarning, match="1 stray times"):
+        found = model.similarity(X, links=odd)
+    assert_array_equal(found, model.similarity(X, links=usual))
     with pytest.warns(UserWarning, match="1 stray times"):
         found = clone(model).fit(LOG).partial_fit(odd).similarity(X)
     assert_array_equal(found, model.partial_fit(usual).similarity(X))

@@ -199,7 +199,8 @@ class LinkEstimator(Suggestions, Forgetting, ClassifierMixin, SharedData):
         search meet the same non-links.
 
         Pairs that were trained on are left out, unless `X` is the training input, and
-        so are those with an end of which nothing is known. See :ref:`fair_pairs`.
+        so are those with an end of which nothing is known. For a model of a log, rows
+        without a time are later events. See :ref:`fair_pairs`.
 
         Parameters
         ----------

@@ -6,32 +6,39 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ..exceptions import UnknownNodeWarning
 from ..features import FeatureTable
 from ..graph import (
+    EdgeList,
     Graph,
     Mask,
-    PairSet,
+    NodeIndex,
     Removal,
-    Rows,
     check_ids,
     check_pairs,
+    check_sides,
+    is_among,
     show_ids,
 )
 from ..persistence import shallow_copy
+from ..serving import check_id_type
+from ._changes import one_at_a_time
 from ._queries import QueryChecks, check_role
 
 
 class Forgetting(QueryChecks):
+    @one_at_a_time
     def forget(
         self, nodes: Any = None, links: Any = None, role: str | None = None
     ) -> Self:
         """Remove nodes and links from the model, for good.
 
         A node's id, links, features and vector leave every answer, and any file that
-        the model is saved to afterwards. What other nodes have learnt from them stays
-        until a refit: see :ref:`forgetting`.
+        the model is saved to afterwards. A forgotten link is not suggested until it is
+        added again. What other nodes have learnt stays until a refit: see
+        :ref:`forgetting`.
 
         Parameters
         ----------
@@ -47,50 +54,53 @@ class Forgetting(QueryChecks):
         Returns
         -------
         self
-            The estimator, changed in place.
+            The estimator, changed in place. Its ``forgotten_`` counts the "nodes" and
+            the "links" that this call erased.
         """
         graph = self._graph()
         if nodes is None and links is None:
             raise ValueError("Name what to forget: nodes, links or both.")
         gone = self._marked(graph, [] if nodes is None else nodes, role)
-        pairs = PairSet(np.empty(0, np.int64), graph.symmetric)
+        pairs = np.empty((3, 0), int)
         if links is not None and len(links):
-            edges = graph.oriented(check_pairs(links))
-            ends = graph.sources.rows(edges.source), graph.targets.rows(edges.target)
-            if graph.typed is not None:
-                return self._without(
-                    Removal.of_rows(graph, gone, self._rows(edges, ends))
-                )
-            known = graph.link_set.union(graph.non_links.source, graph.non_links.target)
-            found = known.contains(*ends)
-            self._report_missing("the links in rows", np.flatnonzero(~found))
-            pairs = PairSet.of(
-                ends[0][found], ends[1][found], symmetric=graph.symmetric
-            )
-        return self._without(Removal.of(graph, gone, pairs))
-
-    def _without(self, removal: Removal) -> Self:
-        self.__dict__ = after_removal(self, removal).__dict__
+            pairs = self._pairs(graph, graph.oriented(check_pairs(links)))
+        twin = after_removal(self, removal := Removal.of(graph, gone, pairs))
+        twin.forgotten_ = {
+            "nodes": int(sum(side.sum() for side in gone[: 1 + graph.bipartite])),
+            "links": graph.n_links - removal.graph.n_links,
+        }
+        self.__dict__ = twin.__dict__
         return self
 
-    def _rows(self, edges: Any, ends: tuple[Rows, Rows]) -> Mask:
-        """Which of the typed graph's rows are among `edges`."""
-        typed = self._model.graph.typed
-        own, given = map(
-            pd.MultiIndex.from_arrays,
-            (
-                (typed.pairs.source, typed.pairs.target, typed.relation),
-                (*ends, typed.codes(edges.relation)),
-            ),
+    def _pairs(self, graph: Graph, edges: EdgeList) -> NDArray[Any]:
+        """The rows of the ends, and the relation, of those that the model has."""
+        relation = np.zeros(len(edges), int)
+        if graph.typed is not None and edges.relation is not None:
+            relation = graph.typed.codes(edges.relation)
+        pairs, swapped = (
+            np.array([graph.sources.rows(u), graph.targets.rows(v), relation])
+            for u, v in ((edges.source, edges.target), (edges.target, edges.source))
         )
-        self._report_missing("the links in rows", np.flatnonzero(~given.isin(own)))
-        return own.isin(given)
+        check_sides(graph, edges)
+        if (
+            not (found := is_among(pairs, graph)).any()
+            and is_among(swapped, graph).any()
+        ):
+            raise ValueError(
+                "The model has none of these links, but has some of them the other way "
+                "round. Swap the two columns."
+            )
+        check_id_type(graph.sources, NodeIndex(edges.source.uniques), "links")
+        self._report_missing("the links in rows", np.flatnonzero(~found))
+        return pairs[:, found]
 
     def _marked(self, graph: Graph, nodes: Any, role: str | None) -> tuple[Mask, Mask]:
         ids = check_ids(nodes, "nodes").uniques
         rows = np.array([side.find(ids) for side in graph.nodes])
         for side in graph.nodes:
             side.check_types(ids[(rows < 0).all(axis=0)], "nodes")
+        if all(mismatches := [side.type_mismatch(ids) for side in graph.nodes]):
+            raise ValueError(f"nodes has only unknown ids. {mismatches[0]}")
         if role is not None:
             other = 1 - check_role(role)
             rows[other] = -1 if graph.bipartite else rows[other]
@@ -99,22 +109,19 @@ class Forgetting(QueryChecks):
                 f"Both sides have the ids {show_ids(ids[is_both])}. Pass role='source' "
                 "or role='target'."
             )
-        self._report_missing("the nodes", ids[(rows < 0).all(axis=0)], graph)
+        self._report_missing("the nodes", ids[(rows < 0).all(axis=0)])
         left, right = (
             np.isin(np.arange(n), r) for n, r in zip(graph.shape, rows, strict=True)
         )
         return left, right
 
-    def _report_missing(
-        self, what: str, missing: Any, graph: Graph | None = None
-    ) -> None:
-        hint = graph.sources.type_mismatch(missing) if graph else ""
-        if not len(missing) or (self.handle_unknown == "ignore" and not hint):
+    def _report_missing(self, what: str, missing: Any) -> None:
+        if not len(missing) or self.handle_unknown == "ignore":
             return
-        message = f"The model does not have {what} {show_ids(missing)}. {hint}".strip()
+        message = f"The model does not have {what} {show_ids(missing)}."
         if self.handle_unknown == "error":
             raise ValueError(message)
-        warnings.warn(message, UnknownNodeWarning, stacklevel=4 if graph else 3)
+        warnings.warn(message, UnknownNodeWarning, stacklevel=5)
 
 
 def after_removal(estimator: Any, removal: Removal) -> Any:

@@ -21,6 +21,7 @@ from ..serving import (
     best_rows,
     check_id_type,
     connectors,
+    excluded_ids,
     most_similar,
     serve,
     typed_paths,
@@ -61,8 +62,8 @@ class Suggestions(QueryChecks):
         Parameters
         ----------
         nodes : array-like of shape (n_nodes,), default=None
-            Node ids; by default, all. An unknown one raises, unless `handle_unknown`
-            is "ignore": it then gets the most linked candidates.
+            Node ids; by default, all that are not excluded. An unknown one raises,
+            unless `handle_unknown` is "ignore": it then gets the most linked nodes.
         k : int, default=10
             The most recommendations for each node.
         role : {"source", "target"}, default="source"
@@ -129,6 +130,8 @@ class Suggestions(QueryChecks):
                 .extended(self._new_ids(side, new, with_features=True))
                 .ids
             )
+            if rules.banned is not None and not graph.bipartite:
+                ids = ids[rules.banned.find(ids) < 0]
         else:
             ids = (
                 check_ids(nodes, "nodes")
@@ -287,6 +290,7 @@ class Suggestions(QueryChecks):
         X: Any,
         k: int = 3,
         *,
+        exclude: Any = None,
         node_features: Any = None,
         target_features: Any = None,
         links: Any = None,
@@ -301,6 +305,8 @@ class Suggestions(QueryChecks):
             Pairs of node ids, or a table from :meth:`recommend` or :meth:`top_links`.
         k : int, default=3
             The most nodes for each pair.
+        exclude : default=None
+            As in :meth:`recommend`. An excluded id is never given as a reason.
         node_features, target_features, links : array-like, default=None
             As in :meth:`recommend`.
 
@@ -326,10 +332,11 @@ class Suggestions(QueryChecks):
                 typed = {"path": "", "nodes": None} if "relation" in X else {}
                 return X.assign(via=X["target"], weight=0.0, **typed)
         pairs, new = self._check_query(X, node_features, target_features, links)
+        banned = excluded_ids(self._graph(), exclude)
         if self._graph().typed is not None:
             confidences = getattr(self._model, "confidences", None)
-            return typed_paths(self._graph(), pairs, k, confidences)
-        return connectors(self._graph(), new, pairs, k)
+            return typed_paths(self._graph(), pairs, k, banned, confidences)
+        return connectors(self._graph(), new, pairs, k, banned)
 
     def _new_ids(self, role: int, new: NewData, *, with_features: bool) -> NDArray[Any]:
         """The ids beyond the graph's that have links, or, if asked for, features."""

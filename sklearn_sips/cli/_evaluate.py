@@ -8,6 +8,7 @@ import pandas as pd
 from ..embedding import IPDSEmbedding, SIPSEmbedding
 from ..link_prediction import LinkPredictor
 from ..model_selection import compare, is_clearly_worse
+from ._hindsight import of_lists, of_model
 from ._job import Job
 from ._output import check_output, write_table
 from ._terminal import shows_progress, tell
@@ -56,6 +57,13 @@ def verdict(table: pd.DataFrame) -> str:
 
 def run(options: Namespace) -> None:
     check_output(options.output, options.force)
+    if options.model or options.lists:
+        if options.cutoff or options.latest:
+            raise ValueError("--model and --lists test on all of EDGES, with no split.")
+        report = (of_model if options.model else of_lists)(options).round(4)
+        table = report.rename_axis("metric").reset_index(name="value")
+        write_table(table, options.output)
+        return
     table = comparison(Job.read(options))
     write_table(table.round(4).round({"seconds": 1}), options.output)
     tell(verdict(table))

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..graph import show_ids
-from ._input import cast_ids
-from ._tables import Sides, read_cells
+from ._ids import Sides
+from ._tables import read_keyed
 
 
 def read_features(
@@ -27,9 +27,8 @@ def read_features(
     for name, path, ids in zip(names, paths, sides, strict=True):
         if path is None:
             continue
-        if (table := read_cells(path)).shape[1] < 2:
+        if not (table := read_keyed(path, options, ids, has_header=True)).shape[1]:
             raise ValueError(f"{path} needs a column of ids, and then the features.")
-        table = table.iloc[:, 1:].set_axis(cast_ids(table.iloc[:, 0], ids).rename(None))
         if model is None and len(missing := ids[~ids.isin(table.index)]):
             raise ValueError(
                 f"{path} has no row for the nodes {show_ids(missing)}. "
@@ -41,7 +40,7 @@ def read_features(
                 f"{path} cannot be used: the model was fitted without a table of "
                 f"{name.replace('_', ' ')}."
             )
-        found[name] = _with_numbers(path, table.astype(str).fillna(""), fitted)
+        found[name] = _with_numbers(path, table, fitted)
     return found
 
 
@@ -51,11 +50,20 @@ def _with_numbers(path: Path, table: pd.DataFrame, fitted: Any) -> pd.DataFrame:
         if len(missing := fitted.columns.difference(table.columns)):
             raise ValueError(f"{path} lacks the columns {show_ids(missing)}.")
         table = table[fitted.columns].copy()
+    has_decimal_comma = table.attrs.get("sep") == ";"
     for name, cells in table.items():
-        numbers = pd.to_numeric(cells, errors="coerce")
+        is_marked = has_decimal_comma & cells.str.fullmatch(r"-?\d+,\d+")
+        numbers = pd.to_numeric(
+            cells.mask(is_marked, cells.str.replace(",", ".")), errors="coerce"
+        )
         is_blank = cells.str.lower().isin(["", "na", "n/a", "nan", "null"])
         odd = numbers.isna() & ~is_blank
-        is_numeric = not odd.any() or odd.sum() < numbers.count()
+        # Whole numbers that all have four digits or more, beside words, are codes.
+        digits = cells[numbers.notna()]
+        are_codes = (
+            digits.str.fullmatch(r"\d{4,}").all() and digits.str.len().nunique() == 1
+        )
+        is_numeric = not odd.any() or (odd.sum() < numbers.count() and not are_codes)
         if fitted is not None:
             is_numeric = fitted[name].dtype.kind in "biuf"
         if is_numeric and odd.any():

@@ -7,6 +7,7 @@ import pandas as pd
 
 import sklearn_sips
 
+from .._files import digest, locked
 from ._cluster import on_cluster, reads_on_workers
 from ._evaluate import comparison, learning_models, verdict
 from ._job import Job
@@ -86,5 +87,10 @@ def run(options: Namespace) -> None:
         model.set_params(verbose=int(shows_progress())).fit(job.edges, job.y)
     if scores is not None:  # For info.
         model.evaluation_ = {"protocol": job.protocol, "scores": scores.to_dict("list")}
-    sklearn_sips.save(model.set_params(verbose=0, handle_unknown="warn"), options.model)
+    model.reading_ = job.reading
+    model.digests_ = [] if is_remote else [digest(options.file)]
+    with locked(options.model):
+        sklearn_sips.save(
+            model.set_params(verbose=0, handle_unknown="warn"), options.model
+        )
     tell(f"Stored the {type(model).__name__} in {options.model}.")

@@ -2,9 +2,11 @@
 
 from argparse import Namespace
 
+from ..graph import graph_of
 from ._input import ENDS, read_for_model, reading_options
 from ._stored import changing, report_unknown, sides_of
 from ._tables import read_nodes
+from ._terminal import tell
 
 
 def run(options: Namespace) -> None:
@@ -12,21 +14,28 @@ def run(options: Namespace) -> None:
         raise ValueError("Name what to forget: --nodes, --links or both.")
     with changing(options.model) as model:
         nodes = links = None
+        role = options.role and ENDS.index(options.role)
         if options.links is not None:
-            reading = reading_options(options) | {"weight": None}
-            links = read_for_model(options.links, model, **reading)
-        if options.nodes is not None:
-            left, right = sides = sides_of(model)
-            known = (
-                sides[ENDS.index(options.role)] if options.role else left.append(right)
+            ignored = dict.fromkeys(("weight", "time", "label"), False)
+            links = read_for_model(
+                options.links, model, **reading_options(options) | ignored
             )
-            ids = read_nodes(options.nodes, known)
-            is_both = ids.isin(left) & ids.isin(right) & (options.role is None)
+        if options.nodes is not None:
+            ids, role = read_nodes(options, sides := sides_of(model), role)
+            is_left, is_right = (ids.isin(side) for side in sides)
+            is_both = is_left & is_right & (role is None)
             if model.graph_type_ == "bipartite" and is_both.any():
                 raise ValueError(
                     f"Both sides have the id {ids[is_both][0]}. Pass --role source or "
                     "--role target."
                 )
-            report_unknown(ids[~ids.isin(known)])
-            nodes = ids[ids.isin(known)].tolist()
-        model.forget(nodes, links, options.role)
+            is_known = is_left | is_right if role is None else ids.isin(sides[role])
+            report_unknown(ids[~is_known])
+            nodes = ids[is_known].tolist()
+        n_non_links = len(graph_of(model).non_links)
+        counts = model.forget(
+            nodes, links, None if role is None else ENDS[role]
+        ).forgotten_
+        if not any(counts.values()) and n_non_links == len(graph_of(model).non_links):
+            raise ValueError(f"The model has none of the links in {options.links}.")
+    tell("Erased {nodes:,} nodes and {links:,} links.".format(**counts))

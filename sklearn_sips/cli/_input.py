@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
-from ..datasets import ReadError, read_edge_list
+from ..datasets import LABELS, IfPresent, ReadError, read_edge_list
 from ..graph import (
     HEADER,
     build_graph,
@@ -19,11 +18,12 @@ from ..graph import (
     name_words,
     show_ids,
 )
+from ._ids import cast_ids
 from ._parser import READING
 from ._terminal import tell
 
 ENDS = ["source", "target"]
-_LABELS = {"1": 1, "1.0": 1, "true": 1, "0": 0, "0.0": 0, "false": 0}
+_FURTHER = "weight", "time", "relation", "label"
 
 
 def reading_options(options: Namespace) -> dict[str, Any]:
@@ -51,8 +51,10 @@ def read_links(path: Path, **reading: Any) -> pd.DataFrame:
     with naming(path):
         reading = {"layout": layout_of(path), **reading}
         edges = read_edge_list(path, **reading)
+    if n_skipped := edges.attrs.get("n_skipped"):
+        tell(f"{n_skipped:,} rows of {path} lack an id, and are left out.")
     if "label" in edges:
-        labels = edges["label"].astype(str).str.lower().map(_LABELS)
+        labels = edges["label"].astype(str).str.lower().map(LABELS)
         if labels.isna().any():
             raise ValueError(
                 f"--label takes 1 for a link and 0 for a non-link, and {path} has "
@@ -64,7 +66,7 @@ def read_links(path: Path, **reading: Any) -> pd.DataFrame:
         source, target, weight = (edges.at[bad.idxmax(), c] for c in [*ENDS, "weight"])
         raise ValueError(
             f"A link's weight must be positive, and {source}, {target} has {weight}. "
-            "Drop such rows, or pass --no-weight."
+            "Drop such rows or, if they are no links, give them 0 in a --label column."
         )
     return edges
 
@@ -75,7 +77,7 @@ def read_examples(options: Namespace, read: Any = read_links) -> pd.DataFrame:
     edges = read(options.file, **reading)
     if getattr(options, "non_links", None) is None:
         return edges
-    others = read(options.non_links, **reading | {"weight": None, "label": None})
+    others = read(options.non_links, **reading | {"weight": None, "label": False})
     others = others.assign(label=0, weight=1.0)
     both = edges.assign(label=edges.get("label", 1))
     for column in both.columns.intersection([*ENDS, "relation"]):
@@ -124,48 +126,35 @@ def columns_used(edges: pd.DataFrame) -> list[str]:
         f"The {role}s are the column {header[role]!r}."
         if role in header
         else f"The {role}s are used."
-        for role in ("weight", "time")
+        for role in ("weight", "time", "label")
         if role in edges
     ]
 
 
-def cast_ids(ids: Any, known: Any) -> pd.Series:
-    """Give `ids` the type of the `known` ones: a file cannot tell 7 from "7"."""
-    text = pd.Series(ids).astype(str)
-    if isinstance(known[0], str):
-        if (is_known := text.isin(known)).all():
-            return text
-        # Two files may spell an accented letter in different ways.
-        spelled = {normalize("NFC", i): i for i in known if isinstance(i, str)}
-        text = text.where(is_known, text.str.strip())
-        return text.where(is_known, text.str.normalize("NFC").map(spelled).fillna(text))
-    text = text.str.strip()
-    # One empty cell makes pandas write 7 as 7.0. Longer floats may have been rounded.
-    is_float = text.str.fullmatch(r"-?[0-9]{1,15}\.0+")
-    if is_float.any():
-        text = text.mask(is_float & ~text.isin(known), text.str.partition(".")[0])
-    is_number = text.str.fullmatch(r"0|-?[1-9][0-9]*")
-    values = [int(i) if ok else i for i, ok in zip(text, is_number, strict=True)]
-    cast = pd.Series(values, text.index)
-    # Joined with int64, uint64 would become floats.
-    return cast.astype(object) if cast.dtype == np.uint64 else cast
+def how_it_was_read(edges: pd.DataFrame, options: Namespace) -> dict[str, Any]:
+    """What a model remembers: each further column's name or position, or False."""
+    given, header = reading_options(options), edges.attrs.get(HEADER, {})
+    found = {
+        role: header.get(role, given.get(role)) if role in edges else False
+        for role in _FURTHER
+    }
+    # A later file may bring the first non-links.
+    found["label"] = header.get("label", given.get("label"))
+    return found | {"dayfirst": given.get("dayfirst")}
 
 
 def read_for_model(path: Path, model: Any, **reading: Any) -> pd.DataFrame:
     """Read links with the model's types of id and, if they have them, its columns."""
     graph, edges = graph_of(model), None
-    if graph.typed is not None and "relation" not in reading:
-        try:
-            return read_for_model(path, model, **reading, relation="relation")
-        except ReadError as error:
-            if "relation=" not in str(error):
-                raise
-            raise ReadError(
-                f"The model's links are typed, but {path} has no column 'relation'. "
-                "Name its column with --relation or, to score pairs, pass --predict."
-            ) from None
-    if graph.typed is None and reading.get("relation") is not None:
+    if graph.typed is None and reading.get("relation"):
         raise ValueError("--relation needs a model that was fitted with --relation.")
+    usual = {
+        role: None if has else False
+        for role, has in (("relation", graph.typed), ("time", graph.events))
+    }
+    for name, key in (usual | getattr(model, "reading_", {})).items():
+        if key is not None:
+            reading.setdefault(name, IfPresent(key) if isinstance(key, str) else key)
     fitted = dict(zip(ENDS, graph.header or graph.columns, strict=False))
     is_named = (
         fitted and fitted["source"] != "source" and not fitted["source"].isdigit()
@@ -183,6 +172,11 @@ def read_for_model(path: Path, model: Any, **reading: Any) -> pd.DataFrame:
                     f"model's columns are {list(fitted.values())}. Pass --source and "
                     "--target."
                 )
+    if graph.typed and "relation" not in edges and reading.get("relation") is not False:
+        raise ReadError(
+            f"The model's links are typed, but {path} has no column 'relation'. "
+            "Name its column with --relation or, to score pairs, pass --predict."
+        )
     if "relation" in edges:
         edges["relation"] = cast_ids(edges["relation"], model.relations_)
     return edges.assign(

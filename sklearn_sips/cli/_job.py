@@ -16,9 +16,10 @@ from ..metrics import link_scorer
 from ..model_selection import EdgeShuffleSplit, EdgeTimeSplit, LeaveLinksOut
 from ._cluster import read_partitions
 from ._features import read_features
-from ._input import ENDS, read_examples, split_labels, summarize
+from ._ids import Sides, named_sides
+from ._input import ENDS, how_it_was_read, read_examples, split_labels, summarize
 from ._rules import RuleReader, check_relations
-from ._tables import Sides, named_sides, read_kinds
+from ._tables import read_kinds
 from ._terminal import tell
 
 _MIN_PAIRS = 20
@@ -42,7 +43,10 @@ class Job:
             tell("For users and items, or for one-way links, set --graph-type.")
         for column, what in (("time", "times"), ("relation", "types of link")):
             if column not in job.edges:
-                tell(f"Any {what} are used only if --{column} names their column.")
+                tell(
+                    f"Any {what} are used only if their column is named {column!r}, "
+                    f"or --{column} names it."
+                )
         return job
 
     @classmethod
@@ -89,6 +93,10 @@ class Job:
                 options, self.sides, self.graph_type == "bipartite"
             )
         return self.parameters | features | {"random_state": self.seed}
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        return how_it_was_read(self.edges.head(0), self.options)
 
     @property
     def relations(self) -> Any:

@@ -2,10 +2,12 @@
 
 import io
 import os
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import import_module
 
@@ -18,14 +20,29 @@ def _text(problem: object) -> str:
     return " ".join(message.split())
 
 
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """By default the process would end at once, and leave its drafts behind."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and give its exit status."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A console may lack some letters.
-            stream.reconfigure(errors="backslashreplace")
+            is_data = stream is sys.stdout and not stream.isatty()
+            encoding = "utf-8" if is_data else stream.encoding
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     command, options = parse(sys.argv[1:] if argv is None else list(argv))
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _unwinding_on_sigterm():
             warn_once = cache(lambda text: tell(f"warning: {text}"))
             warnings.showwarning = lambda message, *_, **__: warn_once(_text(message))
             import_module(f"._{command}", __package__).run(options)

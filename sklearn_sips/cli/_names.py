@@ -45,7 +45,8 @@ class Names:
         keys = [*ENDS, *["relation"] * is_typed]
         found: dict[tuple[Any, ...], list[Any]] = {}
         if len(table):
-            rows = model.explain(table[keys].drop_duplicates(), **self.stored.new)
+            given = self.stored.new | {"exclude": self.stored.rules.get("exclude")}
+            rows = model.explain(table[keys].drop_duplicates(), **given)
             for row in rows.itertuples(index=False):
                 found.setdefault(row[: len(keys)], []).append(row)
         pairs = table[keys].itertuples(index=False, name=None)

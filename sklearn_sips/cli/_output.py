@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from .._escaping import printable
+from .._escaping import as_cell
 from .._files import replacing
 from ._terminal import tell
 
@@ -50,8 +50,7 @@ def _escaped(table: pd.DataFrame, *, in_file: bool, quote: bool) -> pd.DataFrame
     def cell(value: object) -> object:
         if not isinstance(value, str):
             return "" if pd.isna(value) else value
-        is_formula = quote and value.lstrip().startswith(tuple("=+-@"))
-        if (text := "'" * is_formula + printable(value, in_file=in_file)) != value:
+        if (text := as_cell(value, in_file=in_file, quote=quote)) != value:
             changed.append(value)
         return text
 

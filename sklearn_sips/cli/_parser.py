@@ -16,6 +16,8 @@ READING = (
     "relation",
     "label",
     "dayfirst",
+    "skip_missing",
+    "sheet",
     "sep",
     "header",
     "skiprows",
@@ -25,7 +27,7 @@ READING = (
     "layout",
 )
 _COMMANDS = {
-    "evaluate": "compare the models and the baselines on held-out links",
+    "evaluate": "compare models on held-out links, or score one on later links",
     "fit": "fit a model, and store it",
     "update": "add new links to a stored model",
     "forget": "remove nodes or links from a stored model",
@@ -45,7 +47,7 @@ _FILES = [
     (
         "features",
         f"{_TRAINS} update {_SERVES}",
-        "a table of the nodes' or new nodes' features, with a header and ids first",
+        "a table of the nodes' or new nodes' features, with a header",
     ),
     (
         "target-features",
@@ -74,6 +76,7 @@ _FILES = [
 
 def spell(name: str, value: Any) -> str:
     """An argument of ``read_edge_list`` as a flag."""
+    name = name.replace("_", "-")
     if value is None or value is False:
         return f"--no-{name}"
     if value is True or value is ...:
@@ -96,8 +99,8 @@ def _add_reading(
 ) -> None:
     add = parser.add_argument_group(
         title,
-        "Needed only if it is ambiguous, and for --time and --relation. A column is "
-        "a name, or a position from 0.",
+        "Needed only if it is ambiguous. A column is a name, or a position from 0. A "
+        "stored model remembers the columns of its fit.",
         argument_default=argparse.SUPPRESS,
     ).add_argument
     either = argparse.BooleanOptionalAction
@@ -106,13 +109,11 @@ def _add_reading(
     if label:
         text = "the column that has 1 for a link and 0 for a known non-link"
         add("--label", type=_column, metavar="COLUMN", help=text)
-    add(
-        "--no-weight",
-        dest="weight",
-        action="store_const",
-        const=None,
-        help="ignore weights",
-    )
+    for name in ("weight", "time", "relation", *["label"] * label):
+        text = f"ignore any {name} column"
+        add(f"--no-{name}", dest=name, action="store_const", const=False, help=text)
+    add("--skip-missing", action="store_true", help="leave out rows that lack an id")
+    add("--sheet", help="the sheet of a workbook")
     add("--dayfirst", action=either, help="whether 01/02 is the first of February")
     add(
         "--sep",
@@ -130,7 +131,7 @@ def _add_reading(
         help="no line is a comment",
     )
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark")
-    add("--encoding", help="the text encoding")
+    add("--encoding", help="that of every text file, unless it is UTF-8")
     add(
         "--layout",
         choices=("adjlist", "sif", "jsonl"),
@@ -215,6 +216,14 @@ def _add_options(name: str, parser: argparse.ArgumentParser) -> None:
         add("pairs", type=Path, metavar="PAIRS", help="an edge list of the pairs")
     if name == "fit":
         _add_fitting(parser)
+    if name == "evaluate":
+        either = parser.add_mutually_exclusive_group().add_argument
+        for flag, what in (("model", "this stored model"), ("lists", "these lists")):
+            text = f"score {what} against EDGES, the links that came later"
+            either(f"--{flag}", type=Path, metavar="FILE", help=text)
+    if name == "embed":
+        text = "for an inner-product index: the sources' queries, or the targets' keys"
+        add("--vectors", choices=("query", "key"), help=text)
     if trains:
         _add_training(parser)
         _add_split(parser)
@@ -228,7 +237,7 @@ def _add_options(name: str, parser: argparse.ArgumentParser) -> None:
             metavar="N",
             help="the length of each list (default: %(default)s)",
         )
-    if trains or name in ("recommend", "top", "score"):
+    if trains or name in ("recommend", "top", "score", "embed"):
         add(
             "--predict",
             nargs="+",
@@ -254,8 +263,10 @@ def _add_options(name: str, parser: argparse.ArgumentParser) -> None:
             metavar="FILE",
             help="write a .csv, .tsv, .jsonl, .xlsx or .parquet file",
         )
-    if name not in ("update", "forget"):
-        add("--force", action="store_true", help="overwrite an existing file")
+    if name != "forget":
+        text = "overwrite an existing file"
+        text = "add a file that was taken in before" if name == "update" else text
+        add("--force", action="store_true", help=text)
     if trains or name == "update":
         _add_reading(parser, "reading the file", label=True)
     elif name != "info":
@@ -288,7 +299,7 @@ def parse(argv: list[str]) -> tuple[str, argparse.Namespace]:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("file", nargs="?", type=Path, help="an edge list (default: WordNet's animals)")
+    add("file", nargs="?", type=Path, help="an edge list (default: WordNet's fishes)")
     add(
         "--save",
         type=Path,

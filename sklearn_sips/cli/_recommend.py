@@ -20,7 +20,7 @@ def run(options: Namespace) -> None:
     if groups is not None and len(free := offered[~offered.isin(groups.index)]):
         tell(f"{options.groups} has no group, and so no limit, for {show_ids(free)}.")
     table = stored.model.recommend(
-        nodes,
+        None if options.nodes is None else nodes,
         options.k,
         role=options.role,
         groups=groups,

@@ -8,8 +8,9 @@ from typing import Any
 import pandas as pd
 
 from ..graph import show_ids
-from ._input import ENDS, cast_ids
-from ._tables import Sides, column_named, holds_ids, read_about
+from ._ids import Sides, cast_ids, column_named, holds_ids
+from ._input import ENDS
+from ._tables import read_about
 from ._terminal import tell
 
 
@@ -28,10 +29,10 @@ class RuleReader:
     def arguments(self, options: Namespace) -> dict[str, Any]:
         found: dict[str, Any] = {}
         if (path := options.candidates) is not None:
-            found["candidates"] = self._read(path)
+            found["candidates"] = self._read(path, options)
             if not len(found["candidates"]):
                 raise ValueError(f"The graph has none of the candidates in {path}.")
-        if parts := [self._read(path) for path in options.exclude or ()]:
+        if parts := [self._read(path, options) for path in options.exclude or ()]:
             ids = [i for part in parts if isinstance(part, list) for i in part]
             pairs = [part for part in parts if isinstance(part, pd.DataFrame)]
             if len({table.shape[1] for table in pairs}) > 1:
@@ -41,12 +42,12 @@ class RuleReader:
             found["exclude"] = [ids, pd.concat(pairs)] if pairs else ids
         return found
 
-    def _read(self, path: Path) -> list[Any] | pd.DataFrame:
+    def _read(self, path: Path, options: Namespace) -> list[Any] | pd.DataFrame:
         """The ids, or the pairs, that the graph has."""
         if not path.stat().st_size:  # As when nothing is sold out.
             return []
         offered = self.sides[1 - self.role]
-        table = read_about(path, *self.sides, alone=offered)
+        table = read_about(path, options, *self.sides, alone=offered)
         if len(at := self._columns(path, table)) == 2:
             return self._pairs(path, table, at)
         if table.shape[1] > 1:
@@ -102,6 +103,14 @@ class RuleReader:
                 values = cast_ids(table.iloc[:, i], self.relations)
                 if i == named or values.isin(self.relations).all():
                     pairs["relation"] = values
+        if (
+            not (left.isin(self.sides[0]) & right.isin(self.sides[1])).any()
+            and all(holds_ids(table.iloc[:, at[i]], self.sides[1 - i]) for i in (0, 1))
+            and not self.sides[0].equals(self.sides[1])
+        ):
+            raise ValueError(
+                f"The pairs of {path} have the other side's ids. Swap its columns."
+            )
         known = [_is_known(path, pairs[ENDS[i]], self.sides[i]) for i in (0, 1)]
         return pairs[known[0] & known[1]].infer_objects()
 

@@ -2,53 +2,27 @@
 
 from argparse import Namespace
 from contextlib import suppress
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..datasets import ReadError
-from ..graph import graph_of, positions_by_value
 from ._input import ENDS, read_for_model, reading_options
 from ._names import Names
 from ._output import write_table
-from ._stored import UNKNOWN, Stored, report_unknown, sides_of
+from ._stored import UNKNOWN, Stored, is_linked, report_unknown
 
 
 def _read_pairs(options: Namespace, stored: Stored) -> pd.DataFrame:
-    reading = reading_options(options) | {"weight": None}
+    reading = reading_options(options) | {"weight": None, "time": False, "label": False}
     if relations := stored.relations:
         with suppress(ReadError):
             read_for_model(options.pairs, stored.model, **reading)
             raise ValueError(f"{options.pairs} has its own relations. Drop --predict.")
-        reading["relation"] = None
-    try:
-        pairs = read_for_model(options.pairs, stored.model, **reading)
-    except ReadError:
-        if "time" not in reading or options.links is None:
-            raise
-        # --time is for --links, and the pairs need no such column.
-        pairs = read_for_model(options.pairs, stored.model, **reading | {"time": None})
+        reading["relation"] = False
+    pairs = read_for_model(options.pairs, stored.model, **reading)
     if relations:
         pairs = pairs.merge(pd.Series(relations, name="relation"), how="cross")
-    return pairs.drop(columns="time", errors="ignore")
-
-
-def _is_linked(model: Any, table: pd.DataFrame) -> Any:
-    graph, found = graph_of(model), np.zeros(len(table), bool)
-    left, right = (
-        ids.get_indexer(table[end])
-        for ids, end in zip(sides_of(model), ENDS, strict=True)
-    )
-    parts: Any = [(None, np.arange(len(table)))]
-    if graph.typed is not None:
-        parts = positions_by_value(
-            pd.Index(model.relations_).get_indexer(table["relation"])
-        )
-    for relation, at in parts:
-        at = at[(left[at] >= 0) & (right[at] >= 0)]
-        found[at] = graph.of_relation(relation).link_set.contains(left[at], right[at])
-    return found
+    return pairs
 
 
 def run(options: Namespace) -> None:
@@ -64,7 +38,7 @@ def run(options: Namespace) -> None:
     probability = pd.Series(model.predict_proba(table, **stored.new)[:, 1], table.index)
     note = (
         pd.Series("", table.index)
-        .mask(_is_linked(model, table), "known link")
+        .mask(is_linked(model, table), "known link")
         .mask(is_loop, "same node")
         .mask(~is_known, UNKNOWN)
     )

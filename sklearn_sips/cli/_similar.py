@@ -2,6 +2,8 @@
 
 from argparse import Namespace
 
+from ..graph import graph_of
+from ..serving import excluded_ids
 from ._names import Names
 from ._output import write_table
 from ._rules import RuleReader
@@ -12,6 +14,10 @@ def run(options: Namespace) -> None:
     names = Names.read(stored := Stored.open(options))
     (nodes, unknown), side = stored.nodes(), stored.role
     rules = RuleReader((stored.sides[side], stored.sides[side])).arguments(options)
+    if options.nodes is None:
+        nodes = nodes[
+            ~nodes.isin(excluded_ids(graph_of(stored.model), rules.get("exclude")).ids)
+        ]
     table = stored.model.most_similar(
         nodes, options.k, role=options.role, **rules, **stored.new
     )

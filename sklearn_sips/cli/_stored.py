@@ -11,15 +11,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._files import locked
 from ..base import LinkEstimator
-from ..graph import graph_of, show_ids
+from ..graph import graph_of, positions_by_value, show_ids
 from ..persistence import load, save
 from ..serving import model_of
 from ._features import read_features
+from ._ids import Sides, named_sides
 from ._input import ENDS, read_for_model, reading_options
 from ._output import check_output, check_path
 from ._rules import RuleReader, check_relations
-from ._tables import Sides, named_sides, read_nodes
+from ._tables import read_nodes
 from ._terminal import shows_progress, tell
 
 UNKNOWN = "unknown id"
@@ -55,15 +57,17 @@ def describe_size(model: Any) -> str:
 @contextmanager
 def changing(path: Path) -> Iterator[Any]:
     """Give the model. If all goes well, the changed one takes its place in the file."""
-    whole, model = open_model(path)
     check_path(path, True)
-    usual = {name: getattr(model, name) for name in ("handle_unknown", "verbose")}
-    before = describe_size(model)
-    yield model.set_params(handle_unknown="warn", verbose=int(shows_progress()))
-    if hasattr(model, "evaluation_"):
-        model.evaluation_ = model.evaluation_ | {"is_outdated": True}
-    model.set_params(**usual)
-    save(whole, path)
+    path.stat()  # A mistyped name should leave no lock behind.
+    with locked(path):
+        whole, model = open_model(path)
+        usual = {name: getattr(model, name) for name in ("handle_unknown", "verbose")}
+        before = describe_size(model)
+        yield model.set_params(handle_unknown="warn", verbose=int(shows_progress()))
+        if hasattr(model, "evaluation_"):
+            model.evaluation_ = model.evaluation_ | {"is_outdated": True}
+        model.set_params(**usual)
+        save(whole, path)
     tell(f"{path} had {before}, and now has {describe_size(model)}.")
 
 
@@ -91,19 +95,20 @@ class Stored:
                     "--relation names a column of --links. To ask for a relation, "
                     "recommend and top have --predict."
                 )
-            if reading and "pairs" not in options:
+            if reading.keys() - {"encoding"} and "pairs" not in options:
                 tell("warning: without --links, the flags for reading it do nothing.")
             return cls(model, new, options)
-        if is_timed(model) and "time" not in reading:
+        links = read_for_model(path, model, **reading)
+        if "label" in links:  # A request takes no known non-links.
+            links = links[links.pop("label") == 1]
+        if is_timed(model) and "time" not in links:
             tell(
                 f"warning: the rows of {path} are taken as the latest events, in their "
                 "order. If it has times, name their column with --time."
             )
-        elif "time" in reading and not is_timed(model):
+        elif "time" in links and not is_timed(model):
             tell("warning: --time does nothing, as the model was fitted without times.")
-        return cls(
-            model, new | {"links": read_for_model(path, model, **reading)}, options
-        )
+        return cls(model, new | {"links": links}, options)
 
     @cached_property
     def sides(self) -> Sides:
@@ -131,7 +136,7 @@ class Stored:
         every = self.sides[self.role]
         if self.options.nodes is None:
             return every, every[:0]
-        ids = read_nodes(self.options.nodes, every)
+        ids = read_nodes(self.options, self.sides, self.role)[0]
         report_unknown(unknown := ids[~ids.isin(every)])
         return ids[ids.isin(every)], unknown
 
@@ -139,15 +144,38 @@ class Stored:
     def relations(self) -> list[Any] | None:
         return check_relations(self.options.predict, self.model.relations_)
 
+    @cached_property
+    def rules(self) -> dict[str, Any]:
+        if "exclude" not in self.options:
+            return {}
+        return RuleReader(self.sides, self.role, self.model.relations_).arguments(
+            self.options
+        )
+
     def arguments(self) -> dict[str, Any]:
         """Those that ``recommend`` and ``top_links`` share."""
-        rules = RuleReader(self.sides, self.role, self.model.relations_)
-        found = rules.arguments(self.options)
         is_calibrated = model_of(self.model).calibrator_for(self.role) is not None
         if not is_calibrated and not hasattr(self.model, "strategy"):
             tell("This model cannot give a probability; it had too few links.")
-        found |= {"relation": self.relations, "probability": is_calibrated}
-        return found | self.new
+        found = {"relation": self.relations, "probability": is_calibrated}
+        return found | self.rules | self.new
+
+
+def is_linked(model: Any, table: pd.DataFrame) -> Any:
+    graph, found = graph_of(model), np.zeros(len(table), bool)
+    left, right = (
+        ids.get_indexer(table[end])
+        for ids, end in zip(sides_of(model), ENDS, strict=True)
+    )
+    parts: Any = [(None, np.arange(len(table)))]
+    if graph.typed is not None:
+        parts = positions_by_value(
+            pd.Index(model.relations_).get_indexer(table["relation"])
+        )
+    for relation, at in parts:
+        at = at[(left[at] >= 0) & (right[at] >= 0)]
+        found[at] = graph.of_relation(relation).link_set.contains(left[at], right[at])
+    return found
 
 
 def is_timed(model: Any) -> bool:

@@ -1,99 +1,98 @@
 """The command's files about nodes: lists of ids, and their kinds, groups or names."""
 
+import os
 from argparse import Namespace
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from ..datasets import read_table
-from ..graph import name_words, show_ids
-from ._input import cast_ids, layout_of, naming
+from ..graph import show_ids
+from ._ids import Sides, cast_ids, column_named, holds_ids, id_column
+from ._input import layout_of, naming
 from ._terminal import tell
 
-#: The ids that may stand at each end of a link, named as in the fitted file.
-Sides = tuple[pd.Index, pd.Index]
 
-
-def named_sides(sides: Iterable[Any], header: Iterable[Any]) -> Sides:
-    left, right = (
-        pd.Index(ids, name=name) for ids, name in zip(sides, header, strict=False)
-    )
-    return left, right
-
-
-def column_named(table: pd.DataFrame, name: object) -> int | None:
-    """The position of the first column with this name, however it is spelled."""
-    words, wanted = [name_words(str(c)) for c in table], name_words(str(name or ""))
-    return words.index(wanted) if wanted and wanted in words else None
-
-
-def holds_ids(cells: Any, known: pd.Index) -> bool:
-    return bool(cast_ids(cells, known).isin(known).any())
-
-
-def read_cells(path: Path, header: bool = True) -> pd.DataFrame:
-    with naming(path):
-        return read_table(path, header=header, layout=layout_of(path))
-
-
-def read_about(path: Path, *known: pd.Index, alone: pd.Index) -> pd.DataFrame:
+def read_about(
+    path: Path, options: Namespace, *known: pd.Index, alone: pd.Index
+) -> pd.DataFrame:
     """A table whose first columns hold `known` ids, or whose only one those of `alone`.
 
     A first row that has such ids is no header.
     """
-    table = read_cells(path)
+    with naming(path):
+        table = read_table(path, vars(options).get("encoding", "auto"), layout_of(path))
     cells = zip(table.columns, known if table.shape[1] > 1 else [alone], strict=False)
-    if all(holds_ids([cell], ids) for cell, ids in cells):
+    if known and all(holds_ids([cell], ids) for cell, ids in cells):
         first = pd.DataFrame([table.columns], columns=table.columns)
         return pd.concat([first, table], ignore_index=True)
     return table
 
 
-def read_nodes(given: list[str], known: pd.Index) -> pd.Index:
-    """The ids of ``--nodes``."""
-    ids: Any = given
-    if len(given) == 1 and Path(given[0]).is_file():
-        tell(f"Reading the ids from the file {given[0]}.")
-        table = read_cells(Path(given[0]), header=False)
-        at = column_named(table.set_axis(table.iloc[0], axis="columns"), known.name)
-        has_header = at is not None and not holds_ids([table.iat[0, at]], known)
-        ids = table.iloc[1:, at] if has_header else table.iloc[:, 0]
-        ids = ids[ids != ""]
+def read_keyed(
+    path: Path, options: Namespace, known: pd.Index, *, has_header: bool = False
+) -> pd.DataFrame:
+    """A table about the `known` ids, indexed by its column of those."""
+    table = read_about(path, options, *[known] * (not has_header), alone=known)
+    at = id_column(path, table, known)
+    # Beside another column of ids, one without a name numbers the rows.
+    others = [i for i, name in enumerate(table) if i != at and (name or i)]
+    return table.iloc[:, others].set_axis(
+        cast_ids(table.iloc[:, at], known).rename(None)
+    )
+
+
+def read_nodes(
+    options: Namespace, sides: Sides, role: int | None
+) -> tuple[pd.Index, int | None]:
+    """The ids of ``--nodes``, and their `role`, which a file's header may give."""
+    ids: Any = options.nodes
+    known = sides[0].append(sides[1]) if role is None else sides[role]
+    if len(ids) == 1 and os.path.isfile(path := Path(ids[0])):
+        tell(f"Reading the ids from the file {path}.")
+        table = read_about(path, options, known, alone=known)
+        named = [i for i in (0, 1) if column_named(table, sides[i].name) is not None]
+        if len(named) == 1 and not sides[0].equals(sides[1]):
+            if role == 1 - named[0]:
+                raise ValueError(
+                    f"{path} has the column {sides[named[0]].name!r}, of the other "
+                    f"side. Pass --role {('source', 'target')[named[0]]}."
+                )
+            known = sides[role := named[0]]
+        at = id_column(path, table, known, alone=True)
+        ids, first = table.iloc[:, at].tolist(), table.columns[at]
+        # Without a header, the first id may be one that the model lacks.
+        is_id = not named and any(map(str.isdigit, first))
+        ids = [i for i in [first] * is_id + ids if i]
     ids = pd.Index(cast_ids(ids, known)).unique()
     if not ids.isin(known).any():
         raise ValueError(
             f"The model knows none of {show_ids(ids)}. --nodes takes ids with "
             f"spaces between them, such as {show_ids(known[:2])}, or a file."
         )
-    return ids
+    return ids, role
 
 
 def read_values(options: Namespace, flag: str, known: pd.Index) -> pd.Series:
     """What the file of a flag such as ``--groups`` says of the `known` ids.
 
-    The ids are in the column that is named as they are, or else in the first. The rest
-    is in that of ``--group-column``, or else in one that is named ``group`` or is the
-    only one beside the ids.
+    That is in the column of ``--group-column``, or else in one that is named ``group``
+    or is the only one beside the ids.
     """
     path, what = getattr(options, flag), flag.rpartition("_")[2].removesuffix("s")
-    table = read_about(path, known, alone=known)
-    at = column_named(table, known.name)
-    at = at if at and holds_ids(table.iloc[:, at], known) else 0
-    others = table.iloc[:, [i for i in range(table.shape[1]) if i != at]]
-    given = getattr(options, f"{what}_column")
-    wanted = column_named(others, given or what)
-    if wanted is None and (given or others.shape[1] != 1):
+    table, given = read_keyed(path, options, known), getattr(options, f"{what}_column")
+    wanted = column_named(table, given or what)
+    if wanted is None and (given or table.shape[1] != 1):
         raise ValueError(
-            f"{path} has the columns {show_ids(table.columns)}. The ids must come "
-            f"first, and --{what}-column must name the one with the {what}s."
+            f"Beside the ids, {path} has the columns [{show_ids(table.columns)}]. "
+            f"--{what}-column must name the one with the {what}s."
         )
-    values = others.iloc[:, wanted or 0].str.strip()
+    values = table.iloc[:, wanted or 0]
     if what != "name":  # Two spellings of an accent must not make two groups.
         values = values.str.normalize("NFC")
-    rows = pd.DataFrame({"id": cast_ids(table.iloc[:, at], known), "value": values})
-    rows = rows[rows["id"].isin(known) & (values != "")].drop_duplicates()
+    rows = pd.DataFrame({"id": values.index, "value": values.to_numpy()})
+    rows = rows[rows["id"].isin(known) & (rows["value"] != "")].drop_duplicates()
     if rows.empty:
         raise ValueError(
             f"{path} has no {what} for any id such as {show_ids(known[:2])}. The ids "

@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from .._files import digest
 from ._features import read_features
 from ._input import ENDS, columns_used, read_examples, read_for_model, split_labels
-from ._stored import changing, is_timed, sides_of
+from ._stored import changing, is_linked, is_timed, sides_of
 from ._tables import read_kinds
 from ._terminal import tell
 
@@ -20,14 +21,22 @@ def _joined(old: Any, new: Any) -> Any:
 
 def run(options: Namespace) -> None:
     with changing(options.model) as model:
-        if is_timed(model) and "time" not in options:
-            raise ValueError("The model has times, so --time must name their column.")
-        if "time" in options and not is_timed(model):
-            raise ValueError("--time needs a model that was fitted with --time.")
+        taken_in, new = getattr(model, "digests_", []), digest(options.file)
+        if new in taken_in and not options.force:
+            raise ValueError(
+                f"The model has taken in {options.file} before, and its weights would "
+                "add up. To add it again, pass --force."
+            )
         X, y = split_labels(
             read_examples(options, partial(read_for_model, model=model))
         )
-        tell(" ".join([f"Adding {len(X):,} rows.", *columns_used(X)]))
+        if is_timed(model) and "time" not in X:
+            raise ValueError("The model has times, so --time must name their column.")
+        if "time" in X and not is_timed(model):
+            raise ValueError("--time needs a model that was fitted with --time.")
+        n_known = is_linked(model, X).sum()
+        notes = [f"Adding {len(X):,} rows, of which {n_known:,} repeat known links."]
+        tell(" ".join(notes + columns_used(X)))
         left, right = (
             ids.append(pd.Index(X[end])).unique()
             for ids, end in zip(sides_of(model), ENDS, strict=True)
@@ -41,4 +50,4 @@ def run(options: Namespace) -> None:
             old = None if model.node_kinds is None else pd.Series(model.node_kinds)
             kinds = read_kinds(options, (left, right))
             model.set_params(node_kinds=_joined(old, kinds))
-        model.partial_fit(X, y)
+        model.partial_fit(X, y).digests_ = [*taken_in, new]

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
-from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -35,8 +34,6 @@ from ._tasks import map_blocks, partitions, results, shuffled, submit
 _LINKS_PER_BLOCK, _SAMPLED_PER_BLOCK = 2**23, 1000
 # The sets of ids that one task merges.
 _FAN_IN = 8
-# A worker's threads share an index, and pandas builds its hash table without a lock.
-_LOOKUP = Lock()
 
 #: A partition's ids, as codes and distinct ids for each end, and its weights.
 _Checked = tuple[tuple[Rows, NDArray[Any]], tuple[Rows, NDArray[Any]], Any]
@@ -171,8 +168,7 @@ def _are_among(ids: NDArray[Any], named: NDArray[Any]) -> Any:
 
 
 def _numbered(part: _Checked, sources: NodeIndex, targets: NodeIndex) -> pd.DataFrame:
-    with _LOOKUP:
-        ends = sources.rows(IdColumn(*part[0])), targets.rows(IdColumn(*part[1]))
+    ends = sources.rows(IdColumn(*part[0])), targets.rows(IdColumn(*part[1]))
     columns = {"source": ends[0].astype(np.int32), "target": ends[1].astype(np.int32)}
     return pd.DataFrame(columns if part[2] is None else columns | {"weight": part[2]})
 

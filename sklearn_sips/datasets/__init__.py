@@ -1,7 +1,7 @@
 """Readers and converters for graphs, and sample graphs."""
 
 from ._binary import binary_kind
-from ._columns import choose_names
+from ._columns import LABELS, IfPresent, choose_names
 from ._convert import to_edge_list
 from ._errors import ReadError, parsing
 from ._kernel_graph import make_kernel_graph

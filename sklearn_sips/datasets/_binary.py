@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from ..graph import HEADER
-from ._columns import Selection, choose_names
-from ._errors import ReadError, brief, parsing, warn
+from ._columns import Selection, as_text, choose_names
+from ._errors import ReadError, brief, parsing
 from ._text import HEAD_LINES, MAX_COLUMNS, Lines, as_lines, check_limit, check_unpacked
 
 
@@ -27,17 +27,20 @@ def binary_kind(path: Path) -> str | None:
     return "Parquet" if b"PAR1" <= magic < b"PAR1 " else None
 
 
-def sheet_as_csv(path: Path) -> Lines:
-    """Give a workbook's first sheet as text, since it has titles and totals as well."""
+def sheet_as_csv(path: Path, name: str | None) -> Lines:
+    """Give a workbook's sheet as text, since it has titles and totals as well."""
     writer, rows, width = csv.writer(text := io.StringIO(), lineterminator="\n"), [], 0
     with (
         parsing("xlsx", "openpyxl") as openpyxl,
         path.open("rb") as file,
         closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book,
     ):
-        sheet, *others = book.worksheets
-        if others := [other.title for other in others if any(map(any, other.values))]:
-            warn(f"Only the sheet {sheet.title!r} is read, not {brief(*others)}.")
+        names = [s.title for s in book.worksheets if any(map(any, s.values))]
+        if len(names) > 1 if name is None else name not in names:
+            raise ReadError(
+                f"The sheets with content are {brief(*names)}.", "Pass {sheet}."
+            )
+        sheet = book[name or (names or book.sheetnames)[0]]
         sheet.reset_dimensions()  # Some programs state a wrong size.
         for row in sheet.values:
             # Some write every number as a float. A sheet keeps 15 digits of those.
@@ -62,12 +65,16 @@ def read_parquet(path: Path, selection: Selection | None) -> Iterator[pd.DataFra
         check_limit(len(chosen), MAX_COLUMNS, "columns")
         if selection and file.metadata.num_rows:
             head = next(file.iter_batches(HEAD_LINES, columns=list(chosen)))
-            chosen = choose_names(head.to_pydict(), selection)
+            chosen = choose_names(
+                {name: _head(head[name]) for name in chosen}, selection
+            )
         uuids = {c.name for c in file.schema if c.logical_type.type == "UUID"}
         start = 1
         for batch in file.iter_batches(1 << 18, columns=list(chosen.values())):
             block = {
-                role: _cells(batch[name], role if selection else "", name in uuids)
+                role: _cells(
+                    batch[name], role if selection else "", name, name in uuids
+                )
                 for role, name in chosen.items()
             }
             frame = pd.DataFrame(block, range(start, start := start + len(batch)))
@@ -75,7 +82,13 @@ def read_parquet(path: Path, selection: Selection | None) -> Iterator[pd.DataFra
             yield frame
 
 
-def _cells(array: Any, role: str, is_uuid: bool) -> Any:
+def _head(array: Any) -> list:
+    with suppress(OverflowError, ValueError):  # Python's dates end in the year 9999.
+        return array.to_pylist()
+    return ["9999-12-31"]
+
+
+def _cells(array: Any, role: str, name: str, is_uuid: bool) -> Any:
     """Give an Arrow array as text, unless its type suits the column's role."""
     array = array.dictionary_decode() if hasattr(array, "dictionary") else array
     if (kind := str(array.type)) == "extension<arrow.uuid>" or is_uuid:
@@ -86,10 +99,16 @@ def _cells(array: Any, role: str, is_uuid: bool) -> Any:
         if role and (np.spacing(abs(numbers)) > 1).any():
             raise ReadError(f"The {role} ids are floats too long to be exact.")
         array = array.from_pandas(numbers)  # This makes NaN a null.
-    if is_float or kind.startswith("uint"):
+    if is_float or kind.startswith(("uint", "decimal")):
         with suppress(ValueError):  # Fractions, and ids past int64, go on as text.
             array = array.cast("int64")
     kept = {"weight": ("double",), "time": ("double", "timestamp")}.get(role, ())
-    if array.null_count or not (role and str(array.type).startswith(("int", *kept))):
-        array = array.cast("string").fill_null("")
-    return array.to_pandas().array
+    if role and not array.null_count and str(array.type).startswith(("int", *kept)):
+        return array.to_pandas().array
+    with suppress(NotImplementedError, ValueError):
+        return array.cast("string").fill_null("").to_pandas().array
+    if role:
+        raise ReadError(
+            f"The {role} column, {name!r}, holds {kind}: no number or text."
+        )
+    return list(map(as_text, array.to_pylist()))

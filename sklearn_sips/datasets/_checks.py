@@ -34,10 +34,6 @@ def check_no_size_line(edges: pd.DataFrame) -> None:
 
 def check_odd_ids(*ends: pd.Series) -> None:
     """Name ids such as "n/a" or "1E+03", which keep the others from being integers."""
-    if isinstance(ends[0].iloc[0], str):
-        marked = pd.concat(end[end < "$"] for end in ends)
-        if errors := set(marked[marked.str.fullmatch(r"#(?:N/A|[A-Z/0]+[!?])")]):
-            warn(f"A spreadsheet's errors are read as ids: {brief(*sorted(errors))}.")
     sample = [name for end in ends for name in end.iloc[:1000] if isinstance(name, str)]
     n_words = sum(not is_number(s) and s.lower() not in PLACEHOLDERS for s in sample)
     has_integers = any(re.search(r"^\d+$|[eE]\+", name) for name in sample)

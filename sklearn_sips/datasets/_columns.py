@@ -35,10 +35,16 @@ _TIME_NAME = r"t|ts|offset|.*\b(?:time|timestamp|date|datetime|year|at)\b.*"
 _ATTRIBUTE_NAME = "|".join([*_WEIGHT_NAMES, _TIME_NAME])
 _NO_END_NAME = f"{_ATTRIBUTE_NAME}|(?:edge )?type|relation|predicate|interaction"
 _ROW_NAME = r"|index|unnamed 0|(?:(?:edge|row|link|interaction|record) )?id"
-_ID_NAME = r".+ id|session|visit"
+_ID_NAME = r".+ id|\w{4,}id|session|visit"
+LABELS = {"1": 1, "1.0": 1, "true": 1, "0": 0, "0.0": 0, "false": 0}
 
 # The name or position that the caller gave for each role, such as "source" or "time".
+# "auto" takes a column by its name, and None takes none.
 Selection = dict[str, str | int | None]
+
+
+class IfPresent(str):
+    """The name of a column that the file may lack. It is then as with "auto"."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +86,13 @@ def words(name: str) -> str:
     return name_words(re.sub(r":(?:token|float)(?:_seq)?$", "", name))
 
 
+def as_text(cell: object) -> str:
+    """A value of another format as a table's cell. A list becomes "a|b"."""
+    if isinstance(cell, list):
+        return "|".join(map(as_text, cell))
+    return "" if cell is None else str(cell).encode(errors="backslashreplace").decode()
+
+
 def is_attribute_name(cell: str) -> bool:
     return bool(re.fullmatch(_ATTRIBUTE_NAME, words(cell)))
 
@@ -99,18 +112,26 @@ def choose_columns(columns: list[Column], selection: Selection) -> dict[str, int
     """Return the positions of "source", "target", and any other roles."""
     chosen: dict[str, int] = {}
     for role, key in selection.items():
-        if key is not None and (role, key) != ("weight", "auto"):
+        if key not in (None, "auto"):
             found = [c for c in columns if key in (c.position, c.name)]
             if isinstance(key, str) and not found:
                 found = [c for c in columns if c.name and words(c.name) == words(key)]
+            if not found and isinstance(key, IfPresent):
+                selection = selection | {role: "auto"}
+                continue
             if len(found) != 1 or found[0].position in chosen.values():
                 cause = f"Of the columns {_keys(columns)},"
                 advice = f"{{{role}}} must match one that has no other role."
                 raise ReadError(cause, advice, **selection)
             chosen[role] = found[0].position
-    named = [c.position for c in columns if names_a_relation(words(c.name or ""))]
-    if len(columns) > 2 and named and named[0] not in chosen.values():
-        chosen.setdefault("relation", named[0])
+    for column in columns if len(columns) > 2 else ():
+        role = (
+            "relation" if names_a_relation(name := words(column.name or "")) else name
+        )
+        fits = role != "label" or LABELS.keys() >= set(map(str.lower, column.cells))
+        is_free = column.cells and column.position not in chosen.values()
+        if role != "weight" and selection.get(role) == "auto" and fits and is_free:
+            chosen.setdefault(role, column.position)
     if missing := [role for role in ("source", "target") if role not in chosen]:
         taken = [p for role, p in chosen.items() if role not in ("source", "target")]
         guess = _guess_ends([c for c in columns if c.position not in taken])
@@ -132,13 +153,15 @@ def choose_columns(columns: list[Column], selection: Selection) -> dict[str, int
 def choose_names(head: dict[str, list], selection: Selection) -> dict[str, str]:
     """The same by name, given each column's first values."""
     names = list(head)
-    cells = ([str(cell) for cell in head[name] if cell is not None] for name in names)
+    cells = (list(filter(None, map(as_text, head[name]))) for name in names)
     columns = list(map(Column, range(len(names)), names, cells))
     return {role: names[p] for role, p in choose_columns(columns, selection).items()}
 
 
 def _keys(columns: list[Column]) -> str:
-    return f"[{brief(*(column.name or column.position for column in columns))}]"
+    return (
+        f"[{brief(*(column.name or column.position for column in columns), most=60)}]"
+    )
 
 
 def _guess_ends(free: list[Column]) -> list[Column]:
@@ -169,24 +192,28 @@ def _guess_ends(free: list[Column]) -> list[Column]:
         return free
     a, b, c = free[:3]
     # Between two columns of the same names may stand a kind of link, as in SIF.
-    is_kind = len(free) == 3 and len(set(b.cells)) <= min(len(b.cells) / 2, 20)
-    is_rating = len(set(c.cells) - set("012345")) <= 2
-    if is_kind and a.overlap(c) and not (b.mostly() or b.overlap(a) or b.overlap(c)):
-        if not c.mostly() or set(b.cells) <= SIF_KINDS:
+    is_kind = len(set(b.cells)) <= min(len(b.cells) / 2, 20)
+    if len(free) == 3 and is_kind and a.overlap(c) and not b.mostly():
+        is_apart = not (b.overlap(a) or b.overlap(c))
+        if is_apart and (not c.mostly() or set(b.cells) <= SIF_KINDS):
             return [a, c]
-        if a.overlap(c) > 0.2 and not is_rating:
-            return []
-    # The first column may number the rows, or be a clock in front of the two ends.
+    # Or a code of one, or the first column may number the rows or be a clock.
+    is_rating = len(set(c.cells) - set("012345")) <= 2
+    is_code = 5 * len(set(b.cells)) <= len(set(c.cells)) or (is_kind and not b.mostly())
+    is_triple = is_code and a.overlap(c) > max(0.2, a.overlap(b))
+    is_clock = a.steps() and b.overlap(c) > a.overlap(b) + 0.2
     is_count = a.name and a.steps() == {1} and len(a.cells) > 2 and a.overlap(b) < 0.5
-    is_clock = a.steps() and not is_rating and b.overlap(c) > a.overlap(b) + 0.2
     has_time = a.is_time() != b.is_time() and c.mostly(str.isdigit)
     has_fractions = a.mostly(_FRACTION.fullmatch) or b.mostly(_FRACTION.fullmatch)
+    if (
+        ((is_triple or is_clock) and not is_rating)
+        or is_count
+        or has_time
+        or has_fractions
+    ):
+        return []
     are_alike = (a.mostly() and b.mostly()) or a.overlap(b)
-    is_ambiguous = is_count or is_clock or has_time or has_fractions
-    if not is_ambiguous and (are_alike or all(rest.is_amount() for rest in free[2:])):
-        return [a, b]
-    # A number between two columns of the same names is an attribute of the link.
-    return [a, c] if not a.mostly() and b.mostly() and a.overlap(c) else []
+    return [a, b] if are_alike or all(rest.is_amount() for rest in free[2:]) else []
 
 
 def _guess_weight(columns: list[Column]) -> Column | None:

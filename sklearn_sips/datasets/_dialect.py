@@ -21,7 +21,6 @@ class Dialect:
 
     sep: str
     comment: str | None = None
-    is_padded: bool = True
     has_decimal_point: bool = False
 
     @property

@@ -1,4 +1,4 @@
-"""The reader's errors and warnings, which carry the arguments that settle them."""
+"""The reader's errors, which carry the arguments that settle them."""
 
 import re
 import warnings
@@ -27,13 +27,9 @@ class ReadError(ValueError):
         return " ".join([self.cause, re.sub(r"\{(\w+)\}", fill, self.advice)]).strip()
 
 
-class ReadWarning(ReadError, UserWarning):
-    """A problem that does not stop the reading."""
-
-
-def warn(cause: str, advice: str = "", depth: int = 1) -> None:
+def warn(cause: str, depth: int = 1) -> None:
     """Warn from a function that is `depth` calls below ``read_edge_list``."""
-    warnings.warn(ReadWarning(cause, advice), stacklevel=depth + 3)
+    warnings.warn(cause, stacklevel=depth + 3)
 
 
 def warn_of_isolated(nodes: set, depth: int) -> None:
@@ -57,10 +53,12 @@ def parsing(kind: str, module: str | None = None) -> Iterator[Any]:
         raise ReadError(f"{text} {cause!s:.200}") from error
 
 
-def brief(*cells: Any) -> str:
+def brief(*cells: Any, most: int = 15) -> str:
     """Quote a few cells, cut short enough for a message."""
-    shown = [repr(cell[:40] if isinstance(cell, str) else cell) for cell in cells[:15]]
-    return ", ".join(shown + ["..."] * (len(cells) > 15))
+    shown = [
+        repr(cell[:40] if isinstance(cell, str) else cell) for cell in cells[:most]
+    ]
+    return ", ".join(shown + ["..."] * (len(cells) > most))
 
 
 def refuse(cells: Any, bad: Any, cause: str, advice: str = "", **values: Any) -> None:

@@ -9,7 +9,7 @@ from contextlib import suppress
 import pandas as pd
 
 from ..graph import named_ends
-from ._columns import Selection
+from ._columns import IfPresent, Selection
 from ._dialect import WHITESPACE, Dialect, guess_separator, is_comment
 from ._errors import ReadError, warn_of_isolated
 from ._markup import read_gml, read_graphml
@@ -66,7 +66,9 @@ def read_special_format(
     ids, *rest = _DICT.split(first, maxsplit=1)
     if rest and re.search(r"\}\s*(?:#|$)", rest[0]) and '"{' not in first:
         sep = guess_separator([ids], None) if sep == "auto" else sep
-        is_needed = any(selection[role] is not None for role in _ABSENT)
+        is_needed = bool(selection["weight"]) or any(
+            selection[role] not in (None, "auto") for role in _ABSENT
+        )
         rows = _read_networkx(lines, Dialect(sep, comment), is_needed)
         return [_to_block(rows, selection, "networkx")]
     return None
@@ -195,8 +197,9 @@ def _to_block(rows: list[tuple], selection: Selection, kind: str) -> pd.DataFram
     block = pd.DataFrame(ends, numbers, ["source", "target"])
     for role, absent in _ABSENT.items():
         key = role if selection[role] in ("auto", 2) else selection[role]
+        key = None if role == "label" and selection[role] == "auto" else key
         if key is not None and any(key in row[3] for row in rows):
             block[role] = [row[3].get(key, absent) for row in rows]
-        elif selection[role] not in ("auto", None):
+        elif selection[role] not in ("auto", None) and not isinstance(key, IfPresent):
             raise ReadError("No edge has the attribute", f"{{{role}}}.", **selection)
     return block

@@ -35,8 +35,11 @@ def find_layout(
     check_limit(max(map(len, rows.values())), MAX_COLUMNS, "columns")
     ends = selection["source"], selection["target"]
     wanted = {words(key) for key in ends if isinstance(key, str)}
-    start = _skip_title(rows, wanted) if header is not False else None
-    start = _skip_misfits(rows) if start is None else start
+    # A header is wider than the rows if their last cells are mostly empty.
+    full = _usual_width([dialect.split(head[i], trim=False) for i in rows])
+    widths = range(least := _usual_width(list(rows.values())), max(least, full) + 1)
+    start = _skip_title(rows, wanted, widths) if header is not False else None
+    start = _skip_misfits(rows, widths) if start is None else start
     first, *body = (row for index, row in rows.items() if index >= start)
     if ends == (None, None) and not named_ends(first):
         _refuse_adjacency(first, body, dialect.sep)
@@ -52,9 +55,7 @@ def find_layout(
             are_names = _names(names, wanted) or paired_ends(names)
             if are_names and len(names) == len(first):
                 return start, _columns(names, [first, *body])
-    is_asked = any(
-        selection[r] in first for r in ("weight", "time", "relation", "label")
-    )
+    is_asked = any(key in first for key in selection.values() if key != "auto")
     if header is True or is_asked or _names(first, wanted) or _is_header(first, body):
         unnamed = [c for c in dialect.split(head[start], False)[len(first) :] if not c]
         return start + 1, _columns([*first, *unnamed], body)
@@ -62,7 +63,7 @@ def find_layout(
 
 
 def _refuse_adjacency(first: _Row, body: list[_Row], sep: str) -> None:
-    """Raise if the table has a row for each node, and not for each edge."""
+    """Raise if the table may have a row for each node, and not for each edge."""
     rows, labels = [first, *body], [row[0] for row in body]
     is_by_node, widths = len(set(labels)) == len(labels), set(map(len, rows))
     sources, seconds = {first[0], *labels}, {row[1] for row in rows if row[1:]}
@@ -70,14 +71,14 @@ def _refuse_adjacency(first: _Row, body: list[_Row], sep: str) -> None:
     # SIF's second column holds a few kinds of link, which are words and no nodes.
     are_kinds = len(seconds) <= 20 and not any(map(is_number, seconds))
     are_kinds &= len(widths) > 1 and seconds.isdisjoint(sources | rest)
-    is_sif = seconds <= SIF_KINDS or (are_kinds and bool(sources & rest))
-    is_sif &= max(widths) > 3
+    is_sif = max(widths) > 3 and (
+        seconds <= SIF_KINDS or (are_kinds and sources & rest)
+    )
     are_ids = rest <= sources | seconds or len(set(map(_shape, seconds | rest))) == 1
     otherwise = "If it is an edge list, pass {source} and {target}."
     if is_sif or (is_by_node and len(widths) > 2 and are_ids):
-        form = "SIF" if is_sif else "an adjacency list"
+        form, layout = ("SIF", "sif") if is_sif else ("an adjacency list", "adjlist")
         cause = f"The file looks like {form}, with several targets in a row."
-        layout = "sif" if is_sif else "adjlist"
         raise ReadError(cause, f"Pass {{layout}}. {otherwise}", layout=layout)
     cells = [cell for row in body for cell in row[1:] if cell]
     if len(first) < 3 or len(body) < 2 or not all(map(is_number, cells)):
@@ -110,32 +111,32 @@ def _names(row: _Row, wanted: set[str]) -> bool:
     return bool(named_ends(names) or (wanted and wanted <= set(names)))
 
 
-def _skip_title(rows: dict[int, _Row], wanted: set[str]) -> int | None:
+def _skip_title(rows: dict[int, _Row], wanted: set[str], widths: range) -> int | None:
     """Find a row that is plainly the header, whatever stands above it."""
     table = list(rows.values())
-    width = _usual_width(table)
     for n, (index, row) in enumerate(list(rows.items())[:_MAX_TITLE_ROWS], 1):
-        if len(row) == width and _names(row, wanted):
+        if len(row) not in widths:
+            continue
+        if _names(row, wanted):
             return index
-        if len(row) == width and paired_ends(row):
+        if paired_ends(row):
             return index if _is_above_numbers(row, table[n:]) else None
-        if len(row) == width and (all(map(is_number, row[:2])) or _recurs(row, table)):
+        if all(map(is_number, row[:2])) or _recurs(row, table):
             break  # What follows an edge is no header.
     return None
 
 
-def _skip_misfits(rows: dict[int, _Row]) -> int:
+def _skip_misfits(rows: dict[int, _Row], widths: range) -> int:
     """Pass over leading lines of another shape, if they cannot be faulty edges."""
     table = list(rows.values())
-    width = _usual_width(table)
     for n, (index, row) in enumerate(list(rows.items())[:_MAX_TITLE_ROWS], 1):
-        if len(row) == width and sum(map(bool, row)) > 1:
+        if len(row) in widths and sum(map(bool, row)) > 1:
             is_set_off = index - 1 not in rows or all(map(is_number, row[:2]))
             if is_set_off or _is_above_numbers(row, table[n:]):
                 return index
             break
-        is_faulty = is_number(row[0]) or (not row[0] and len(row) == width)
-        is_header = named_ends(row) or (len(row) > width and paired_ends(row))
+        is_faulty = is_number(row[0]) or (not row[0] and len(row) in widths)
+        is_header = named_ends(row) or (len(row) > widths[0] and paired_ends(row))
         if is_faulty or is_header or _recurs(row, table[n:]):
             break
     return min(rows)

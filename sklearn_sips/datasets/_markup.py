@@ -1,13 +1,14 @@
 """Read GraphML, GML and JSON lines. Each edge keeps the ends that the file states."""
 
-import io
+import json
 import re
+from contextlib import suppress
 from xml.etree import ElementTree
 
 import pandas as pd
 
 from ..graph import HEADER
-from ._columns import Selection, choose_names
+from ._columns import Selection, as_text, choose_names
 from ._errors import ReadError, parsing, warn, warn_of_isolated
 from ._text import HEAD_LINES, MAX_COLUMNS, check_limit
 
@@ -33,7 +34,7 @@ def read_graphml(text: str, selection: Selection) -> pd.DataFrame:
         values = {names.get(key, key): value.strip() for key, value in data.items()}
         edges.append(defaults | values | edge.attrib)
     nodes = {node.get("id") for node in graph.iterfind(".//{*}node")}
-    return _tabulate(nodes, edges, selection)
+    return _of_graph(nodes, edges, selection)
 
 
 def read_gml(text: str, selection: Selection) -> pd.DataFrame:
@@ -52,34 +53,42 @@ def read_gml(text: str, selection: Selection) -> pd.DataFrame:
     if len(set(ids.values()) - {"None"}) < len(ids):
         ids = {node: str(node) for node in graph}
     edges = [d | {"source": ids[u], "target": ids[v]} for u, v, d in graph.edges.data()]
-    return _tabulate(set(ids.values()), edges, selection)
+    return _of_graph(set(ids.values()), edges, selection)
 
 
 def read_json_lines(text: str, selection: Selection | None) -> pd.DataFrame:
-    """Give the chosen columns as text or, without a selection, all of them."""
-    exact = {"dtype": False, "precise_float": True}
-    with parsing("JSON lines"):
-        # As a Series of dicts, since a table's columns may turn integers into floats.
-        rows = pd.read_json(io.StringIO(text), typ="series", lines=True, **exact)
-        table = pd.DataFrame(list(map(dict, rows)), rows.index + 1, dtype=object)
-    check_limit(table.shape[1], MAX_COLUMNS, "columns")
-    table = table.map(str).mask(table.isna(), "")
-    if selection and table.size:
-        chosen = choose_names(table[:HEAD_LINES].to_dict("list"), selection)
-        table = table[list(chosen.values())].set_axis(list(chosen), axis="columns")
-        table.attrs[HEADER] = chosen
-    return table
+    """Give the chosen keys as columns of text or, without a selection, all of them."""
+    rows, decode = {}, json.JSONDecoder(parse_float=str, parse_int=str).decode
+    for number, line in filter(
+        lambda row: row[1].strip(), enumerate(text.split("\n"), 1)
+    ):
+        with suppress(ValueError, RecursionError):
+            rows[number] = decode(line)
+        if not isinstance(rows.get(number), dict):
+            raise ReadError(f"Line {number} is no JSON object, as each line must be.")
+    return _tabulate(rows, selection, {})
 
 
-def _tabulate(nodes: set, edges: list[dict], selection: Selection) -> pd.DataFrame:
-    """Choose among the edges' attributes as among a table's columns."""
-    names = dict.fromkeys(["source", "target", *(n for edge in edges for n in edge)])
-    check_limit(len(names), MAX_COLUMNS, "columns")
+def _of_graph(nodes: set, edges: list[dict], selection: Selection) -> pd.DataFrame:
     linked = {edge.get(end) for edge in edges for end in ("source", "target")}
     warn_of_isolated(nodes - linked, depth=4)
-    head = {name: [edge.get(name) for edge in edges[:HEAD_LINES]] for name in names}
-    block = {
-        role: [str(edge.get(name, 1 if role == "weight" else "")) for edge in edges]
-        for role, name in choose_names(head, selection).items()
+    return _tabulate(dict(enumerate(edges, 1)), selection, {"weight": "1"})
+
+
+def _tabulate(
+    rows: dict[int, dict], selection: Selection | None, absent: dict
+) -> pd.DataFrame:
+    """Choose among the keys of numbered `rows` as among a table's columns."""
+    chosen = {name: name for row in rows.values() for name in row}
+    check_limit(len(chosen), MAX_COLUMNS, "columns")
+    if selection and chosen:
+        head = list(rows.values())[:HEAD_LINES]
+        chosen = choose_names(
+            {n: [row.get(n) for row in head] for n in chosen}, selection
+        )
+    columns = {
+        role: [as_text(row.get(name, absent.get(role))) for row in rows.values()]
+        for role, name in chosen.items()
     }
-    return pd.DataFrame(block, range(1, len(edges) + 1))
+    (block := pd.DataFrame(columns, list(rows))).attrs[HEADER] = chosen
+    return block

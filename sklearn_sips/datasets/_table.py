@@ -116,7 +116,7 @@ def _parse(text: str, dialect: Dialect, width: int, as_text: Collection = ()) ->
             dtype=dict.fromkeys(as_text, str) or None,
             na_filter=False,
             skip_blank_lines=False,
-            skipinitialspace=dialect.is_padded and " " in text,
+            skipinitialspace=" " in text,
             low_memory=False,
             **({"float_precision": "round_trip"} if _ROUNDS_FLOATS else {}),
         ).iloc[1:]

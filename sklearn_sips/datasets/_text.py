@@ -6,20 +6,17 @@ import lzma
 import mmap
 import re
 import zipfile
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE, BOM_UTF32_BE, BOM_UTF32_LE
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import chardet
-
-from ._errors import ReadError, brief, parsing, warn
+from ._errors import ReadError, brief, parsing
 
 MAX_LINE, MAX_COLUMNS, HEAD_LINES = 1_000_000, 10_000, 2000
-_SAMPLE = 1 << 24
-_NO_TEXT = "The file is not plain text.", "Unpack it, or pass its {encoding}."
-# Offered more legacy encodings, chardet takes short Western files for them.
-_CODECS = {"ascii", "utf-8", "utf-8-sig", "cp1252"}
-_CODECS |= {"utf-16", "utf-16le", "utf-16be", "utf-32", "utf-32le", "utf-32be"}
+_ENCODING = "Pass its {encoding}. Western Excel writes cp1252."
+_MARKS = {BOM_UTF32_LE: "utf-32", BOM_UTF32_BE: "utf-32", BOM_UTF8: "utf-8"}
+_MARKS |= {BOM_UTF16_LE: "utf-16", BOM_UTF16_BE: "utf-16"}
 _PACKERS = {rb"\x1f\x8b": gzip, rb"BZh\d(1AY&SY|\x17rE8P)": bz2, rb"\xfd7zXZ": lzma}
 
 
@@ -41,7 +38,7 @@ class Lines:
         return self
 
     def text(self, end: int | None = None, errors: str = "strict") -> str:
-        text = _decode(self.data[self.start : end], "utf-8", errors)
+        text = _decode(self.data[self.start : end], "utf-8", errors, self.number)
         return text.replace("\ufeff", "")
 
     def take(self, size: int) -> str:
@@ -59,13 +56,8 @@ class Lines:
 
 def read_text(path: Path, encoding: str = "auto") -> Lines:
     data = _unpack(path)
-    if encoding == "auto":
-        sample = data[:_SAMPLE]
-        found = chardet.detect(sample, max_bytes=_SAMPLE, include_encodings=_CODECS)
-        if not (encoding := (found["encoding"] or "").replace("ascii", "utf-8")):
-            raise ReadError(*_NO_TEXT)
-        if not encoding.lower().startswith("utf"):
-            warn(f"The file is read as {encoding}.", "If it is not, pass {encoding}.")
+    default = "utf-8" if encoding == "auto" else encoding
+    encoding = next((e for m, e in _MARKS.items() if data[: len(m)] == m), default)
     return as_lines(data if encoding == "utf-8" else _decode(data, encoding).encode())
 
 
@@ -75,13 +67,19 @@ def as_lines(data: Any) -> Lines:
     return Lines(data)
 
 
-def _decode(data: Any, encoding: str, errors: str = "strict") -> str:
+def _decode(data: Any, encoding: str, errors: str = "strict", line: int = 1) -> str:
     try:
-        if "\0" in (text := str(data, encoding, errors)):
-            raise ReadError(*_NO_TEXT)
-    except (UnicodeError, LookupError):
-        raise ReadError(f"The file is not {encoding}.", "Pass {encoding}.") from None
-    return text
+        if (at := (text := str(data, encoding, errors)).find("\0")) < 0:
+            return text
+        before = text[:at]
+    except UnicodeDecodeError as error:
+        before = str(data[: error.start], encoding, "ignore")
+    except (LookupError, UnicodeError):
+        raise ReadError(
+            f"{encoding!r} is no encoding of this file.", _ENCODING
+        ) from None
+    line += len(re.findall("\r\n?|\n", before))
+    raise ReadError(f"Line {line} is not plain text in {encoding}.", _ENCODING)
 
 
 def check_limit(size: int, limit: int, unit: str) -> None:

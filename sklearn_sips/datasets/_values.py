@@ -20,21 +20,30 @@ _MONTH = r"(?:(?:0?[1-9]|1[0-2])\.(?:19|20)\d\d|(?:19|20)\d\d\.(?:0[1-9]|1[0-2])
 
 
 def build_edges(
-    blocks: Iterable[pd.DataFrame], decimal: str, point: bool, dayfirst: bool | None
+    blocks: Iterable[pd.DataFrame],
+    decimal: str,
+    point: bool,
+    dayfirst: bool | None,
+    skip_missing: bool,
 ) -> pd.DataFrame:
     """Join blocks indexed by line. With `point`, the decimal mark defaults to "."."""
     # Numbers go in buffers that grow in place: joining arrays would hold them twice.
     buffers, weights = [bytearray(), bytearray()], bytearray()
     texts: list[list[Series]] = []
-    times, is_bare, header, mark = [], True, {}, decimal
+    times, is_bare, header, mark, n_skipped = [], True, {}, decimal, 0
     categories: dict[str, list[Series]] = {}
     for block in filter(len, blocks):
         header = block.attrs.get(HEADER, {})
         is_bare &= block.attrs.get("is_bare", False)
         ends = [block[e] if is_bare else _strip(block[e]) for e in ("source", "target")]
-        for end in [] if is_bare else ends:
-            advice = "Mend it, or pass {source} and {target}, or {skiprows}."
-            refuse(end, end == "", f"Line {{line}} has no {end.name} id.", advice)
+        lacking = [_is_missing(end) for end in ends]
+        for end, bad in [] if skip_missing else zip(ends, lacking, strict=True):
+            advice = "Mend it, or pass {skip_missing} to leave such rows out."
+            cause = f"Line {{line}} has no {end.name} id: it is {{cell}}."
+            refuse(end, bad, cause, advice, skip_missing=True)
+        if (skipped := lacking[0] | lacking[1]).any():
+            block, ends = block[~skipped], [end[~skipped] for end in ends]
+            n_skipped += int(skipped.sum())
         if not texts and (ints := _integers(ends)) and ints[0].dtype == np.int64:
             for buffer, end in zip(buffers, ints, strict=True):
                 buffer.extend(np.ascontiguousarray(end).data)
@@ -72,7 +81,19 @@ def build_edges(
         edges[role] = (_integers(whole) or _join_spellings(whole))[0]
     frame = pd.DataFrame(edges, copy=False)
     frame.attrs[HEADER] = header
+    if skip_missing:
+        frame.attrs["n_skipped"] = n_skipped
     return frame
+
+
+def _is_missing(cells: Series) -> np.ndarray:
+    """Empty cells, and a spreadsheet's errors such as #N/A."""
+    bad = (
+        np.zeros(len(cells), bool) if _is_typed(cells) else np.array(cells < "$", bool)
+    )
+    if bad.any():
+        bad[bad] = cells[bad].str.fullmatch(r"(?:#(?:N/A|[A-Z/0]+[!?]))?")
+    return bad
 
 
 def _is_typed(cells: Series) -> bool:
@@ -100,12 +121,10 @@ def _join_spellings(columns: list[Series]) -> list[Series]:
         return columns
     names = Series(pd.concat(columns).unique().tolist(), dtype=object)
     firsts = names.groupby([normalize("NFC", s) for s in names]).transform("first")
-    kept = firsts.drop_duplicates()
-    spaced = kept.str.replace("\u200b", "").str.replace(r"\s+", " ", regex=True)
-    if twins := kept[spaced.duplicated(keep=False)].tolist():
+    spaced = firsts.drop_duplicates()
+    is_twin = spaced.str.replace("\u200b", "").str.split().map(tuple).duplicated(False)
+    if twins := spaced[is_twin].tolist():
         warn(f"Ids that differ only in spaces stay apart: {brief(*twins)}.", depth=2)
-    if len(kept) == len(names):
-        return columns
     return [column.map(firsts.set_axis(names)).astype(str) for column in columns]
 
 
@@ -142,7 +161,13 @@ def _to_float(cell: str, decimal: str) -> float:
 
 
 def _parse_times(cells: Series, mark: str, point: bool, dayfirst: Any) -> Series:
-    refuse(cells, cells.isna() | (cells == ""), "Line {line} has no time.")
+    refuse(
+        cells,
+        cells.isna() | (cells == ""),
+        "Line {line} has no time.",
+        "Mend it, or pass {time}.",
+        time=False,
+    )
     if _is_typed(cells) or ((ints := _integers([cells])) and ints[0].dtype == np.int64):
         return cells if _is_typed(cells) else cells.astype(np.int64)
     if all(np.isnan(_to_float(cells.iloc[0], either)) for either in ".,"):

@@ -11,7 +11,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._validation import is_auto
-from ..base import LinkEstimator, check_role
+from ..base import LinkEstimator, check_role, one_at_a_time
 from ..encoders import Hooks, InnerProduct
 from ..features import PreparedGraph, graph_type_of
 from ..graph import (
@@ -23,7 +23,7 @@ from ..graph import (
     is_dask_frame,
 )
 from ..persistence import public, shallow_copy
-from ._dask_input import check_dask_input
+from ._dask_input import check_dask_input, on_client
 from ._doc import embedding_doc
 from ._fitted import FittedEmbedding
 from ._fitted_spectral import FittedSpectral
@@ -103,6 +103,7 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         """
         return self._fit(X, y, sample_weight, keep_links=False)
 
+    @one_at_a_time
     def partial_fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, classes: Any = None
     ) -> Self:
@@ -132,12 +133,15 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         given = shallow_copy(self, graph_type=graph_type)
         given._reset()
         hooks = given._hooks()
-        prepared, added = prepare(given, hooks, edges, previous, keep_links=keep_links)
-        del edges  # On a large graph, it would be a tenth of the peak memory.
-        fit: Any = fit_embedding
-        if prepared.graph.typed or (previous and previous.graph.typed):
-            from ._fit_typed import fit_typed as fit
-        self._publish(fit(given, hooks, prepared, previous, added))
+        with on_client(edges):
+            prepared, added = prepare(
+                given, hooks, edges, previous, keep_links=keep_links
+            )
+            del edges  # On a large graph, it would be a tenth of the peak memory.
+            fit: Any = fit_embedding
+            if prepared.graph.typed or (previous and previous.graph.typed):
+                from ._fit_typed import fit_typed as fit
+            self._publish(fit(given, hooks, prepared, previous, added))
         return self
 
     def _hooks(self) -> Hooks:

@@ -1,10 +1,10 @@
 """Whether a Dask DataFrame's links stay on the cluster, or are gathered."""
 
 import sys
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
-from ..graph import Schema, as_frame, check_training_input
+from ..graph import EdgeList, Schema, as_frame, check_training_input
 from ._settings import EmbeddingParameters
 
 
@@ -34,6 +34,13 @@ def check_dask_input(
     from ..cluster import Partitions
 
     return Partitions(X)
+
+
+def on_client(edges: Any) -> AbstractContextManager[Any]:
+    """Partitions live on the cluster, whichever scheduler Dask is set to use."""
+    if isinstance(edges, EdgeList):
+        return nullcontext()
+    return sys.modules["dask"].config.set(scheduler="dask.distributed")
 
 
 def _has_client() -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._lazy import Lazy, put_off
+from .._torch import torch_defaults
 from .._validation import as_generator, is_auto
 from ..base import choose_recency
 from ..encoders import Hooks, Settings
@@ -70,11 +71,14 @@ def prepare(
     if previous is None:
         return PreparedGraph.of(given, edges), None
     check_unchanged(previous.hook_parameters, hooks.parameters)
+    if isinstance(edges, EdgeList):
+        previous.graph.check_types(edges)
     earlier = previous.graph if keep_links else None
     prepared = PreparedGraph.of(given, edges, earlier, previous.feature_maps)
     return prepared, earlier.oriented(edges) if earlier else None
 
 
+@torch_defaults()
 def fit_embedding(
     given: EmbeddingParameters,
     hooks: Hooks,
@@ -127,7 +131,7 @@ def fit_embedding(
     model = _fit(given, hooks, prepared, settings, previous, added, calibrate)
     if isinstance(previous, FittedSpectral) and isinstance(model, FittedSpectral):
         model = model.rotated(rotation(model, previous))
-    if graph.events is None:
+    if graph.events is None or is_input:
         return model
     if previous is not None and added and not isinstance(previous, FittedSpectral):
         calibrators = vars(previous)["calibrators"]
@@ -150,6 +154,7 @@ def with_features_of(model: FittedEmbedding, prepared: PreparedGraph) -> Prepare
     return replace(prepared, matrices=(left, right))
 
 
+@torch_defaults()
 def refit(
     given: EmbeddingParameters,
     model: FittedEmbedding,

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._calibration import Calibration
+from .._torch import torch_defaults
 from .._validation import as_generator, resolved
 from ..base import check_half_life
 from ..encoders import Hooks, InnerProduct, Settings
@@ -36,6 +37,7 @@ from ._settings import EmbeddingParameters, check_unchanged, resolve_settings
 _MAX_HELD_OUT = 2000
 
 
+@torch_defaults()
 def fit_typed(
     given: EmbeddingParameters,
     hooks: Hooks,

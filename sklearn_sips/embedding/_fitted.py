@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .._calibration import Calibration
 from .._lazy import lazy_fields
 from .._memory import chunks
+from .._torch import torch_defaults
 from ..encoders import (
     Hooks,
     InnerProduct,
@@ -74,6 +75,7 @@ class FittedEmbedding:
         raise NotImplementedError
 
     @cached_property
+    @torch_defaults()
     def module(self) -> Any:
         from ..training import load_weights
 
@@ -81,6 +83,7 @@ class FittedEmbedding:
         return module.eval()
 
     @cached_property
+    @torch_defaults()
     def net(self) -> Any:
         from ..training import net_with_history
 

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._lazy import put_off
+from .._torch import torch_defaults
 from ..encoders import (
     N_COUNTS,
     N_LATEST,
@@ -147,6 +148,7 @@ class FittedSpectral(FittedEmbedding):
         basis = replace(self.basis, vectors=grown(self.basis.vectors))
         return replace(self, graph=graph, vectors=grown(self.vectors), basis=basis)
 
+    @torch_defaults()
     def recomputed(self, graph: Graph, seed: int, n_threads: int) -> "FittedSpectral":
         """The same filter and networks on other links among the same nodes."""
         from ..spectral import Decomposition

@@ -5,6 +5,7 @@ when they are needed.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from pandas.api.types import infer_dtype, is_numeric_dtype
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
+from ..graph import hashed
 from ..persistence import record
 
 _TEXT_OPTIONS = {"token_pattern": r"\w+", "sublinear_tf": True, "use_idf": False}
@@ -35,6 +37,10 @@ class ColumnEncoder:
     position: int
     values: pd.Index
 
+    @cached_property
+    def _lookup(self) -> pd.Index:
+        return hashed(self.values.copy(deep=True))
+
     def __call__(self, column: pd.Series) -> Any:
         if self.kind == "missing":
             return sparse.csr_array(column.isna().to_numpy(float)[:, None])
@@ -45,7 +51,7 @@ class ColumnEncoder:
             return sparse.csr_array(numbers[:, None])
         if self.kind == "category" or not len(self.values):
             found = np.where(column.notna(), column.to_numpy(object), np.nan)
-            codes = self.values.get_indexer(pd.Index(found, object))
+            codes = self._lookup.get_indexer(pd.Index(found, object))
             rows, shape = np.flatnonzero(codes >= 0), (len(column), len(self.values))
             return sparse.csr_array((np.ones(len(rows)), (rows, codes[rows])), shape)
         # With a vocabulary, there is nothing left to fit.

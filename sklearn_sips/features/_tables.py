@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import is_numeric_dtype
 from scipy import sparse
 
 from .._memory import check_memory
+from .._torch import tensor_values
 from ..graph import NodeIndex, as_frame, check_ids, is_dask_frame, name_words, show_ids
 from ..persistence import record
 
@@ -30,7 +32,7 @@ class FeatureTable:
     def check(cls, data: Any, name: str) -> "FeatureTable | None":
         if data is None or isinstance(data, cls):
             return data
-        if is_dask_frame(data):
+        if is_dask_frame(data) or hasattr(data, "collect"):
             data = as_frame(data, f"{name} have a row for each node")
         if isinstance(data, pd.DataFrame | pd.Series):
             ids = check_ids(data.index, f"The index of {name}").values()
@@ -41,11 +43,13 @@ class FeatureTable:
             return cls(data, NodeIndex(ids), name)
         _check_ids_are_the_index(data, name)
         if not sparse.issparse(data):
-            table, data = data, np.asarray(data)
-            if hasattr(table, "columns") and (
-                data.dtype == object or pd.isna(data).any()
-            ):
-                return cls(as_frame(table), NodeIndex(np.arange(len(data))), name)
+            if hasattr(data, "columns"):
+                data = as_frame(data)
+                if not all(map(is_numeric_dtype, data.dtypes)) or data.isna().any(
+                    axis=None
+                ):
+                    return cls(data, NodeIndex(np.arange(len(data))), name)
+            data = tensor_values(data) if hasattr(data, "detach") else np.asarray(data)
         if data.ndim not in (1, 2):
             raise ValueError(
                 f"{name} must be an array or sparse matrix with one row per node, or a "
@@ -70,8 +74,8 @@ class FeatureTable:
             if (
                 len(nodes) >= _MANY_NODES
                 and _may_be_ids(column)
-                and pd.Index(nodes).isin(column).all()
-                and column.tolist() != list(ids)
+                and _as_text(nodes).isin(_as_text(column)).all()
+                and not _as_text(column).equals(_as_text(ids))
             ):
                 raise _ids_in_a_column(self.data, self.name, label)
 
@@ -126,6 +130,11 @@ def _columns(data: Any) -> Iterator[tuple[Any, pd.Index]]:
     labels = getattr(data, "column_names", getattr(data, "columns", ()))
     labels = () if isinstance(data, pd.Series) else labels
     return ((label, pd.Index(np.asarray(data[label]))) for label in labels)
+
+
+def _as_text(ids: Any) -> pd.Index:
+    """So that 7, 7.0 and "7" are alike."""
+    return pd.Index(ids).astype(str).str.removesuffix(".0")
 
 
 def _may_be_ids(column: pd.Index) -> bool:

@@ -26,7 +26,7 @@ from ._hold_out import (
     validation_pairs,
     what_came_next,
 )
-from ._ids import IdColumn, NodeIndex, check_ids, show_ids
+from ._ids import IdColumn, NodeIndex, check_ids, hashed, show_ids
 from ._labels import Labels
 from ._names import name_words, named_ends, names_a_relation, user_and_item
 from ._pairs import (
@@ -38,7 +38,7 @@ from ._pairs import (
     positions_by_value,
     split_keys,
 )
-from ._removal import Removal
+from ._removal import Removal, is_among
 from ._sampling import NonLinkSampler
 from ._schema import (
     GRAPH_TYPES,
@@ -65,6 +65,7 @@ from ._sparse import (
 )
 from ._steps import Steps
 from ._times import Times, decay
+from ._twins import twin_groups
 from ._typed import TypedRows, hide_triples
 from ._weights import median_weight, relative, tempered
 

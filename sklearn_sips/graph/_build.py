@@ -121,6 +121,7 @@ def build_graph(
         rows_per_pair=previous.rows_per_pair
         if previous
         else float((proper & edges.is_link).sum() / n_pairs),
+        forgotten=previous.forgotten if previous else None,
         caps_unknown_pairs=previous is None or previous.caps_unknown_pairs,
     )
 

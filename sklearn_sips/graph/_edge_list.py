@@ -116,7 +116,7 @@ def check_edge_list(
             row = np.argmax(bad)
             raise ValueError(
                 f"A link's weight must be positive and finite; row {row} has "
-                f"{weight[row]}. Drop such rows, or leave out the weight column."
+                f"{weight[row]}. Drop such rows or, if they are no links, set y=0."
             )
     if sample_weight is not None:
         sample_weight = _check_sample_weight(sample_weight, is_link)

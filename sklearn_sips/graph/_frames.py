@@ -1,6 +1,7 @@
 """Other libraries' data frames as those of pandas, if there is room for them."""
 
 import warnings
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -30,11 +31,11 @@ def before_gathering(n_rows: int, cause: str) -> None:
         check_room_for(n_rows)
     except MemoryError as error:
         raise MemoryError(
-            f"The Dask DataFrame would have to be gathered, as {cause}. {error}"
+            f"The Dask collection would have to be gathered, as {cause}. {error}"
         ) from None
     warnings.warn(
-        f"The {n_rows:,} rows of a Dask DataFrame are gathered into this process, as "
-        f"{cause}.",
+        f"The {n_rows:,} rows of a Dask DataFrame or array are gathered into this "
+        f"process, as {cause}.",
         stacklevel=4,
     )
 
@@ -46,8 +47,24 @@ def as_frame(X: Any, cause: str = _ONLY_SPECTRAL) -> Any:
         X = X.compute()
         # Partitions that have no index of their own each count from 0.
         return X if X.index.is_unique else X.reset_index(drop=True)
-    if hasattr(X, "columns") and not isinstance(X, pd.DataFrame):
+    if hasattr(X, "__dask_graph__") and np.ndim(X) == 2:
+        if np.isnan(n_rows := X.shape[0]):
+            raise TypeError("A Dask array needs compute_chunk_sizes() to be read.")
+        before_gathering(n_rows, "a Dask array is not fitted on a cluster")
+        return X.compute()
+    if isinstance(X, pd.DataFrame):
+        return X
+    if hasattr(X, "collect"):
+        raise TypeError("This is a lazy frame. Pass what its collect() gives.")
+    if hasattr(X, "columns"):
         # Column by column, so that ids never become floats.
         names = getattr(X, "column_names", X.columns)
-        X = pd.DataFrame({name: np.asarray(X[name]) for name in names})
+        X = pd.DataFrame({name: _as_column(X[name]) for name in names})
     return X
+
+
+def _as_column(column: Any) -> Any:
+    """NumPy knows no categories or time zones, and makes any id of a missing one."""
+    if hasattr(column, "to_pandas") and find_spec("pyarrow"):
+        return column.to_pandas()
+    return np.asarray(column)

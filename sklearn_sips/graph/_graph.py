@@ -11,6 +11,7 @@ from scipy import sparse
 from ..persistence import record
 from ._edge_list import EdgeList
 from ._events import Events, Mask, Pairs
+from ._forgotten import ForgottenLinks
 from ._ids import IdColumn, NodeIndex
 from ._pairs import PairSet, Rows, adjacency_matrix, pair_keys
 from ._schema import Schema
@@ -58,17 +59,21 @@ class Graph:
     self_loops: bool = False
     rows_per_pair: float = 1.0
     caps_unknown_pairs: bool = False
+    forgotten: ForgottenLinks | None = None
 
     on_cluster: ClassVar[bool] = False
 
     def oriented(self, edges: EdgeList) -> EdgeList:
         """`edges` in the terms of the training table, which they must match."""
         edges = self._in_order_of_columns(edges)
-        for nodes, end in zip(self.nodes, (edges.source, edges.target), strict=True):
-            nodes.check_types(end.uniques, "these pairs")
+        self.check_types(edges)
         if self.events is None or edges.time is None:
             return edges
         return replace(edges, time=self.events.time.aligned(edges.time))
+
+    def check_types(self, edges: EdgeList) -> None:
+        for nodes, end in zip(self.nodes, (edges.source, edges.target), strict=True):
+            nodes.check_types(end.uniques, "these pairs")
 
     def _in_order_of_columns(self, edges: EdgeList) -> EdgeList:
         if self.typed is None and edges.relation is not None:
@@ -195,6 +200,17 @@ class Graph:
         """The same for the known non-links, as booleans."""
         ends = self.non_links.source, self.non_links.target
         matrix = adjacency_matrix(*ends, self.shape, symmetric=self.symmetric)
+        return matrix, matrix.T.tocsr()
+
+    @cached_property
+    def barred(self) -> tuple[sparse.csr_array, sparse.csr_array]:
+        """What is never suggested: those, and forgotten links that are still absent."""
+        if self.forgotten is None:
+            return self.non_neighbors
+        ends = self.forgotten.links[:2]
+        source, target = ends[:, ~self.link_set.contains(*ends)]
+        more = adjacency_matrix(source, target, self.shape, symmetric=self.symmetric)
+        matrix = self.non_neighbors[0] + more
         return matrix, matrix.T.tocsr()
 
     @cached_property
@@ -333,6 +349,8 @@ class Graph:
             return self
         if (found := self._last_relation.get(relation)) is None:
             found = self.with_rows(self.typed.of_relation(relation), self_loops=True)
+            if (gone := self.forgotten) is not None:
+                found = replace(found, forgotten=gone.where(gone.relation == relation))
             # Each has arrays as long as the nodes, so only a few are kept.
             if len(self._last_relation) >= 16:
                 self._last_relation.clear()

@@ -25,6 +25,13 @@ def show_ids(ids: Sequence[Any] | NDArray[Any]) -> str:
     return f"{shown} and {more} more" if more > 0 else shown
 
 
+def hashed(index: pd.Index) -> pd.Index:
+    """With its hash table built, which pandas 2 does on first use, without a lock."""
+    if index.is_unique and len(index):
+        index.get_indexer(index[:1].repeat(2))
+    return index
+
+
 @dataclass(frozen=True)
 class IdColumn:
     """A column of ids as ``uniques[codes]``; `uniques` is int64 or object."""
@@ -144,7 +151,7 @@ class NodeIndex:
 
     @cached_property
     def _lookup(self) -> pd.Index:
-        return pd.Index(self.ids, dtype=self.ids.dtype)
+        return hashed(pd.Index(self.ids, dtype=self.ids.dtype))
 
     @cached_property
     def _is_sorted(self) -> bool:

@@ -10,6 +10,7 @@ _END_NAMES = [
         ("source|src|from|origin", "target|tgt|trg|dst|dest|destination|to"),
         ("sender", "receiver|recipient"),
         ("subject|subj", "object|obj"),
+        ("(?:.+ )?start id(?: .+)?", "(?:.+ )?end id(?: .+)?"),
         ("start", "end"),
         ("quelle|von", "ziel|nach|an"),
         ("source|origen|origem", "cible|destino"),

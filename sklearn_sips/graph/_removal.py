@@ -4,9 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
-from ._events import Events, Mask, Pairs
-from ._graph import Graph, touched_nodes
+from ._events import Mask, Pairs
+from ._forgotten import ForgottenLinks
+from ._graph import Graph
 from ._ids import NodeIndex
 from ._pairs import PairSet, Rows
 from ._typed import TypedRows
@@ -14,65 +17,89 @@ from ._typed import TypedRows
 
 @dataclass(frozen=True)
 class Removal:
-    """The smaller `graph`. For each role, `kept` are its nodes' rows in the old one,
-    and `touched` marks those of its own rows that have lost a link.
+    """The smaller `graph`. For each role, `kept` are its nodes' rows in the old one.
 
     `feature_maps` are the model's, less the words and categories of removed nodes.
     """
 
     graph: Graph
     kept: tuple[Rows, Rows]
-    touched: tuple[Mask, Mask]
     feature_maps: Any = (None, None)
 
     @classmethod
-    def of_rows(cls, graph: Graph, gone: tuple[Mask, Mask], rows: Mask) -> "Removal":
-        """Remove each side's `gone` nodes, and these `rows` of a typed graph."""
-        assert graph.typed is not None
-        typed: TypedRows = graph.typed[~rows]
-        none = PairSet(np.empty(0, np.int64), False)
-        return cls.of(replace(graph.with_rows(typed), typed=typed), gone, none)
-
-    @classmethod
-    def of(cls, graph: Graph, gone: tuple[Mask, Mask], pairs: PairSet) -> "Removal":
-        """Remove each side's `gone` nodes, and the `pairs`, links or not."""
+    def of(
+        cls, graph: Graph, gone: tuple[Mask, Mask], pairs: NDArray[Any]
+    ) -> "Removal":
+        """Remove each side's `gone` nodes, and the `pairs`, links or not. Those have a
+        row each for their sources, their targets and their relations."""
         kept = np.flatnonzero(~gone[0]), np.flatnonzero(~gone[1])
         new_rows = [(np.cumsum(~side) - 1).astype(np.int32) for side in gone]
+        forgotten = pairs[:, is_among(pairs, graph, links_only=True)]
+        if graph.forgotten is not None:
+            forgotten = np.unique(np.hstack([graph.forgotten.links, forgotten]), axis=1)
+        source, target, relation = forgotten[
+            :, ~(gone[0][forgotten[0]] | gone[1][forgotten[1]])
+        ]
+        if graph.typed is None:
+            graph = graph.without_pairs(
+                PairSet.of(*pairs[:2], symmetric=graph.symmetric)
+            )
+        elif pairs.size:
+            rows = graph.typed[~_triples(graph.typed).isin(_as_index(pairs))]
+            graph = replace(graph.with_rows(rows), typed=rows)
 
-        def stays(old: Pairs) -> Mask:
-            is_gone = gone[0][old.source] | gone[1][old.target]
-            return ~(is_gone | pairs.contains(old.source, old.target))
+        def stays(pairs: Pairs) -> Mask:
+            return ~(gone[0][pairs.source] | gone[1][pairs.target])
 
-        def remaining(old: Pairs) -> Pairs:
-            old = old[stays(old)]
+        def remaining(pairs: Pairs) -> Pairs:
+            pairs = pairs[stays(pairs)]
             return replace(
-                old, source=new_rows[0][old.source], target=new_rows[1][old.target]
+                pairs,
+                source=new_rows[0][pairs.source],
+                target=new_rows[1][pairs.target],
             )
 
         if not len(links := remaining(graph.links)):
             raise ValueError("That would leave the model without any link.")
         if (events := graph.events) is not None:
-            rows = stays(events.pairs)
-            events = Events(
-                remaining(events.pairs), events.is_link[rows], events.time[rows]
-            )
-        sources = NodeIndex(graph.sources.ids[kept[0]])
-        listed = graph.listed[0][kept[0]], graph.listed[1][kept[1]]
+            events = replace(events[stays(events.pairs)], pairs=remaining(events.pairs))
+        if (typed := graph.typed) is not None:
+            typed = replace(typed[stays(typed.pairs)], pairs=remaining(typed.pairs))
+        nodes = [
+            NodeIndex(side.ids[rows])
+            for side, rows in zip(graph.nodes, kept, strict=True)
+        ]
         smaller = replace(
             graph,
-            sources=sources,
-            targets=NodeIndex(graph.targets.ids[kept[1]])
-            if graph.bipartite
-            else sources,
+            sources=nodes[0],
+            targets=nodes[graph.bipartite],
             links=links,
             non_links=remaining(graph.non_links),
-            listed=listed,
+            listed=(graph.listed[0][kept[0]], graph.listed[1][kept[1]]),
             inputs=(0, 0),
             events=events,
+            typed=typed,
+            forgotten=ForgottenLinks.of(
+                new_rows[0][source], new_rows[1][target], relation
+            ),
         )
-        if (typed := graph.typed) is not None:
-            typed = typed[stays(typed.pairs)]
-            typed = replace(typed, pairs=remaining(typed.pairs))
-            smaller = replace(smaller, typed=typed)
-        lost = touched_nodes(graph.links[~stays(graph.links)], *graph.nodes)
-        return cls(smaller, kept, (lost[0][kept[0]], lost[1][kept[1]]))
+        return cls(smaller, kept)
+
+
+def is_among(pairs: NDArray[Any], graph: Graph, *, links_only: bool = False) -> Mask:
+    """Which of such `pairs` the graph has, as a link or else as a known non-link."""
+    if (typed := graph.typed) is not None:
+        rows = typed[typed.is_link] if links_only else typed
+        return _as_index(pairs).isin(_triples(rows))
+    known = graph.link_set
+    if not links_only:
+        known = known.union(graph.non_links.source, graph.non_links.target)
+    return known.contains(pairs[0], pairs[1])
+
+
+def _triples(rows: TypedRows) -> pd.MultiIndex:
+    return _as_index([rows.pairs.source, rows.pairs.target, rows.relation])
+
+
+def _as_index(columns: Any) -> pd.MultiIndex:
+    return pd.MultiIndex.from_arrays(list(columns))

@@ -111,12 +111,13 @@ class Times:
         return 1e9 if self.are_dates else 1
 
     def without_strays(
-        self, earlier: "Times | None" = None, *, warn: bool = True
+        self, earlier: "Times | None" = None, *, patient: bool = False
     ) -> "Times":
         """Move a handful of times that lie far from all others next to the nearest of
         those, in their own order.
 
-        A handful is five, or one in a hundred, but at most a tenth.
+        A handful is five, or one in a hundred, but at most a tenth. A request is
+        `patient`, and takes any later time that a large batch could have.
         """
         values = self.values if earlier is None else np.r_[self.values, earlier.values]
         n_few = min(max(_HANDFUL, len(values) // 100), len(values) // 10)
@@ -133,7 +134,9 @@ class Times:
         shares = np.full(n_few, _LATE_GAP)
         if earlier is not None:
             is_whole = values[last:-1] < self.values.min()
-            shares[is_whole] = _LATER_GAPS[len(self.values) > _HANDFUL]
+            # A second batch beyond the gap shows that the first was no slip.
+            is_sure = len(self.values) > _HANDFUL or earlier._ends_with_strays
+            shares[is_whole | patient] = _LATER_GAPS[is_sure or patient]
             shares[values[last:-1] < earlier.values.max()] = np.inf
         early = np.flatnonzero(pauses[:n_few] > max(usual, _EARLY_GAP * length))
         late = np.flatnonzero(pauses[last:] > (shares * length).clip(min=usual))
@@ -146,7 +149,10 @@ class Times:
             beyond = side * (self.values - clipped) > 0
             rank = np.unique(side * self.values[beyond], return_inverse=True)[1]
             clipped[beyond] += side * step * (1 + rank)
-        if warn and len(rows := np.flatnonzero(clipped != self.values)):
+        if not self.are_dates:
+            every = np.r_[clipped, () if earlier is None else earlier.values]
+            _check_one_unit(every + self.origin)
+        if len(rows := np.flatnonzero(clipped != self.values)):
             warnings.warn(
                 f"The time column has {len(rows)} stray times, far from all others, "
                 f"such as {self._shown(self.values[rows[0]])} in row {rows[0]}. They "
@@ -155,6 +161,12 @@ class Times:
                 stacklevel=2,
             )
         return replace(self, values=clipped)
+
+    @property
+    def _ends_with_strays(self) -> bool:
+        end = self.values.max()
+        before = self.values.max(where=self.values < end, initial=-np.inf)
+        return bool(end - before <= 4 * np.spacing(max(abs(end), self.span)))
 
     def _shown(self, value: float) -> str:
         value += self.origin / self._ticks
@@ -210,6 +222,16 @@ class Times:
     def as_given(self, duration: float | None) -> Any:
         return (
             pd.Timedelta(seconds=duration) if duration and self.are_dates else duration
+        )
+
+
+def _check_one_unit(values: NDArray[np.float64]) -> None:
+    """Refuse Unix times, from 1979 on, that are partly in a finer unit."""
+    unix = np.sort(values[values >= 3e8])
+    for at in np.flatnonzero(unix[1:] > 100 * unix[:-1])[:1]:
+        raise ValueError(
+            f"The times seem to be in two units, such as seconds and milliseconds: "
+            f"{unix[at]:.0f} is followed by {unix[at + 1]:.0f}. Give them one unit."
         )
 
 

@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from .._torch import torch_defaults
 from ._gaussian import Array, HierarchicalGaussianKernel, KernelFunction
 from ._rows import Counts, inlier_bounds
 
@@ -31,6 +32,7 @@ class LearningSettings:
     learning_rate: float
 
 
+@torch_defaults()
 def learn_kernel(
     X: Array,
     targets: Array,
@@ -70,7 +72,6 @@ def learn_kernel(
     return weights, ridge, curve
 
 
-@torch.enable_grad()
 def _descend(
     X: Array,
     targets: Array,

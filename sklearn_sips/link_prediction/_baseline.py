@@ -6,7 +6,13 @@ from typing import Any, Self
 
 from .._doc import documented
 from .._validation import check_choice, is_auto
-from ..base import GRAPH_ATTRIBUTES, HALF_LIFE, LinkEstimator, choose_recency
+from ..base import (
+    GRAPH_ATTRIBUTES,
+    HALF_LIFE,
+    LinkEstimator,
+    choose_recency,
+    one_at_a_time,
+)
 from ..features import (
     GraphParameters,
     check_graph_parameters,
@@ -117,6 +123,7 @@ class BaselinePredictor(LinkEstimator):
         self._publish(kind(graph, self.strategy))
         return self
 
+    @one_at_a_time
     def partial_fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, classes: Any = None
     ) -> Self:

@@ -38,6 +38,9 @@ _N_UNIFORM, _N_SHORTLISTED = 1.5, 6.0
 # One node's shortlist is drawn from for this many hidden links.
 _LINKS_PER_LIST = 6
 _MIN_LISTS = 500
+# In a period, a few sources make most links. One that is not drawn has no non-links,
+# and the classifier would learn to trust whatever tells it from the others.
+_MIN_LISTS_OF_PERIOD = 4000
 # The shortlists on which the ranker is compared with the heuristics, in all repeats.
 _N_VALIDATION_LISTS = 1000
 # The share of the examples that calibrate the classifier instead of training it.
@@ -185,10 +188,11 @@ def _non_links(
     """Uniform and shortlisted non-links of random sources, and their inverse rates."""
     sources, targets = map(np.flatnonzero, graph.linked)
     n_links = len(hold_out.links)
+    fewest = _MIN_LISTS if graph.events is None else _MIN_LISTS_OF_PERIOD
     if hold_out.are_next:  # The question is what these sources do, not who is active.
         ends = hold_out.links.source, hold_out.links.target
-        sources = np.unique(ends[: 1 + graph.symmetric])
-    n_lists = min(len(sources), max(_MIN_LISTS, n_links // _LINKS_PER_LIST))
+        sources, fewest = np.unique(ends[: 1 + graph.symmetric]), _MIN_LISTS
+    n_lists = min(len(sources), max(fewest, n_links // _LINKS_PER_LIST))
     queries = np.sort(rng.choice(sources, n_lists, replace=False))
     request = Request(0, graph.sources.ids[queries], graph.targets, new)
     node, candidate, place = shortlist(features, request, size)

@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._doc import documented
 from .._validation import check_count
-from ..base import GRAPH_ATTRIBUTES, GRAPH_PARAMETERS, LinkEstimator
+from ..base import GRAPH_ATTRIBUTES, GRAPH_PARAMETERS, LinkEstimator, one_at_a_time
 from ..embedding import IPDSEmbedding
 from ..features import (
     PreparedGraph,
@@ -139,6 +139,7 @@ class LinkPredictor(PredictorParameters, LinkEstimator):
         self._publish(fit_predictor(self, edges))
         return self
 
+    @one_at_a_time
     def partial_fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, classes: Any = None
     ) -> Self:

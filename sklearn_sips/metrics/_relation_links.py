@@ -176,7 +176,7 @@ class RelationLinks:
         )
         trained, non_links = (
             table[role][queries[queries < self.graph.shape[role]]].astype(bool)
-            for table in (self.graph.neighbors, self.graph.non_neighbors)
+            for table in (self.graph.neighbors, self.graph.barred)
         )
         trained.resize(untrained.shape)
         non_links.resize(untrained.shape)

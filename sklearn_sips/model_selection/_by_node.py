@@ -64,7 +64,8 @@ class NodeKFold(Splitter):
     --------
     >>> from sklearn_sips.model_selection import NodeKFold
     >>> edges = [("ann", "tea"), ("ann", "jam"), ("bob", "tea")]
-    >>> sorted(test.tolist() for _, test in NodeKFold(2, role="source").split(edges))
+    >>> splits = NodeKFold(2, role="source").split(edges)
+    >>> sorted(sorted(test.tolist()) for _, test in splits)
     [[0, 1], [2]]
     """
 
@@ -74,6 +75,7 @@ class NodeKFold(Splitter):
     graph_type: str | None = None
     columns: Any = None
     random_state: Any = 0
+    _hides_nodes = True
 
     def __post_init__(self) -> None:
         check_count("n_splits", self.n_splits, 2)
@@ -127,6 +129,7 @@ class NodeShuffleSplit(Splitter):
     graph_type: str | None = None
     columns: Any = None
     random_state: Any = 0
+    _hides_nodes = True
 
     def __post_init__(self) -> None:
         check_count("n_splits", self.n_splits)

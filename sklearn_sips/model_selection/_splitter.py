@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import ceil
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -35,8 +35,8 @@ from ..graph import (
     own_columns,
     pair_keys,
     show_ids,
+    twin_groups,
 )
-from ._twins import twin_groups
 
 Split = tuple[NDArray[np.intp], NDArray[np.intp]]
 
@@ -152,6 +152,8 @@ class Splitter(BaseCrossValidator):
     n_splits: int
     graph_type: str | None
     random_state: Any
+    #: Test rows grouped by node would be rated as a slice of a sorted table is.
+    _hides_nodes: ClassVar[bool] = False
 
     def _test_masks(self, rows: EdgeRows, rng: np.random.Generator) -> Iterator[Mask]:
         raise NotImplementedError
@@ -188,7 +190,11 @@ class Splitter(BaseCrossValidator):
                     "A split leaves no link to train on: all of them touch its test "
                     "nodes or pairs. Hold out less, or split by edges."
                 )
-            yield shuffle(np.flatnonzero(train)), np.flatnonzero(test)
+            tested = np.flatnonzero(test)
+            yield (
+                shuffle(np.flatnonzero(train)),
+                shuffle(tested) if self._hides_nodes else tested,
+            )
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """The number of splits; the arguments are ignored."""

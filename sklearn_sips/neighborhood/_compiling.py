@@ -1,9 +1,7 @@
 """Compiling the kernels: on first use, and cached on disk where that is possible."""
 
-import os
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
@@ -38,14 +36,11 @@ def compiled(function: Callable[..., Any], **options: Any) -> Any:
     """Have numba compile `function` when it is first called."""
     import numba
 
-    with suppress(RuntimeError, OSError):  # There may be no folder to write to.
-        cached = numba.njit(cache=True, **_OPTIONS, **options)(function)
-        if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
-            return cached
-        os.makedirs(cached.stats.cache_path, exist_ok=True)
-        if os.access(cached.stats.cache_path, os.W_OK):
-            return cached
-    return numba.njit(**_OPTIONS, **options)(function)
+    from ._cache import Cache
+
+    dispatcher = numba.njit(**_OPTIONS, **options)(function)
+    dispatcher._cache = Cache(function)
+    return dispatcher
 
 
 #: A kernel is called from Python, and a helper only from compiled code.

@@ -14,6 +14,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from ._format import PUBLIC_NAMES, RECORD_NAMES, RECORDS, public_class, record_class
+from ._requests import requests_of, set_requests, without_requests
+from ._searches import without_forgotten
 from ._values import BUILDERS, SCALARS, describe
 
 TAG = "@"
@@ -89,6 +91,10 @@ def _describe_object(value: Any) -> tuple[str, dict[str, Any]] | None:
             value._stored_state() if isinstance(value, BaseEstimator) else vars(value)
         )
         return "sklearn_sips", {"path": path, "state": state}
+    if isinstance(value, BaseEstimator) and (requests := requests_of(value)):
+        bare = object.__new__(cls)
+        vars(bare).update(without_requests(vars(value)))
+        return "requests", {"estimator": bare, "requests": requests}
     if isinstance(value, BaseEstimator) and cls.__module__.startswith("sklearn."):
         return _describe_scikit_learn(value)
     return None
@@ -99,14 +105,16 @@ def _describe_scikit_learn(value: Any) -> tuple[str, dict[str, Any]] | None:
     cls, defaults = type(value), signature(type(value)).parameters
     module = cls.__module__.split("._")[0]
     attributes = {k: v for k, v in vars(value).items() if k not in defaults}
+    params = value.get_params(deep=False)
     if cls.__name__.endswith("SearchCV"):
+        params = without_forgotten(value, params)
         if not isinstance(attributes.get("scorer_", {}), dict):
             attributes["scorer_"] = None  # It follows from the parameters.
     elif cls.__name__ != "Pipeline" and set(attributes) - {"_sklearn_output_config"}:
         return None
     changed = {
         name: given
-        for name, given in value.get_params(deep=False).items()
+        for name, given in params.items()
         if not _is_default(given, defaults[name].default)
     }
     path = f"{module}.{cls.__name__}"
@@ -161,4 +169,5 @@ def foreign_error(path: str, error: Exception) -> ValueError:
 _BUILDERS: dict[str, Callable[..., Any]] = {
     "sklearn_sips": _build_ours,
     "scikit-learn": _build_scikit_learn,
+    "requests": set_requests,
 }

@@ -1,12 +1,13 @@
 """The base of the estimators whose state is stored under a format version."""
 
-from typing import Any, ClassVar, SupportsIndex, TypeVar
+from typing import Any, ClassVar, Self, SupportsIndex, TypeVar
 
 from sklearn.base import BaseEstimator
 
 from . import _format
 from ._codec import Decoder, Encoder
 from ._migrations import migrate
+from ._requests import requests_of, set_requests, without_requests
 
 _Estimator = TypeVar("_Estimator")
 
@@ -43,15 +44,24 @@ class StoredEstimator(BaseEstimator):
 
     def _stored_state(self) -> dict[str, Any]:
         skipped = "_model", *self._rebuilt
+        attributes = without_requests(vars(self))
         return {
-            "attributes": {k: v for k, v in vars(self).items() if k not in skipped},
+            "attributes": {k: v for k, v in attributes.items() if k not in skipped},
+            "requests": requests_of(self),
             "model": self._dump() if hasattr(self, "_model") else None,
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state["attributes"])
+        set_requests(self, state.get("requests"))
         if state["model"] is not None:
             self._load(state["model"])
+
+    def __sklearn_clone__(self) -> Self:
+        bare = shallow_copy(self)
+        bare.__dict__ = without_requests(vars(self))
+        twin: Self = super(StoredEstimator, bare).__sklearn_clone__()
+        return set_requests(twin, requests_of(self))
 
     def __getstate__(self) -> dict[str, Any]:
         state = Encoder().encode(self._stored_state())

@@ -25,7 +25,8 @@ RECORDS = {
         "Events": "pairs is_link time",
         "Graph": "graph_type sources targets links non_links listed link_share inputs "
         "columns events half_life weight_unit header typed "
-        "rows_per_pair caps_unknown_pairs",
+        "rows_per_pair caps_unknown_pairs forgotten",
+        "ForgottenLinks": "codes relation",
         "TypedRows": "relations relation pairs is_link time",
         "FeatureTable": "data index name",
         "FeatureMap": "transformer columns center scale is_sparse output",

@@ -1,6 +1,8 @@
 """pandas tables as arrays, which outlast pandas's own pickles."""
 
+from datetime import timezone
 from typing import Any, TypeAlias
+from zoneinfo import available_timezones
 
 import numpy as np
 import pandas as pd
@@ -77,7 +79,10 @@ def _dump_column(column: pd.Series | pd.Index) -> dict[str, Any]:
     if isinstance(dtype, pd.PeriodDtype):
         return state | {"ordinals": array.asi8}
     if isinstance(dtype, pd.DatetimeTZDtype):
-        return state | {"utc": array.tz_convert(None).to_numpy(), "zone": str(dtype.tz)}
+        return state | {
+            "utc": array.tz_convert(None).to_numpy(),
+            "zone": _name_of(dtype.tz),
+        }
     try:
         pd.api.types.pandas_dtype(str(dtype))
     except (NotImplementedError, TypeError):  # pandas cannot read every type's name.
@@ -85,6 +90,15 @@ def _dump_column(column: pd.Series | pd.Index) -> dict[str, Any]:
     as_text = dtype.kind in "Mm" and state["dtype"] != "object"
     values = column.astype("string") if as_text else column
     return state | {"values": values.to_numpy(dtype=object, na_value=None)}
+
+
+def _name_of(zone: Any) -> str:
+    """One that pandas knows. A zone that has none is stored as UTC."""
+    if (offset := zone.utcoffset(None)) is not None:
+        return str(timezone(offset))
+    in_file = getattr(zone, "_filename", "").rpartition("zoneinfo/")[2]
+    name = getattr(zone, "key", None) or getattr(zone, "zone", in_file)
+    return name if name in available_timezones() else "UTC"
 
 
 def _load_column(state: dict[str, Any]) -> pd.Series:

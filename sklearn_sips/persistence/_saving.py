@@ -32,7 +32,8 @@ _DAMAGE = (
 def save(model: Any, path: str | PathLike[str]) -> None:
     """Store a model in a file that opens without pickle.
 
-    The file appears whole or not at all, and an earlier one stays until then. Read more
+    The file appears whole or not at all, and an earlier one stays until the new one has
+    been opened again. Read more
     in the :ref:`User Guide <storing>`.
 
     Parameters
@@ -45,7 +46,7 @@ def save(model: Any, path: str | PathLike[str]) -> None:
     Raises
     ------
     TypeError
-        Before anything is written, if the model holds what could not be opened again.
+        Before anything is replaced, if the model holds what could not be opened again.
 
     See Also
     --------
@@ -72,12 +73,23 @@ def save(model: Any, path: str | PathLike[str]) -> None:
 
     tree = Encoder().encode(model)
     header = {"format_version": _format.FORMAT_VERSION, "model": plain(tree)}
-    with (
-        replacing(Path(path)) as draft,
-        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-    ):
-        archive.writestr(_TREE, json.dumps(header | {"n_members": len(members)}))
-        for name, content in members.values():
+    with replacing(Path(path)) as draft:
+        _write(draft, header | {"n_members": len(members)}, dict(members.values()))
+        try:
+            if draft.is_file():
+                with draft.open("rb") as file:
+                    _decode(*_read(file))
+        except Exception as error:  # Whatever a later `load` would raise.
+            raise TypeError(
+                f"save cannot store this model so that it opens again, and wrote "
+                f"nothing ({error}). Use pickle."
+            ) from error
+
+
+def _write(path: Path, header: dict[str, Any], members: dict[str, Any]) -> None:
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr(_TREE, json.dumps(header))
+        for name, content in members.items():
             with archive.open(name, "w", force_zip64=True) as member:
                 if name.endswith(".npy"):
                     np.lib.format.write_array(member, content, allow_pickle=False)
@@ -135,6 +147,10 @@ def load(path: str | PathLike[str], *, trusted: Iterable[str | type] = ()) -> An
     if header is None:
         return foreign[0].load(is_whole_model=True)
     _format.check_version(header["format_version"], str(path))
+    return _decode(header, members)
+
+
+def _decode(header: Any, members: dict[str, Any]) -> Any:
     for name, member in members.items():
         members[name] = member.load() if isinstance(member, SkopsFile) else member
     return Decoder(member=lambda name: members[name]).decode(header["model"])

@@ -2,6 +2,7 @@
 
 import datetime
 import io
+from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable
 from decimal import Decimal
 from importlib import import_module
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from .._torch import tensor_values
 from ._pandas import dump_table, load_table
 
 SCALARS = type(None), bool, int, float, str
@@ -34,7 +36,7 @@ def describe(value: Any) -> tuple[str, dict[str, Any]] | None:
     library = cls.__module__.partition(".")[0]
     if cls in _COLLECTIONS.values():
         return "collection", {"kind": cls.__name__, "items": list(value)}
-    if cls is dict:
+    if cls in (dict, defaultdict, OrderedDict, Counter):
         return "dict", {"keys": list(value), "values": list(value.values())}
     if cls is range:
         return "range", {"bounds": [value.start, value.stop, value.step]}
@@ -53,8 +55,8 @@ def describe(value: Any) -> tuple[str, dict[str, Any]] | None:
     if library == "pandas" and pd.api.types.is_scalar(value):
         if (column := pd.Series([value])).dtype != object:
             return "item", {"array": column}
-    elif library == "torch" and cls.__name__ == "Tensor":
-        return "tensor", {"values": value.detach().cpu().to_dense().numpy()}
+    elif library == "torch" and cls.__name__ in ("Tensor", "Parameter"):
+        return "tensor", {"values": tensor_values(value)}
     elif library == "torch" and cls.__name__ == "device":
         return "device", {"name": str(value)}
     elif library == "polars" and cls.__name__ in ("DataFrame", "Series"):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .._memory import chunks
-from ..graph import BUDGET, EdgeList, Graph, Rows, by_cost, row_sizes, scaled
+from ..graph import BUDGET, EdgeList, Graph, NodeIndex, Rows, by_cost, row_sizes, scaled
 from ..neighborhood import RowTable, inner_products, shared_columns
 from ._new_data import NewData
 from ._request import Request, Scored, best_rows
@@ -40,8 +40,10 @@ def _links_of_columns(
     return _links(graph, new, role, new.column_ids(graph, role, distinct)), row
 
 
-def connectors(graph: Graph, new: NewData, pairs: EdgeList, k: int) -> pd.DataFrame:
-    """For each pair, the `k` nodes that connect it most."""
+def connectors(
+    graph: Graph, new: NewData, pairs: EdgeList, k: int, banned: NodeIndex
+) -> pd.DataFrame:
+    """For each pair, the `k` nodes that connect it most and are not `banned`."""
     ends, found = (pairs.source[:], pairs.target[:]), []
     left, right = (_links(graph, new, r, end.uniques) for r, end in enumerate(ends))
     i, j = ends[0].codes, ends[1].codes
@@ -51,6 +53,9 @@ def connectors(graph: Graph, new: NewData, pairs: EdgeList, k: int) -> pd.DataFr
     else:
         parts = _by_shared_neighbors(graph, new, left, i, right, j)
     for part in parts:
+        if len(banned):
+            at = banned.find(new.column_ids(graph, 1, part[1])) < 0
+            part = part[0][at], part[1][at], part[2][at]
         rows = best_rows(part, k)[0]
         found.append([column[rows[part[2][rows] > 0]] for column in part])
     pair, via, weight = map(np.concatenate, zip(*found, strict=True))

@@ -25,7 +25,7 @@ from ..graph import (
 def _is_far_later(graph: Graph, time: Times) -> bool:
     """Never beside positions that do not decay: only the order of new times is read."""
     events, latest = graph.events, time.values.max()
-    if events is None or latest <= events.end + graph.time_span / 2:
+    if events is None or latest <= events.end + 10 * graph.time_span:
         return False
     return events.has_clock or graph.half_life is not None
 
@@ -45,9 +45,9 @@ class NewLinks:
         if graph.events and edges.time is None:  # They have just happened.
             edges = replace(edges, time=graph.events.time[np.full(len(edges), -1)])
         elif graph.events and edges.time and _is_far_later(graph, edges.time):
-            time = edges.time.without_strays(graph.events.time, warn=False)
+            time = edges.time.without_strays(graph.events.time, patient=True)
             edges = replace(edges, time=time)
-            if time.values.max() > graph.events.end + 10 * graph.time_span:
+            if _is_far_later(graph, time):
                 warnings.warn(
                     "The latest time in links is later by far than the training log is "
                     "long, so all else counts as old. Check it, or refit.",

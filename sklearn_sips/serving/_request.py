@@ -47,17 +47,18 @@ class Request:
     rules: Rules = NO_RULES
 
     def excluded(self, graph: Graph, *, non_links: bool = True) -> sparse.csr_array:
-        """The candidates that each node must not get: itself, its known `non_links`,
-        what the rules block and, unless they are included, its links."""
+        """The candidates that each node must not get: itself, its known `non_links`
+        and forgotten links, what the rules block and, unless they are included, its
+        links."""
         role, n, graph = self.role, len(self.nodes), graph.of_relation(self.relation)
         node, other = self.new.neighbors(
             graph, role, self.nodes, with_unknown=True
         ).nonzero()
         if self.include_known:
             node, other = node[:0], other[:0]
-        if non_links and len(graph.non_links):
+        if non_links and (len(graph.non_links) or graph.forgotten):
             rows = graph.nodes[role].find(self.nodes)
-            known = take_rows(graph.non_neighbors[role], rows)
+            known = take_rows(graph.barred[role], rows)
             node, other = np.hstack([(node, other), known.nonzero()])
         if self.candidates is not graph.nodes[1 - role]:
             other = self.candidates.find(self.new.column_ids(graph, 1 - role, other))

@@ -21,6 +21,7 @@ from ..graph import (
     as_frame,
     check_ids,
     check_pairs,
+    check_sides,
     own_columns,
     positions_by_value,
     take_rows,
@@ -101,6 +102,7 @@ class Rules:
                 typed = graph.typed if pairs.relation is not None else None
                 pairs = replace(graph, typed=typed).oriented(pairs)
                 _check_first_column(pairs, graph, name)
+                check_sides(graph, pairs)
             both_ways = name == "exclude" and graph.symmetric
             table = PairTable.of(pairs, graph, end, both_ways)
             check_id_type(graph.nodes[role], table.nodes, name)
@@ -134,6 +136,16 @@ class Rules:
 
 
 NO_RULES = Rules()
+
+
+def excluded_ids(graph: Graph, exclude: Any) -> NodeIndex:
+    """The ids among the rules of `exclude`, which may be of either side."""
+    parts = [p for p in _parts(exclude) if _pairs(p, "exclude", 0) is None]
+    groups = [check_ids(_flat(part), "exclude").uniques for part in parts]
+    found = NodeIndex.of(np.empty(0, np.int64), *groups)
+    if not graph.bipartite:
+        check_id_type(graph.sources, found, "exclude")
+    return found
 
 
 def check_id_type(own: NodeIndex, given: NodeIndex | None, name: str) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..graph import EdgeList, Graph, Steps
+from ..graph import EdgeList, Graph, NodeIndex, Steps
 
 Path = tuple[int, ...]
 # Paths of three steps lead through at most this many neighbours, the least linked ones,
@@ -18,9 +18,10 @@ def typed_paths(
     graph: Graph,
     pairs: EdgeList,
     k: int,
+    banned: NodeIndex,
     confidence: Callable[[int], dict[Path, float]] | None,
 ) -> pd.DataFrame:
-    """Each pair's `k` best paths of up to three steps.
+    """Each pair's `k` best paths of up to three steps, through no `banned` id.
 
     `confidence` gives a relation's rules. Without it, a path weighs one over the
     product of the degrees of the nodes between its ends.
@@ -32,13 +33,14 @@ def typed_paths(
     ends = graph.sources.rows(pairs.source), graph.targets.rows(pairs.target)
     ids = graph.sources.ids.tolist() * graph.bipartite + graph.targets.ids.tolist()
     rules = {r: confidence(r) for r in set(relations.tolist())} if confidence else {}
+    hidden = set(banned.ids.tolist())
     rows: list[tuple[Any, ...]] = []
     for i, relation, j in zip(ends[0], relations.tolist(), ends[1], strict=True):
         found = []
         for path, nodes in _paths(steps, i, j + steps.shift) if min(i, j) >= 0 else ():
             allocation = 1 / steps.degree[list(nodes)].prod(dtype=float)
             weight = rules[relation].get(path, 0.0) if rules else allocation
-            if path != (2 * relation,):
+            if path != (2 * relation,) and hidden.isdisjoint(ids[n] for n in nodes):
                 found.append((weight, allocation, path, nodes))
         for weight, _, path, nodes in sorted(found, reverse=True)[:k]:
             between = tuple(ids[node] for node in nodes)

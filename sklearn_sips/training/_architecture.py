@@ -10,6 +10,7 @@ import torch
 from torch import nn
 
 from .._memory import check_memory
+from .._torch import torch_defaults
 from ..encoders import Hooks, Settings, Weights
 from ..graph import Graph
 from ..nn import LookupEncoder, MLPEncoder, Similarity
@@ -42,6 +43,7 @@ def build_module(
     return EmbeddingModule(encoders, similarity).float()
 
 
+@torch_defaults()
 def build_similarity(hooks: Hooks, loss: str, seed: int = 0) -> Similarity:
     is_ours = hooks.make_similarity.__module__.startswith("sklearn_sips.")
     with nullcontext() if is_ours else seeded_global_generator(seed):
@@ -57,6 +59,7 @@ def weights_of(module: nn.Module) -> dict[str, Any]:
     return {name: value.cpu().numpy() for name, value in module.state_dict().items()}
 
 
+@torch_defaults()
 def load_weights(module: nn.Module, weights: Weights, prefix: str = "") -> None:
     own = {k[len(prefix) :]: v for k, v in weights.items() if k.startswith(prefix)}
     module.load_state_dict({name: torch.tensor(value) for name, value in own.items()})

@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from .._calibration import Calibration
 from .._lazy import Lazy
+from .._torch import torch_defaults
 from ..encoders import InnerProduct, Settings, Vectors, Weights
 from ..graph import Graph, Rows
 from ._callbacks import DenseGradients, LinearDecay, Progress, RestoreBest, StopOnNaN
@@ -117,11 +118,7 @@ def when_needed(
 
     def run() -> T:
         # As in the fit, whatever state the caller that first needs it has set.
-        with (
-            all_threads(options.n_threads),
-            torch.inference_mode(False),
-            torch.autocast("cpu", enabled=False),
-        ):
+        with all_threads(options.n_threads), torch_defaults():
             return compute(np.random.default_rng(seed))
 
     is_here = options.device.type == "cpu" and not graph.on_cluster

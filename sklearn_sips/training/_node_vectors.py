@@ -4,12 +4,14 @@ import numpy as np
 import torch
 
 from .._memory import chunks
+from .._torch import torch_defaults
 from ..encoders import Vectors, fallback_vector
 from ..graph import Graph, Mask
 from ._batch_scorer import EmbeddingModule
 from ._node_encoders import DeviceFeatures, Features
 
 
+@torch_defaults()
 @torch.no_grad()
 def encode(
     module: EmbeddingModule, role: int, features: DeviceFeatures | None, linked: Mask

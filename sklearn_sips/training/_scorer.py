@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from .._memory import chunks
+from .._torch import torch_defaults
 from ..encoders import InnerProduct, Upstream
 from ..nn import CSIPS, IPDS, IPS, SIPS, WIPS, InnerProductSimilarity, Similarity
 
 Array = NDArray[Any]
 
 
+@torch_defaults()
 def scorer_of(similarity: Similarity, k: int) -> "InnerProduct | TorchScorer":
     """The five inner products become plain arrays; `k` is the vectors' length."""
     similarity = deepcopy(similarity).cpu().double().eval().requires_grad_(False)
@@ -36,6 +38,7 @@ def _double(values: Any) -> Tensor:
     return torch.from_numpy(np.array(values, np.float64))
 
 
+@torch_defaults()
 def _apply(function: Callable[..., Tensor], *arrays: Array) -> Array:
     return function(*map(_double, arrays)).detach().numpy()
 
@@ -66,7 +69,7 @@ class TorchScorer:
     def project(self, output: Array) -> Array:
         return _apply(self.similarity.project, output)
 
-    @torch.enable_grad()
+    @torch_defaults()
     def backward(self, output: Array, upstream: Upstream) -> Array:
         similarity, order = self.similarity, 1 - 2 * upstream.role
         own = similarity.project(leaf := _double(output).requires_grad_())

@@ -16,21 +16,22 @@ from sklearn.base import clone
 from ..graph import (
     AlignedLinks,
     EdgeList,
-    Graph,
+    IdColumn,
     Mask,
-    NodeIndex,
     PairSet,
+    build_graph,
     check_sides,
     graph_of,
     pair_keys,
+    twin_groups,
 )
 
 # Under this share of the links, the fair ones are too few to stand for the others.
 _ENOUGH = 0.1
 # From so many rows for each pair, a table lists its pairs several times.
 _LISTED_AGAIN = 1.1
-# A range of ids is missing from training if over this share of them are.
-_RUN = 0.75
+# Over this share of the nodes in a slice of a grouped table are unknown.
+_MOST = 0.75
 _ADVICE = (
     "Split with EdgeKFold, EdgeShuffleSplit or LeaveLinksOut, which keep the copies of "
     "a pair together and leave most nodes some links."
@@ -69,26 +70,40 @@ class FairTest:
         model can place without a training link. If no link has two known ends, as in a
         node split, a metric that `rates_new_nodes` takes them all."""
         graph, is_link = test.graph, test.is_ranked
-        if not is_link.any() or test.is_training_input:
-            return cls(estimator, np.ones(len(edges), bool))
-        is_new = ~test.was_trained_on | keeps_trained
-        if _too_few(is_new, is_link) and _lists_pairs_again(graph):
-            estimator = _refitted_without(estimator, test)
-            test = AlignedLinks.of(graph := graph_of(estimator), edges)
-        is_new = is_new if keeps_trained else without_trained(test)
-
-        knows = np.array(
-            [
-                (~test.unseen[role] | is_known(role, test.nodes[role].ids))[rows]
-                for role, rows in enumerate(test.rows)
-            ]
+        # Each link once, in another form, may be the other half of a table of copies.
+        is_half = graph.rows_per_pair == 1 and is_link.sum() == graph.n_links
+        reconstructs = test.is_training_input or (
+            test.has_all_training_links and not is_half
         )
+        if reconstructs or not is_link.any():
+            return cls(estimator, np.ones(len(edges), bool))
+        is_new = ~(test.was_trained_on | _are_given_away(test)) | keeps_trained
+        knows = _known_ends(test, is_known)
         kept, links = is_new & knows.all(axis=0), None
-        if may_add_links and _too_few(kept, is_new & is_link) and _is_a_cut(test):
-            given, is_placed = _first_halves(test, knows, is_new & is_link)
+        if _too_few(is_new, is_link):
+            is_cut = False
+            has_copies = is_half or graph.rows_per_pair >= _LISTED_AGAIN
+            has_copies |= not test.was_trained_on[is_link & ~is_new].all()
+        else:
+            has_copies = False
+            is_cut = (
+                may_add_links and bool(knows[:, is_link].any()) and _is_a_slice(test)
+            )
+        if is_cut and _too_few(kept, is_new & is_link):
+            usable = is_new & is_link
+            if edges.relation is not None:
+                usable &= graph.relations.rows(edges.relation) >= 0
+            given, is_placed = _first_halves(test, knows, usable)
             if given.any():
-                kept, links = is_new & is_placed & ~given, edges[given & is_link]
+                kept, links = is_new & is_placed & ~given, edges[given & usable]
                 links = replace(links, sample_weight=None)
+        is_short = has_copies or (is_cut and _too_few(kept, is_new & is_link))
+        if is_short and graph.events is None:
+            estimator, hidden = _refitted(estimator, test, edges)
+            test = AlignedLinks.of(graph_of(estimator), edges)
+            kept, links = hidden & _known_ends(test, is_known).all(axis=0), None
+        elif not keeps_trained:
+            without_trained(test)
         if not (kept & is_link).any():
             check_sides(graph, edges)
             mismatch = graph.sources.type_mismatch(edges.source.uniques)
@@ -105,31 +120,63 @@ def _too_few(kept: Mask, among: Mask) -> bool:
     return bool((kept & among).sum() < _ENOUGH * among.sum())
 
 
-def _lists_pairs_again(graph: Graph) -> bool:
-    return graph.rows_per_pair >= _LISTED_AGAIN and graph.events is None
+def _known_ends(test: AlignedLinks, is_known: Callable[[int, Any], Mask]) -> Mask:
+    return np.array(
+        [
+            (~test.unseen[role] | is_known(role, test.nodes[role].ids))[rows]
+            for role, rows in enumerate(test.rows)
+        ]
+    )
 
 
-def _is_a_cut(test: AlignedLinks) -> bool:
-    """Whether the unknown nodes are a run of ids, as in a slice of a sorted table.
+def _are_given_away(test: AlignedLinks) -> Mask:
+    """The typed rows whose pair is trained on in an inverse or a symmetric relation."""
+    graph, typed = test.graph, test.graph.typed
+    if typed is None or test.relation is None or graph.bipartite or graph.events:
+        return np.zeros(len(test.is_ranked), bool)
+    trained, names = typed.triples, graph.relations.extended(test.relation.uniques)
+    source, target = np.hstack([(trained.source, trained.target), test.rows])
+    codes = np.r_[trained.relation, names.rows(test.relation)]
+    at = np.r_[np.ones(len(trained), bool), test.is_ranked]
+    links = source[at], IdColumn(codes[at], names.ids), target[at]
+    group = twin_groups(*links, duplicates=False)[codes]
+    pair = pd.factorize(pair_keys(source, target, symmetric=True))[0]
+    keys = np.where(group < 0, -1, pair * len(names) + group)
+    return np.isin(
+        keys[len(trained) :], keys[: len(trained)][group[: len(trained)] >= 0]
+    )
 
-    Those of a node split are scattered, and are meant to be rated without links.
+
+def _is_a_slice(test: AlignedLinks) -> bool:
+    """Whether the rows come node by node, and most of those nodes are unknown.
+
+    Our node splitters shuffle their test rows, which are to be rated without links.
     """
-    for nodes, unseen, rows in zip(test.nodes, test.unseen, test.rows, strict=True):
-        place = NodeIndex.of(nodes.ids).find(nodes.ids)
-        own = place[rows[test.is_ranked]]
-        if unseen[(own.min() <= place) & (place <= own.max())].mean() > _RUN:
+    for unseen, rows in zip(test.unseen, test.links, strict=True):
+        runs = rows[np.diff(rows, prepend=-1) != 0]
+        is_grouped = len(runs) <= min(1.1 * len(np.unique(runs)) + 1, len(rows) / 2)
+        if is_grouped and unseen[runs].mean() > _MOST:
             return True
     return False
 
 
-def _refitted_without(estimator: Any, test: AlignedLinks) -> Any:
-    """The estimator as it would be, had the split kept each pair's copies together."""
+def _refitted(estimator: Any, test: AlignedLinks, edges: EdgeList) -> tuple[Any, Mask]:
+    """A clone that is fitted on all pairs but some of the test's, and their rows."""
     graph = test.graph
-    rest = graph.without_pairs(PairSet.of(*test.rows, symmetric=graph.symmetric))
+    keys = pair_keys(*test.rows, symmetric=not graph.bipartite)
+    pair, distinct = pd.factorize(keys, sort=True)
+    share = min(0.5, len(graph.links) / 5 / len(np.unique(pair[test.is_ranked])))
+    hidden = (np.random.default_rng(0).random(len(distinct)) < share)[pair]
+    gone = PairSet.of(
+        *(rows[hidden] for rows in test.rows), symmetric=not graph.bipartite
+    )
+    rest = graph.without_pairs(gone)
     if not len(rest.links):
-        return estimator
+        return estimator, np.zeros(len(edges), bool)
+    if (added := ~hidden & ~test.was_trained_on).any():
+        rest = build_graph(edges[added], graph.graph_type, previous=rest)
     twin = clone(estimator).set_params(graph_type=graph.graph_type)
-    return twin.fit(rest.edge_list())
+    return twin.fit(rest.edge_list()), hidden
 
 
 def _first_halves(test: AlignedLinks, knows: Mask, usable: Mask) -> tuple[Mask, Mask]:

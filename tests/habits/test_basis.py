@@ -4,7 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
-from graphs import blocks, spectral
+from graphs import blocks, quick, spectral
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_sips import IPDSEmbedding, IPSEmbedding, SIPSEmbedding
@@ -50,3 +50,9 @@ def test_a_refit_is_turned_onto_the_old_vectors(cls, params, how):
     placed = pickle.loads(pickle.dumps(model)).embed([905], links=links)
     assert_allclose(placed, model.embed([905], links=links), atol=1e-6)
     assert cosine(placed, model.embed([5])) > 0.7
+
+
+def test_a_warm_start_refuses_the_same_ids_as_text():
+    model = quick(warm_start=True, max_iter=1).fit(blocks())
+    with pytest.raises(ValueError, match="another type"):
+        model.fit(blocks().astype(str))

@@ -136,3 +136,22 @@ def test_a_logs_probabilities_are_those_of_its_next_period(model, graph_type):
     assert top["probability"].mean() == pytest.approx(
         len(listed & linked) / 200, abs=0.07
     )
+
+
+def test_the_clock_goes_on_once_a_second_update_confirms_a_pause():
+    model = BaselinePredictor("recent", half_life="1 day").fit(VIEWS)
+    later = VIEWS[1:3].assign(time=pd.to_datetime(["2025-01-20", "2025-01-21"]))
+    with pytest.warns(UserWarning, match="1 stray times"):
+        model.partial_fit(later[:1])
+    end = model.partial_fit(later[1:])._model.graph.events.end
+    assert end == later["time"].max().timestamp()
+
+
+def test_a_batch_in_milliseconds_is_refused_by_a_model_of_seconds():
+    log = VIEWS.assign(time=1_700_000_000 + 1000 * np.arange(len(VIEWS)))
+    later = log[-40:].assign(time=log["time"][-40:] * 1000)
+    model = BaselinePredictor("recent").fit(log[:-40])
+    with pytest.raises(ValueError, match="two units"):
+        model.partial_fit(later)
+    with pytest.raises(ValueError, match="two units"):
+        model.fit(pd.concat([log[:-40], later]))

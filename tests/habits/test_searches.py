@@ -194,3 +194,35 @@ def test_suggestion_report_follows_the_graph_of_the_lists():
     assert report["ndcg@10"] == pytest.approx(ndcg_at_k(model, TEST), abs=0.01)
     with pytest.raises(ValueError, match="graph_type"):
         suggestion_report(pd.DataFrame(lists.to_dict()), TEST)
+
+
+def both_ways(edges):
+    return pd.DataFrame(
+        np.vstack([edges, edges[:, ::-1]]), columns=["source", "target"]
+    )
+
+
+@pytest.mark.parametrize("scoring", [None, link_scorer("node_auc")])
+def test_a_table_that_is_grouped_but_not_sorted_is_rated_as_a_sorted_one(scoring):
+    named = BOUGHT.assign(user_id=BOUGHT["user_id"].map("user{}".format))
+    how = {"scoring": scoring, "error_score": "raise"}
+    assert cross_val_score(BaselinePredictor("knn"), named, **how).min() > 0.85
+
+
+@pytest.mark.parametrize(("order", "cv"), [(["source"], 5), ([], 2)])
+def test_a_table_listed_both_ways_is_rated_in_every_fold(order, cv):
+    edges = both_ways(blocks(90, 15, 0.5, 0.002)).sort_values(order, kind="stable")
+    scores = cross_val_score(BaselinePredictor(), edges, cv=cv, error_score="raise")
+    assert scores.min() > 0.6
+    assert scores.mean() > 0.8
+    noise = both_ways(NOISE).sort_values(order, kind="stable")
+    scores = cross_val_score(BaselinePredictor("pagerank"), noise, cv=cv)
+    assert scores.mean() == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("names", [("boss of", "works for"), ("knows", "knows")])
+def test_an_inverse_relation_gives_no_test_link_away(names):
+    edges = both_ways(NOISE).assign(relation=np.repeat(names, len(NOISE)))
+    model = LinkPredictor("drop", n_repeats=1, random_state=0)
+    scores = cross_val_score(model, edges, cv=3, error_score="raise")
+    assert scores.mean() == pytest.approx(0.5, abs=0.1)

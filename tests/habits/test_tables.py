@@ -146,3 +146,12 @@ def test_features_that_carry_their_ids_are_not_matched_by_row(name, index):
     with pytest.raises(ValueError, match=r"set_index\(0\)"):
         quick(node_features=table.to_numpy()).fit(EDGES)
     quick(node_features=table.rename_axis("node"), max_iter=1).fit(EDGES)
+
+
+@pytest.mark.parametrize("kind", [int, float, str])
+def test_features_with_ids_of_any_type_in_a_column_are_refused(kind):
+    edges = blocks()
+    ids = np.random.default_rng(0).permutation(edges.max() + 1)
+    table = pd.DataFrame({"paper": ids.astype(kind), "size": ids % 3})
+    with pytest.raises(ValueError, match="set_index"):
+        quick(node_features=table).fit(edges)

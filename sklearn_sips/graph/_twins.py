@@ -2,9 +2,9 @@
 
 import numpy as np
 import pandas as pd
-from scipy.sparse.csgraph import connected_components
 
-from ..graph import IdColumn, Rows, adjacency_matrix, pair_keys
+from ._ids import IdColumn
+from ._pairs import Rows, adjacency_matrix, pair_keys
 
 # One relation gives another away if this share of its links have a match there.
 _MATCHED_SHARE, _MIN_MATCHES = 0.7, 10
@@ -18,6 +18,8 @@ def twin_groups(
 
     A symmetric relation is its own twin.
     """
+    from scipy.sparse.csgraph import connected_components
+
     pair, n = pair_keys(source, target, symmetric=True), len(relation.uniques)
     links = pd.DataFrame({"pair": pair, "kind": relation.codes, "up": source < target})
     # A large graph is judged by a sample of its pairs.

@@ -478,7 +478,7 @@ OTHER_VALUES = {
     "batch_size": 16,
     "max_iter": 3,
     "early_stopping": True,
-    "validation_fraction": 0.0,
+    "validation_fraction": 0.3,
     "n_iter_no_change": 1,
     "negative_components": 3,
     "half_life": 5,
@@ -545,5 +545,6 @@ def test_fit_transform_hides_coin_toss_labels(cls):
     columns = model.fit_transform(pairs, y)
     assert columns.shape == model.transform(pairs).shape
     assert roc_auc_score(y, columns.sum(axis=1)) == pytest.approx(0.5, abs=0.08)
-    assert roc_auc_score(y, model.transform(pairs).sum(axis=1)) > 0.6
+    if model.encoder_ != "spectral":  # A few eigenvectors memorise nothing.
+        assert roc_auc_score(y, model.transform(pairs).sum(axis=1)) > 0.6
     assert_array_equal(model.fit_transform(EDGES), model.transform(EDGES))

@@ -77,11 +77,11 @@ def test_the_row_of_a_feature_matrix_goes_and_the_others_keep_their_ids(containe
     ]
 
 
-def test_a_forgotten_link_is_no_longer_known():
+def test_a_forgotten_link_is_neither_known_nor_suggested():
     model, (u, v) = quick().fit(EDGES), EDGES.iloc[0]
     assert v not in model.recommend([u], 60).target.tolist()
     model.forget(links=[(v, u)])
-    assert v in model.recommend([u], 60).target.tolist()
+    assert v not in model.recommend([u], 60).target.tolist()
     assert pair_set(model.nodes_[np.transpose(model.adjacency_.nonzero())]) == pair_set(
         EDGES[1:]
     )

@@ -54,7 +54,8 @@ def test_stray_times_are_aged_as_the_nearest_others(model, stray, nearest):
     ):
         found = clone(model).fit(with_rows_at(pd.Timestamp(stray))).similarity(X)
     beside = LOG.time.agg(nearest) + pd.Timedelta(1 if nearest == "max" else -1, "us")
-    assert_array_equal(found, clone(model).fit(with_rows_at(beside)).similarity(X))
+    expected = clone(model).fit(with_rows_at(beside)).similarity(X)
+    np.testing.assert_allclose(found, expected, atol=1e-9)  # The two are 1 µs apart.
 
 
 def test_a_stray_time_among_later_links_changes_no_other_score():

@@ -90,7 +90,8 @@ def id_column(
         or (cells.is_unique and cast_ids(cells, known).isin(known).mean() > 0.5)
     ]
     first = pd.to_numeric(table.iloc[:, 0], errors="coerce")
-    if rivals and (alone or not table.columns[0] or first.diff().iloc[1:].eq(1).all()):
+    is_count = first.diff().iloc[1:].eq(1).all() and first.iloc[:1].isin([0, 1]).all()
+    if rivals and (alone or not table.columns[0] or is_count):
         raise ValueError(
             f"Cannot tell which of the columns {show_ids(table.columns)} of {path} has "
             f"the ids. Name it {known.name or 'node'!r}, or give each id a line."

@@ -37,9 +37,7 @@ def sheet_as_csv(path: Path, name: str | None) -> Lines:
     ):
         names = [s.title for s in book.worksheets if any(map(any, s.values))]
         if len(names) > 1 if name is None else name not in names:
-            raise ReadError(
-                f"The sheets with content are {brief(*names)}.", "Pass {sheet}."
-            )
+            raise ReadError(f"The filled sheets are {brief(*names)}.", "Pass {sheet}.")
         sheet = book[name or (names or book.sheetnames)[0]]
         sheet.reset_dimensions()  # Some programs state a wrong size.
         for row in sheet.values:
@@ -65,19 +63,13 @@ def read_parquet(path: Path, selection: Selection | None) -> Iterator[pd.DataFra
         check_limit(len(chosen), MAX_COLUMNS, "columns")
         if selection and file.metadata.num_rows:
             head = next(file.iter_batches(HEAD_LINES, columns=list(chosen)))
-            chosen = choose_names(
-                {name: _head(head[name]) for name in chosen}, selection
-            )
+            chosen = choose_names({n: _head(head[n]) for n in chosen}, selection)
         uuids = {c.name for c in file.schema if c.logical_type.type == "UUID"}
         start = 1
         for batch in file.iter_batches(1 << 18, columns=list(chosen.values())):
-            block = {
-                role: _cells(
-                    batch[name], role if selection else "", name, name in uuids
-                )
-                for role, name in chosen.items()
-            }
-            frame = pd.DataFrame(block, range(start, start := start + len(batch)))
+            frame = pd.DataFrame(index=range(start, start := start + len(batch)))
+            for role, name in chosen.items():
+                frame[role] = _cells(batch[name], selection and role, name in uuids)
             frame.attrs[HEADER] = chosen
             yield frame
 
@@ -88,7 +80,7 @@ def _head(array: Any) -> list:
     return ["9999-12-31"]
 
 
-def _cells(array: Any, role: str, name: str, is_uuid: bool) -> Any:
+def _cells(array: Any, role: Any, is_uuid: bool) -> Any:
     """Give an Arrow array as text, unless its type suits the column's role."""
     array = array.dictionary_decode() if hasattr(array, "dictionary") else array
     if (kind := str(array.type)) == "extension<arrow.uuid>" or is_uuid:
@@ -108,7 +100,5 @@ def _cells(array: Any, role: str, name: str, is_uuid: bool) -> Any:
     with suppress(NotImplementedError, ValueError):
         return array.cast("string").fill_null("").to_pandas().array
     if role:
-        raise ReadError(
-            f"The {role} column, {name!r}, holds {kind}: no number or text."
-        )
+        raise ReadError(f"The {role} column holds {kind}: no number or text.")
     return list(map(as_text, array.to_pylist()))

@@ -1,12 +1,13 @@
 """Check the edges that were read for signs that the file was misread."""
 
 import re
+from warnings import warn
 
 import pandas as pd
 
 from ._columns import PLACEHOLDERS, is_number
 from ._dialect import MARKERS
-from ._errors import ReadError, brief, warn
+from ._errors import ReadError, brief
 
 
 def check_no_commented_edges(source: pd.Series, target: pd.Series) -> None:
@@ -46,4 +47,6 @@ def check_odd_ids(*ends: pd.Series) -> None:
                 raise ReadError(cause, "Save both columns as integers.")
     cells = pd.concat(ends)
     if odd := cells[~cells.str.fullmatch("-?[0-9]+")].unique().tolist():
-        warn(f"All ids are read as text, as these are no integers: {brief(*odd)}.")
+        warn(
+            f"All ids are text, as these are no integers: {brief(*odd)}.", stacklevel=3
+        )

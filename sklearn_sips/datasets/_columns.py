@@ -125,9 +125,8 @@ def choose_columns(columns: list[Column], selection: Selection) -> dict[str, int
                 raise ReadError(cause, advice, **selection)
             chosen[role] = found[0].position
     for column in columns if len(columns) > 2 else ():
-        role = (
-            "relation" if names_a_relation(name := words(column.name or "")) else name
-        )
+        name = words(column.name or "")
+        role = "relation" if names_a_relation(name) else name
         fits = role != "label" or LABELS.keys() >= set(map(str.lower, column.cells))
         is_free = column.cells and column.position not in chosen.values()
         if role != "weight" and selection.get(role) == "auto" and fits and is_free:
@@ -159,9 +158,7 @@ def choose_names(head: dict[str, list], selection: Selection) -> dict[str, str]:
 
 
 def _keys(columns: list[Column]) -> str:
-    return (
-        f"[{brief(*(column.name or column.position for column in columns), most=60)}]"
-    )
+    return f"[{brief(*(c.name or c.position for c in columns), most=60)}]"
 
 
 def _guess_ends(free: list[Column]) -> list[Column]:
@@ -205,12 +202,8 @@ def _guess_ends(free: list[Column]) -> list[Column]:
     is_count = a.name and a.steps() == {1} and len(a.cells) > 2 and a.overlap(b) < 0.5
     has_time = a.is_time() != b.is_time() and c.mostly(str.isdigit)
     has_fractions = a.mostly(_FRACTION.fullmatch) or b.mostly(_FRACTION.fullmatch)
-    if (
-        ((is_triple or is_clock) and not is_rating)
-        or is_count
-        or has_time
-        or has_fractions
-    ):
+    has_rival = (is_triple or is_clock) and not is_rating
+    if has_rival or is_count or has_time or has_fractions:
         return []
     are_alike = (a.mostly() and b.mostly()) or a.overlap(b)
     return [a, b] if are_alike or all(rest.is_amount() for rest in free[2:]) else []

@@ -1,15 +1,17 @@
 """Convert graphs held in memory to edge lists."""
 
-import warnings
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import sparse
 
+from .._torch import tensor_values
 from .._validation import check_choice
-from ..graph import GRAPH_TYPES, STATED_TYPE, names_a_relation
+from ..graph import GRAPH_TYPES, STATED_TYPE, check_ids, names_a_relation
+from ._errors import warn_of_isolated
 
 
 def to_edge_list(
@@ -26,7 +28,6 @@ def to_edge_list(
         matrix, whose non-zero entry (i, j) is the weight of the link from i to j;
         the labels of a DataFrame are the ids. Or an integer edge index of shape
         (2, n_edges).
-
     graph_type : {"auto", "undirected", "directed", "bipartite"}, default="auto"
         The kind of graph. An estimator's ``graph_type="auto"`` follows it.
 
@@ -48,12 +49,7 @@ def to_edge_list(
     edges : DataFrame of shape (n_edges, n_columns)
         Columns ``source``, ``target`` and, if the graph has weights, ``weight``.
         A matrix of zeros and ones has none. A networkx graph's ``relation`` and
-        ``time`` attributes are columns too.
-
-    Warns
-    -----
-    UserWarning
-        If some nodes have no edge, since an edge list cannot hold them.
+        ``time`` attributes are columns too. A warning counts any nodes without edges.
 
     See Also
     --------
@@ -75,7 +71,7 @@ def to_edge_list(
     sources = targets = None
     if hasattr(graph, "is_directed") and hasattr(graph, "edges"):
         edges = _from_networkx(graph, graph_type, weight)
-        sources = targets = _check_ids(list(graph.nodes))
+        sources = targets = _ids(graph.nodes)
         shape: tuple[int, ...] | None = (len(sources),)
         if graph_type == "auto":
             graph_type = "directed" if graph.is_directed() else "undirected"
@@ -90,7 +86,9 @@ def to_edge_list(
     if "weight" in edges and not np.isfinite(edges["weight"]).all():
         raise ValueError("graph has a NaN or infinite weight.")
     if shape is not None:
-        _warn_of_isolated_nodes(edges, shape)
+        ends = [edges["source"], edges["target"]]
+        sides = ends if len(shape) == 2 else [pd.concat(ends)]
+        warn_of_isolated(sum(shape) - sum(side.nunique() for side in sides))
     if sources is not None and targets is not None:
         edges["source"] = sources.take(edges["source"].to_numpy())
         edges["target"] = targets.take(edges["target"].to_numpy())
@@ -99,17 +97,12 @@ def to_edge_list(
     return edges.reset_index(drop=True)
 
 
-def _check_ids(nodes: list) -> pd.api.extensions.ExtensionArray:
-    """Hold ids as int64, as pandas' strings or, failing those, as objects."""
-    for node in nodes:
-        is_whole = isinstance(node, float) and node.is_integer()
-        if isinstance(node, bool) or not (isinstance(node, str | Integral) or is_whole):
-            raise ValueError(
-                f"Node ids must be integers or strings; got {node!r}. Relabel them, "
-                "for instance with networkx.relabel_nodes(graph, str)."
-            )
-    ids = pd.Series([str(n) if isinstance(n, str) else int(n) for n in nodes])
-    return (ids.astype(object) if ids.dtype == np.uint64 else ids).array
+def _ids(nodes: Any) -> NDArray[Any]:
+    try:
+        return check_ids(np.fromiter(nodes, object), "graph").values()
+    except ValueError as error:
+        advice = "Relabel the nodes, as with networkx.relabel_nodes(graph, str)."
+        raise ValueError(f"{error} {advice}") from None
 
 
 def _from_networkx(graph: Any, graph_type: str, weight: str | None) -> pd.DataFrame:
@@ -131,9 +124,7 @@ def _from_networkx(graph: Any, graph_type: str, weight: str | None) -> pd.DataFr
         role = "relation" if names_a_relation(str(name)) else name
         if role in ("relation", "time") and role not in edges:
             if lacking := [(u, v) for u, v, data in links if name not in data]:
-                raise ValueError(
-                    f"The edge {lacking[0]} has no {name!r}, as others do."
-                )
+                raise ValueError(f"The edge {lacking[0]} lacks the others' {name!r}.")
             edges[role] = [data[name] for *_, data in links]
 
     if graph.is_directed():
@@ -166,15 +157,14 @@ def _from_frame(frame: pd.DataFrame, graph_type: str) -> tuple[Any, Any, Any]:
     if graph_type != "bipartite":
         frame, columns = frame[rows], rows
     matrix = sparse.coo_array(frame.to_numpy(dtype=np.float64, na_value=np.nan))
-    return matrix, _check_ids(list(rows)), _check_ids(list(columns))
+    return matrix, _ids(rows), _ids(columns)
 
 
 def _from_array(
     graph: Any, graph_type: str, with_weights: bool
 ) -> tuple[pd.DataFrame, tuple[int, ...] | None]:
     """Return the edges, and the number of nodes on each side if it is known."""
-    if hasattr(graph, "detach"):
-        graph = _from_tensor(graph)
+    graph = _from_tensor(graph) if hasattr(graph, "detach") else graph
     is_dense = not sparse.issparse(graph)
     array = np.asarray(graph) if is_dense else graph
     if array.ndim != 2 or array.dtype.kind not in "biuf":
@@ -209,11 +199,10 @@ def _from_array(
 
 
 def _from_tensor(tensor: Any) -> Any:
-    tensor = tensor.detach().cpu()
     if "sparse" not in str(tensor.layout):
-        return tensor.numpy()
-    tensor = tensor.to_sparse_coo().coalesce()
-    entries = tensor.values().numpy(), tuple(tensor.indices().numpy())
+        return tensor_values(tensor)
+    tensor = tensor.detach().cpu().to_sparse_coo().coalesce()
+    entries = tensor_values(tensor.values()), tuple(tensor.indices().numpy())
     return sparse.coo_array(entries, shape=tuple(tensor.shape))
 
 
@@ -254,11 +243,3 @@ def _fold(edges: pd.DataFrame, only_if_symmetric: bool = False) -> pd.DataFrame:
             "both rows, which an undirected estimator adds up."
         )
     return edges[~is_mirrored | (edges["source"] <= edges["target"])].copy()
-
-
-def _warn_of_isolated_nodes(edges: pd.DataFrame, shape: tuple[int, ...]) -> None:
-    ends = [edges["source"], edges["target"]]
-    sides = ends if len(shape) == 2 else [pd.concat(ends)]
-    if n_isolated := sum(shape) - sum(side.nunique() for side in sides):
-        text = f"{n_isolated} of the {sum(shape)} nodes have no edge, and are left out."
-        warnings.warn(text, stacklevel=3)

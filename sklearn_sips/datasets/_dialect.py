@@ -2,12 +2,13 @@
 
 import csv
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from statistics import mode
 
 from ..graph import named_ends
 from ._columns import NUMBER, is_number
 from ._errors import ReadError
+from ._text import Lines
 
 WHITESPACE = " "
 MARKERS = ("#", "%", "//")
@@ -68,6 +69,12 @@ def is_comment(line: str, comment: str | None) -> bool:
     return comment is not None and line.lstrip().startswith(comment)
 
 
+def content(lines: Lines, comment: str | None) -> Iterator[tuple[int, str]]:
+    """Give the number and text of each line that is neither empty nor a comment."""
+    numbered = enumerate(lines.take(len(lines.data)).split("\n"), lines.number)
+    return ((n, s) for n, s in numbered if s.strip() and not is_comment(s, comment))
+
+
 def guess_separator(head: list[str], comment: str | None) -> str:
     """Infer the separator from the first lines of a file."""
     lines = [line for line in head if line.strip() and not is_comment(line, comment)]
@@ -88,18 +95,12 @@ def guess_separator(head: list[str], comment: str | None) -> str:
         commas = ((p, c) for row in rows for p, c in enumerate(row) if "," in c)
         marks = (position > 1 and is_number(cell) for position, cell in commas)
         return WHITESPACE if all(marks) and len(set(map(len, rows))) == 1 else ","
-    if found[0] == "\t" or len(found) == 1:
+    cells = [cell for line in bare for cell in line.split(found[0]) if "," in cell]
+    are_values = all(is_number(cell.strip()) or ", " in cell for cell in cells)
+    if found[0] == "\t" or len(found) == 1 or (found[1:] == [","] and are_values):
         return found[0]
     first, second = sorted(found, key=lambda sep: -shares[sep])[:2]
-    if shares[second] < 0.9 * shares[first]:
+    if shares[second] < shares[first] == len(bare):  # Some row, such as the header.
         return first
-    cells = [cell for line in bare for cell in line.split(found[0]) if "," in cell]
-    if found[1:] == [","] and all(is_number(c.strip()) or ", " in c for c in cells):
-        return found[0]
-    # A full row with just one of the two, such as the header, rules the other out.
-    for sep, other in [(first, second), (second, first)]:
-        counts = [s.count(sep) for s in bare if other not in s and ", " not in s]
-        if mode(line.count(sep) for line in bare) in counts:
-            return sep
     cause = f"Both {first!r} and {second!r} could separate the columns."
     raise ReadError(cause, "Pass {sep}.", sep=[first, second])

@@ -1,11 +1,11 @@
 """The reader's errors, which carry the arguments that settle them."""
 
 import re
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
+from warnings import warn
 
 
 class ReadError(ValueError):
@@ -27,14 +27,9 @@ class ReadError(ValueError):
         return " ".join([self.cause, re.sub(r"\{(\w+)\}", fill, self.advice)]).strip()
 
 
-def warn(cause: str, depth: int = 1) -> None:
-    """Warn from a function that is `depth` calls below ``read_edge_list``."""
-    warnings.warn(cause, stacklevel=depth + 3)
-
-
-def warn_of_isolated(nodes: set, depth: int) -> None:
-    if nodes:
-        warn(f"Nodes without edges are left out: {len(nodes)}.", depth=depth)
+def warn_of_isolated(n_nodes: int) -> None:
+    if n_nodes:
+        warn(f"Nodes without edges are left out: {n_nodes}.", stacklevel=3)
 
 
 @contextmanager
@@ -55,9 +50,7 @@ def parsing(kind: str, module: str | None = None) -> Iterator[Any]:
 
 def brief(*cells: Any, most: int = 15) -> str:
     """Quote a few cells, cut short enough for a message."""
-    shown = [
-        repr(cell[:40] if isinstance(cell, str) else cell) for cell in cells[:most]
-    ]
+    shown = [repr(c[:40] if isinstance(c, str) else c) for c in cells[:most]]
     return ", ".join(shown + ["..."] * (len(cells) > most))
 
 

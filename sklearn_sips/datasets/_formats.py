@@ -10,14 +10,14 @@ import pandas as pd
 
 from ..graph import named_ends
 from ._columns import IfPresent, Selection
-from ._dialect import WHITESPACE, Dialect, guess_separator, is_comment
+from ._dialect import WHITESPACE, Dialect, content, guess_separator, is_comment
 from ._errors import ReadError, warn_of_isolated
 from ._markup import read_gml, read_graphml
 from ._table import read_delimited
 from ._text import Lines
 
 _HEAD = 2**16
-_SIZES = re.compile(r"%*\s*\d+\s+\d+\s+(\d{1,18})\s*")
+_SIZES = re.compile(r"\s*\d+\s+\d+\s+(\d{1,18})\s*")
 _DICT = re.compile(r"(?<=.)[\s,;|](?=\{['\"}])")
 # Quotes, or a type as in np.float64(0.5), around a value.
 _WRAPPED = re.compile(r"^(?:[\w.]+\()?['\"]?(.*?)['\"]?\)?$")
@@ -66,10 +66,8 @@ def read_special_format(
     ids, *rest = _DICT.split(first, maxsplit=1)
     if rest and re.search(r"\}\s*(?:#|$)", rest[0]) and '"{' not in first:
         sep = guess_separator([ids], None) if sep == "auto" else sep
-        is_needed = bool(selection["weight"]) or any(
-            selection[role] not in (None, "auto") for role in _ABSENT
-        )
-        rows = _read_networkx(lines, Dialect(sep, comment), is_needed)
+        is_needed = selection["weight"] or {*selection.values()} - {None, "auto"}
+        rows = _read_networkx(lines, Dialect(sep, comment), bool(is_needed))
         return [_to_block(rows, selection, "networkx")]
     return None
 
@@ -80,25 +78,19 @@ def read_adjacency_list(
     """Give an edge for each target in a row. In SIF, the link type comes first."""
     # networkx starts with "#" and the command line, without a space between them.
     lines = lines.skip(lines.skip(1).head()[0].startswith("# GMT"))
-    rows = [(n, dialect.split(text)) for n, text in _content(lines, dialect.comment)]
+    rows = [(n, dialect.split(text)) for n, text in content(lines, dialect.comment)]
     if header is True or (header and rows and named_ends(rows[0][1])):
         rows = rows[1:]
     first = 2 if kind == "sif" else 1
-    edges: list = [
-        (n, row[0], v, {1: row[1]} if kind == "sif" else {})
-        for n, row in rows
-        for v in row[first:]
+    edges = [
+        (n, r[0], v, dict(enumerate(r[:first])))
+        for n, r in rows
+        for v in r[first:]
         if v
     ]
     linked = {end for edge in edges for end in edge[1:3]}
-    warn_of_isolated({row[0] for _, row in rows if row} - linked, depth=2)
+    warn_of_isolated(len({row[0] for _, row in rows if row} - linked))
     return _to_block(edges, selection, kind)
-
-
-def _content(lines: Lines, comment: str | None) -> Iterator[tuple[int, str]]:
-    """Give the number and text of each line that is neither empty nor a comment."""
-    numbered = enumerate(lines.take(len(lines.data)).split("\n"), lines.number)
-    return ((n, s) for n, s in numbered if s.strip() and not is_comment(s, comment))
 
 
 def _read_matrix_market(lines: Lines, selection: Selection) -> Iterator[pd.DataFrame]:
@@ -108,11 +100,7 @@ def _read_matrix_market(lines: Lines, selection: Selection) -> Iterator[pd.DataF
     for kind in banner & {"array", "complex", "hermitian", "skew-symmetric"}:
         raise ReadError(f"Read a matrix of the kind {kind!r} with scipy.io.mmread.")
     start = next((i for i, line in enumerate(head) if line.strip()[:1] not in "%"), 0)
-    sizes, commented = (_SIZES.fullmatch(head[i]) for i in (start, start - 1))
-    # A size line may be commented out, but a comment such as a date only looks like it.
-    if sizes and commented and "pattern" not in banner:
-        n_rows = sum(1 for _ in _content(lines, "%"))
-        sizes = None if int(commented[1]) == n_rows != int(sizes[1]) + 1 else sizes
+    sizes = _SIZES.fullmatch(head[start])
     has_values = "pattern" not in banner and selection["time"] != 2
     if selection["weight"] == "auto" and has_values:
         selection["weight"] = 2
@@ -122,7 +110,7 @@ def _read_matrix_market(lines: Lines, selection: Selection) -> Iterator[pd.DataF
     for block in read_delimited(lines, Dialect(WHITESPACE, "%"), False, selection):
         n_rows += len(block)
         yield block
-    if (sizes := sizes or commented) and n_rows != int(sizes[1]):
+    if sizes and n_rows != int(sizes[1]):
         cause = f"The header promises {sizes[1]} entries, but the file has {n_rows}."
         raise ReadError(cause, "Pass {skiprows} to go on.", skiprows=lines.number - 1)
 
@@ -130,7 +118,7 @@ def _read_matrix_market(lines: Lines, selection: Selection) -> Iterator[pd.DataF
 def _read_pajek(lines: Lines) -> list[tuple]:
     links: dict[bool, list[tuple]] = {True: [], False: []}  # By whether they are edges.
     section, row, sizes = "", 0, None
-    for line, text in _content(lines, "%"):
+    for line, text in content(lines, "%"):
         # In a network of several relations, a link may start with its relation: "2:".
         cells = re.sub(r"^\s*\d+:", "", text).split()
         if not cells or cells[0].startswith("#"):
@@ -166,7 +154,7 @@ def _read_pajek(lines: Lines) -> list[tuple]:
 
 def _read_networkx(lines: Lines, dialect: Dialect, with_data: bool) -> list[tuple]:
     rows = []
-    for line, text in _content(lines, dialect.comment):
+    for line, text in content(lines, dialect.comment):
         ids, *rest = _DICT.split(text, maxsplit=1)
         if len(ends := dialect.split(dialect.blank_comments(ids))) != 2:
             cause = f"Line {line} is not two ids and a dict. If ids hold spaces,"

@@ -3,14 +3,16 @@
 import json
 import re
 from contextlib import suppress
+from warnings import warn
 from xml.etree import ElementTree
 
 import pandas as pd
 
 from ..graph import HEADER
 from ._columns import Selection, as_text, choose_names
-from ._errors import ReadError, parsing, warn, warn_of_isolated
-from ._text import HEAD_LINES, MAX_COLUMNS, check_limit
+from ._dialect import content
+from ._errors import ReadError, parsing, warn_of_isolated
+from ._text import HEAD_LINES, MAX_COLUMNS, Lines, check_limit
 
 
 def read_graphml(text: str, selection: Selection) -> pd.DataFrame:
@@ -18,7 +20,7 @@ def read_graphml(text: str, selection: Selection) -> pd.DataFrame:
         root = ElementTree.fromstring(text.lstrip())
         graph, *others = root.iterfind("{*}graph")
     if others:
-        warn(f"Only the first of the file's {len(others) + 1} graphs is read.", depth=2)
+        warn(f"Only the first of {len(others) + 1} graphs is read.", stacklevel=4)
     if graph.find(".//{*}hyperedge") is not None:
         raise ReadError("The file has hyperedges. Write each as edges with two ends.")
     names, defaults, edges = {}, {}, []
@@ -56,12 +58,10 @@ def read_gml(text: str, selection: Selection) -> pd.DataFrame:
     return _of_graph(set(ids.values()), edges, selection)
 
 
-def read_json_lines(text: str, selection: Selection | None) -> pd.DataFrame:
+def read_json_lines(lines: Lines, selection: Selection | None) -> pd.DataFrame:
     """Give the chosen keys as columns of text or, without a selection, all of them."""
     rows, decode = {}, json.JSONDecoder(parse_float=str, parse_int=str).decode
-    for number, line in filter(
-        lambda row: row[1].strip(), enumerate(text.split("\n"), 1)
-    ):
+    for number, line in content(lines, None):
         with suppress(ValueError, RecursionError):
             rows[number] = decode(line)
         if not isinstance(rows.get(number), dict):
@@ -71,7 +71,7 @@ def read_json_lines(text: str, selection: Selection | None) -> pd.DataFrame:
 
 def _of_graph(nodes: set, edges: list[dict], selection: Selection) -> pd.DataFrame:
     linked = {edge.get(end) for edge in edges for end in ("source", "target")}
-    warn_of_isolated(nodes - linked, depth=4)
+    warn_of_isolated(len(nodes - linked))
     return _tabulate(dict(enumerate(edges, 1)), selection, {"weight": "1"})
 
 
@@ -83,9 +83,7 @@ def _tabulate(
     check_limit(len(chosen), MAX_COLUMNS, "columns")
     if selection and chosen:
         head = list(rows.values())[:HEAD_LINES]
-        chosen = choose_names(
-            {n: [row.get(n) for row in head] for n in chosen}, selection
-        )
+        chosen = choose_names({n: [r.get(n) for r in head] for n in chosen}, selection)
     columns = {
         role: [as_text(row.get(name, absent.get(role))) for row in rows.values()]
         for role, name in chosen.items()

@@ -43,11 +43,9 @@ def read_edge_list(
 ) -> pd.DataFrame:
     r"""Read a graph's edges from a local file.
 
-    Reads delimited text (CSV, TSV, whitespace), Matrix Market, Pajek, networkx edge
-    lists, GraphML and GML, also compressed, and Parquet and xlsx. The layout is
-    inferred from the content, never from the name. Where two readings are plausible,
-    a ValueError names the argument that settles it. Read more in the
-    :ref:`User Guide <reading_files>`.
+    The content tells the format: a table as text, Parquet or xlsx, or one of the graph
+    formats in the :ref:`User Guide <reading_files>`. Where two readings are plausible,
+    a ValueError names the argument that settles it.
 
     Parameters
     ----------
@@ -101,16 +99,8 @@ def read_edge_list(
 
     Examples
     --------
-    >>> import tempfile
-    >>> from pathlib import Path
     >>> from sklearn_sips.datasets import read_edge_list
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     path = Path(folder, "calls.csv")
-    ...     _ = path.write_text("From;To;Weight\n007;NA;1,5\nNA;M;2\n")
-    ...     read_edge_list(path)
-      source target  weight
-    0    007     NA     1.5
-    1     NA      M     2.0
+    >>> edges = read_edge_list("calls.csv", weight="minutes")  # doctest: +SKIP
     """
     keys: Any = {"time": time, "relation": relation, "label": label}
     keys = {role: "auto" if key is None else key for role, key in keys.items()}
@@ -124,14 +114,12 @@ def read_edge_list(
         if not (isinstance(text, str) and re.fullmatch('[^"\r\n]+', text)):
             raise bad_parameter(name, "text without quotes or line breaks", text)
     # In pandas header=0 means that there is a header, so it must not pass for False.
-    check_choice(
-        "header", header := False if header is None else header, ("auto", True, False)
-    )
+    header = False if header is None else header
+    check_choice("header", header, ("auto", True, False))
     check_count("skiprows", skiprows, 0)
     check_choice("decimal", decimal, ("auto", ".", ","))
     check_choice("layout", layout, (None, "adjlist", "sif", "jsonl"))
-    if dayfirst not in (None, True, False):
-        raise bad_parameter("dayfirst", "a bool or None", dayfirst)
+    check_choice("dayfirst", dayfirst, (None, True, False))
     path, sep = _check_path(path), WHITESPACE if sep == r"\s+" else sep
 
     blocks: Iterable[pd.DataFrame] | None = None
@@ -146,7 +134,7 @@ def read_edge_list(
     else:
         stated = stated_type(lines := read_text(path, encoding).skip(skiprows))
         if layout == "jsonl":
-            blocks = [read_json_lines(lines.text(), keys)]
+            blocks = [read_json_lines(lines, keys)]
         elif not layout:
             blocks = read_special_format(lines, sep, comment, keys)
     if is_table := blocks is None:
@@ -169,7 +157,9 @@ def read_edge_list(
     return edges
 
 
-def read_table(path: Path, encoding: str, layout: str | None) -> pd.DataFrame:
+def read_table(
+    path: Path, encoding: str = "auto", layout: str | None = None
+) -> pd.DataFrame:
     """Read a table about nodes as stripped text. Its first full row is the header.
 
     Empty rows, unnamed empty columns, and titles above the header are left out.
@@ -178,7 +168,7 @@ def read_table(path: Path, encoding: str, layout: str | None) -> pd.DataFrame:
     if (kind := binary_kind(path := _check_path(path))) == "Parquet":
         blocks: Iterable[pd.DataFrame] = read_parquet(path, None)
     elif layout == "jsonl":
-        blocks = [read_json_lines(read_text(path, encoding).text(), None)]
+        blocks = [read_json_lines(read_text(path, encoding), None)]
     else:
         lines = sheet_as_csv(path, None) if kind else read_text(path, encoding)
         lines, sep = _separator(lines, "," if kind else "auto", None)

@@ -75,9 +75,7 @@ def _decode(data: Any, encoding: str, errors: str = "strict", line: int = 1) -> 
     except UnicodeDecodeError as error:
         before = str(data[: error.start], encoding, "ignore")
     except (LookupError, UnicodeError):
-        raise ReadError(
-            f"{encoding!r} is no encoding of this file.", _ENCODING
-        ) from None
+        raise ReadError(f"{encoding!r} is no encoding of it.", _ENCODING) from None
     line += len(re.findall("\r\n?|\n", before))
     raise ReadError(f"Line {line} is not plain text in {encoding}.", _ENCODING)
 

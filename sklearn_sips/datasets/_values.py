@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 from unicodedata import normalize
+from warnings import warn
 
 import numpy as np
 import pandas as pd
 from pandas import Series
 
 from ..graph import HEADER
-from ._errors import ReadError, brief, refuse, warn
+from ._errors import ReadError, brief, refuse
 from ._times import parse_dates
 
 _GROUPS = r"[-+]?[1-9]\d?\d?(?:[{}' \xa0\u202f]\d\d\d)+(?:[{}]\d*)?"
@@ -80,18 +81,15 @@ def build_edges(
         whole = [pd.concat([part.astype(str) for part in parts], ignore_index=True)]
         edges[role] = (_integers(whole) or _join_spellings(whole))[0]
     frame = pd.DataFrame(edges, copy=False)
-    frame.attrs[HEADER] = header
-    if skip_missing:
-        frame.attrs["n_skipped"] = n_skipped
+    frame.attrs = {HEADER: header} | ({"n_skipped": n_skipped} if skip_missing else {})
     return frame
 
 
 def _is_missing(cells: Series) -> np.ndarray:
     """Empty cells, and a spreadsheet's errors such as #N/A."""
-    bad = (
-        np.zeros(len(cells), bool) if _is_typed(cells) else np.array(cells < "$", bool)
-    )
-    if bad.any():
+    if _is_typed(cells):
+        return np.zeros(len(cells), bool)
+    if (bad := np.array(cells < "$", bool)).any():
         bad[bad] = cells[bad].str.fullmatch(r"(?:#(?:N/A|[A-Z/0]+[!?]))?")
     return bad
 
@@ -124,7 +122,9 @@ def _join_spellings(columns: list[Series]) -> list[Series]:
     spaced = firsts.drop_duplicates()
     is_twin = spaced.str.replace("\u200b", "").str.split().map(tuple).duplicated(False)
     if twins := spaced[is_twin].tolist():
-        warn(f"Ids that differ only in spaces stay apart: {brief(*twins)}.", depth=2)
+        warn(
+            f"Ids that differ only in spaces stay apart: {brief(*twins)}.", stacklevel=4
+        )
     return [column.map(firsts.set_axis(names)).astype(str) for column in columns]
 
 
@@ -161,13 +161,8 @@ def _to_float(cell: str, decimal: str) -> float:
 
 
 def _parse_times(cells: Series, mark: str, point: bool, dayfirst: Any) -> Series:
-    refuse(
-        cells,
-        cells.isna() | (cells == ""),
-        "Line {line} has no time.",
-        "Mend it, or pass {time}.",
-        time=False,
-    )
+    cause, advice = "Line {line} has no time.", "Mend it, or pass {time}."
+    refuse(cells, cells.isna() | (cells == ""), cause, advice, time=False)
     if _is_typed(cells) or ((ints := _integers([cells])) and ints[0].dtype == np.int64):
         return cells if _is_typed(cells) else cells.astype(np.int64)
     if all(np.isnan(_to_float(cells.iloc[0], either)) for either in ".,"):

@@ -150,7 +150,7 @@ def check_sides(graph: Graph, edges: EdgeList) -> None:
     is_swapped = (crossed & ~own).all(axis=0) | (crossed.any(axis=0) & ~own.any())
     if is_swapped.any() and (graph.sources.find(graph.targets.ids) < 0).all():
         row = int(is_swapped.argmax())
+        pair = show_ids([end.values().item(row) for end in ends])
         raise ValueError(
-            f"Row {row}, {show_ids([end.values()[row] for end in ends])}, has the ids "
-            "of the other side. Swap the first two columns."
+            f"Row {row}, {pair}, has the other side's ids. Swap the first two columns."
         )

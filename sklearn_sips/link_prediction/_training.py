@@ -46,8 +46,9 @@ from ..graph import (
 )
 from ..neighborhood import announce_compiling, feature_set_for
 from ..persistence import shallow_copy
-from ..serving import ProbabilityCalibrator, with_model
-from ._examples import ENOUGH_LINKS, LINK, Examples, auto_repeats, make_examples
+from ..serving import with_model
+from ._calibrator import fit_calibrator
+from ._examples import ENOUGH_LINKS, Examples, auto_repeats, make_examples
 from ._fitted import FittedPredictor
 from ._latest import LatestLinks, latest_hold_outs
 from ._ranker import Ranker, default_classifier, takes_weights
@@ -57,9 +58,6 @@ from .typed import fit_typed_predictor
 # The smoothed cosines need a pass over the whole graph after loading and after every
 # update. They add about .003 to the NDCG, so only graphs up to this size pay for them.
 _MAX_SMOOTHED_LINKS = 100_000
-# The classifier has met the missing links as non-links, so they score below the hidden
-# ones. On validation links of 13 graphs, 0.4 to 0.5 calibrate best.
-_ALIKE = 0.5
 # If under this share of a period's links are of earlier sources, periods teach nothing.
 _FEW_RETURN = 0.02
 _OWNED = [f.name for f in fields(GraphParameters) if f.name != "handle_unknown"]
@@ -144,18 +142,14 @@ def fit_predictor(predictor: PredictorParameters, edges: EdgeList) -> Any:
         if parts[n_repeats:]:
             latest = Ranker.fit(classifier, Examples.join(parts[n_repeats:]), rng)
             ranker = _with_latest(ranker, latest, whole, hold_outs[n_repeats - 1][0])
-        calibrator = _calibrator(
-            ranker,
-            examples,
-            None if graph.events else len(hold_outs) * len(graph.links),
+        whole = replace(whole, spec=replace(whole.spec, names=names), embedding=model)
+        share = resolved(predictor.link_share, graph.link_share)
+        result = FittedPredictor(
+            whole, embedding, ranker.over(list(names)), share, None
         )
+        calibrator = fit_calibrator(result, ranker, examples, n_repeats, rng)
         bar.update()
-    ranker = ranker.over(list(names))
-    spec = replace(whole.spec, names=names)
-    share = resolved(predictor.link_share, graph.link_share)
-    return FittedPredictor(
-        replace(whole, spec=spec, embedding=model), embedding, ranker, share, calibrator
-    )
+    return replace(result, calibrator=calibrator)
 
 
 def _with_latest(
@@ -217,20 +211,6 @@ def _hold_outs(
     with_nodes = whole.node_features[0] is not None, whole.node_features[1] is not None
     hidden = choose_hidden(graph, fraction, n_repeats, with_nodes, rng)
     return [[HoldOut.of(graph, *positions)] for positions in hidden]
-
-
-def _calibrator(
-    ranker: Ranker, examples: Examples, n_links: int | None
-) -> ProbabilityCalibrator | None:
-    """Weighted, the held-out examples are a sample of all pairs, suggestions too."""
-    rows, is_link = examples.held & examples.is_offered, examples.kind == LINK
-    if not rows.any():
-        return None
-    h = ranker(examples.table[rows])[:, None]
-    share = is_link.sum() / n_links if n_links else None
-    return ProbabilityCalibrator.fit(
-        h, is_link[rows], examples.inverse_rate[rows], share, alike=_ALIKE
-    )
 
 
 def _pair_features(

@@ -49,7 +49,8 @@ class FeatureSet:
     given_strength: bool = False
     #: Whether a shortlist searches all nodes only if the walks find too few.
     local_shortlist: bool = False
-    #: Whether cosines are summed in double precision. Trees may split on the rounding.
+    #: Whether cosines and walks have double precision. Trees may split on the rounding,
+    #: and it decides which of a walk's equal entries are kept.
     precise_cosines: bool = False
     #: Those of the order features: each is the weight of an event relative to the next.
     decays: tuple[float, ...] = ()

@@ -314,11 +314,23 @@ class WholeGraph(NodeRows):
     def _walk(self, rows: Rows) -> list[RowTable]:
         spec = self.spec
         out = RowTable.empty(len(rows), len(rows) * spec.n_peers)
+        weights, inverse, damping = self.weights, self.inverse_strength, spec.damping
+        if not spec.precise_cosines:
+            (weights, inverse), damping = self._rounded_steps, 1.0
         kernels().largest_visits(
-            *(self.weights, self.inverse_strength, rows, spec.damping),
+            *(weights, inverse, rows, damping),
             *(spec.pagerank_tol, spec.n_peers, scratch(self.size), out),
         )
         return [out]
+
+    @cached_property
+    def _rounded_steps(self) -> tuple[RowTable, Array]:
+        """Damped weights and inverse strengths, whose products are in float32."""
+        inverse = 1 / np.where(self.degree, self.matrix.sum(axis=1), np.float32(np.inf))
+        own = inverse.repeat(self.degree)
+        steps = self.matrix.data * (np.float32(self.spec.damping) * own)
+        weights = self.weights._replace(values=steps / own.astype(float))
+        return weights, inverse.astype(float)
 
 
 def _given_strength(links: Pairs, shift: int, size: int) -> Array:

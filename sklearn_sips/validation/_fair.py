@@ -32,6 +32,8 @@ _ENOUGH = 0.1
 _LISTED_AGAIN = 1.1
 # Over this share of the nodes in a slice of a grouped table are unknown.
 _MOST = 0.75
+# The share of all pairs that a refit is not trained on.
+_HIDDEN = 0.2
 _ADVICE = (
     "Split with EdgeKFold, EdgeShuffleSplit or LeaveLinksOut, which keep the copies of "
     "a pair together and leave most nodes some links."
@@ -77,18 +79,18 @@ class FairTest:
         )
         if reconstructs or not is_link.any():
             return cls(estimator, np.ones(len(edges), bool))
-        is_new = ~(test.was_trained_on | _are_given_away(test)) | keeps_trained
+        given_away = _are_given_away(test)
+        is_new = ~(test.was_trained_on | given_away) | keeps_trained
         knows = _known_ends(test, is_known)
         kept, links = is_new & knows.all(axis=0), None
-        if _too_few(is_new, is_link):
-            is_cut = False
-            has_copies = is_half or graph.rows_per_pair >= _LISTED_AGAIN
-            has_copies |= not test.was_trained_on[is_link & ~is_new].all()
-        else:
-            has_copies = False
-            is_cut = (
-                may_add_links and bool(knows[:, is_link].any()) and _is_a_slice(test)
-            )
+        grouped = _unknown_shares_if_grouped(test)
+        # In a slice of such a table, the pairs that are left are no fair sample.
+        has_copies = _too_few(is_new, is_link) or (bool(grouped) and not is_new.all())
+        has_copies &= (
+            is_half or bool(given_away.any()) or graph.rows_per_pair >= _LISTED_AGAIN
+        )
+        is_cut = max(grouped, default=0) > _MOST and bool(knows[:, is_link].any())
+        is_cut &= may_add_links and not has_copies
         if is_cut and _too_few(kept, is_new & is_link):
             usable = is_new & is_link
             if edges.relation is not None:
@@ -147,28 +149,27 @@ def _are_given_away(test: AlignedLinks) -> Mask:
     )
 
 
-def _is_a_slice(test: AlignedLinks) -> bool:
-    """Whether the rows come node by node, and most of those nodes are unknown.
-
-    Our node splitters shuffle their test rows, which are to be rated without links.
-    """
+def _unknown_shares_if_grouped(test: AlignedLinks) -> list[float]:
+    """For each end by which the rows are grouped, the share of its nodes without a
+    training link. Our node splitters shuffle their rows, to be rated without links."""
+    found = []
     for unseen, rows in zip(test.unseen, test.links, strict=True):
         runs = rows[np.diff(rows, prepend=-1) != 0]
-        is_grouped = len(runs) <= min(1.1 * len(np.unique(runs)) + 1, len(rows) / 2)
-        if is_grouped and unseen[runs].mean() > _MOST:
-            return True
-    return False
+        if len(runs) <= min(1.1 * len(np.unique(runs)) + 1, len(rows) / 2):
+            found.append(float(unseen[runs].mean()))
+    return found
 
 
 def _refitted(estimator: Any, test: AlignedLinks, edges: EdgeList) -> tuple[Any, Mask]:
-    """A clone that is fitted on all pairs but some of the test's, and their rows."""
-    graph = test.graph
-    keys = pair_keys(*test.rows, symmetric=not graph.bipartite)
-    pair, distinct = pd.factorize(keys, sort=True)
-    share = min(0.5, len(graph.links) / 5 / len(np.unique(pair[test.is_ranked])))
-    hidden = (np.random.default_rng(0).random(len(distinct)) < share)[pair]
-    gone = PairSet.of(
-        *(rows[hidden] for rows in test.rows), symmetric=not graph.bipartite
+    """A clone that is fitted on most pairs of both sets, and the rows of the others."""
+    graph, symmetric = test.graph, not test.graph.bipartite
+    trained = graph.links + graph.non_links
+    ends = np.hstack([test.rows, (trained.source, trained.target)])
+    pair, distinct = pd.factorize(pair_keys(*ends, symmetric=symmetric), sort=True)
+    is_gone = (np.random.default_rng(0).random(len(distinct)) < _HIDDEN)[pair]
+    gone, hidden = (
+        PairSet.of(*ends[:, is_gone], symmetric=symmetric),
+        is_gone[: len(edges)],
     )
     rest = graph.without_pairs(gone)
     if not len(rest.links):

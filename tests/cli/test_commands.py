@@ -241,7 +241,7 @@ def test_output_survives_a_cp1252_console_and_a_closed_pipe(model):
         start = process.stdout.read(20_000)
         process.stdout.close()
         complaints = process.stderr.read()
-    assert rb"\u0141" in start
+    assert "Ł".encode() in start
     assert process.returncode == 0
     assert b"rror" not in complaints
 
@@ -280,20 +280,20 @@ def test_pairs_and_links_are_matched_to_the_fitted_columns(tmp_path, capsys):
     assert table["source"].tolist() == [1]
 
 
-def test_the_times_of_links_are_used_or_missed_with_a_warning(tmp_path, capsys):
+def test_the_times_of_links_are_used(tmp_path, capsys):
     log = pd.DataFrame(blocks(), columns=["source", "target"]) + 10**7
     timed = BaselinePredictor("recent", half_life=50).fit(log.assign(time=log.index))
     save(timed, model := tmp_path / "model")
     later = log[:2].assign(time=[900, 2000])
     later.to_csv(links := tmp_path / "links", index=False)
     log[:2].to_csv(pairs := tmp_path / "pairs", index=False)
-    table = printed(capsys, "score", model, pairs, "--links", links, "--time=time")
+    table = printed(capsys, "score", model, pairs, "--links", links)
     np.testing.assert_allclose(
         table.score, timed.similarity(log[:2], links=later), 1e-5
     )
     run("recommend", model, "--links", links, "--nodes", 10**7, 5)
     out, err = capsys.readouterr()
-    assert "--time" in err
+    assert "does not know 5" in err
     assert re.search(r"\n10000000\t100000\d\d\t\S+\t1\t", out)
 
 

@@ -55,7 +55,7 @@ def test_a_file_is_searched_and_the_winner_stored(file, tmp_path, capsys, monkey
         (
             "source,target,weight\n1,2,-3\n",
             [],
-            "1, 2 has -3.0. Drop such rows, or pass --no-weight",
+            "1, 2 has -3.0. Drop such rows or, if they are no links",
         ),
         ("source,target,weight\n1,2,3\n2,3,many\n", [], "--no-weight"),
         ("1,2\n", ["--save", "."], "already exists"),

@@ -79,7 +79,7 @@ def first_column(path):
     return pd.read_csv(path, sep=sep, dtype=str, na_filter=False)["source"].tolist()
 
 
-@pytest.mark.filterwarnings("ignore:All ids are read as text|Ids that differ")
+@pytest.mark.filterwarnings("ignore:All ids are text|Ids that differ")
 @pytest.mark.parametrize("write", WRITERS.values(), ids=WRITERS)
 @settings(max_examples=15, deadline=None)
 @example(ids=[10_000_001, 2**53 + 1], suffix=".xlsx")

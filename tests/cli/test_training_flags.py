@@ -127,7 +127,7 @@ def test_progress_is_shown_only_on_a_terminal(shell, monkeypatch, is_terminal):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("evaluate log.csv --latest", "need --time"),
+        ("evaluate log.csv --no-time --latest", "need --time"),
         (
             "evaluate log.csv --time time --cutoff 01/02/2024",
             "a date such as 2024-03-31",
@@ -200,10 +200,11 @@ def test_an_interrupted_change_leaves_the_stored_model_as_it_was(
         raise OSError("No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr("shutil.copymode", disk_full)
+        patch.setattr("zipfile.ZipFile.writestr", disk_full)
         assert "No space left" in shell.error(line)
     assert Path("model").read_bytes() == before
-    assert sorted(path.name for path in Path().iterdir()) == ["model", "new.csv"]
+    left = {path.name for path in Path().iterdir()} - {".model.lock"}
+    assert left == {"model", "new.csv"}
     shell(line)
     assert len(load("model").nodes_) != 60
 
@@ -211,7 +212,7 @@ def test_an_interrupted_change_leaves_the_stored_model_as_it_was(
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("update timed log.csv", "--time must name"),
+        ("update timed log.csv --no-time", "--time must name"),
         ("update plain log.csv --time time", "fitted with --time"),
         ("update plain log.csv --relation time", "fitted with --relation"),
         ("forget plain", "Name what to forget"),

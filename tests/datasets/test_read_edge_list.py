@@ -147,7 +147,7 @@ def test_times_and_labels_are_not_taken_for_weights(read, text):
         ),
         "partly numbers": (
             "owner,share,owned\n" + "a,100,b\n" * 10 + "b,member,c\n",
-            {"weight": None},
+            {"source": 0, "target": 2, "weight": None},
             [("a", "b")] * 10 + [("b", "c")],
         ),
         "commented edge": ("1,2\n#9,9\n2,3\n3,1\n", {"comment": "#"}, PAIRS),
@@ -260,21 +260,21 @@ def test_a_zip_archive_must_hold_one_file(path):
         read_edge_list(path)
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"]
-)
-def test_usual_encodings_are_recognised(read, encoding):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+def test_a_byte_order_mark_names_the_encoding(read, encoding):
     text = "source,target\nZoë,São João\n"
     assert rows(read(text.encode(encoding))) == [("Zoë", "São João")]
 
 
-def test_a_legacy_encoding_is_named_and_can_be_overridden(read):
-    with pytest.warns(UserWarning, match="Windows-1252.*encoding="):
-        assert rows(read("from,to\nZoë,€5\n".encode("cp1252"))) == [("Zoë", "€5")]
-    data = "from,to\nкот,пёс\n".encode("cp1251")
-    assert rows(read(data, encoding="cp1251")) == [("кот", "пёс")]
-    with pytest.raises(ValueError, match="not utf-8.*encoding="):
-        read(data, encoding="utf-8")
+@pytest.mark.parametrize(
+    ("name", "encoding", "line"),
+    [("Zoë", "cp1252", 2), ("кот", "cp1251", 2), ("Zoë", "utf-16-be", 1)],
+)
+def test_any_other_encoding_must_be_named(read, name, encoding, line):
+    data = f"from,to\n{name},x\n".encode(encoding)
+    with pytest.raises(ValueError, match=f"Line {line} .*encoding=.*Excel.*cp1252"):
+        read(data)
+    assert rows(read(data, encoding=encoding)) == [(name, "x")]
 
 
 @pytest.mark.parametrize("name", ["Ã©", "+AGEAYgBj-", "<meta charset=latin-1>é", "猫"])
@@ -282,7 +282,7 @@ def test_valid_utf8_is_taken_for_nothing_else(read, name):
     assert rows(read(f"from,to\n{name},b\n")) == [(name, "b")]
 
 
-@pytest.mark.filterwarnings("ignore:All ids are read as text")
+@pytest.mark.filterwarnings("ignore:All ids are text")
 @pytest.mark.parametrize(
     "name", ["NA", "null", "007", "1e5", "#tag", "#-", "1.0", "+1", "-0"]
 )

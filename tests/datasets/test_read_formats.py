@@ -47,8 +47,8 @@ WRITERS = [
 @pytest.mark.parametrize(("library", "write"), WRITERS)
 def test_each_format_is_read(path, library, write):
     write(EDGES, path)
-    assert_frame_equal(read_edge_list(path), EDGES.drop(columns="time"))
-    assert read_edge_list(path, time="time")["time"].tolist() == EDGES["time"].tolist()
+    assert_frame_equal(read_edge_list(path, time=False), EDGES.drop(columns="time"))
+    assert read_edge_list(path)["time"].tolist() == EDGES["time"].tolist()
 
 
 @pytest.mark.parametrize(("library", "write"), WRITERS[:-1])
@@ -93,7 +93,7 @@ def test_graphml_keeps_ends_nested_edges_and_defaults(read, scope):
         <node id="a"><graph><edge source="y" target="x"/></graph></node><node id="b"/>
         <edge source="b" target="a"><data key="d">2</data></edge>
       </graph><graph><edge source="p" target="q"/></graph></graphml>"""
-    with pytest.warns(UserWarning, match="first of the file's 2 graphs"):
+    with pytest.warns(UserWarning, match="first of 2 graphs"):
         assert read(text).to_numpy().tolist() == [["y", "x", 3], ["b", "a", 2]]
 
 
@@ -109,8 +109,9 @@ def test_floats_in_a_sheet_are_integer_ids_and_a_note_needs_no_header(path):
 @pytest.mark.parametrize("error", ["#N/A", "#REF!", "#DIV/0!", "#NAME?"])
 def test_a_spreadsheets_error_among_the_ids_is_named(path, error):
     write_xlsx(pd.DataFrame({"from": ["ann", error], "to": ["bob", "cy"]}), path)
-    with pytest.warns(UserWarning, match=error):
+    with pytest.raises(ValueError, match=f"Line 3 has no source id.*{error}"):
         read_edge_list(path)
+    assert read_edge_list(path, skip_missing=True).attrs["n_skipped"] == 1
 
 
 @pytest.mark.parametrize(
@@ -140,8 +141,9 @@ def test_a_sheet_may_have_a_title_and_other_sheets_are_named(path):
         book.active.append(row)
     book.create_sheet("June").append([5, 6])
     book.save(path)
-    with pytest.warns(UserWarning, match="not 'June'"):
-        assert read_edge_list(path).to_numpy().tolist() == [[1, 2], [3, 4]]
+    with pytest.raises(ValueError, match="'Sheet', 'June'. Pass sheet="):
+        read_edge_list(path)
+    assert read_edge_list(path, sheet="Sheet").to_numpy().tolist() == [[1, 2], [3, 4]]
 
 
 def test_a_null_in_parquet_names_its_row(path):
@@ -170,13 +172,14 @@ def test_a_table_keeps_its_text(path, write, columns):
         {"id": ["NA", "# Al Bo"], "code": ["007", "1"], "note": ["", " 1.50"]}
     )[columns]
     write(table, path)
-    assert_frame_equal(read_table(path), table)
+    assert_frame_equal(read_table(path), table.map(str.strip))
 
 
 @pytest.mark.parametrize(
     ("text", "expected"),
     [("1 2\n\n3 4\n", [["1", "2"], ["3", "4"]]), ("Al Bo\nCy", [["Al Bo"], ["Cy"]])],
 )
-def test_a_table_without_a_header_keeps_its_first_row(path, text, expected):
+def test_a_table_is_split_at_spaces_only_if_every_row_is(path, text, expected):
     path.write_text(text)
-    assert read_table(path, header=False).to_numpy().tolist() == expected
+    table = read_table(path)
+    assert [list(table), *table.to_numpy().tolist()] == expected

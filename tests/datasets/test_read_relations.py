@@ -82,7 +82,11 @@ def test_json_lines_keep_long_ids_and_have_weights_and_times(read):
             {"layout": "jsonl"},
             "Line 2 has no target",
         ),
-        ('{"source": 1, "target": 2}\n{"source": 1', {"layout": "jsonl"}, "cut short"),
+        (
+            '{"source": 1, "target": 2}\n{"source": 1',
+            {"layout": "jsonl"},
+            "Line 2 is no JSON",
+        ),
     ],
 )
 def test_faults_are_named(read, text, options, message):

@@ -43,7 +43,7 @@ def test_tensors_are_converted():
     assert rows(to_edge_list(index)) == [(0, 1), (1, 2), (2, 0)]
 
 
-@pytest.mark.filterwarnings("ignore:.*have no edge")
+@pytest.mark.filterwarnings("ignore:Nodes without edges")
 @given(arrays(np.int8, (4, 4), elements=st.integers(-2, 3)), st.booleans())
 def test_adding_up_the_rows_restores_the_matrix(matrix, undirected):
     matrix = matrix + matrix.T if undirected else matrix
@@ -76,7 +76,7 @@ def test_an_edge_index_is_folded_only_if_undirected():
 
 def test_a_bipartite_matrix_keeps_its_labels_and_is_never_folded():
     frame = pd.DataFrame([[1, 0, 1]], index=["ann"], columns=[10, 20, 30])
-    with pytest.warns(UserWarning, match="1 of the 4 nodes have no edge"):
+    with pytest.warns(UserWarning, match="without edges.*1"):
         edges = to_edge_list(frame, graph_type="bipartite")
     assert rows(edges) == [("ann", 10), ("ann", 30)]
     assert len(to_edge_list(SYMMETRIC, graph_type="bipartite")) == 5

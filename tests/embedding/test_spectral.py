@@ -67,8 +67,7 @@ def test_a_matrix_of_low_rank_is_decomposed_exactly(symmetric):
 
 def test_a_dense_graphs_eigenvalues_have_converged():
     graph = nx.gnp_random_graph(300, 0.25, seed=0)
-    with pytest.warns(UserWarning, match="stays untrained"):
-        model = spectral(n_components=9, validation_fraction=0).fit(list(graph.edges))
+    model = spectral(n_components=9, validation_fraction=0).fit(list(graph.edges))
     adjacency = nx.to_numpy_array(graph)
     degrees = adjacency.sum(axis=1)
     scale = (degrees + 3 + 0.75 * degrees.mean()) ** -0.5

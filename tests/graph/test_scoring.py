@@ -54,9 +54,10 @@ def test_a_hub_linked_to_everything_yields_its_other_end():
 def test_trained_links_are_refused_unless_they_are_the_training_input():
     model = quick().fit(EDGES)
     assert model.score(EDGES[::-1]) > 0.9
-    for leaking in (EDGES[:10], EDGES[:, ::-1]):
-        with pytest.raises(ValueError, match="trained on.*EdgeKFold"):
-            model.score(leaking)
+    with pytest.raises(ValueError, match="trained on.*EdgeKFold"):
+        model.score(EDGES[:10])
+    # These may be the other half of a table that lists its pairs both ways.
+    assert model.score(EDGES[:, ::-1]) < model.score(EDGES)
 
 
 def test_the_reverse_of_a_directed_link_is_no_leak():

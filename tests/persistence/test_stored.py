@@ -103,6 +103,14 @@ def test_a_model_of_format_1_says_what_needs_a_refit():
             predictor.recommend([0], **ask)
 
 
+def test_a_predictor_of_format_2_keeps_the_same_of_a_walks_equal_entries():
+    # Its graph is twenty cliques of twenty, and 300 random links.
+    folder = STORED / "format_2/tied_walks"
+    with np.load(folder / "scores.npz") as stored:
+        found = load(folder / "model.zip").decision_function(stored["pairs"])
+        assert_allclose(found, stored["scores"], atol=1e-5)
+
+
 def test_a_baseline_of_format_2_keeps_its_exact_pagerank_on_a_large_graph(monkeypatch):
     path = STORED / "format_2/scikit-learn-1.6/baseline_pagerank.skops"
     exact = load(path).similarity(PAIRS)

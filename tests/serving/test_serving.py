@@ -253,7 +253,7 @@ def test_slips_in_links_are_not_taken_for_new_nodes():
     model = BaselinePredictor(graph_type="bipartite").fit(liked)
     for links, message in (
         ([("3", "item9")], "'3' in another type"),
-        ([("item9", 999)], "Swap its columns"),
+        ([("item9", 999)], "Swap the first two columns"),
         ([(999, "typo")], "needs a link to one of these"),
     ):
         with pytest.raises(ValueError, match=message):

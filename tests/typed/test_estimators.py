@@ -229,8 +229,8 @@ def test_forgetting_removes_one_relations_link_and_a_node(model, tmp_path):
     link = TRAIN.query("relation == 'treats' and source != 'drug1'")[:1]
     model.partial_fit(link.assign(relation="binds")).forget(["drug1"], links=link)
     offered = triples(model.recommend(link["source"], 1000))
-    assert triples(link) <= offered
-    assert not triples(link.assign(relation="binds")) & offered
+    assert not (triples(link) | triples(link.assign(relation="binds"))) & offered
+    assert triples(link.assign(relation="associates")) <= offered
     assert "drug1" not in model.nodes_
     assert "drug1" not in {target for *_, target in offered}
 

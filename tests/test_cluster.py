@@ -5,6 +5,7 @@ import pickle
 import signal
 from itertools import pairwise
 
+import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -77,6 +78,12 @@ def test_it_is_the_local_model(client, monkeypatch, graph_type, edges, features)
     assert b"dask" not in stored
     lists = (m.recommend(k=3, probability=True) for m in (pickle.loads(stored), local))
     assert_allclose(*(top["probability"] for top in lists), atol=2e-3)
+
+
+def test_it_stays_on_the_cluster_if_dask_is_set_to_use_threads(client):
+    with dask.config.set(scheduler="threads"):
+        found = spectral().fit(in_parts(EDGES))
+    assert_same_model(found, spectral().fit(EDGES), EDGES)
 
 
 def test_a_killed_worker_changes_nothing(client, monkeypatch):

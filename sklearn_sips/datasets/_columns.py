@@ -36,6 +36,7 @@ _ATTRIBUTE_NAME = "|".join([*_WEIGHT_NAMES, _TIME_NAME])
 _NO_END_NAME = f"{_ATTRIBUTE_NAME}|(?:edge )?type|relation|predicate|interaction"
 _ROW_NAME = r"|index|unnamed 0|(?:(?:edge|row|link|interaction|record) )?id"
 _ID_NAME = r".+ id|\w{4,}id|session|visit"
+_NO_WEIGHT_NAME = f"{_ID_NAME}|label|relation"
 LABELS = {"1": 1, "1.0": 1, "true": 1, "0": 0, "0.0": 0, "false": 0}
 
 # The name or position that the caller gave for each role, such as "source" or "time".
@@ -219,7 +220,7 @@ def _guess_weight(columns: list[Column]) -> Column | None:
             return named[0]
     # Only in front is a column with an empty name the index that pandas writes.
     ids = [c for c in numeric if c.is_named(_ROW_NAME) and (c.name or not c.position)]
-    numeric = [c for c in numeric if c not in ids and not c.is_named(_ID_NAME)]
+    numeric = [c for c in numeric if c not in ids and not c.is_named(_NO_WEIGHT_NAME)]
     for column in numeric:
         are_years = all(re.fullmatch(r"(19|20)\d\d", cell) for cell in column.cells)
         is_clock = len(set(column.cells)) > 10 and column.steps()

@@ -40,14 +40,14 @@ def fit_calibrator(
     if found is None or graph.events is None or not graph.events.has_clock:
         return found
     # All scores fall if a log ends at night, and rise as it grows, but its best pairs
-    # come true as often as they did in the earlier periods.
+    # come true about as often as in the earlier periods. Half of the change is undone.
     rows = examples.is_offered
     then = ranker(examples.table[rows]), examples.inverse_rate[rows] / n_repeats
     now = _best_pairs(model, rng)
     n_best = min(_N_BEST * max(1, now[1].max(initial=0)), now[1].sum())
     if not n_best:
         return found
-    shift = _mean_of_best(*then, n_best) - _mean_of_best(*now, n_best)
+    shift = (_mean_of_best(*then, n_best) - _mean_of_best(*now, n_best)) / 2
     return replace(found, intercept=found.intercept + float(found.weights[0]) * shift)
 
 

@@ -38,9 +38,6 @@ _N_UNIFORM, _N_SHORTLISTED = 1.5, 6.0
 # One node's shortlist is drawn from for this many hidden links.
 _LINKS_PER_LIST = 6
 _MIN_LISTS = 500
-# In a period, a few sources make most links. One that is not drawn has no non-links,
-# and the classifier would learn to trust whatever tells it from the others.
-_MIN_LISTS_OF_PERIOD = 4000
 # The shortlists on which the ranker is compared with the heuristics, in all repeats.
 _N_VALIDATION_LISTS = 1000
 # The share of the examples that calibrate the classifier instead of training it.
@@ -186,14 +183,8 @@ def _non_links(
     rng: np.random.Generator,
 ) -> tuple[tuple[Rows, Rows], tuple[Rows, Rows], NDArray[np.float64]]:
     """Uniform and shortlisted non-links of random sources, and their inverse rates."""
-    sources, targets = map(np.flatnonzero, graph.linked)
-    n_links = len(hold_out.links)
-    fewest = _MIN_LISTS if graph.events is None else _MIN_LISTS_OF_PERIOD
-    if hold_out.are_next:  # The question is what these sources do, not who is active.
-        ends = hold_out.links.source, hold_out.links.target
-        sources, fewest = np.unique(ends[: 1 + graph.symmetric]), _MIN_LISTS
-    n_lists = min(len(sources), max(fewest, n_links // _LINKS_PER_LIST))
-    queries = np.sort(rng.choice(sources, n_lists, replace=False))
+    targets, n_links = np.flatnonzero(graph.linked[1]), len(hold_out.links)
+    queries, n_alike = _queries(graph, hold_out, rng)
     request = Request(0, graph.sources.ids[queries], graph.targets, new)
     node, candidate, place = shortlist(features, request, size)
     if graph.events is not None:  # A pair that does not come again is a non-link too.
@@ -212,19 +203,41 @@ def _non_links(
     is_free = sampler.free(queries[node], candidate) & graph.linked[1][candidate]
     source = queries[node[is_free]]
     target = candidate[is_free]
-    odds = 1 / (place[is_free] + 10)
+    odds = n_alike[node[is_free]] / (place[is_free] + 10)
     probability = np.minimum(1, odds * _N_SHORTLISTED * n_links / max(odds.sum(), 1e-9))
     is_drawn = rng.random(len(probability)) < probability
 
     n_draws = ceil(_N_UNIFORM * n_links)
-    drawn = rng.choice(queries, n_draws), rng.choice(targets, n_draws)
+    by_source = n_alike / n_alike.sum() if np.ptp(n_alike) else None
+    drawn = rng.choice(queries, n_draws, p=by_source), rng.choice(targets, n_draws)
     is_free = sampler.free(*drawn)
     uniform = drawn[0][is_free], drawn[1][is_free]
     listed = source[is_drawn], target[is_drawn]
     # A pair may come by either way, so both probabilities count for it.
+    pairs = np.hstack([uniform, listed])
     rate = Lookup(sparse.csr_array((probability, (source, target)), graph.shape))(
-        *np.hstack([uniform, listed])
+        *pairs
     )
-    rate = rate + n_draws / (n_lists * len(targets))
+    n_own = n_alike[queries.searchsorted(pairs[0])]
+    rate = rate + n_draws * n_own / (n_alike.sum() * len(targets))
     # An undirected pair is there once for each of its ends.
-    return uniform, listed, len(sources) / n_lists / rate / (1 + graph.symmetric)
+    return uniform, listed, n_own / rate / (1 + graph.symmetric)
+
+
+def _queries(
+    graph: Graph, hold_out: HoldOut, rng: np.random.Generator
+) -> tuple[Rows, NDArray[np.float64]]:
+    """Random sources, in order, and the number of sources that each represents."""
+    links, strata = hold_out.links, [np.flatnonzero(graph.linked[0])]
+    if graph.events is not None:
+        # A few sources make most of a period's links. If one of them had no non-links,
+        # the classifier would learn to trust whatever tells it from the others.
+        active = np.unique((links.source, links.target)[: 1 + graph.symmetric])
+        strata = [active, np.setdiff1d(strata[0], active)]
+        if hold_out.are_next:  # The question is what they do, not who is active.
+            del strata[1]
+    size = max(_MIN_LISTS, len(links) // _LINKS_PER_LIST)
+    drawn = [rng.choice(own, min(len(own), size), replace=False) for own in strata]
+    n_alike = [len(own) / min(max(len(own), 1), size) for own in strata]
+    order = np.argsort(queries := np.concatenate(drawn))
+    return queries[order], np.repeat(n_alike, list(map(len, drawn)))[order]

@@ -91,8 +91,8 @@ def test_a_model_and_the_lists_that_it_sent_score_alike_on_later_links(shell):
     shell("recommend model -o sent.csv")
     expected = ndcg_at_k(model, later, k=10)
     for flag in ("--model model", "--lists sent.csv"):
-        found = shell(f"evaluate later.csv {flag} -k 10")
-        assert found["ndcg@10"].item() == pytest.approx(expected, abs=1e-3)
+        found = shell(f"evaluate later.csv {flag} -k 10").set_index("metric")["value"]
+        assert found["ndcg@10"] == pytest.approx(expected, abs=1e-3)
 
 
 def test_the_vectors_for_an_index_give_the_models_scores(shell):

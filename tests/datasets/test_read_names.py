@@ -44,7 +44,8 @@ def test_a_mostly_empty_column_does_not_cost_the_header(read):
 @pytest.mark.parametrize(
     "text",
     [
-        '<graphml><graph edgedefault="directed"><edge source="a" target="b"/></graph></graphml>',
+        '<graphml><graph edgedefault="directed"><edge source="a" target="b"/></graph>'
+        "</graphml>",
         "graph [ directed 1 node [ id 0 ] node [ id 1 ] edge [ source 0 target 1 ] ]",
         "*Vertices 2\n*Arcs\n1 2\n",
     ],

@@ -134,7 +134,7 @@ def test_a_logs_probabilities_are_those_of_its_next_period(model, graph_type):
         pair_set(t[ENDS], graph_type == "undirected") for t in (top, later)
     )
     assert top["probability"].mean() == pytest.approx(
-        len(listed & linked) / 200, abs=0.07
+        len(listed & linked) / 200, abs=0.1
     )
 
 

@@ -5,7 +5,6 @@ import pickle
 import signal
 from itertools import pairwise
 
-import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,6 +19,7 @@ from sklearn_sips.graph import Graph, _frames
 from sklearn_sips.serving import model_of
 from sklearn_sips.spectral import _eigenpairs, _fit, _folds, _tall
 
+dask = pytest.importorskip("dask")
 dd = pytest.importorskip("dask.dataframe")
 _links = pytest.importorskip("sklearn_sips.cluster._links")
 

@@ -64,7 +64,7 @@ def _report(data: Path, seed: int, name: str) -> list[Row]:
         test=test[_ENDS].to_numpy(),
         k=10,
     )
-    ours = suggestion_report(lists, test, 10, train)
+    ours = suggestion_report(lists, test, 10, train, graph_type="bipartite")
     return [
         {"graph": name, "metric": m, "here": ours[m], "RecTools": value}
         for m, value in theirs.items()

@@ -68,7 +68,7 @@ def _served(
         )
         for users in np.array_split(test["source"].to_numpy(), 100)
     ]
-    report = suggestion_report(pd.concat(found), test[_ENDS])
+    report = suggestion_report(pd.concat(found), test[_ENDS], graph_type="bipartite")
     return report[["hit_rate@10", "ndcg@10"]]
 
 
@@ -77,7 +77,8 @@ def _next_item(data: Path, seed: int, name: str, label: str) -> Row:
     start = process_time()
     model = _fit(label, train, "bipartite", seed, by_user=True)
     row = {"data": name, "model": label, "fit seconds": process_time() - start}
-    report = suggestion_report(model.recommend(k=10, links=valid[_ENDS]), test[_ENDS])
+    lists = model.recommend(k=10, links=valid[_ENDS])
+    report = suggestion_report(lists, test[_ENDS], graph_type="bipartite")
     at_once = report[["hit_rate@10", "ndcg@10"]].add_prefix("one request: ")
     return row | dict(_served(model, test, valid)) | dict(at_once)
 

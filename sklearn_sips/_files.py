@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 from filelock import FileLock
 
 _DRAFTS = ".writing-"
@@ -27,7 +28,8 @@ def replacing(path: Path) -> Iterator[Path]:
     if not target.parent.is_dir():
         raise FileNotFoundError(f"{path} is in no existing folder.")
     # In a folder of its own, the draft is private and can have the caller's file name.
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=_DRAFTS) as folder:
+    prefix = f"{_DRAFTS}{os.getpid()}-"
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=prefix) as folder:
         yield (draft := Path(folder, path.name))
         if target.exists():
             status = target.stat()
@@ -48,7 +50,9 @@ def locked(path: Path) -> Iterator[None]:
     # All who may change the file must be able to open its lock, which stays empty.
     with FileLock(target.with_name(f".{target.name}.lock"), mode=0o666):
         for folder in target.parent.glob(f"{_DRAFTS}*"):
-            if os.path.exists(folder / path.name):
+            writer = folder.name.split("-")[1]
+            is_live = writer.isdecimal() and psutil.pid_exists(int(writer))
+            if not is_live and os.path.exists(folder / path.name):
                 shutil.rmtree(folder, ignore_errors=True)
         yield
 

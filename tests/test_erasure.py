@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline
 
 from sklearn_sips import BaselinePredictor, LinkPredictor, load, save
 from sklearn_sips.model_selection import EdgeShuffleSplit
@@ -99,3 +100,34 @@ def test_changes_from_several_threads_all_count():
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(change, range(24)))
     assert np.array_equal(np.sort(model.nodes_), np.r_[0, 25:60, 100:124])
+
+
+def test_a_warm_start_keeps_forgotten_links_away():
+    model = quick(warm_start=True).fit(EDGES).forget(links=EDGES[-3:])
+    model.fit(EDGES[(EDGES > 4).all(axis=1)][:-3])
+    assert not pair_set(model.recommend(k=60)[ENDS]) & pair_set(EDGES[-3:])
+
+
+def test_a_link_that_is_added_again_leaves_no_record_of_its_erasure():
+    model = BaselinePredictor().fit(EDGES).forget(links=EDGES[:1])
+    assert model.partial_fit(EDGES[:1, ::-1])._model.graph.forgotten is None
+
+
+def test_erasing_a_link_twice_does_not_point_to_its_reverse():
+    model = BaselinePredictor(graph_type="directed", handle_unknown="ignore")
+    model.fit([(0, 1), (1, 0), (1, 2)]).forget(links=[(0, 1)])
+    assert model.forget(links=[(0, 1)]).forgotten_ == {"nodes": 0, "links": 0}
+
+
+def test_an_id_that_has_only_a_kind_is_erased():
+    kinds = dict.fromkeys([*range(60), 777], "gene")
+    model = BaselinePredictor(node_kinds=kinds, handle_unknown="ignore").fit(EDGES)
+    assert sorted(model.forget([777]).node_kinds.index) == list(range(60))
+
+
+def test_a_search_whose_grid_holds_features_is_not_saved_after_an_erasure(tmp_path):
+    grid = {"step": [quick(node_features=block_features())]}
+    search = GridSearchCV(Pipeline([("step", quick())]), grid, cv=EdgeShuffleSplit(1))
+    search.fit(EDGES).best_estimator_[-1].forget([7])
+    with pytest.raises(ValueError, match="best_estimator_"):
+        save(search, tmp_path / "search")

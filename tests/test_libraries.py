@@ -66,7 +66,7 @@ def test_a_null_among_an_arrow_dictionarys_ids_is_missing():
 @pytest.mark.parametrize(
     "zone",
     [
-        tz.gettz("Asia/Tokyo"),
+        tz.gettz("Europe/Paris"),
         tz.tzutc(),
         datetime.timezone(datetime.timedelta(hours=-8), "PST"),
     ],

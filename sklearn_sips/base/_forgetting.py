@@ -65,6 +65,11 @@ class Forgetting(QueryChecks):
         if links is not None and len(links):
             pairs = self._pairs(graph, graph.oriented(check_pairs(links)))
         twin = after_removal(self, removal := Removal.of(graph, gone, pairs))
+        if nodes is not None and getattr(twin, "node_kinds", None) is not None:
+            # An id may have a kind without ever having had a link.
+            kinds, left = twin.node_kinds, [*twin.nodes_, *twin.target_nodes_]
+            asked = check_ids(nodes, "nodes").uniques
+            twin.node_kinds = kinds[kinds.index.isin(left) | ~kinds.index.isin(asked)]
         twin.forgotten_ = {
             "nodes": int(sum(side.sum() for side in gone[: 1 + graph.bipartite])),
             "links": graph.n_links - removal.graph.n_links,
@@ -82,10 +87,9 @@ class Forgetting(QueryChecks):
             for u, v in ((edges.source, edges.target), (edges.target, edges.source))
         )
         check_sides(graph, edges)
-        if (
-            not (found := is_among(pairs, graph)).any()
-            and is_among(swapped, graph).any()
-        ):
+        found = is_among(pairs, graph)
+        is_done = graph.forgotten is not None and graph.forgotten.has(pairs).any()
+        if not (found.any() or is_done) and is_among(swapped, graph).any():
             raise ValueError(
                 "The model has none of these links, but has some of them the other way "
                 "round. Swap the two columns."

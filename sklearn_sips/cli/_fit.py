@@ -81,14 +81,14 @@ def run(options: Namespace) -> None:
     is_remote = reads_on_workers(options)
     with on_cluster(options.scheduler):
         job = Job.on_workers(options) if is_remote else Job.read(options)
+        digests = [] if is_remote else [digest(options.file)]
         model, scores = _best(job) if options.best else _chosen(job, options)
         if options.scheduler and options.embedding and not is_remote:
             tell("The final fit runs here. One on the cluster reads Parquet files.")
         model.set_params(verbose=int(shows_progress())).fit(job.edges, job.y)
     if scores is not None:  # For info.
         model.evaluation_ = {"protocol": job.protocol, "scores": scores.to_dict("list")}
-    model.reading_ = job.reading
-    model.digests_ = [] if is_remote else [digest(options.file)]
+    model.reading_, model.digests_ = job.reading, digests
     with locked(options.model):
         sklearn_sips.save(
             model.set_params(verbose=0, handle_unknown="warn"), options.model

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from ..graph import graph_of
+from ..graph import graph_of, show_ids
 from ._input import ENDS, read_for_model, reading_options
 from ._stored import changing, report_unknown, sides_of
 from ._tables import read_nodes
@@ -21,7 +21,7 @@ def run(options: Namespace) -> None:
                 options.links, model, **reading_options(options) | ignored
             )
         if options.nodes is not None:
-            ids, role = read_nodes(options, sides := sides_of(model), role)
+            ids, role = read_nodes(options, sides := sides_of(model), role, erases=True)
             is_left, is_right = (ids.isin(side) for side in sides)
             is_both = is_left & is_right & (role is None)
             if model.graph_type_ == "bipartite" and is_both.any():
@@ -38,4 +38,5 @@ def run(options: Namespace) -> None:
         ).forgotten_
         if not any(counts.values()) and n_non_links == len(graph_of(model).non_links):
             raise ValueError(f"The model has none of the links in {options.links}.")
-    tell("Erased {nodes:,} nodes and {links:,} links.".format(**counts))
+    which = f" The nodes were {show_ids(nodes)}." if nodes else ""
+    tell("Erased {nodes:,} nodes and {links:,} links.".format(**counts) + which)

@@ -65,6 +65,14 @@ def of_lists(options: Namespace) -> pd.Series:
     if missing := {*ENDS, "rank"} - set(lists):
         raise ValueError(f"{options.lists} lacks the columns {sorted(missing)}.")
     lists = lists[lists["rank"] != ""]  # The rows that note an unknown id.
+    by_list = pd.to_numeric(lists["rank"]).groupby(
+        [lists[name] for name in lists.columns.intersection(["source", "relation"])]
+    )
+    if (by_list.nunique() != by_list.size()).any() or (by_list.min() > 1).any():
+        raise ValueError(
+            f"{options.lists} must have a list for each source, ranked from 1, as "
+            "recommend writes without --role target."
+        )
     for name in lists.columns.intersection(later.columns):
         known = (
             ids if name in ENDS and graph_type != "bipartite" else later[name].unique()

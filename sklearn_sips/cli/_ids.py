@@ -44,7 +44,9 @@ def cast_ids(ids: Any, known: Any) -> pd.Series:
         if len(odd):
             found = odd.str.normalize("NFC").map(_spellings(known))
             text = text.mask(text.index.isin(found.dropna().index), found)
-    if isinstance(known[0], str):
+    if isinstance(known[0], str):  # One file may have 7 where another had 7.0.
+        for other in (text + ".0", text.str.removesuffix(".0")):
+            text = text.mask(~text.isin(known) & other.isin(known), other)
         return text
     # One empty cell makes pandas write 7 as 7.0. Longer floats may have been rounded.
     is_float = text.str.fullmatch(r"-?[0-9]{1,15}\.0+")
@@ -77,11 +79,12 @@ def id_column(
 ) -> int:
     """The column with `known` ids: that which is named as they are, or else the first.
 
-    The first must be `alone`, if asked for, and must not just number the rows.
+    The first must not just number the rows. In a list of ids, it must be `alone`.
     """
-    for name in (known.name, "node", *["id"] * (not alone or not table.columns[0])):
+    is_only = not alone or sum(map(bool, table.columns)) == 1
+    for name in (known.name, "node", *["id"] * is_only):
         at = column_named(table, name)
-        if at is not None and holds_ids(table.iloc[:, at], known):
+        if at is not None and (alone or holds_ids(table.iloc[:, at], known)):
             return at
     rivals = [
         name

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import pandas as pd
 from ..datasets import LABELS, IfPresent, ReadError, read_edge_list
 from ..graph import (
     HEADER,
+    Graph,
     build_graph,
     check_edge_list,
     graph_of,
@@ -32,14 +33,13 @@ def reading_options(options: Namespace) -> dict[str, Any]:
 
 
 @contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Say which of the command's files an error is about."""
+def naming(path: Path, sheet: str = "Pass {sheet}.") -> Iterator[None]:
+    """Say which file an error is about. `sheet` is the advice on choosing one."""
     try:
         yield
     except ReadError as error:
-        raise ReadError(
-            f"{path}: {error.cause}", error.advice, **error.values
-        ) from None
+        advice = error.advice.replace("Pass {sheet}.", sheet)
+        raise ReadError(f"{path}: {error.cause}", advice, **error.values) from None
 
 
 def layout_of(path: Path) -> str | None:
@@ -132,7 +132,7 @@ def columns_used(edges: pd.DataFrame) -> list[str]:
 
 
 def how_it_was_read(edges: pd.DataFrame, options: Namespace) -> dict[str, Any]:
-    """What a model remembers: each further column's name or position, or False."""
+    """What a model remembers: each column's name or position, or False."""
     given, header = reading_options(options), edges.attrs.get(HEADER, {})
     found = {
         role: header.get(role, given.get(role)) if role in edges else False
@@ -140,38 +140,54 @@ def how_it_was_read(edges: pd.DataFrame, options: Namespace) -> dict[str, Any]:
     }
     # A later file may bring the first non-links.
     found["label"] = header.get("label", given.get("label"))
-    return found | {"dayfirst": given.get("dayfirst")}
+    positions = {end: given[end] for end in ENDS if end in given and end not in header}
+    return found | positions | {"dayfirst": given.get("dayfirst")}
+
+
+def _by_fitted_ends(
+    path: Path, graph: Graph, positions: dict[str, Any], reading: dict[str, Any]
+) -> pd.DataFrame:
+    """By the names of the fitted file's ends, or else by their `positions`."""
+    fitted = dict(zip(ENDS, graph.header or graph.columns, strict=False))
+    is_named = bool(fitted) and fitted["source"] != "source"
+    is_named = is_named and not fitted["source"].isdigit()
+    if is_named or positions:
+        try:
+            return read_links(path, **reading, **fitted)
+        except ReadError as error:
+            if not error.advice.startswith(("{source}", "{target}", "Omit {source}")):
+                raise
+    edges = read_links(path, **reading, **positions)
+    header = edges.attrs.get(HEADER, {})
+    has_sides = is_named and not graph.symmetric
+    for end, other in zip(ENDS, ENDS[::-1], strict=True) if has_sides else ():
+        if name_words(header.get(end, "")) == name_words(fitted[other]):
+            raise ValueError(
+                f"The column {header[end]!r} of {path} would be the {end}, but the "
+                f"model's columns are {list(fitted.values())}. Pass --source and "
+                "--target."
+            )
+    return edges
 
 
 def read_for_model(path: Path, model: Any, **reading: Any) -> pd.DataFrame:
     """Read links with the model's types of id and, if they have them, its columns."""
-    graph, edges = graph_of(model), None
+    graph = graph_of(model)
     if graph.typed is None and reading.get("relation"):
         raise ValueError("--relation needs a model that was fitted with --relation.")
     usual = {
         role: None if has else False
         for role, has in (("relation", graph.typed), ("time", graph.events))
     }
-    for name, key in (usual | getattr(model, "reading_", {})).items():
+    remembered = usual | getattr(model, "reading_", {})
+    positions = {end: remembered.pop(end) for end in ENDS if end in remembered}
+    for name, key in remembered.items():
         if key is not None:
             reading.setdefault(name, IfPresent(key) if isinstance(key, str) else key)
-    fitted = dict(zip(ENDS, graph.header or graph.columns, strict=False))
-    is_named = (
-        fitted and fitted["source"] != "source" and not fitted["source"].isdigit()
-    )
-    if by_name := is_named and not graph.symmetric and reading.keys().isdisjoint(ENDS):
-        with suppress(ReadError):
-            edges = read_links(path, **reading, **fitted)
-    if edges is None:
+    if reading.keys().isdisjoint(ENDS):
+        edges = _by_fitted_ends(path, graph, positions, reading)
+    else:
         edges = read_links(path, **reading)
-        header = edges.attrs.get(HEADER, {})
-        for end, other in zip(ENDS, ENDS[::-1], strict=True) if by_name else ():
-            if name_words(header.get(end, "")) == name_words(fitted[other]):
-                raise ValueError(
-                    f"The column {header[end]!r} of {path} would be the {end}, but the "
-                    f"model's columns are {list(fitted.values())}. Pass --source and "
-                    "--target."
-                )
     if graph.typed and "relation" not in edges and reading.get("relation") is not False:
         raise ReadError(
             f"The model's links are typed, but {path} has no column 'relation'. "

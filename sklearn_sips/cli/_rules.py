@@ -76,12 +76,13 @@ class RuleReader:
             )
         if table.shape[1] == 1:
             return [0]
+        is_offered |= column_named(table, "node") == first
         if is_offered and not any(holds_ids(c, self.sides[self.role]) for c in rest):
             return [first]
         problem = None
         if first:
             problem = "its first column has no name"
-        elif is_named == [False, True]:
+        elif is_named == [False, True] or column_named(table, "node") == 0:
             problem = f"its first column is {table.columns[0]!r}"
         elif len(table) and not holds_ids(rest[0], self.sides[1]):
             problem = f"the second holds no id such as {show_ids(self.sides[1][:2])}"
@@ -91,6 +92,7 @@ class RuleReader:
                 "Give a list of ids one column, or name the columns of pairs source "
                 "and target."
             )
+        tell(f"The first two columns of {path} are read as pairs.")
         return [0, 1]
 
     def _pairs(self, path: Path, table: pd.DataFrame, at: list[int]) -> pd.DataFrame:

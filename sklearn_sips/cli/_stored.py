@@ -169,6 +169,10 @@ def is_linked(model: Any, table: pd.DataFrame) -> Any:
     )
     parts: Any = [(None, np.arange(len(table)))]
     if graph.typed is not None:
+        if "relation" not in table:
+            raise ValueError(
+                "The model's links are typed, so these need a relation too."
+            )
         parts = positions_by_value(
             pd.Index(model.relations_).get_indexer(table["relation"])
         )

@@ -2,6 +2,7 @@
 
 import os
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,21 +11,30 @@ import pandas as pd
 from ..datasets import read_table
 from ..graph import show_ids
 from ._ids import Sides, cast_ids, column_named, holds_ids, id_column
-from ._input import layout_of, naming
+from ._input import ENDS, layout_of, naming
 from ._terminal import tell
 
 
 def read_about(
-    path: Path, options: Namespace, *known: pd.Index, alone: pd.Index
+    path: Path,
+    options: Namespace,
+    *known: pd.Index,
+    alone: pd.Index,
+    names: Sequence[pd.Index] = (),
 ) -> pd.DataFrame:
     """A table whose first columns hold `known` ids, or whose only one those of `alone`.
 
-    A first row that has such ids is no header.
+    A first row that has such ids is no header. Nor is a single cell, unless it is a
+    name for ids: it may be an id that the model lacks, which must be reported.
     """
-    with naming(path):
+    with naming(path, sheet="Save the one that you mean as a file of its own."):
         table = read_table(path, vars(options).get("encoding", "auto"), layout_of(path))
-    cells = zip(table.columns, known if table.shape[1] > 1 else [alone], strict=False)
-    if known and all(holds_ids([cell], ids) for cell, ids in cells):
+    is_list = table.shape[1] == 1 and table.attrs["sep"] is not None
+    cells = zip(table.columns, [alone] if is_list else known, strict=False)
+    usual = "node", "id", *ENDS, *(ids.name for ids in (*known, *names))
+    is_row = all(holds_ids([cell], ids) for cell, ids in cells)
+    is_row |= is_list and all(column_named(table, name) is None for name in usual)
+    if known and is_row:
         first = pd.DataFrame([table.columns], columns=table.columns)
         return pd.concat([first, table], ignore_index=True)
     return table
@@ -44,15 +54,17 @@ def read_keyed(
 
 
 def read_nodes(
-    options: Namespace, sides: Sides, role: int | None
+    options: Namespace, sides: Sides, role: int | None, *, erases: bool = False
 ) -> tuple[pd.Index, int | None]:
     """The ids of ``--nodes``, and their `role`, which a file's header may give."""
     ids: Any = options.nodes
     known = sides[0].append(sides[1]) if role is None else sides[role]
     if len(ids) == 1 and os.path.isfile(path := Path(ids[0])):
         tell(f"Reading the ids from the file {path}.")
-        table = read_about(path, options, known, alone=known)
+        table = read_about(path, options, known, alone=known, names=sides)
         named = [i for i in (0, 1) if column_named(table, sides[i].name) is not None]
+        if erases:
+            _check_one_end(path, table, sides)
         if len(named) == 1 and not sides[0].equals(sides[1]):
             if role == 1 - named[0]:
                 raise ValueError(
@@ -61,10 +73,7 @@ def read_nodes(
                 )
             known = sides[role := named[0]]
         at = id_column(path, table, known, alone=True)
-        ids, first = table.iloc[:, at].tolist(), table.columns[at]
-        # Without a header, the first id may be one that the model lacks.
-        is_id = not named and any(map(str.isdigit, first))
-        ids = [i for i in [first] * is_id + ids if i]
+        ids = list(filter(None, table.iloc[:, at]))
     ids = pd.Index(cast_ids(ids, known)).unique()
     if not ids.isin(known).any():
         raise ValueError(
@@ -72,6 +81,20 @@ def read_nodes(
             f"spaces between them, such as {show_ids(known[:2])}, or a file."
         )
     return ids, role
+
+
+def _check_one_end(path: Path, table: pd.DataFrame, sides: Sides) -> None:
+    """Refuse what may be an edge list, or a Series whose header is 0."""
+    for names in (ENDS, [side.name for side in sides]):
+        if len({column_named(table, name) for name in names} - {None}) == 2:
+            raise ValueError(
+                f"{path} has both ends of links. To erase those, pass --links."
+            )
+    if list(table) == ["0"] and len(table) > 1:
+        raise ValueError(
+            f"The first line of {path}, 0, could be an id or the header that pandas "
+            "writes. Start the file with a line 'node'."
+        )
 
 
 def read_values(options: Namespace, flag: str, known: pd.Index) -> pd.Series:

@@ -63,7 +63,8 @@ def read_parquet(path: Path, selection: Selection | None) -> Iterator[pd.DataFra
         check_limit(len(chosen), MAX_COLUMNS, "columns")
         if selection and file.metadata.num_rows:
             head = next(file.iter_batches(HEAD_LINES, columns=list(chosen)))
-            chosen = choose_names({n: _head(head[n]) for n in chosen}, selection)
+            cells = {name: list(_cells(head[name], None, False)) for name in chosen}
+            chosen = choose_names(cells, selection)
         uuids = {c.name for c in file.schema if c.logical_type.type == "UUID"}
         start = 1
         for batch in file.iter_batches(1 << 18, columns=list(chosen.values())):
@@ -72,12 +73,6 @@ def read_parquet(path: Path, selection: Selection | None) -> Iterator[pd.DataFra
                 frame[role] = _cells(batch[name], selection and role, name in uuids)
             frame.attrs[HEADER] = chosen
             yield frame
-
-
-def _head(array: Any) -> list:
-    with suppress(OverflowError, ValueError):  # Python's dates end in the year 9999.
-        return array.to_pylist()
-    return ["9999-12-31"]
 
 
 def _cells(array: Any, role: Any, is_uuid: bool) -> Any:

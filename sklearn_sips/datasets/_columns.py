@@ -37,7 +37,7 @@ _NO_END_NAME = f"{_ATTRIBUTE_NAME}|(?:edge )?type|relation|predicate|interaction
 _ROW_NAME = r"|index|unnamed 0|(?:(?:edge|row|link|interaction|record) )?id"
 _ID_NAME = r".+ id|\w{4,}id|session|visit"
 _NO_WEIGHT_NAME = f"{_ID_NAME}|label|relation"
-LABELS = {"1": 1, "1.0": 1, "true": 1, "0": 0, "0.0": 0, "false": 0}
+LABELS = {"1": 1, "1.0": 1, "true": 1, "yes": 1, "0": 0, "0.0": 0, "false": 0, "no": 0}
 
 # The name or position that the caller gave for each role, such as "source" or "time".
 # "auto" takes a column by its name, and None takes none.
@@ -78,6 +78,9 @@ class Column:
     def is_amount(self) -> bool:
         return self.mostly(lambda cell: is_number(cell.strip("%$€£() \xa0")))
 
+    def has_labels(self) -> bool:
+        return {*LABELS, "-1"} >= set(map(str.lower, self.cells))
+
     def is_time(self) -> bool:
         return self.is_named(_TIME_NAME) or self.mostly(_TIME.fullmatch)
 
@@ -117,7 +120,12 @@ def choose_columns(columns: list[Column], selection: Selection) -> dict[str, int
             found = [c for c in columns if key in (c.position, c.name)]
             if isinstance(key, str) and not found:
                 found = [c for c in columns if c.name and words(c.name) == words(key)]
-            if not found and isinstance(key, IfPresent):
+            # Labels under another name must not be lost: non-links would become links.
+            others = [
+                c for c in columns[2:] if c.cells and c.position not in chosen.values()
+            ]
+            is_needed = role == "label" and any(map(Column.has_labels, others))
+            if not found and isinstance(key, IfPresent) and not is_needed:
                 selection = selection | {role: "auto"}
                 continue
             if len(found) != 1 or found[0].position in chosen.values():
@@ -128,7 +136,7 @@ def choose_columns(columns: list[Column], selection: Selection) -> dict[str, int
     for column in columns if len(columns) > 2 else ():
         name = words(column.name or "")
         role = "relation" if names_a_relation(name) else name
-        fits = role != "label" or LABELS.keys() >= set(map(str.lower, column.cells))
+        fits = role != "label" or column.has_labels()
         is_free = column.cells and column.position not in chosen.values()
         if role != "weight" and selection.get(role) == "auto" and fits and is_free:
             chosen.setdefault(role, column.position)

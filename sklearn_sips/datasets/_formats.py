@@ -25,14 +25,17 @@ _WRAPPED = re.compile(r"^(?:[\w.]+\()?['\"]?(.*?)['\"]?\)?$")
 _ABSENT = {"weight": "1", "time": "", "relation": "", "label": ""}
 _MARKUP = r"<\?xml|<!DOCTYPE|<(html|gexf)\b|[\[{]\s*($|[\[{\"])|(di)?graph\b.*\{$"
 
-# As GraphML, GML, Pajek, and the headers of SNAP and KONECT say it.
+# As GraphML, GML, Pajek, and the headers of SNAP, KONECT, Gephi and Neo4j say it.
 _STATED_TYPES = {
+    "bipartite": re.compile(
+        rb"\A(?:% bip\b|(?=.*:START_ID(\(\w+\))).*:END_ID(?!\1)\()"
+    ),
     "directed": re.compile(
         rb"<graph\b[^>]*\bedgedefault\s*=\s*.directed|^\s*(?:graph\s*\[\s*)?directed\s+1\b"
-        rb"|^\*arcs(?:list)?\b.*\s+[^*\s]|^# Directed graph|\A% asym\b",
+        rb"|^\*arcs(?:list)?\b.*\s+[^*\s]|^# Directed graph|\A% asym\b|\A.*:START_ID"
+        rb"|\A\W*source\W+target\W+type\b.*\n.*[,;\t]\W?directed\b",
         re.IGNORECASE | re.MULTILINE,
     ),
-    "bipartite": re.compile(rb"\A% bip\b"),
 }
 
 

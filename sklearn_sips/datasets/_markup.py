@@ -25,9 +25,7 @@ def read_graphml(text: str, selection: Selection) -> pd.DataFrame:
         raise ReadError("The file has hyperedges. Write each as edges with two ends.")
     names, defaults, edges = {}, {}, []
     for key in root.iterfind("{*}key"):
-        # yEd's graphics have no name, and their only text is the label.
-        name = "label" if key.get("yfiles.type") else key.get("id")
-        name = names[key.get("id")] = key.get("attr.name", name)
+        name = names[key.get("id")] = key.get("attr.name", key.get("id"))
         default = key.findtext("{*}default")
         if default and key.get("for", "all") in ("edge", "all"):
             defaults[name] = default

@@ -67,6 +67,9 @@ def build_edges(
     if texts:
         texts = [[end.astype(str) for end in ids], *texts] if buffers[0] else texts
         ids = [pd.concat(end, ignore_index=True) for end in zip(*texts, strict=True)]
+        for i in (0, 1) if n_skipped else ():  # For an empty cell, pandas wrote floats.
+            if ids[i].str.fullmatch(r"-?[0-9]{1,15}\.0").all():
+                ids[i] = ids[i].str.removesuffix(".0")
         ids = _integers(ids) or (ids if is_bare else _join_spellings(ids))
     edges = {"source": ids[0], "target": ids[1]}
     edges |= {"weight": np.frombuffer(weights)} if weights else {}

@@ -27,12 +27,9 @@ def load_wordnet() -> Bunch:
     ((53942, 2), 'mammal')
     """
     folder = files(__package__) / "data"
-
-    def read(name: str) -> pd.DataFrame:
-        with (folder / f"wordnet_{name}.csv.gz").open("rb") as file:
-            return pd.read_csv(file, compression="gzip", keep_default_na=False)
-
-    licence = (folder / "WORDNET_LICENSE").read_text(encoding="utf-8")
-    return Bunch(
-        edges=read("edges"), nodes=read("nodes").set_index("node"), license=licence
+    edges, nodes = (
+        pd.read_csv(str(folder / f"wordnet_{name}.csv.gz"), keep_default_na=False)
+        for name in ("edges", "nodes")
     )
+    licence = (folder / "WORDNET_LICENSE").read_text(encoding="utf-8")
+    return Bunch(edges=edges, nodes=nodes.set_index("node"), license=licence)

@@ -15,7 +15,14 @@ from .._validation import as_generator, is_auto
 from ..base import choose_recency
 from ..encoders import Hooks, Settings
 from ..features import PreparedGraph
-from ..graph import EdgeList, Graph, Rows, before_gathering, what_came_next
+from ..graph import (
+    EdgeList,
+    Graph,
+    Rows,
+    before_gathering,
+    what_came_next,
+    with_forgotten_of,
+)
 from ..persistence import shallow_copy
 from ..serving import NO_NEW_DATA, fit_calibrators
 from ..spectral import check_spectral_memory, fit_graph_network, fit_spectral
@@ -75,6 +82,10 @@ def prepare(
         previous.graph.check_types(edges)
     earlier = previous.graph if keep_links else None
     prepared = PreparedGraph.of(given, edges, earlier, previous.feature_maps)
+    if earlier is None and not prepared.graph.on_cluster:
+        # The vectors that a warm start begins with have learnt the forgotten links.
+        graph = with_forgotten_of(previous.graph, prepared.graph)
+        prepared = replace(prepared, graph=graph)
     return prepared, earlier.oriented(edges) if earlier else None
 
 

@@ -38,7 +38,7 @@ from ._pairs import (
     positions_by_value,
     split_keys,
 )
-from ._removal import Removal, is_among
+from ._removal import Removal, is_among, with_forgotten_of
 from ._sampling import NonLinkSampler
 from ._schema import (
     GRAPH_TYPES,

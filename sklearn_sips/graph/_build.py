@@ -12,6 +12,7 @@ from ._frames import check_room_for
 from ._graph import Graph, touched_nodes
 from ._ids import NodeIndex, show_ids
 from ._pairs import fingerprint
+from ._removal import with_forgotten_of
 from ._typed import TypedRows
 from ._weights import median_weight
 
@@ -103,7 +104,7 @@ def build_graph(
         typed = TypedRows.of(edges.relation, rows, edges.is_link, time, before)
     columns = edges.columns if previous is None else previous.columns
     n_pairs = len(typed.triples) if typed else len(links)
-    return Graph(
+    graph = Graph(
         graph_type,
         sources,
         targets,
@@ -121,9 +122,9 @@ def build_graph(
         rows_per_pair=previous.rows_per_pair
         if previous
         else float((proper & edges.is_link).sum() / n_pairs),
-        forgotten=previous.forgotten if previous else None,
         caps_unknown_pairs=previous is None or previous.caps_unknown_pairs,
     )
+    return graph if previous is None else with_forgotten_of(previous, graph)
 
 
 def _link_share(edges: EdgeList, previous: Graph | None) -> float:

@@ -38,5 +38,10 @@ class ForgottenLinks:
         keys = (self.codes * np.uint64(_UNSCRAMBLE)).view(np.int64)
         return np.array([*split_keys(keys), self.relation])
 
+    def has(self, pairs: NDArray[Any]) -> NDArray[np.bool_]:
+        """Whether each of these pairs is here, in any relation."""
+        own = pair_keys(*self.links[:2], symmetric=False)
+        return np.isin(pair_keys(*pairs[:2], symmetric=False), own)
+
     def where(self, kept: NDArray[np.bool_]) -> "ForgottenLinks | None":
         return ForgottenLinks.of(*self.links[:, kept])

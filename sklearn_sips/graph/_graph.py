@@ -204,11 +204,10 @@ class Graph:
 
     @cached_property
     def barred(self) -> tuple[sparse.csr_array, sparse.csr_array]:
-        """What is never suggested: those, and forgotten links that are still absent."""
+        """What is never suggested: those, and the forgotten links."""
         if self.forgotten is None:
             return self.non_neighbors
-        ends = self.forgotten.links[:2]
-        source, target = ends[:, ~self.link_set.contains(*ends)]
+        source, target, _ = self.forgotten.links
         more = adjacency_matrix(source, target, self.shape, symmetric=self.symmetric)
         matrix = self.non_neighbors[0] + more
         return matrix, matrix.T.tocsr()

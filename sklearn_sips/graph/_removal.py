@@ -86,6 +86,21 @@ class Removal:
         return cls(smaller, kept)
 
 
+def with_forgotten_of(previous: Graph, graph: Graph) -> Graph:
+    """The `graph`, barring what the `previous` one did, unless it is a link again."""
+    if previous.forgotten is None or (previous.typed is None) != (graph.typed is None):
+        return graph
+    pairs = previous.forgotten.links
+    old, new = (
+        [*g.nodes, *([g.relations] if g.typed else [])] for g in (previous, graph)
+    )
+    for i in range(len(new)):
+        pairs[i] = new[i].find(old[i].ids[pairs[i]])
+    pairs = pairs[:, (pairs >= 0).all(axis=0)]
+    absent = pairs[:, ~is_among(pairs, graph, links_only=True)]
+    return replace(graph, forgotten=ForgottenLinks.of(*absent))
+
+
 def is_among(pairs: NDArray[Any], graph: Graph, *, links_only: bool = False) -> Mask:
     """Which of such `pairs` the graph has, as a link or else as a known non-link."""
     if (typed := graph.typed) is not None:

@@ -184,7 +184,7 @@ def _non_links(
 ) -> tuple[tuple[Rows, Rows], tuple[Rows, Rows], NDArray[np.float64]]:
     """Uniform and shortlisted non-links of random sources, and their inverse rates."""
     targets, n_links = np.flatnonzero(graph.linked[1]), len(hold_out.links)
-    queries, n_alike = _queries(graph, hold_out, rng)
+    queries, source_weight = _queries(graph, hold_out, rng)
     request = Request(0, graph.sources.ids[queries], graph.targets, new)
     node, candidate, place = shortlist(features, request, size)
     if graph.events is not None:  # A pair that does not come again is a non-link too.
@@ -203,12 +203,12 @@ def _non_links(
     is_free = sampler.free(queries[node], candidate) & graph.linked[1][candidate]
     source = queries[node[is_free]]
     target = candidate[is_free]
-    odds = n_alike[node[is_free]] / (place[is_free] + 10)
+    odds = source_weight[node[is_free]] / (place[is_free] + 10)
     probability = np.minimum(1, odds * _N_SHORTLISTED * n_links / max(odds.sum(), 1e-9))
     is_drawn = rng.random(len(probability)) < probability
 
     n_draws = ceil(_N_UNIFORM * n_links)
-    by_source = n_alike / n_alike.sum() if np.ptp(n_alike) else None
+    by_source = source_weight / source_weight.sum() if np.ptp(source_weight) else None
     drawn = rng.choice(queries, n_draws, p=by_source), rng.choice(targets, n_draws)
     is_free = sampler.free(*drawn)
     uniform = drawn[0][is_free], drawn[1][is_free]
@@ -218,10 +218,10 @@ def _non_links(
     rate = Lookup(sparse.csr_array((probability, (source, target)), graph.shape))(
         *pairs
     )
-    n_own = n_alike[queries.searchsorted(pairs[0])]
-    rate = rate + n_draws * n_own / (n_alike.sum() * len(targets))
+    own_weight = source_weight[queries.searchsorted(pairs[0])]
+    rate = rate + n_draws * own_weight / (source_weight.sum() * len(targets))
     # An undirected pair is there once for each of its ends.
-    return uniform, listed, n_own / rate / (1 + graph.symmetric)
+    return uniform, listed, own_weight / rate / (1 + graph.symmetric)
 
 
 def _queries(
@@ -238,6 +238,6 @@ def _queries(
             del strata[1]
     size = max(_MIN_LISTS, len(links) // _LINKS_PER_LIST)
     drawn = [rng.choice(own, min(len(own), size), replace=False) for own in strata]
-    n_alike = [len(own) / min(max(len(own), 1), size) for own in strata]
+    source_weight = [len(own) / min(max(len(own), 1), size) for own in strata]
     order = np.argsort(queries := np.concatenate(drawn))
-    return queries[order], np.repeat(n_alike, list(map(len, drawn)))[order]
+    return queries[order], np.repeat(source_weight, list(map(len, drawn)))[order]

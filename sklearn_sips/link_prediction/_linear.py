@@ -51,7 +51,9 @@ class LinearScore:
         spread = inputs.std(axis=0) + 1e-3
         from sklearn.linear_model import LogisticRegression
 
-        model = LogisticRegression(C=0.1, solver="newton-cholesky", tol=1e-3)
+        model = LogisticRegression(solver="newton-cholesky", tol=1e-3)
+        # As C=0.1, whose name differs between releases of scikit-learn.
+        weight = 0.1 * (np.ones(len(inputs)) if weight is None else weight)
         with warnings.catch_warnings():
             # A few examples may be separable, and a rough score will do for those.
             warnings.simplefilter("ignore", ConvergenceWarning)

@@ -105,13 +105,15 @@ def _describe_scikit_learn(value: Any) -> tuple[str, dict[str, Any]] | None:
     cls, defaults = type(value), signature(type(value)).parameters
     module = cls.__module__.split("._")[0]
     attributes = {k: v for k, v in vars(value).items() if k not in defaults}
+    is_search = cls.__name__.endswith("SearchCV")
+    is_fitted = set(attributes) - {"_sklearn_output_config"}
+    if is_fitted and not (is_search or cls.__name__ == "Pipeline"):
+        return None
     params = value.get_params(deep=False)
-    if cls.__name__.endswith("SearchCV"):
+    if is_search:
         params = without_forgotten(value, params)
         if not isinstance(attributes.get("scorer_", {}), dict):
             attributes["scorer_"] = None  # It follows from the parameters.
-    elif cls.__name__ != "Pipeline" and set(attributes) - {"_sklearn_output_config"}:
-        return None
     changed = {
         name: given
         for name, given in params.items()

@@ -2,11 +2,21 @@
 
 from typing import Any
 
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 # The parameters that hold data about nodes, and a scorer's fields that do.
 _OF_NODES = "node_features", "target_features", "node_kinds"
 _OF_SCORERS = "known_links", "links", "candidates", "exclude"
+
+
+def _has_nodes(params: dict[str, Any]) -> bool:
+    """Whether these parameters, or those of estimators among them, hold such data."""
+    inner = [v.get_params() for v in params.values() if isinstance(v, BaseEstimator)]
+    return any(
+        name.endswith(_OF_NODES) and value is not None
+        for part in (params, *inner)
+        for name, value in part.items()
+    )
 
 
 def without_forgotten(search: Any, params: dict[str, Any]) -> dict[str, Any]:
@@ -20,7 +30,7 @@ def without_forgotten(search: Any, params: dict[str, Any]) -> dict[str, Any]:
     scoring = search.scoring
     scorers = scoring.values() if isinstance(scoring, dict) else [scoring]
     tried = search.cv_results_["params"]
-    if any(name.endswith(_OF_NODES) for point in tried for name in point) or any(
+    if any(map(_has_nodes, tried)) or any(
         getattr(scorer, name, None) is not None
         for scorer in scorers
         for name in _OF_SCORERS

@@ -73,9 +73,9 @@ class FairTest:
         node split, a metric that `rates_new_nodes` takes them all."""
         graph, is_link = test.graph, test.is_ranked
         # Each link once, in another form, may be the other half of a table of copies.
-        is_half = graph.rows_per_pair == 1 and is_link.sum() == graph.n_links
+        is_other_half = graph.rows_per_pair == 1 and is_link.sum() == graph.n_links
         reconstructs = test.is_training_input or (
-            test.has_all_training_links and not is_half
+            test.has_all_training_links and not is_other_half
         )
         if reconstructs or not is_link.any():
             return cls(estimator, np.ones(len(edges), bool))
@@ -84,14 +84,19 @@ class FairTest:
         knows = _known_ends(test, is_known)
         kept, links = is_new & knows.all(axis=0), None
         grouped = _unknown_shares_if_grouped(test)
-        # In a slice of such a table, the pairs that are left are no fair sample.
-        has_copies = _too_few(is_new, is_link) or (bool(grouped) and not is_new.all())
-        has_copies &= (
-            is_half or bool(given_away.any()) or graph.rows_per_pair >= _LISTED_AGAIN
+        # In a slice of a table that lists its pairs both ways, the few that were not
+        # trained on are no fair sample.
+        is_slice = bool(grouped) and graph.rows_per_pair <= 2
+        trained_on_copies = _too_few(
+            is_new, is_link, 0.5 if is_slice else _ENOUGH
+        ) and (
+            is_other_half
+            or bool(given_away.any())
+            or graph.rows_per_pair >= _LISTED_AGAIN
         )
-        is_cut = max(grouped, default=0) > _MOST and bool(knows[:, is_link].any())
-        is_cut &= may_add_links and not has_copies
-        if is_cut and _too_few(kept, is_new & is_link):
+        lacks_nodes = max(grouped, default=0) > _MOST and bool(knows[:, is_link].any())
+        lacks_nodes &= may_add_links and not trained_on_copies
+        if lacks_nodes and _too_few(kept, is_new & is_link):
             usable = is_new & is_link
             if edges.relation is not None:
                 usable &= graph.relations.rows(edges.relation) >= 0
@@ -99,8 +104,10 @@ class FairTest:
             if given.any():
                 kept, links = is_new & is_placed & ~given, edges[given & usable]
                 links = replace(links, sample_weight=None)
-        is_short = has_copies or (is_cut and _too_few(kept, is_new & is_link))
-        if is_short and graph.events is None:
+        needs_refit = trained_on_copies or (
+            lacks_nodes and _too_few(kept, is_new & is_link)
+        )
+        if needs_refit and graph.events is None:
             estimator, hidden = _refitted(estimator, test, edges)
             test = AlignedLinks.of(graph_of(estimator), edges)
             kept, links = hidden & _known_ends(test, is_known).all(axis=0), None
@@ -118,8 +125,8 @@ class FairTest:
         return cls(estimator, kept, links)
 
 
-def _too_few(kept: Mask, among: Mask) -> bool:
-    return bool((kept & among).sum() < _ENOUGH * among.sum())
+def _too_few(kept: Mask, among: Mask, share: float = _ENOUGH) -> bool:
+    return bool((kept & among).sum() < share * among.sum())
 
 
 def _known_ends(test: AlignedLinks, is_known: Callable[[int, Any], Mask]) -> Mask:

@@ -98,3 +98,48 @@ def test_commands_at_once_all_count(friends):
     with ThreadPoolExecutor(8) as pool:
         assert not any(pool.map(main, lines))
     assert erased() == set(range(8))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (",id,user\n0,1,7\n1,2,9\n", "which of the columns"),
+        ("id,node\n1,700\n2,900\n", "knows none of 700, 900"),
+        ("0\n7\n9\n", "header that pandas writes"),
+        ("source,target\n1,2\n", "--links"),
+    ],
+)
+def test_a_file_that_may_mean_other_people_erases_nobody(friends, text, cause):
+    friends.write("gone.csv", text)
+    assert cause in friends.error("forget model --nodes gone.csv --role source")
+    assert not erased()
+
+
+def test_a_mistyped_first_id_is_reported(friends):
+    friends.write("gone.csv", "Bob\n41\n")
+    friends("forget model --nodes gone.csv")
+    assert "does not know 'Bob'" in friends.told
+    assert "The nodes were 41." in friends.told
+
+
+def test_an_opt_out_list_is_not_taken_for_pairs(friends):
+    friends.write("out.csv", "node,days\n7,3\n9,5\n")
+    assert "first column is 'node'" in friends.error(
+        "recommend model --exclude out.csv"
+    )
+
+
+def test_a_customer_of_a_log_with_guests_is_one_node(shell):
+    guests = pd.DataFrame({"customer": [None], "item": [1]})
+    shell.write(
+        "log.csv", pd.concat([guests.astype(float), ORDERS]).astype({"item": int})
+    )
+    shell("fit log.csv --skip-missing --model model --embedding ips --components 2")
+    assert load("model").nodes_.tolist() == [0, 1, 2, 3]
+
+
+def test_the_draft_of_a_running_process_stays(friends):
+    (folder := Path(f".writing-{os.getpid()}-x")).mkdir()
+    (folder / "model").touch()
+    friends("forget model --nodes 41")
+    assert folder.exists()

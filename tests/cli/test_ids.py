@@ -1,5 +1,6 @@
 """An id that goes in comes out unchanged, whatever the two formats."""
 
+import io
 import json
 import unicodedata
 
@@ -70,7 +71,8 @@ WRITERS = {
 
 def first_column(path):
     if path.suffix == ".xlsx":
-        return [row[0] for row in openpyxl.load_workbook(path).active.values][1:]
+        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()))
+        return [row[0] for row in book.active.values][1:]
     if path.suffix == ".jsonl":
         return [json.loads(line)["source"] for line in path.read_text().splitlines()]
     if path.suffix == ".parquet":

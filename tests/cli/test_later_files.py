@@ -105,3 +105,28 @@ def test_the_vectors_for_an_index_give_the_models_scores(shell):
         queries.loc[EDGES["source"]].values * keys.loc[EDGES["target"]].values
     ).sum(1)
     assert_allclose(products, model.similarity(EDGES), atol=1e-3)
+
+
+def test_the_positions_of_the_ends_are_remembered(shell):
+    shell.write("first.csv", EDGES.to_csv(header=False))
+    shell(f"{FIT} --source 2 --target 1 --no-weight --graph-type directed")
+    shell.write("new.csv", "5,60,3\n")
+    shell("update model new.csv")
+    shell.write("named.csv", "source,target\n4,60\n")
+    shell("update model named.csv")
+    assert load("model").adjacency_[:, [60]].nonzero()[0].tolist() == [3, 4]
+
+
+def test_labels_under_another_name_do_not_become_links(shell):
+    shell.write("first.csv", EDGES.assign(bought=(EDGES.index > 9) * 1))
+    shell(f"{FIT} --label bought")
+    shell.write("new.csv", "source,target,purchased\n0,59,0\n")
+    assert "--label" in shell.error("update model new.csv")
+
+
+@pytest.mark.parametrize("line", ["top model", "recommend model --role target"])
+def test_only_the_sources_lists_are_scored(shell, line):
+    save(BaselinePredictor(graph_type="directed").fit(EDGES), "model")
+    shell.write("later.csv", EDGES)
+    shell(f"{line} -o sent.csv")
+    assert "ranked from 1" in shell.error("evaluate later.csv --lists sent.csv")

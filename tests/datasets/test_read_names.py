@@ -48,10 +48,17 @@ def test_a_mostly_empty_column_does_not_cost_the_header(read):
         "</graphml>",
         "graph [ directed 1 node [ id 0 ] node [ id 1 ] edge [ source 0 target 1 ] ]",
         "*Vertices 2\n*Arcs\n1 2\n",
+        "Source,Target,Type\na,b,Directed\n",
+        ":START_ID(Person),:END_ID(Person)\n1,2\n",
     ],
 )
 def test_a_directed_file_is_fitted_as_directed(read, text):
     assert BaselinePredictor().fit(read(text)).graph_type_ == "directed"
+
+
+def test_neo4js_two_spaces_of_ids_are_two_sides(read):
+    edges = read(":START_ID(Tea),:END_ID(Cup)\n1,1\n")
+    assert BaselinePredictor().fit(edges).graph_type_ == "bipartite"
 
 
 @pytest.mark.parametrize("name", ["кот", "a\x1bb", "charset=koi8-r é"])

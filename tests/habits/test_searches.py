@@ -226,3 +226,10 @@ def test_an_inverse_relation_gives_no_test_link_away(names):
     model = LinkPredictor("drop", n_repeats=1, random_state=0)
     scores = cross_val_score(model, edges, cv=3, error_score="raise")
     assert scores.mean() == pytest.approx(0.5, abs=0.1)
+
+
+def test_the_order_of_mostly_new_links_does_not_change_the_model_that_is_rated():
+    model = BaselinePredictor("pagerank").fit(np.vstack([NOISE, NOISE[::4]]))
+    later = np.unique(np.vstack([blocks(120, 20, 0.5, 0.001), NOISE[:5]]), axis=0)
+    shuffled = np.random.default_rng(0).permutation(later)
+    assert model.score(later) == pytest.approx(model.score(shuffled), abs=0.05)

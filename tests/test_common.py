@@ -489,7 +489,7 @@ OTHER_VALUES = {
     "target_feature_transformer": PCA(2),
     "random_state": 1,
     "embedding": "drop",
-    "classifier": LogisticRegression(solver="liblinear"),
+    "classifier": LogisticRegression(solver="newton-cholesky"),
     "hidden_fraction": 0.3,
     "n_repeats": 3,
     "link_share": 0.1,

@@ -130,6 +130,7 @@ def predictors() -> dict[str, tuple[Any, ...]]:
             found[f"baseline_{strategy}_{graph_type}"] = other, *rows
     baseline = ss.BaselinePredictor(handle_unknown="ignore")
     found["baseline_plain"] = baseline, PLAIN
+    found["baseline_forgotten"] = clone(baseline), PLAIN
     found["baseline_labelled"] = clone(baseline), WEIGHTED, LABELS
     return found
 
@@ -204,6 +205,8 @@ def main(folder: str, pattern: str = "") -> None:
     ).items():
         if re.search(pattern, name):
             model.fit(*arguments)
+            if name.endswith("_forgotten"):
+                model.forget(links=PLAIN[PLAIN["source"] < 3])
             if Path(folder).name == "pickles":
                 with gzip.open(Path(folder, f"{name}.pickle.gz"), "wb") as file:
                     pickle.dump(model, file)

@@ -38,6 +38,8 @@ class Ranking:
     role: int
     own: NDArray[Any]
     other: NodeIndex
+    #: The candidates from this one on are those that the model lacks.
+    n_known: int
     tested: sparse.csr_array
     excluded: sparse.csr_array
     is_trained: Mask
@@ -101,13 +103,19 @@ class Ranking:
         )
         return matrix.T if self.role else matrix
 
+    def _all_scores(self, own: NDArray[Any]) -> NDArray[Any]:
+        """Unknown candidates tie, although a product may round them apart."""
+        matrix = self._scores(own, self.other.ids)
+        matrix[:, self.n_known :] = matrix[:, self.n_known : self.n_known + 1]
+        return matrix
+
     def full(self, which: Rows) -> dict[int, NDArray[Any]]:
         """The fields of `Ranks` for these nodes, from all their scores."""
         found = {}
         for chunk in (
             chunks(len(which), max(1, _CHUNK // len(self.other))) if len(which) else ()
         ):
-            matrix = self._scores(self.own[which[chunk]], self.other.ids)
+            matrix = self._all_scores(self.own[which[chunk]])
             for i, scores in zip(which[chunk], matrix, strict=True):
                 found[i] = self._from_row(i, scores)
         return found
@@ -116,7 +124,7 @@ class Ranking:
         """The same for nodes that the model lacks, which all have the same scores."""
         found: dict[int, NDArray[Any]] = {}
         if len(which):
-            scores = self._scores(self.own[which[:1]], self.other.ids)[0]
+            scores = self._all_scores(self.own[which[:1]])[0]
             found = {i: self._from_row(i, scores.copy()) for i in which}
         return found
 
@@ -128,14 +136,12 @@ class Ranking:
             i, links, scores if served is None else scores[served], served
         )
 
-    def near_top(
-        self, which: Rows, k: int, unknown: NDArray[Any]
-    ) -> dict[int, NDArray[Any]]:
+    def near_top(self, which: Rows, k: int) -> dict[int, NDArray[Any]]:
         """The same from the model's suggestions, and exact only in the top `k`.
 
-        `unknown` are the candidates that the model lacks, and so scores alike. A
-        node is left out if a link of its is in a tie that reaches past its suggestions.
+        A node is left out if one of its links is in a tie that reaches past its list.
         """
+        unknown = self.other.ids[self.n_known :]
         depths = k + _MARGIN + self.n_untrained[which]
         bands, found = np.log2(depths).astype(int), {}
         for band in np.unique(bands):

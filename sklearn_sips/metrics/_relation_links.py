@@ -97,8 +97,7 @@ class RelationLinks:
         if k not in self._tops:
             found = []
             for ranking in self.rankings:
-                own, other = self.graph.nodes[:: 1 - 2 * ranking.role]
-                is_known = own.find(ranking.own) >= 0
+                is_known = self.graph.nodes[ranking.role].find(ranking.own) >= 0
                 known = np.flatnonzero(is_known)
                 near = ranking.of_unknown(np.flatnonzero(~is_known))
                 # The model does not suggest a link that it was trained on.
@@ -106,7 +105,7 @@ class RelationLinks:
                     self.include_known
                     or not self.graph.link_set.contains(*self.links).any()
                 ):
-                    near |= ranking.near_top(known, k, ranking.other.ids[len(other) :])
+                    near |= ranking.near_top(known, k)
                 rest = np.setdiff1d(np.arange(len(ranking.own)), list(near))
                 found.append(near | ranking.full(rest))
             self._tops[k] = found
@@ -202,6 +201,7 @@ class RelationLinks:
             role,
             ids,
             other,
+            self.graph.shape[1 - role],
             rows_of(tuple(ends), False),
             excluded,
             ~self.unseen[role][queries]

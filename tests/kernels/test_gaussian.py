@@ -69,7 +69,7 @@ def test_feature_weights_are_the_metric_between_close_rows():
 
 
 def test_scikit_learns_machines_take_the_kernel():
-    kernel, y = KernelFunction([RNG.random((2, 3)), [1, 2]]), X[:, 0] > 0
+    kernel, y = KernelFunction([RNG.random((2, 3)), [1, 2]]), np.sign(X[:, 0])
     for cls, method in ((SVC, "decision_function"), (KernelRidge, "predict")):
         direct, given = (
             cls(kernel=kernel).fit(X, y),

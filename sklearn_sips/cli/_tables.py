@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..datasets import read_table
+from ..datasets import TOTAL, read_table
 from ..graph import show_ids
 from ._ids import Sides, cast_ids, column_named, holds_ids, id_column
 from ._input import ENDS, layout_of, naming
@@ -46,6 +46,12 @@ def read_keyed(
     """A table about the `known` ids, indexed by its column of those."""
     table = read_about(path, options, *[known] * (not has_header), alone=known)
     at = id_column(path, table, known)
+    # A closing row of sums, or a Markdown fence, would become a node without links.
+    last = table.iloc[-1:, at]
+    if last.str.fullmatch(f"{TOTAL}|```", case=False).any() and not holds_ids(
+        last, known
+    ):
+        table = table.iloc[:-1]
     # Beside another column of ids, one without a name numbers the rows.
     others = [i for i, name in enumerate(table) if i != at and (name or i)]
     return table.iloc[:, others].set_axis(

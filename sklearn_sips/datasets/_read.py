@@ -99,8 +99,13 @@ def read_edge_list(
 
     Examples
     --------
+    >>> import pathlib, tempfile
     >>> from sklearn_sips.datasets import read_edge_list
-    >>> edges = read_edge_list("calls.csv", weight="minutes")  # doctest: +SKIP
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = (path := pathlib.Path(folder, "calls")).write_text("From;To\n007;NA")
+    ...     read_edge_list(path)
+      source target
+    0    007     NA
     """
     keys: Any = {"time": time, "relation": relation, "label": label}
     keys = {role: "auto" if key is None else key for role, key in keys.items()}

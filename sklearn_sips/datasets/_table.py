@@ -19,7 +19,8 @@ from ._text import MAX_COLUMNS, MAX_LINE, Lines, check_limit
 # Larger blocks take more memory; smaller ones multiply pandas' overhead.
 _BLOCK_SIZE = 1 << 22
 _ROUNDS_FLOATS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
-_TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt|somme):?")
+TOTAL = r"(?:grand )?(?:totals?|sum|summe|gesamt|somme):?"
+_TOTAL = re.compile(TOTAL, re.IGNORECASE)
 _CLOCK = re.compile(r"\d\d?(?::\d\d|\.\d\d\.\d\d)|[AP]M$")
 _MISFIT = "Quote values that hold the separator, or pass {sep} or {skiprows}."
 

@@ -162,7 +162,7 @@ def _unknown_shares_if_grouped(test: AlignedLinks) -> list[float]:
     found = []
     for unseen, rows in zip(test.unseen, test.links, strict=True):
         runs = rows[np.diff(rows, prepend=-1) != 0]
-        if len(runs) <= min(1.1 * len(np.unique(runs)) + 1, len(rows) / 2):
+        if len(runs) <= min(1.1 * len(np.unique(runs)) + 1, 0.9 * len(rows)):
             found.append(float(unseen[runs].mean()))
     return found
 

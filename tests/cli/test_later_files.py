@@ -130,3 +130,11 @@ def test_only_the_sources_lists_are_scored(shell, line):
     shell.write("later.csv", EDGES)
     shell(f"{line} -o sent.csv")
     assert "ranked from 1" in shell.error("evaluate later.csv --lists sent.csv")
+
+
+def test_a_row_of_sums_under_the_features_is_no_node(shell):
+    shell.write("first.csv", EDGES)
+    rows = "".join(f"{i},{i // 10}\n" for i in range(60))
+    shell.write("table.csv", f"node,size\n{rows}Total,150\n")
+    shell(f"{FIT} --features table.csv")
+    assert load("model").nodes_.tolist() == list(range(60))

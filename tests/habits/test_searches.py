@@ -233,3 +233,11 @@ def test_the_order_of_mostly_new_links_does_not_change_the_model_that_is_rated()
     later = np.unique(np.vstack([blocks(120, 20, 0.5, 0.001), NOISE[:5]]), axis=0)
     shuffled = np.random.default_rng(0).permutation(later)
     assert model.score(later) == pytest.approx(model.score(shuffled), abs=0.05)
+
+
+def test_a_sorted_table_with_few_links_for_each_source_is_rated():
+    ring = [(i, i + step) for i in range(300) for step in (1, 2)[: 1 + i % 2]]
+    assert (
+        cross_val_score(BaselinePredictor("pagerank"), ring, error_score="raise").mean()
+        > 0.55
+    )

@@ -102,10 +102,10 @@ def read_edge_list(
     >>> import pathlib, tempfile
     >>> from sklearn_sips.datasets import read_edge_list
     >>> with tempfile.TemporaryDirectory() as folder:
-    ...     _ = (path := pathlib.Path(folder, "calls")).write_text("From;To\n007;NA")
+    ...     _ = (path := pathlib.Path(folder, "calls")).write_text("From;To\n007;Ann")
     ...     read_edge_list(path)
       source target
-    0    007     NA
+    0    007    Ann
     """
     keys: Any = {"time": time, "relation": relation, "label": label}
     keys = {role: "auto" if key is None else key for role, key in keys.items()}

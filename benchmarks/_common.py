@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from scipy import sparse
+from sklearn.metrics import roc_auc_score
 
 import sklearn_sips
 from sklearn_sips.model_selection import (
@@ -156,6 +157,11 @@ def held_out_nodes(
         NodeShuffleSplit(test_size=test_size, random_state=seed).split(X, y)
     )
     return X.iloc[train[y[train] == 1]], X.iloc[test], y[test]
+
+
+def auc(model: Any, X: pd.DataFrame, y: np.ndarray) -> float:
+    """Over all pairs, as published. ``score`` leaves out those with an unknown end."""
+    return float(roc_auc_score(y, model.decision_function(X)))
 
 
 def show(title: str, rows: list[Row], by: str | list[str], digits: int = 4) -> None:

@@ -34,8 +34,8 @@ from speed import generated
 
 from sklearn_sips import SIPSEmbedding
 from sklearn_sips.cluster._matrix import BlockMatrix
+from sklearn_sips.estimators import model_of
 from sklearn_sips.metrics import ndcg_at_k
-from sklearn_sips.serving import model_of
 
 _N_WORKERS, _ROWS_PER_FILE, _N_TEST = 4, 2_500_000, 100_000
 

@@ -9,6 +9,7 @@ from _common import (
     SMALL_GRAPHS,
     Row,
     Run,
+    auc,
     held_out_links,
     held_out_nodes,
     load_edges,
@@ -40,8 +41,8 @@ def reconstruction(run: Run) -> None:
 def _small(data: Path, seed: int, name: str) -> Row:
     train, X, y = held_out_links(load_edges(data, name), 0.1, seed)
     start = process_time()
-    auc = SIPSEmbedding(random_state=seed).fit(train).score(X, y)
-    return {"graph": name, "AUC": auc, "seconds": process_time() - start}
+    found = auc(SIPSEmbedding(random_state=seed).fit(train), X, y)
+    return {"graph": name, "AUC": found, "seconds": process_time() - start}
 
 
 def small_graphs(run: Run) -> None:
@@ -57,13 +58,13 @@ def _with_features(data: Path, seed: int, name: str, hidden: str) -> Row:
     else:
         train, X, y = held_out_nodes(edges, 0.1, seed)
     start = process_time()
-    auc = SIPSEmbedding(node_features=table, random_state=seed).fit(train).score(X, y)
+    found = auc(SIPSEmbedding(node_features=table, random_state=seed).fit(train), X, y)
     seconds = process_time() - start
     rows, (source, target) = TfidfTransformer().fit_transform(table), X.to_numpy().T
     cosine = np.ravel(rows[source].multiply(rows[target]).sum(axis=1))
     return {
         "graph": name,
-        "AUC": auc,
+        "AUC": found,
         "TF-IDF cosine": roc_auc_score(y, cosine),
         "seconds": seconds,
     }
@@ -93,7 +94,7 @@ def _direction(data: Path, seed: int) -> Row:
     margin = model.similarity(links) - model.similarity(links[:, ::-1])
     return {
         "graph": "wiki_vote",
-        "AUC": model.score(X, y),
+        "AUC": auc(model, X, y),
         "above its reverse": np.mean((np.sign(margin) + 1) / 2),
     }
 
@@ -109,7 +110,7 @@ def _bipartite(data: Path, seed: int) -> Row:
     left, right = (X[c].map(train[c].value_counts()).fillna(0) for c in X.columns)
     return {
         "graph": "marvel_bipartite",
-        "AUC": model.score(X, y),
+        "AUC": auc(model, X, y),
         "degree product": roc_auc_score(y, left * right),
     }
 

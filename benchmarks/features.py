@@ -1,6 +1,7 @@
 """SIPSEmbedding with node features: untuned, in a search, and when they are noise."""
 
 import warnings
+from functools import partial
 from pathlib import Path
 from time import process_time
 from typing import Any
@@ -20,12 +21,12 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
-from sklearn_sips.metrics import link_scorer
+from sklearn_sips.metrics import link_scorer, ndcg_at_k
 from sklearn_sips.model_selection import EdgeShuffleSplit
 
 CITATIONS = "cora", "citeseer", "cora_ml"
 GRID = {"n_components": [32, 128], "hidden_layer_sizes": [32, 128]}
-NDCG = link_scorer("ndcg@20")
+NDCG = partial(ndcg_at_k, k=20)
 
 
 def _features(data: Path, name: str) -> dict[str, Any]:
@@ -67,7 +68,10 @@ def _search(data: Path, seed: int, name: str) -> Row:
         process_time(),
     )
     # One search gives the winner by either score.
-    scoring = {"ndcg": NDCG, "score": lambda fitted, X: fitted.score(X)}
+    scoring = {
+        "ndcg": link_scorer("ndcg@20"),
+        "score": lambda fitted, X: fitted.score(X),
+    }
     cv = EdgeShuffleSplit(1, random_state=seed)
     found = GridSearchCV(model, GRID, scoring=scoring, refit="ndcg", cv=cv).fit(train)
     seconds, results = process_time() - start, found.cv_results_

@@ -8,6 +8,7 @@ from _common import (
     SMALL_GRAPHS,
     Row,
     Run,
+    auc,
     held_out_links,
     held_out_nodes,
     in_new_process,
@@ -60,7 +61,7 @@ def _measure(data: Path, seed: int, name: str, embedding: str | None) -> Row:
         "embedding": embedding or "spectral",
         "AUC": roc_auc_score(y, probability),
         "Hits@100": shared_hits_at_k(y, probability),
-        "AUC, hard": model.score(hard, hard_y),
+        "AUC, hard": auc(model, hard, hard_y),
         "mean probability": probability.mean(),
         "seconds": seconds,
     }
@@ -82,7 +83,7 @@ def citations(run: Run) -> None:
 def _published_auc(data: Path, seed: int, name: str) -> Row:
     train, X, y = held_out_links(load_edges(data, name), 0.15, seed)
     train = train.sample(frac=80 / 85, random_state=seed)
-    return {"graph": name, "AUC": _predictor(data, name, seed).fit(train).score(X, y)}
+    return {"graph": name, "AUC": auc(_predictor(data, name, seed).fit(train), X, y)}
 
 
 def citations_auc(run: Run) -> None:
@@ -98,7 +99,7 @@ def _told(data: Path, seed: int, name: str) -> Row:
     )
     train, test = next(EdgeShuffleSplit(random_state=seed).split(X, y))
     model = _predictor(data, name, seed).fit(X.iloc[train], y[train])
-    return {"graph": name, "AUC, hard": model.score(X.iloc[test], y[test])}
+    return {"graph": name, "AUC, hard": auc(model, X.iloc[test], y[test])}
 
 
 def trained_on_hard(run: Run) -> None:
@@ -109,7 +110,7 @@ def _unseen(data: Path, seed: int) -> Row:
     train, X, y = held_out_nodes(load_edges(data, "cora"), 0.1, seed)
     return {
         "graph": "cora",
-        "AUC": _predictor(data, "cora", seed).fit(train).score(X, y),
+        "AUC": auc(_predictor(data, "cora", seed).fit(train), X, y),
     }
 
 
@@ -152,8 +153,8 @@ def _large(data: Path) -> Row:
     seconds = process_time() - start
     return {
         "graph": "web_notredame",
-        "AUC": model.score(X, y),
-        "embedding's AUC": model.embedding_.score(X, y),
+        "AUC": auc(model, X, y),
+        "embedding's AUC": auc(model.embedding_, X, y),
         "seconds": seconds,
         "GB": peak_gigabytes(),
     }

@@ -10,6 +10,7 @@ from _common import (
     TEN_GRAPHS,
     Row,
     Run,
+    auc,
     load_edges,
     load_features,
     main,
@@ -22,7 +23,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import normalize
 
-from sklearn_sips.metrics import link_scorer
+from sklearn_sips.metrics import ndcg_at_k, recall_at_k
 from sklearn_sips.model_selection import with_non_links
 
 # PageRank walks the whole graph for each node, which only small graphs allow.
@@ -44,12 +45,15 @@ def _rank(data: Path, seed: int, label: str, name: str) -> Row:
         "seconds": process_time() - start,
     }
     if name in SMALL_GRAPHS:
-        row["AUC"] = model.score(
+        row["AUC"] = auc(
+            model,
             *with_non_links(
                 test, exclude=train, graph_type="undirected", random_state=seed
-            )
+            ),
         )
-    return row | link_scorer(["ndcg@20", "recall@20"])(model, test)
+    # Unlike a scorer, these count a link with an unknown end as a miss.
+    metrics = {"ndcg@20": ndcg_at_k, "recall@20": recall_at_k}
+    return row | {name: f(model, test, k=20) for name, f in metrics.items()}
 
 
 def ten_graphs(run: Run) -> None:

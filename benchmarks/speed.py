@@ -18,6 +18,7 @@ import torch
 from _common import (
     Row,
     Run,
+    auc,
     child_seconds,
     held_out_links,
     in_new_process,
@@ -32,9 +33,9 @@ from skorch import NeuralNet
 
 from sklearn_sips import LinkPredictor, SIPSEmbedding, save
 from sklearn_sips.datasets import load_wordnet, read_edge_list
+from sklearn_sips.estimators import model_of
 from sklearn_sips.metrics import ndcg_at_k
-from sklearn_sips.serving import model_of
-from sklearn_sips.spectral._tall import Operator
+from sklearn_sips.training._products import Operator
 
 
 def _seconds(function: Callable[..., Any], *args: Any) -> float:
@@ -272,7 +273,7 @@ def _sparse(data: Path) -> Row:
     seconds = _seconds(model.fit, train)
     return {
         "graph": "coauthor_cs",
-        "AUC": model.score(X, y),
+        "AUC": auc(model, X, y),
         "seconds": seconds,
         "GB": peak_gigabytes(),
     }
@@ -338,7 +339,7 @@ def devices(run: Run) -> None:
         rows.append(
             {
                 "device": f"{device}, {encoder}",
-                "AUC": model.score(X, y),
+                "AUC": auc(model, X, y),
                 "fit seconds": fit,
                 "top 10 seconds": top,
             }

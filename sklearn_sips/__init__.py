@@ -6,23 +6,21 @@ from typing import TYPE_CHECKING, Any
 from .exceptions import LeakageWarning, UnknownNodeWarning
 
 if TYPE_CHECKING:
-    from .embedding import (
+    from .estimators import (
         BaseEmbedding,
+        BaselinePredictor,
         CSIPSEmbedding,
+        EdgeTransformer,
         GaussianEmbedding,
         IPDSEmbedding,
         IPSEmbedding,
+        LinkPredictor,
+        NeighborhoodFeatures,
         NodeTransformer,
         NSDEmbedding,
         PoincareEmbedding,
         SIPSEmbedding,
         WIPSEmbedding,
-    )
-    from .link_prediction import (
-        BaselinePredictor,
-        EdgeTransformer,
-        LinkPredictor,
-        NeighborhoodFeatures,
     )
     from .persistence import load, save
 
@@ -54,11 +52,9 @@ def __getattr__(name: str) -> Any:
     """Import on first use, so that ``--help`` need not wait for scikit-learn."""
     if name == "nn":
         return import_module(".nn", __name__)
-    for home in (
-        (".persistence", ".embedding", ".link_prediction") if name in __all__ else ()
-    ):
-        if hasattr(module := import_module(home, __name__), name):
-            return getattr(module, name)
+    if name in __all__:
+        home = ".persistence" if name in ("load", "save") else ".estimators"
+        return getattr(import_module(home, __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

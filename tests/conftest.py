@@ -1,6 +1,5 @@
 import gc
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -18,11 +17,12 @@ def pytest_collection_finish():
 @pytest.fixture
 def short_teacher(monkeypatch):
     """Train a graph network's teacher for one epoch: it is most of a small fit."""
-    from sklearn_sips.spectral import _distillation
+    from sklearn_sips.encoders.graph_network import _fit
 
-    usual = _distillation.Settings.spectral
-    short = SimpleNamespace(spectral=lambda *a: replace(usual(*a), max_iter=1))
-    monkeypatch.setattr(_distillation, "Settings", short)
+    usual = _fit.spectral_settings
+    monkeypatch.setattr(
+        _fit, "spectral_settings", lambda *a: replace(usual(*a), max_iter=1)
+    )
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,6 @@
 """Small graphs with known structure, and the list of estimators, for all tests."""
 
-import json
 from dataclasses import KW_ONLY, dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,10 +10,6 @@ import sklearn_sips
 from sklearn_sips import BaseEmbedding, LinkPredictor
 from sklearn_sips.model_selection import EdgeShuffleSplit, with_non_links
 
-#: Where the stored classes are defined, which is how skops alone names them.
-CLASS_PATHS = json.loads(
-    (Path(__file__).parent / "stored/class_paths.json").read_text()
-)
 #: A model gets the common tests by being exported.
 EMBEDDINGS = [
     cls

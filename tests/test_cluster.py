@@ -12,12 +12,14 @@ from graphs import block_features, blocks, quick, spectral
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
-from sklearn_sips import BaselinePredictor, LinkPredictor, _memory, load
+from sklearn_sips import BaselinePredictor, LinkPredictor, load
 from sklearn_sips.cli import main
-from sklearn_sips.embedding import _choice
+from sklearn_sips.encoders import _choice
+from sklearn_sips.encoders.spectral import _eigenpairs, _fit, _folds
+from sklearn_sips.estimators import model_of
 from sklearn_sips.graph import Graph, _frames
-from sklearn_sips.serving import model_of
-from sklearn_sips.spectral import _eigenpairs, _fit, _folds, _tall
+from sklearn_sips.training import _products
+from sklearn_sips.utils import _memory
 
 dask = pytest.importorskip("dask")
 dd = pytest.importorskip("dask.dataframe")
@@ -104,9 +106,9 @@ def test_a_killed_worker_changes_nothing(client, monkeypatch):
 
 
 def test_a_random_start_does_not_depend_on_its_blocks(monkeypatch):
-    monkeypatch.setattr(_tall, "_ROWS_PER_STREAM", 7)
-    whole = _tall.normal_rows(slice(0, 30), 30, 3, 0)
-    parts = [_tall.normal_rows(slice(*at), 30, 3, 0) for at in ((0, 9), (9, 30))]
+    monkeypatch.setattr(_products, "_ROWS_PER_STREAM", 7)
+    whole = _products.normal_rows(slice(0, 30), 30, 3, 0)
+    parts = [_products.normal_rows(slice(*at), 30, 3, 0) for at in ((0, 9), (9, 30))]
     assert_array_equal(np.vstack(parts), whole)
     assert len(np.unique(whole)) == 90
 

@@ -8,11 +8,11 @@ import pytest
 import torch
 from graphs import blocks, quick
 
-from sklearn_sips import _memory
 from sklearn_sips.training._devices import (
     check_sparse_gradients,
     seeded_global_generator,
 )
+from sklearn_sips.utils import _memory
 
 MAKE_ENV = runpy.run_path(str(Path(__file__).parents[1] / "tools/make_env.py"))
 

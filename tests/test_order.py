@@ -11,8 +11,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from sklearn_sips import BaselinePredictor, LinkPredictor, load, save
-from sklearn_sips.graph import Sequences, graph_of, latest_events
+from sklearn_sips.estimators import graph_of
+from sklearn_sips.graph import Sequences
 from sklearn_sips.metrics import ndcg_at_k, suggestion_report
+from sklearn_sips.validation import hold_out
 
 ENDS = ["source", "target"]
 GRAPH_TYPES = "undirected", "directed", "bipartite"
@@ -256,17 +258,15 @@ def test_tied_events_share_their_positions_whatever_their_ids(log):
 @given(SMALL_LOGS, st.integers(1, 4))
 def test_a_held_out_event_is_the_next_after_all_that_its_source_keeps(log, size):
     graph = graph_of(BaselinePredictor(graph_type="bipartite", half_life=None).fit(log))
-    source, time = graph.events.pairs.source, graph.events.time.values
-    hold_outs = latest_events(graph, size, 3, np.random.default_rng(0))
+    source, time = graph.events.source, graph.events.time.values
+    hold_outs = hold_out(graph, "next event", size, 3, np.random.default_rng(0))
     assert bool(hold_outs) == (pd.Series(time).groupby(source).nunique() > 1).any()
     for held in hold_outs:
         rest = held.rest.events
-        assert set(rest.pairs.source) == set(source)
+        assert set(rest.source) == set(source)
         for u in set(held.links.source):
-            kept = rest.time.values[rest.pairs.source == u]
+            kept = rest.time.values[rest.source == u]
             is_later = (source == u) & (time > kept.max())
             assert len(kept) + is_later.sum() == (source == u).sum()
-            expected = graph.events.pairs.target[
-                is_later & (time == time[is_later].min())
-            ]
+            expected = graph.events.target[is_later & (time == time[is_later].min())]
             assert set(held.links.target[held.links.source == u]) == set(expected)

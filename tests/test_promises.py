@@ -2,19 +2,18 @@
 
 import inspect
 import json
-from dataclasses import MISSING, fields
-from importlib import import_module
 from pathlib import Path
 
 import joblib
 import numpy as np
 import pytest
-from graphs import CLASS_PATHS, blocks, quick
+from graphs import blocks, quick
 from numpy.testing import assert_allclose
 from public_api import breaks, public_signatures
 
 from sklearn_sips import LinkPredictor
-from sklearn_sips.persistence import _format, _migrations
+from sklearn_sips.persistence import _format, _format_2
+from sklearn_sips.utils._records import stored_fields
 
 STORED = Path(__file__).parent / "stored"
 GOLDEN = sorted(STORED.glob("*/pair_features/*.joblib"))
@@ -80,9 +79,7 @@ def test_stored_predictors_keep_their_pair_features_and_answers(path):
     ids=str,
 )
 def test_the_golden_tables_notice_a_changed_constant(change, monkeypatch):
-    monkeypatch.setattr(
-        _migrations, "_FEATURE_SET_1", _migrations._FEATURE_SET_1 | change
-    )
+    monkeypatch.setattr(_format_2, "_FEATURE_SET_1", _format_2._FEATURE_SET_1 | change)
     with pytest.raises(AssertionError):
         check_table(joblib.load(STORED / "format_1/pair_features/undirected.joblib"))
 
@@ -90,28 +87,20 @@ def test_the_golden_tables_notice_a_changed_constant(change, monkeypatch):
 def test_a_model_keeps_the_feature_set_that_it_was_fitted_with():
     model = quick(LinkPredictor).fit(blocks())
     state = model.__getstate__()
-    state["model"]["features"]["spec"]["damping"] = 0.5
+    state["model"]["ranker"]["spec"]["damping"] = 0.5
     (twin := LinkPredictor()).__setstate__(state)
     assert not twin.pair_features(blocks()).equals(model.pair_features(blocks()))
 
 
-def test_stored_classes_stay_where_they_are_defined_and_show_their_source():
+def test_stored_classes_show_their_source():
     public_signatures()  # It imports them all.
-    defined = {
-        f"{c.__module__}.{c.__name__}": path for c, path in _format.PUBLIC_NAMES.items()
-    }
-    assert defined == CLASS_PATHS
-    for path in CLASS_PATHS.values():
-        module, _, name = path.rpartition(".")
-        assert f"class {name}" in inspect.getsource(
-            getattr(import_module(module), name)
-        )
+    assert len(_format.PUBLIC_NAMES) > 20
+    for cls, path in _format.PUBLIC_NAMES.items():
+        assert _format.public_class(path) is cls
+        assert f"class {cls.__name__}" in inspect.getsource(cls)
 
 
-def test_every_stored_name_is_a_records_field_and_no_other_is_needed():
-    for name, stored in _format.RECORDS.items():
-        for field in fields(_format.record_class(name)):
-            assert field.name in stored or field.default is not MISSING, (
-                name,
-                field.name,
-            )
+def test_the_records_of_the_current_format_keep_their_fields():
+    path = STORED / f"format_{_format.FORMAT_VERSION}/records.json"
+    for name, names in json.loads(path.read_text()).items():
+        assert sorted(stored_fields(_format.RECORDS[name])) == names, name

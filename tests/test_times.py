@@ -13,9 +13,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV
 
 from sklearn_sips import BaselinePredictor, LinkPredictor, load, save
-from sklearn_sips.link_prediction import _training
 from sklearn_sips.metrics import link_report, link_scorer, ndcg_at_k
 from sklearn_sips.model_selection import EdgeTimeSplit
+from sklearn_sips.ranking import _fit
 
 ENDS = ["source", "target"]
 
@@ -122,15 +122,15 @@ def test_a_link_counts_half_after_a_half_life():
 @pytest.mark.parametrize("embedding", ["drop", spectral(), quick(max_iter=3)])
 def test_nothing_later_than_an_example_reaches_its_features(embedding, monkeypatch):
     def first_period(log):
-        tables, make = [], _training.make_examples
+        tables, make = [], _fit.make_examples
 
         def spy(whole, embed, hold_outs, size, seed):
             examples = make(whole, embed, hold_outs, size, seed)
-            tables.append((hold_outs[0].rest.events.end, examples))
+            tables.append((hold_outs[0].rest.now, examples))
             return tables[-1][1]
 
         with monkeypatch.context() as patch:
-            patch.setattr(_training, "make_examples", spy)
+            patch.setattr(_fit, "make_examples", spy)
             quick(LinkPredictor, embedding=embedding, hidden_fraction=0.05).fit(log)
         return tables[0]
 
@@ -165,7 +165,7 @@ def test_later_events_give_the_recency_that_a_refit_would(graph_type):
     past, later = split(habits(), repeats=True)
     model = quick(LinkPredictor, embedding="drop", graph_type=graph_type).fit(past)
     table = model.pair_features(later[:20], links=later)
-    rows, span = pd.concat([past, later]), model._model.features.spec.half_lives[3]
+    rows, span = pd.concat([past, later]), model._model.groups[1].half_lives[3]
     for (u, v), row in zip(
         later[ENDS][:20].to_numpy(), table.itertuples(), strict=True
     ):

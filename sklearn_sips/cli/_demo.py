@@ -4,21 +4,21 @@ from argparse import Namespace
 from typing import Any
 
 import joblib
+import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 
-from .._escaping import printable
-from .._files import replacing
 from ..datasets import load_wordnet
-from ..embedding import IPDSEmbedding, IPSEmbedding, SIPSEmbedding
+from ..estimators import BaselinePredictor, IPDSEmbedding, IPSEmbedding, SIPSEmbedding
 from ..graph import STATED_TYPE
-from ..link_prediction import BaselinePredictor
 from ..metrics import ndcg_at_k
 from ..model_selection import EdgeShuffleSplit, with_non_links
+from ..utils._escaping import printable
+from ..utils._files import replacing
 from ._input import ENDS, reading_options
 from ._job import Job
 from ._output import check_path
@@ -30,7 +30,9 @@ _GRID = {"n_components": [8, 32], "hidden_layer_sizes": [16, 64]}
 _ROW = "{:<22}{:>4}{:>14}{:>12}{:>8}{:>10}"
 
 
-def _search(model: Any, X: pd.DataFrame, y: Any, job: Job) -> GridSearchCV:
+def _search(
+    model: BaseEstimator, X: pd.DataFrame, y: np.ndarray | None, job: Job
+) -> GridSearchCV:
     steps = [("embedding", model), ("classifier", LogisticRegression(max_iter=1000))]
     return GridSearchCV(
         Pipeline(steps),
@@ -49,7 +51,7 @@ def _fishes() -> pd.DataFrame:
     return edges
 
 
-def _found_again(model: Any, test: pd.DataFrame) -> list[str]:
+def _found_again(model: BaseEstimator, test: pd.DataFrame) -> list[str]:
     """How often a node's first suggestion is a hidden link, and some of those."""
     columns = test.columns.intersection([*ENDS, "relation"])
     hidden = set(test[columns].itertuples(index=False, name=None))
@@ -89,7 +91,7 @@ def run(options: Namespace) -> None:
     X, y = with_non_links(train, **how)
     X_test, y_test = with_non_links(test, exclude=train, **how)
 
-    def report(classifier: Any, ranker: Any, *cells: object) -> str:
+    def report(classifier: BaseEstimator, ranker: BaseEstimator, *cells: object) -> str:
         auc = roc_auc_score(y_test, classifier.decision_function(X_test))
         return _ROW.format(*cells, f"{auc:.3f}", f"{ndcg_at_k(ranker, test, k=20):.3f}")
 

@@ -1,12 +1,11 @@
 """``evaluate``: the models and the baselines on held-out links."""
 
 from argparse import Namespace
-from typing import Any
 
 import pandas as pd
+from sklearn.base import BaseEstimator
 
-from ..embedding import IPDSEmbedding, SIPSEmbedding
-from ..link_prediction import LinkPredictor
+from ..estimators import IPDSEmbedding, LinkPredictor, SIPSEmbedding
 from ..model_selection import compare, is_clearly_worse
 from ._hindsight import of_lists, of_model
 from ._job import Job
@@ -14,7 +13,7 @@ from ._output import check_output, write_table
 from ._terminal import shows_progress, tell
 
 
-def learning_models(job: Job) -> dict[str, Any]:
+def learning_models(job: Job) -> dict[str, BaseEstimator]:
     given = job.learning_parameters
     return {
         "LinkPredictor": LinkPredictor(n_jobs=job.n_jobs, **given),

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from ..graph import show_ids
 from ._ids import Sides
@@ -13,7 +14,7 @@ from ._tables import read_keyed
 
 
 def read_features(
-    options: Namespace, sides: Sides, bipartite: bool, model: Any = None
+    options: Namespace, sides: Sides, bipartite: bool, model: BaseEstimator = None
 ) -> dict[str, pd.DataFrame]:
     """The arguments for ``--features`` and ``--target-features``.
 

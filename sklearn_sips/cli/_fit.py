@@ -1,13 +1,13 @@
 """``fit``: train a model on all links, and store it."""
 
 from argparse import Namespace
-from typing import Any
 
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 import sklearn_sips
 
-from .._files import digest, locked
+from ..utils._files import digest, locked
 from ._cluster import on_cluster, reads_on_workers
 from ._evaluate import comparison, learning_models, verdict
 from ._job import Job
@@ -32,7 +32,7 @@ def _check(options: Namespace) -> None:
         tell("warning: --jobs does nothing, as --embedding without --tune is one fit.")
 
 
-def _best(job: Job) -> tuple[Any, pd.DataFrame]:
+def _best(job: Job) -> tuple[BaseEstimator, pd.DataFrame]:
     table = comparison(job)
     tell(verdict(table))
     name = table["model"].iloc[0]
@@ -43,9 +43,9 @@ def _best(job: Job) -> tuple[Any, pd.DataFrame]:
     return model, table
 
 
-def _chosen(job: Job, options: Namespace) -> tuple[Any, pd.DataFrame | None]:
+def _chosen(job: Job, options: Namespace) -> tuple[BaseEstimator, pd.DataFrame | None]:
     """The model that the flags describe and, if it was tuned, each setting's score."""
-    model: Any = sklearn_sips.LinkPredictor()
+    model: BaseEstimator = sklearn_sips.LinkPredictor()
     if options.embedding:
         (name,) = (e for e in EMBEDDINGS if e.lower() == options.embedding)
         model = getattr(sklearn_sips, f"{name}Embedding")(encoder=options.encoder)

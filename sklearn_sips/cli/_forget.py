@@ -2,7 +2,8 @@
 
 from argparse import Namespace
 
-from ..graph import graph_of, show_ids
+from ..estimators import graph_of
+from ..graph import show_ids
 from ._input import ENDS, read_for_model, reading_options
 from ._stored import changing, report_unknown, sides_of
 from ._tables import read_nodes

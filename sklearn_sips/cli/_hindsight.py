@@ -1,8 +1,8 @@
 """``evaluate --model`` and ``--lists``: how suggestions fared on later links."""
 
 from argparse import Namespace
-from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..graph import check_pairs
@@ -15,7 +15,9 @@ from ._tables import read_about
 from ._terminal import tell
 
 
-def _links(edges: pd.DataFrame, options: Namespace, relations: Any) -> pd.DataFrame:
+def _links(
+    edges: pd.DataFrame, options: Namespace, relations: np.ndarray | None
+) -> pd.DataFrame:
     if "label" in edges:
         edges = edges[edges["label"] == 1]
     if wanted := check_relations(options.predict, relations):

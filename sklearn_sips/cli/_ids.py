@@ -9,8 +9,8 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from .._escaping import as_cell
 from ..graph import name_words, show_ids
+from ..utils._escaping import as_cell
 
 #: The ids that may stand at each end of a link, named as in the fitted file.
 Sides = tuple[pd.Index, pd.Index]
@@ -23,7 +23,7 @@ def named_sides(sides: Iterable[Any], header: Iterable[Any]) -> Sides:
     return left, right
 
 
-def _spellings(known: Any) -> dict[str, str]:
+def _spellings(known: pd.Index) -> dict[str, str]:
     """The ids by what the command's output, or another file, may make of them."""
     texts = [i for i in known if isinstance(i, str)]
     forms = [
@@ -35,7 +35,7 @@ def _spellings(known: Any) -> dict[str, str]:
     return {normalize("NFC", form.strip()): i for form, i in forms}
 
 
-def cast_ids(ids: Any, known: Any) -> pd.Series:
+def cast_ids(ids: Any, known: pd.Index) -> pd.Series:
     """Give `ids` the type of the `known` ones: a file cannot tell 7 from "7"."""
     text = pd.Series(ids).astype(str)
     if not (is_known := text.isin(known)).all():

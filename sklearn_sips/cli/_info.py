@@ -2,16 +2,16 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
+from sklearn.base import BaseEstimator
 
-from ..graph import graph_of
+from ..estimators import graph_of
 from ._output import check_output, write_table
 from ._stored import describe_size, embedding_of, is_timed, open_model
 
 
-def _facts(model: Any) -> Iterator[tuple[str, object]]:
+def _facts(model: BaseEstimator) -> Iterator[tuple[str, object]]:
     graph, embedding = graph_of(model), embedding_of(model)
     yield "model", f"{type(model).__name__} {getattr(model, 'strategy', '')}".strip()
     if embedding is not None:
@@ -22,10 +22,8 @@ def _facts(model: Any) -> Iterator[tuple[str, object]]:
         yield "columns", ", ".join(header)
     if len(graph.non_links):
         yield "known non-links", f"{len(graph.non_links):,}"
-    if graph.typed is not None:
-        counts = pd.Series(
-            model.relations_[graph.typed.triples.relation]
-        ).value_counts()
+    if graph.typed:
+        counts = pd.Series(model.relations_[graph.triples.relations]).value_counts()
         yield from (("relation", f"{r}: {n:,} links") for r, n in counts.items())
     if (kinds := getattr(model, "node_kinds", None)) is not None:
         counts = pd.Series(kinds).value_counts()
@@ -39,7 +37,7 @@ def _facts(model: Any) -> Iterator[tuple[str, object]]:
             yield name.replace("_", " "), ", ".join(map(str, columns))
 
 
-def _scores(whole: Any, model: Any) -> Iterator[tuple[str, object]]:
+def _scores(whole: BaseEstimator, model: BaseEstimator) -> Iterator[tuple[str, object]]:
     if whole is not model:
         yield "score", f"{whole.best_score_:.4f} in its search"
     elif (evaluation := getattr(model, "evaluation_", None)) is None:

@@ -8,17 +8,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from ..datasets import LABELS, IfPresent, ReadError, read_edge_list
-from ..graph import (
-    HEADER,
-    Graph,
-    build_graph,
-    check_edge_list,
-    graph_of,
-    name_words,
-    show_ids,
-)
+from ..estimators import graph_of
+from ..graph import HEADER, Graph, build_graph, check_edge_list, name_words, show_ids
 from ._ids import cast_ids
 from ._parser import READING
 from ._terminal import tell
@@ -100,12 +94,12 @@ def summarize(name: object, edges: pd.DataFrame, graph_type: str) -> int:
     edges, n_non_links = edges[is_link], (~is_link).sum()
     columns = edges.columns.intersection([*ENDS, "relation"])
     graph = build_graph(check_edge_list(edges[columns]), graph_type)
-    n_links = graph.n_links
+    n_links = len(graph.triples)
     nodes = "{:,} sources and {:,} targets" if graph.bipartite else "{:,} nodes"
     nodes = nodes.format(*graph.shape)
     links = f"links of {len(graph.relations):,} relations" if graph.typed else "pairs"
     notes = [f"{name}: {n_links:,} {links} among {nodes}, read as {graph.graph_type}."]
-    if graph.typed is None:
+    if not graph.typed:
         counts = graph.links.weight
         if (counts == 2).all():
             notes.append("Each is listed twice.")
@@ -170,14 +164,14 @@ def _by_fitted_ends(
     return edges
 
 
-def read_for_model(path: Path, model: Any, **reading: Any) -> pd.DataFrame:
+def read_for_model(path: Path, model: BaseEstimator, **reading: Any) -> pd.DataFrame:
     """Read links with the model's types of id and, if they have them, its columns."""
     graph = graph_of(model)
-    if graph.typed is None and reading.get("relation"):
+    if not graph.typed and reading.get("relation"):
         raise ValueError("--relation needs a model that was fitted with --relation.")
     usual = {
         role: None if has else False
-        for role, has in (("relation", graph.typed), ("time", graph.events))
+        for role, has in (("relation", graph.typed), ("time", graph.timed))
     }
     remembered = usual | getattr(model, "reading_", {})
     positions = {end: remembered.pop(end) for end in ENDS if end in remembered}

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.model_selection import GridSearchCV
 
 from ..features import GraphParameters, graph_type_of
@@ -29,7 +30,7 @@ NDCG = link_scorer("ndcg@20")
 @dataclass(frozen=True)
 class Job:
     edges: pd.DataFrame
-    y: Any
+    y: np.ndarray | None
     graph_type: str
     n_pairs: int
     seed: int
@@ -99,7 +100,7 @@ class Job:
         return how_it_was_read(self.edges.head(0), self.options)
 
     @property
-    def relations(self) -> Any:
+    def relations(self) -> np.ndarray | None:
         return self.edges["relation"].unique() if "relation" in self.edges else None
 
     def scorer(self, metrics: Any) -> Any:
@@ -154,7 +155,9 @@ class Job:
             which += f", of {', '.join(self.options.predict)}"
         return f"Training on {len(train):,} rows; testing on {len(test):,} {which}."
 
-    def search(self, model: Any, grid: Any, edges: pd.DataFrame, **how: Any) -> Any:
+    def search(
+        self, model: BaseEstimator, grid: Any, edges: pd.DataFrame, **how: Any
+    ) -> Any:
         n_jobs = -1 if self.n_jobs is None else self.n_jobs
         how = {"scoring": NDCG, "cv": self.splitter, "n_jobs": n_jobs} | how
         return GridSearchCV(model, grid, error_score="raise", **how).fit(edges, self.y)

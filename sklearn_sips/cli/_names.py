@@ -1,5 +1,6 @@
 """The columns that are for people: the nodes' names, and what joins each pair."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +16,7 @@ class Names:
     """The names of each side's ids, where a file gives them."""
 
     stored: Stored
-    sides: tuple[dict[Any, str], dict[Any, str]]
+    sides: tuple[dict[Hashable, str], dict[Hashable, str]]
 
     @classmethod
     def read(cls, stored: Stored) -> "Names":
@@ -59,7 +60,7 @@ class Names:
             )
         return table
 
-    def _name(self, node: Any, side: int = 1) -> str:
+    def _name(self, node: Hashable, side: int = 1) -> str:
         return self.sides[side].get(node, str(node))
 
     def _via(self, evidence: list[Any]) -> str:

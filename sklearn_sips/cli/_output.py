@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from .._escaping import as_cell
-from .._files import replacing
+from ..utils._escaping import as_cell
+from ..utils._files import replacing
 from ._terminal import tell
 
 _LIBRARIES: dict[str, str | None] = dict.fromkeys([".csv", ".tsv", ".jsonl"])

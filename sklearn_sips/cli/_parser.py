@@ -4,7 +4,6 @@ import argparse
 import shlex
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
 
 EMBEDDINGS = "IPS", "SIPS", "IPDS", "CSIPS", "WIPS", "NSD", "Poincare", "Gaussian"
 #: The options that are arguments of ``read_edge_list``.
@@ -74,7 +73,7 @@ _FILES = [
 ]
 
 
-def spell(name: str, value: Any) -> str:
+def spell(name: str, value: object) -> str:
     """An argument of ``read_edge_list`` as a flag."""
     name = name.replace("_", "-")
     if value is None or value is False:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..graph import show_ids
@@ -24,7 +25,7 @@ class RuleReader:
 
     sides: Sides
     role: int = 0
-    relations: Any = None
+    relations: np.ndarray | None = None
 
     def arguments(self, options: Namespace) -> dict[str, Any]:
         found: dict[str, Any] = {}
@@ -124,7 +125,9 @@ def _is_known(path: Path, ids: pd.Series, known: pd.Index) -> pd.Series:
     return is_known
 
 
-def check_relations(given: list[str] | None, relations: Any) -> list[Any] | None:
+def check_relations(
+    given: list[str] | None, relations: np.ndarray | None
+) -> list[Any] | None:
     """The relations of ``--predict``, which must be among those of the graph."""
     if given is None:
         return None

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from ..graph import graph_of
+from ..estimators import graph_of
 from ..serving import excluded_ids
 from ._names import Names
 from ._output import write_table

@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
-from .._files import locked
-from ..base import LinkEstimator
-from ..graph import graph_of, positions_by_value, show_ids
+from ..estimators import LinkEstimator, graph_of, model_of
+from ..graph import positions_by_value, show_ids
 from ..persistence import load, save
-from ..serving import model_of
+from ..utils._files import locked
+from ..utils._typing import Mask
 from ._features import read_features
 from ._ids import Sides, named_sides
 from ._input import ENDS, read_for_model, reading_options
@@ -27,7 +28,7 @@ from ._terminal import shows_progress, tell
 UNKNOWN = "unknown id"
 
 
-def open_model(path: Path) -> tuple[Any, Any]:
+def open_model(path: Path) -> tuple[BaseEstimator, BaseEstimator]:
     """What the file holds, which may be a search, and the estimator in that."""
     model = getattr(whole := load(path), "best_estimator_", whole)
     if not isinstance(model, LinkEstimator):
@@ -36,26 +37,26 @@ def open_model(path: Path) -> tuple[Any, Any]:
     return whole, model
 
 
-def embedding_of(model: Any) -> Any:
+def embedding_of(model: BaseEstimator) -> BaseEstimator | None:
     """The model itself, a LinkPredictor's embedding estimator, or None."""
     return model if hasattr(model, "embed") else getattr(model, "embedding_", None)
 
 
-def sides_of(model: Any) -> Sides:
+def sides_of(model: BaseEstimator) -> Sides:
     graph = graph_of(model)
     header = graph.header or graph.columns or ENDS
     return named_sides((model.nodes_, model.target_nodes_), header)
 
 
-def describe_size(model: Any) -> str:
+def describe_size(model: BaseEstimator) -> str:
     graph = graph_of(model)
     nodes = "{:,} sources and {:,} targets" if graph.bipartite else "{:,} nodes"
-    n_links = graph.n_links
+    n_links = len(graph.triples)
     return f"{n_links:,} links among {nodes.format(*graph.shape)}"
 
 
 @contextmanager
-def changing(path: Path) -> Iterator[Any]:
+def changing(path: Path) -> Iterator[BaseEstimator]:
     """Give the model. If all goes well, the changed one takes its place in the file."""
     check_path(path, True)
     path.stat()  # A mistyped name should leave no lock behind.
@@ -75,7 +76,7 @@ def changing(path: Path) -> Iterator[Any]:
 class Stored:
     """A model, and as its methods' arguments, any `new` links and features."""
 
-    model: Any
+    model: BaseEstimator
     new: dict[str, Any]
     options: Namespace
 
@@ -154,21 +155,21 @@ class Stored:
 
     def arguments(self) -> dict[str, Any]:
         """Those that ``recommend`` and ``top_links`` share."""
-        is_calibrated = model_of(self.model).calibrator_for(self.role) is not None
+        is_calibrated = model_of(self.model).calibrators[self.role] is not None
         if not is_calibrated and not hasattr(self.model, "strategy"):
             tell("This model cannot give a probability; it had too few links.")
         found = {"relation": self.relations, "probability": is_calibrated}
         return found | self.rules | self.new
 
 
-def is_linked(model: Any, table: pd.DataFrame) -> Any:
+def is_linked(model: BaseEstimator, table: pd.DataFrame) -> Mask:
     graph, found = graph_of(model), np.zeros(len(table), bool)
     left, right = (
         ids.get_indexer(table[end])
         for ids, end in zip(sides_of(model), ENDS, strict=True)
     )
     parts: Any = [(None, np.arange(len(table)))]
-    if graph.typed is not None:
+    if graph.typed:
         if "relation" not in table:
             raise ValueError(
                 "The model's links are typed, so these need a relation too."
@@ -182,8 +183,8 @@ def is_linked(model: Any, table: pd.DataFrame) -> Any:
     return found
 
 
-def is_timed(model: Any) -> bool:
-    return graph_of(model).events is not None
+def is_timed(model: BaseEstimator) -> bool:
+    return graph_of(model).timed
 
 
 def report_unknown(ids: Any) -> None:

@@ -3,7 +3,7 @@
 import sys
 from contextlib import suppress
 
-from .._escaping import printable
+from ..utils._escaping import printable
 
 
 def shows_progress() -> bool:

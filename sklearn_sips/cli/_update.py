@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from .._files import digest
+from ..utils._files import digest
 from ._features import read_features
 from ._input import ENDS, columns_used, read_examples, read_for_model, split_labels
 from ._stored import changing, is_linked, is_timed, sides_of

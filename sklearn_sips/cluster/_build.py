@@ -8,17 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from distributed import Future, default_client
-from numpy.typing import NDArray
 
-from .._memory import chunks
 from ..graph import (
     HEADER,
     NO_LINKS,
     Graph,
     IdColumn,
     NodeIndex,
-    Pairs,
-    Rows,
     build_graph,
     check_edge_list,
     fingerprint,
@@ -26,6 +22,8 @@ from ..graph import (
     implied_type,
     median_weight,
 )
+from ..utils._memory import chunks
+from ..utils._typing import Mask, Rows
 from ._graph import BlockGraph
 from ._links import BlockLinks, pairs_of, sample_weights
 from ._tasks import map_blocks, partitions, results, shuffled, submit
@@ -36,7 +34,7 @@ _LINKS_PER_BLOCK, _SAMPLED_PER_BLOCK = 2**23, 1000
 _FAN_IN = 8
 
 #: A partition's ids, as codes and distinct ids for each end, and its weights.
-_Checked = tuple[tuple[Rows, NDArray[Any]], tuple[Rows, NDArray[Any]], Any]
+_Checked = tuple[tuple[Rows, np.ndarray], tuple[Rows, np.ndarray], Any]
 
 
 @dataclass(frozen=True)
@@ -93,7 +91,7 @@ def _build_on_workers(
     for side in nodes:
         side.check_one_type()
 
-    dtypes: dict[str, Any] = {"source": np.int32, "target": np.int32}
+    dtypes: dict[str, type] = {"source": np.int32, "target": np.int32}
     weight_unit = 1.0
     if weight is not None:
         dtypes["weight"] = np.float64
@@ -112,14 +110,11 @@ def _build_on_workers(
         nodes[0],
         nodes[-1],
         links,
-        Pairs.of(*np.empty((2, 0), np.int32)),
         (listed[0], listed[-1]),
-        link_share=0.5,
         inputs=(inputs, inputs),
         columns=columns,
         weight_unit=weight_unit,
         header=header,
-        caps_unknown_pairs=True,
         bounds=(bounds[0], bounds[-1]),
     )
 
@@ -147,7 +142,7 @@ def _count_rows(part: _Checked) -> int:
     return len(part[0][0])
 
 
-def _ids_in(part: _Checked, ends: tuple[int, ...]) -> NDArray[Any]:
+def _ids_in(part: _Checked, ends: tuple[int, ...]) -> np.ndarray:
     return np.concatenate([part[end][1] for end in ends])
 
 
@@ -157,11 +152,11 @@ def _merged_ids(groups: list[Any]) -> Future:
     return merged[0] if len(merged) == 1 else _merged_ids(merged)
 
 
-def _in_order(*groups: NDArray[Any]) -> NDArray[Any]:
+def _in_order(*groups: np.ndarray) -> np.ndarray:
     return NodeIndex.of(*groups).ids
 
 
-def _are_among(ids: NDArray[Any], named: NDArray[Any]) -> Any:
+def _are_among(ids: np.ndarray, named: np.ndarray) -> Mask:
     if len(ids) == len(named):
         return np.ones(len(ids), dtype=bool)
     return NodeIndex(named).find(ids) >= 0

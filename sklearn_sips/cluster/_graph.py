@@ -10,7 +10,8 @@ import pandas as pd
 from distributed import Future
 from scipy import sparse
 
-from ..graph import Graph, Mask, Rows, adjacency_matrix, tempered
+from ..graph import Graph, Tempering, adjacency_matrix
+from ..utils._typing import Floats, Mask, Rows
 from ._links import sample_weights
 from ._matrix import BlockMatrix
 from ._tasks import map_blocks, shuffled, submit
@@ -20,22 +21,22 @@ _ENTRY = {"source": np.int32, "target": np.int32, "strength": np.float32}
 
 @dataclass(frozen=True, eq=False)
 class BlockGraph(Graph):
-    """Its `links` are `BlockLinks`, and its `neighbors` are each a `BlockMatrix`, whose
+    """Its `rows` are `BlockLinks`, and its `neighbors` are each a `BlockMatrix`, whose
     blocks start at that role's `bounds`. It has no non-links, times or relations."""
 
-    links: Any
+    rows: Any
     bounds: tuple[Rows, Rows] = field(kw_only=True)
 
     on_cluster: ClassVar[bool] = True
 
     @cached_property
     def link_set(self) -> Any:
-        return self.links
+        return self.rows
 
     @cached_property
     def neighbors(self) -> tuple[Any, Any]:
-        blocks = self.links.blocks
-        sample = submit(np.asarray, sample_weights(blocks, self.links.starts))
+        blocks = self.rows.blocks
+        sample = submit(np.asarray, sample_weights(blocks, self.rows.starts))
         entries = map_blocks(_entries, blocks, shared=[sample])
         del blocks
         own = self._matrix(entries, 0)
@@ -50,7 +51,7 @@ class BlockGraph(Graph):
 
     @cached_property
     def linked(self) -> tuple[Mask, Mask]:
-        left, right = map(self.links.ends, ("source", "target"), self.shape)
+        left, right = map(self.rows.ends, ("source", "target"), self.shape)
         return (left, right) if self.bipartite else (left | right,) * 2
 
     def counted(self) -> Graph:
@@ -58,11 +59,11 @@ class BlockGraph(Graph):
 
     def gathered(self) -> Graph:
         own = {f.name: getattr(self, f.name) for f in fields(Graph)}
-        return Graph(**own | {"links": own["links"].gathered()})
+        return Graph(**own | {"rows": self.rows.gathered()})
 
 
-def _entries(links: pd.DataFrame, sample: Any) -> pd.DataFrame:
-    strength = tempered(links["weight"].to_numpy(), sample).astype(np.float32)
+def _entries(links: pd.DataFrame, sample: Floats) -> pd.DataFrame:
+    strength = Tempering()(links["weight"].to_numpy(), sample).astype(np.float32)
     return links[["source", "target"]].assign(strength=strength)
 
 

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from distributed import Future
 from numpy.typing import NDArray
 
-from ..graph import Mask, Pairs, PairSet, Rows, pair_keys, split_keys
+from ..graph import LinkTable, PairSet, pair_keys, split_keys
+from ..utils._typing import Floats, Mask, Rows
 from ._tasks import map_blocks, results, split
 
 # The weights from which their median and their spread are estimated.
@@ -18,16 +18,21 @@ _SAMPLE_SIZE = 2**20
 
 @dataclass(frozen=True, eq=False)
 class BlockLinks:
-    """What a fit asks of `Pairs` and of their `PairSet`.
+    """What a fit asks of a `LinkTable` and of its `PairSet`.
 
     Each of the `stored` blocks is a frame with a source, a target and a weight, sorted
-    as `Pairs` are, so a link has the position that it would have in one process. The
-    rows that are `dropped` from each do not count.
+    as a merged table is, so a link has the position that it would have in one process.
+    The rows that are `dropped` from each do not count.
     """
 
     stored: list[Future]
     symmetric: bool
     dropped: list[Rows] | None = None
+
+    time = relation = None
+
+    def split(self) -> tuple["BlockLinks", LinkTable]:
+        return self, LinkTable.of(*np.empty((2, 0), np.int32), is_link=False)
 
     @property
     def blocks(self) -> list[Future]:
@@ -48,7 +53,7 @@ class BlockLinks:
     def __len__(self) -> int:
         return int(self.starts[-1])
 
-    def __getitem__(self, positions: Rows) -> Pairs:
+    def __getitem__(self, positions: Rows) -> LinkTable:
         """Into this process."""
         distinct, which = np.unique(positions, return_inverse=True)
         parts = map_blocks(_take, self.blocks, split(distinct, self.starts))
@@ -74,7 +79,7 @@ class BlockLinks:
         pairs = split_keys(pair_keys(source, target, symmetric=self.symmetric))
         return np.any(results(map_blocks(_contains, self.blocks, shared=pairs)), axis=0)
 
-    def gathered(self) -> Pairs:
+    def gathered(self) -> LinkTable:
         """One block at a time, or this process would hold them twice."""
         ends, weight = np.empty((2, len(self)), np.int32), np.empty(len(self))
         for block, start in zip(self.blocks, self.starts, strict=False):
@@ -82,23 +87,27 @@ class BlockLinks:
             rows = slice(start, start + len(frame))
             ends[0, rows], ends[1, rows] = frame["source"], frame["target"]
             weight[rows] = frame["weight"]
-        return Pairs(ends[0], ends[1], weight, np.ones(len(self), np.float32))
+        return _links(ends[0], ends[1], weight)
 
 
-def sample_weights(frames: list[Future], starts: Rows) -> NDArray[np.float64]:
+def sample_weights(frames: list[Future], starts: Rows) -> Floats:
     """All weights, or some that are evenly spaced, wherever the frames start."""
     step = 1 + int(starts[-1]) // _SAMPLE_SIZE
     rows = [slice(-start % step, None, step) for start in starts[:-1].tolist()]
     return np.concatenate(results(map_blocks(_weights, frames, rows)))
 
 
-def pairs_of(frame: pd.DataFrame) -> Pairs:
-    ones = np.ones(len(frame), np.float32)
-    weight = frame["weight"].to_numpy() if "weight" in frame else ones.astype(float)
-    return Pairs(frame["source"].to_numpy(), frame["target"].to_numpy(), weight, ones)
+def pairs_of(frame: pd.DataFrame) -> LinkTable:
+    weight = frame["weight"].to_numpy() if "weight" in frame else np.ones(len(frame))
+    return _links(frame["source"].to_numpy(), frame["target"].to_numpy(), weight)
 
 
-def _weights(frame: pd.DataFrame, rows: slice) -> NDArray[np.float64]:
+def _links(source: Rows, target: Rows, weight: Floats) -> LinkTable:
+    ones = np.ones(len(source), np.float32)
+    return LinkTable(source, target, weight, ones, ones > 0)
+
+
+def _weights(frame: pd.DataFrame, rows: slice) -> Floats:
     return frame["weight"].to_numpy()[rows].copy()
 
 
@@ -122,6 +131,6 @@ def _touching(frame: pd.DataFrame, sources: Rows, targets: Rows) -> Rows:
     return np.flatnonzero(frame["source"].isin(sources) | frame["target"].isin(targets))
 
 
-def _contains(frame: pd.DataFrame, source: Rows, target: Rows) -> Any:
+def _contains(frame: pd.DataFrame, source: Rows, target: Rows) -> Mask:
     ends = frame["source"].to_numpy(), frame["target"].to_numpy()
     return PairSet(pair_keys(*ends, symmetric=False), False).contains(source, target)

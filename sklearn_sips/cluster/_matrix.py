@@ -11,9 +11,10 @@ import numpy as np
 from distributed import Future, wait
 from scipy import sparse
 
-from .._memory import chunks
-from ..graph import Rows, scaled, submatrix, take_rows, unweighted
-from ..spectral import LINE, multiply
+from ..graph import scaled, submatrix, take_rows, unweighted
+from ..training import LINE, multiply
+from ..utils._memory import chunks
+from ..utils._typing import Rows
 from ._tasks import joined, map_blocks, results, row_blocks, split, stacked
 
 
@@ -48,7 +49,7 @@ class BlockMatrix:
         return stacked(parts, np.diff(self.indptr[self.bounds]), np.int32)
 
     def map(
-        self, function: Callable[..., Any], *each: Iterable[Any], shared: Any = ()
+        self, function: Callable[..., object], *each: Iterable[object], shared: Any = ()
     ) -> "BlockMatrix":
         return replace(
             self, blocks=map_blocks(function, self.blocks, *each, shared=shared)
@@ -105,7 +106,7 @@ def _side_by_side(*panels: Any) -> Any:
 
 
 @scaled.register
-def _scaled(matrix: BlockMatrix, left: Any, right: Any) -> BlockMatrix:
+def _scaled(matrix: BlockMatrix, left: da.Array, right: da.Array) -> BlockMatrix:
     assert left.chunks == (matrix.sizes,)
     own = row_blocks(left)
     return matrix.map(scaled, own, shared=[joined(row_blocks(right))])
@@ -117,16 +118,18 @@ def _unweighted(matrix: BlockMatrix) -> BlockMatrix:
 
 
 @take_rows.register
-def _take_rows(matrix: BlockMatrix, rows: Any) -> sparse.csr_array:
+def _take_rows(matrix: BlockMatrix, rows: Rows) -> sparse.csr_array:
     return _fetch(matrix, rows, getitem)
 
 
 @submatrix.register
-def _submatrix(matrix: BlockMatrix, rows: Any, columns: Any) -> sparse.csr_array:
+def _submatrix(matrix: BlockMatrix, rows: Rows, columns: Rows) -> sparse.csr_array:
     return _fetch(matrix, rows, submatrix, columns)
 
 
-def _fetch(matrix: BlockMatrix, rows: Rows, take: Any, *args: Any) -> sparse.csr_array:
+def _fetch(
+    matrix: BlockMatrix, rows: Rows, take: Any, *args: object
+) -> sparse.csr_array:
     """What `take` gives for these rows, in this process; -1 is an empty one."""
     distinct, which = np.unique(rows.clip(min=0), return_inverse=True)
     parts = map_blocks(take, matrix.blocks, split(distinct, matrix.bounds), shared=args)

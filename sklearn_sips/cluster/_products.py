@@ -2,21 +2,19 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import dask.array as da
 import numpy as np
-from numpy.typing import NDArray
 
-from .._memory import check_memory
-from ..graph import Rows
-from ..spectral import combine, inner, normal_rows, products_for
+from ..training import combine, inner, normal_rows, products_for
+from ..utils._memory import check_memory
+from ..utils._typing import Floats, Rows
 from ._graph import BlockGraph
 from ._matrix import BlockMatrix
 from ._tasks import map_blocks, results, row_blocks, stacked, submit
 
 # What the fitted model's graph takes for each link.
-_BYTES_PER_LINK = 20
+_BYTES_PER_LINK = 21
 
 
 @dataclass(frozen=True)
@@ -42,12 +40,12 @@ class ClusterProducts:
         ]
         return stacked(parts, np.diff(bounds), np.float32, n_columns)
 
-    def inner(self, left: da.Array, right: da.Array) -> NDArray[np.float64]:
+    def inner(self, left: da.Array, right: da.Array) -> Floats:
         own = row_blocks(left)
         parts = map_blocks(inner, own, own if right is left else row_blocks(right))
         return np.sum(results(parts), axis=0)
 
-    def combine(self, columns: da.Array, weights: NDArray[Any]) -> da.Array:
+    def combine(self, columns: da.Array, weights: np.ndarray) -> da.Array:
         parts = map_blocks(combine, row_blocks(columns), shared=[weights])
         return stacked(parts, columns.chunks[0], np.float32, weights.shape[1])
 
@@ -57,10 +55,10 @@ class ClusterProducts:
     def multiply(self, matrix: BlockMatrix, dense: da.Array) -> da.Array:
         return matrix @ dense
 
-    def distribute(self, array: NDArray[Any]) -> da.Array:
+    def distribute(self, array: np.ndarray) -> da.Array:
         return da.from_array(array, ("auto", -1), name=False).persist()
 
-    def gather(self, array: da.Array) -> NDArray[Any]:
+    def gather(self, array: da.Array) -> np.ndarray:
         """One block at a time, or this process would hold the array twice."""
         found, start = np.empty(array.shape, array.dtype), 0
         for block in array.blocks:
@@ -68,10 +66,10 @@ class ClusterProducts:
         return found
 
 
-def _normal(rows: slice, n_rows: int, n_columns: int, seed: int) -> NDArray[Any]:
+def _normal(rows: slice, n_rows: int, n_columns: int, seed: int) -> np.ndarray:
     return normal_rows(rows, n_rows, n_columns, seed).numpy()
 
 
 @products_for.register
-def _on_workers(graph: BlockGraph, device: Any) -> ClusterProducts:
+def _on_workers(graph: BlockGraph, device: object) -> ClusterProducts:
     return ClusterProducts(graph)

@@ -4,7 +4,7 @@ Nothing is scattered. Each block is the result of a task, which Dask runs again 
 worker that holds it is lost, and each task gives the same result every time.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 from uuid import uuid4
 
@@ -15,18 +15,18 @@ import pandas as pd
 from dask.core import flatten
 from distributed import Future, default_client, wait
 
-from ..graph import Rows
+from ..utils._typing import Rows
 
 
-def submit(function: Callable[..., Any], *args: Any) -> Future:
+def submit(function: Callable[..., object], *args: object) -> Future:
     return default_client().submit(function, *args, pure=False)
 
 
 def map_blocks(
-    function: Callable[..., Any],
+    function: Callable[..., object],
     blocks: Sequence[Future],
-    *each: Iterable[Any],
-    shared: Sequence[Any] = (),
+    *each: Iterable[object],
+    shared: Sequence[object] = (),
 ) -> list[Future]:
     """``function(block, *each, *shared)``, on the worker that holds that block."""
     client, holders = default_client(), {}
@@ -87,7 +87,7 @@ def split(positions: Rows, bounds: Rows) -> list[Rows]:
 
 
 def shuffled(
-    frames: Sequence[Future], by: str, bounds: Rows, dtypes: dict[str, Any]
+    frames: Sequence[Future], by: str, bounds: Rows, dtypes: Mapping[str, type]
 ) -> list[Future]:
     """The same rows, in a frame for each block of the nodes in the column `by`."""
     meta = pd.DataFrame({name: np.empty(0, dtype) for name, dtype in dtypes.items()})

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
 
-from .._torch import tensor_values
-from .._validation import check_choice
 from ..graph import GRAPH_TYPES, STATED_TYPE, check_ids, names_a_relation
+from ..utils._torch import tensor_values
+from ..utils._validation import check_choice
 from ._errors import warn_of_isolated
 
 
@@ -97,7 +96,7 @@ def to_edge_list(
     return edges.reset_index(drop=True)
 
 
-def _ids(nodes: Any) -> NDArray[Any]:
+def _ids(nodes: Any) -> np.ndarray:
     try:
         return check_ids(np.fromiter(nodes, object), "graph").values()
     except ValueError as error:

@@ -4,28 +4,26 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.spatial.distance import cdist
 from scipy.special import expit, logsumexp
 from sklearn.utils import Bunch
 
-from .._memory import check_memory
-from .._validation import as_generator, check_choice, check_count, check_number
+from ..utils._memory import check_memory
+from ..utils._typing import Floats
+from ..utils._validation import as_generator, check_choice, check_count, check_number
 
-Array = NDArray[np.float64]
 
-
-def _squared_distances(x: Array) -> Array:
+def _squared_distances(x: Floats) -> Floats:
     return cdist(x, x, "sqeuclidean")
 
 
-def _poincare(x: Array) -> Array:
+def _poincare(x: Floats) -> Floats:
     gap = 1 - np.square(x).sum(axis=1)
     return -np.arccosh(1 + 2 * _squared_distances(x) / np.outer(gap, gap))
 
 
-def _jeffreys(x: Array) -> Array:
+def _jeffreys(x: Floats) -> Floats:
     one_way = np.zeros((len(x), len(x)))
     for mean, variance in zip(*np.split(x.T, 2), strict=True):
         one_way += (
@@ -126,7 +124,7 @@ def make_kernel_graph(
     )
 
 
-def _features(kernel: str, n: int, p: int, rng: np.random.Generator) -> Array:
+def _features(kernel: str, n: int, p: int, rng: np.random.Generator) -> Floats:
     if kernel == "poincare":
         direction = rng.normal(size=(n, p))
         direction /= np.linalg.norm(direction, axis=1, keepdims=True)

@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from .._validation import bad_parameter, check_choice, check_count
 from ..graph import STATED_TYPE
+from ..utils._validation import bad_parameter, check_choice, check_count
 from ._binary import binary_kind, read_parquet, sheet_as_csv
 from ._checks import check_no_commented_edges, check_no_size_line, check_odd_ids
 from ._dialect import WHITESPACE, Dialect, guess_separator

@@ -1,36 +1,10 @@
-"""What training and serving share of the encoders, in NumPy. The names are internal."""
+"""Fitting node vectors, with a folder for each encoder. The names are internal."""
 
-from ._coordinates import (
-    N_COUNTS,
-    N_ROUNDS,
-    Basis,
-    Coordinates,
-    ReducedFeatures,
-    SpectralGraph,
-)
-from ._placement import Placement
-from ._relations import transformed
-from ._sequential import N_LATEST
-from ._settings import (
-    LEAST_COUNT,
-    MAX_LOG_RATE,
-    MOST_COUNT,
-    OFFSET_PENALTY,
-    Hooks,
-    Settings,
-    are_counts,
-)
-from ._similarity import (
-    MASKED,
-    InnerProduct,
-    Scorer,
-    Upstream,
-    Vectors,
-    fallback_vector,
-    over_pairs,
-    unit_rows,
-)
-from ._spectral_vectors import ACTIVATIONS, N_KNOTS, Form, SpectralMap, Weights
-from ._student import IPS_CONSTANT, WIDE, StudentMap, split_wide
-
-__all__: list[str] = []
+from ._choice import ENCODERS, check_parameters
+from ._cross_fit import cross_fitted_terms
+from ._fit import fit_embedding, prepare
+from ._input import InputEmbedding
+from .base._model import Embedding
+from .base._parameters import EmbeddingParameters
+from .base._settings import Hooks, Settings
+from .spectral._model import SpectralEmbedding

@@ -15,7 +15,6 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 from ..graph import hashed
-from ..persistence import record
 
 _TEXT_OPTIONS = {"token_pattern": r"\w+", "sublinear_tf": True, "use_idf": False}
 _NUMBERS = "integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"
@@ -24,7 +23,6 @@ _ISO_DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:.*)?"
 _MAX_WORDS = 2
 
 
-@record("ColumnEncoder")
 @dataclass(frozen=True, eq=False)
 class ColumnEncoder:
     """The column at `position`, read as the `kind` of thing that it holds.
@@ -58,7 +56,6 @@ class ColumnEncoder:
         return _vectorizer(self.kind, self.values).fit_transform(_filled(column))
 
 
-@record("TableEncoder")
 @dataclass(frozen=True, eq=False)
 class TableEncoder:
     columns: list[ColumnEncoder]

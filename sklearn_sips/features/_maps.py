@@ -11,9 +11,9 @@ from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer
 
-from .._memory import check_memory, chunks
 from ..graph import show_ids
-from ..persistence import record
+from ..utils._memory import check_memory, chunks
+from ..utils._typing import Floats
 from ._columns import TableEncoder
 from ._tables import FeatureTable
 
@@ -27,7 +27,6 @@ _MAX_SCALED = 1e9
 _CHUNK = 2**22
 
 
-@record("FeatureMap")
 @dataclass(frozen=True)
 class FeatureMap:
     """The fitted steps from raw rows to an encoder's input: (x − center) · scale.
@@ -38,14 +37,14 @@ class FeatureMap:
 
     transformer: Any
     columns: list[Any] | None
-    center: NDArray[np.float64]
-    scale: NDArray[np.float64]
+    center: Floats
+    scale: Floats
     is_sparse: bool
     output: str = "default"
 
     @classmethod
     def fit(
-        cls, table: FeatureTable, ids: NDArray[Any], transformer: Any
+        cls, table: FeatureTable, ids: np.ndarray, transformer: Any
     ) -> "FeatureMap":
         """Fit on the rows of `ids` alone."""
         raw = table.select(ids)
@@ -64,7 +63,7 @@ class FeatureMap:
         columns = list(raw.columns) if isinstance(raw, pd.DataFrame) else None
         return cls(transformer, columns, *_scaling(matrix), output)
 
-    def __call__(self, table: FeatureTable, ids: NDArray[Any]) -> Matrix:
+    def __call__(self, table: FeatureTable, ids: np.ndarray) -> Matrix:
         """The encoder's input for `ids`."""
         raw = table.select(ids)
         if self.columns is not None and isinstance(raw, pd.DataFrame):
@@ -97,7 +96,7 @@ class FeatureMap:
         raw = self._aligned(raw, table.name) if isinstance(raw, pd.DataFrame) else raw
         return replace(self, transformer=self.transformer.restricted_to(raw))
 
-    def _check_range(self, matrix: Any, ids: NDArray[Any], name: str) -> None:
+    def _check_range(self, matrix: Any, ids: np.ndarray, name: str) -> None:
         size = np.empty(len(ids))
         for chunk in chunks(len(ids)):
             with np.errstate(over="ignore"):
@@ -144,7 +143,7 @@ def _check_texts(raw: Any, transformer: Any, name: str) -> None:
         )
 
 
-def _as_matrix(numbers: Any, ids: NDArray[Any], name: str) -> Any:
+def _as_matrix(numbers: Any, ids: np.ndarray, name: str) -> Any:
     """A finite two-dimensional array or CSR matrix, copied only if it must be."""
     if isinstance(numbers, pd.Series):
         numbers = numbers.to_frame()
@@ -180,7 +179,7 @@ def _as_matrix(numbers: Any, ids: NDArray[Any], name: str) -> Any:
     return matrix
 
 
-def _sparse_if_mostly_zero(matrix: NDArray[Any]) -> Any:
+def _sparse_if_mostly_zero(matrix: np.ndarray) -> Any:
     """Scaling a dense bag of words would take as long as a short fit."""
     is_set = matrix != 0
     if np.count_nonzero(is_set) >= _SPARSE_SHARE / 4 * matrix.size:
@@ -205,7 +204,7 @@ def _frame_values(frame: pd.DataFrame, name: str) -> Any:
     return frame.to_numpy(dtype=np.float64, na_value=np.nan)
 
 
-def _scaling(matrix: Any) -> tuple[NDArray[np.float64], NDArray[np.float64], bool]:
+def _scaling(matrix: Any) -> tuple[Floats, Floats, bool]:
     """Centres and scales that give rows of about unit length, in any units.
 
     A column that is mostly non-zero is standardised. One that is mostly zero keeps

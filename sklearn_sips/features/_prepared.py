@@ -1,13 +1,16 @@
 """From an estimator's arguments and parameters to a graph and feature matrices."""
 
 from dataclasses import dataclass
-from typing import Any
 
-from .._validation import bad_parameter, check_choice
+from sklearn.base import TransformerMixin
+
 from ..graph import GRAPH_TYPES, EdgeList, Graph, Labels, build_graph, show_ids
+from ..utils._typing import NodeFeatures, NodeLabels
+from ..utils._validation import bad_parameter, check_choice
 from ._maps import FeatureMap, FeatureMaps, Matrix
 from ._tables import FeatureTable
 
+FeatureTables = tuple[FeatureTable | None, FeatureTable | None]
 _TRANSFORMERS = ("feature_transformer", "target_feature_transformer")
 
 
@@ -16,11 +19,11 @@ class GraphParameters:
     """The parameters that describe an estimator's graph and its nodes."""
 
     graph_type: str = "auto"
-    node_features: Any = None
-    feature_transformer: Any = None
-    target_features: Any = None
-    target_feature_transformer: Any = None
-    node_kinds: Any = None
+    node_features: NodeFeatures | None = None
+    feature_transformer: TransformerMixin | None = None
+    target_features: NodeFeatures | None = None
+    target_feature_transformer: TransformerMixin | None = None
+    node_kinds: NodeLabels | None = None
     handle_unknown: str = "warn"
 
 
@@ -59,6 +62,14 @@ def graph_type_of(
     return edges.graph_type(given.graph_type)
 
 
+def feature_tables(given: GraphParameters, graph: Graph) -> FeatureTables:
+    left, right = (
+        FeatureTable.check(getattr(given, name, None), name)
+        for name in ("node_features", "target_features")
+    )
+    return left, right if graph.bipartite else left
+
+
 def check_same_type(graph: Graph, graph_type: str) -> None:
     """Refuse to update a fitted `graph` under another `graph_type`."""
     if graph_type not in ("auto", graph.graph_type) and not (
@@ -70,7 +81,7 @@ def check_same_type(graph: Graph, graph_type: str) -> None:
         )
 
 
-def check_kinds(kinds: Any, graph: Graph) -> None:
+def check_kinds(kinds: NodeLabels | None, graph: Graph) -> None:
     """Refuse `node_kinds` that leave out a linked node."""
     if (labels := Labels.check(kinds, "node_kinds")) is not None:
         for nodes, linked in zip(graph.nodes, graph.linked, strict=True):
@@ -85,6 +96,10 @@ class PreparedGraph:
     graph: Graph
     feature_maps: FeatureMaps
     matrices: tuple[Matrix | None, Matrix | None]
+
+    @property
+    def has_features(self) -> tuple[bool, bool]:
+        return self.matrices[0] is not None, self.matrices[1] is not None
 
     @classmethod
     def of(

@@ -1,17 +1,34 @@
 """A test of whether node features say anything about the links."""
 
-from typing import Any
+import warnings
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from ..graph import Graph, PairSet, row_sizes, split_keys
+from ..utils._typing import Floats
 from ._maps import Matrix
+from ._prepared import PreparedGraph
 
 _N_PAIRS, _N_DIRECTIONS = 5000, 16
 # The z-score that noise does not reach. Real features have had 25 or more.
 _THRESHOLD = 5.0
+
+
+def without_irrelevant_features(data: PreparedGraph) -> PreparedGraph:
+    """Leave out each side's features that the test finds unrelated to the links."""
+    sides = list(data.matrices[: 1 + data.graph.bipartite])
+    for side, matrix in enumerate(sides):
+        if matrix is not None and not are_informative(matrix, data.graph, side):
+            sides[side] = None
+            warnings.warn(
+                f"{('node', 'target')[side]}_features show no relation to the links, "
+                "so they are not used.",
+                stacklevel=6,
+            )
+    return replace(data, matrices=(sides[0], sides[-1]))
 
 
 def are_informative(features: Matrix, graph: Graph, side: int) -> bool:
@@ -47,7 +64,7 @@ def are_informative(features: Matrix, graph: Graph, side: int) -> bool:
     )
 
 
-def _whitened(columns: Any) -> Any:
+def _whitened(columns: Floats) -> Floats:
     """An orthonormal basis of the centred columns."""
     vectors, values, _ = np.linalg.svd(
         columns - columns.mean(axis=0), full_matrices=False
@@ -55,7 +72,7 @@ def _whitened(columns: Any) -> Any:
     return vectors[:, values > 1e-6]
 
 
-def _depend(left: Any, right: Any) -> bool:
+def _depend(left: Floats, right: Floats) -> bool:
     """By Pillai's trace, which is χ² for unrelated columns."""
     statistic, df = (
         len(left) * np.square(left.T @ right).sum(),

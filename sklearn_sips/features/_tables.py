@@ -6,20 +6,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from pandas.api.types import is_numeric_dtype
 from scipy import sparse
 
-from .._memory import check_memory
-from .._torch import tensor_values
 from ..graph import NodeIndex, as_frame, check_ids, is_dask_frame, name_words, show_ids
-from ..persistence import record
+from ..utils._memory import check_memory
+from ..utils._torch import tensor_values
 
 # The ids of fewer nodes may be a feature's values by chance.
 _MANY_NODES = 10
 
 
-@record("FeatureTable")
 @dataclass(frozen=True)
 class FeatureTable:
     """A user's features, untouched, with the node id of each row."""
@@ -63,7 +60,7 @@ class FeatureTable:
             )
         return cls(data, NodeIndex(np.arange(data.shape[0])), name)
 
-    def check_index(self, nodes: NDArray[Any]) -> None:
+    def check_index(self, nodes: np.ndarray) -> None:
         """Refuse row numbers as ids, if a column has each of the graph's `nodes`."""
         data, ids = self.data, self.index.ids
         if isinstance(data, np.ndarray) and data.ndim == 2:
@@ -79,7 +76,7 @@ class FeatureTable:
             ):
                 raise _ids_in_a_column(self.data, self.name, label)
 
-    def require(self, ids: NDArray[Any]) -> None:
+    def require(self, ids: np.ndarray) -> None:
         """Raise unless every one of `ids` has a row."""
         missing = ids[self.index.find(ids) < 0]
         if len(missing):
@@ -88,7 +85,7 @@ class FeatureTable:
                 f"{self.hint()} Every node needs a row, in partial_fit too."
             )
 
-    def without(self, ids: NDArray[Any]) -> "FeatureTable":
+    def without(self, ids: np.ndarray) -> "FeatureTable":
         """A copy that has no trace of the rows of `ids`."""
         kept = self.index.ids[NodeIndex(ids).find(self.index.ids) < 0]
         if len(kept) == len(self.index):
@@ -113,7 +110,7 @@ class FeatureTable:
             return f"Its index is taken for the ids: {show_ids(self.index.ids)}."
         return "Row i of an array is node i; for other ids, index a DataFrame by them."
 
-    def select(self, ids: NDArray[Any]) -> Any:
+    def select(self, ids: np.ndarray) -> Any:
         """The rows of `ids`, in the user's own container."""
         self.require(ids)
         rows = self.index.find(ids)

@@ -1,6 +1,6 @@
 """Edge lists, ids, adjacency and non-link sampling. The names here are internal."""
 
-from ._alignment import AlignedLinks, GraphOwner, graph_of
+from ._alignment import AlignedLinks
 from ._build import NO_LINKS, build_graph, check_sides
 from ._cover import random_cover, small_cover
 from ._edge_list import (
@@ -11,34 +11,22 @@ from ._edge_list import (
     check_training_input,
     index_nodes,
 )
-from ._events import Mask, Pairs
+from ._forgotten import ForgottenLinks
 from ._frames import as_frame, before_gathering, is_dask_frame
 from ._graph import Graph
-from ._hold_out import (
-    HoldOut,
-    choose_hidden,
-    latest_events,
-    latest_links,
-    latest_periods,
-    new_sessions,
-    training_pairs,
-    untrained,
-    validation_pairs,
-    what_came_next,
-)
 from ._ids import IdColumn, NodeIndex, check_ids, hashed, show_ids
 from ._labels import Labels
+from ._log import n_before
 from ._names import name_words, named_ends, names_a_relation, user_and_item
 from ._pairs import (
     PairSet,
-    Rows,
     adjacency_matrix,
     fingerprint,
     pair_keys,
     positions_by_value,
     split_keys,
 )
-from ._removal import Removal, is_among, with_forgotten_of
+from ._removal import Removal, carried_over, with_forgotten_of
 from ._sampling import NonLinkSampler
 from ._schema import (
     GRAPH_TYPES,
@@ -64,9 +52,7 @@ from ._sparse import (
     with_values,
 )
 from ._steps import Steps
+from ._table import LinkTable
 from ._times import Times, decay
 from ._twins import twin_groups
-from ._typed import TypedRows, hide_triples
-from ._weights import median_weight, relative, tempered
-
-__all__: list[str] = []
+from ._weights import Tempering, median_weight, relative

@@ -3,36 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from ..utils._typing import Mask, Rows
 from ._edge_list import EdgeList
-from ._events import Mask, Pairs
 from ._graph import Graph
 from ._ids import IdColumn, NodeIndex
-from ._pairs import PairSet, Rows, fingerprint, positions_by_value
+from ._pairs import PairSet, fingerprint, positions_by_value
 from ._times import Times
-
-
-class GraphOwner:
-    """An estimator that can show the graph that it was fitted on."""
-
-    def _graph(self) -> Graph:
-        raise NotImplementedError
-
-
-def graph_of(estimator: Any) -> Graph:
-    """The training graph of one of our estimators, or of one with their attributes."""
-    if isinstance(estimator, GraphOwner):
-        return estimator._graph()
-    source, target = estimator.adjacency_.nonzero()
-    nodes = NodeIndex(estimator.nodes_), NodeIndex(estimator.target_nodes_)
-    graph_type = estimator.graph_type_
-    links = Pairs.of(source, target).merged(graph_type == "undirected")
-    listed = np.ones(len(nodes[0]), bool), np.ones(len(nodes[1]), bool)
-    sides = nodes[0], nodes[graph_type == "bipartite"]
-    return Graph(graph_type, *sides, links, links[np.arange(0)], listed, 0.5, (0, 0))
 
 
 @dataclass(frozen=True)
@@ -75,7 +54,7 @@ class AlignedLinks:
             for linked, nodes in zip(self.graph.linked, self.nodes, strict=True)
         ]
 
-    def by_relation(self) -> Iterator[tuple[Any, Rows, "AlignedLinks"]]:
+    def by_relation(self) -> Iterator[tuple[int | str | None, Rows, "AlignedLinks"]]:
         """Each relation's name, the positions of its rows, and those in its own graph.
 
         An untyped graph has one relation, None. One that training lacks has no links.
@@ -96,17 +75,16 @@ class AlignedLinks:
         """The rows that training had. In a log, a pair may well come again, later."""
         found = np.zeros(len(self.is_ranked), bool)
         for _, at, part in self.by_relation():
-            own = part.graph
-            known = own.link_set.union(own.non_links.source, own.non_links.target)
+            known = part.graph.link_set.union(*part.graph.non_links.ends)
             found[at] = known.contains(*part.rows)
-        if (events := self.graph.events) is not None:
-            found &= self.time is not None and self.time.values <= events.end
+        if self.graph.timed:
+            found &= self.time is not None and self.time.values <= self.graph.now
         return found
 
     @property
     def is_training_input(self) -> bool:
         """Whether these are the training rows, whose score is a reconstruction."""
-        if self.graph.typed is not None:
+        if self.graph.typed:
             return self.has_all_training_links
         return fingerprint(*self.links) in self.graph.inputs
 
@@ -119,4 +97,4 @@ class AlignedLinks:
             len(PairSet.of(*part.links, symmetric=self.graph.symmetric))
             for *_, part in self.by_relation()
         )
-        return n_distinct == self.graph.n_links
+        return n_distinct == len(self.graph.triples)

@@ -1,21 +1,23 @@
 """From a checked edge list to a graph."""
 
+from dataclasses import replace
 from functools import singledispatch
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..utils._typing import Rows
 from ._edge_list import EdgeList
-from ._events import Events, Pairs
 from ._frames import check_room_for
-from ._graph import Graph, touched_nodes
+from ._graph import NO_RELATIONS, Graph, touched_nodes
 from ._ids import NodeIndex, show_ids
 from ._pairs import fingerprint
 from ._removal import with_forgotten_of
-from ._typed import TypedRows
+from ._table import LinkTable
 from ._weights import median_weight
 
+# A path of four steps, each a relation or its reverse, then fits in one integer.
+_MAX_RELATIONS = 16_000
 NO_LINKS = (
     "There are no links to train on: each joins a node to itself. If the columns hold "
     "different kinds of node, set graph_type='bipartite'."
@@ -26,7 +28,7 @@ NO_LINKS = (
 def build_graph(
     edges: Any,
     graph_type: str,
-    other_ids: tuple[list[NDArray[Any]], list[NDArray[Any]]] = ([], []),
+    other_ids: tuple[list[np.ndarray], list[np.ndarray]] = ([], []),
     previous: Graph | None = None,
     *,
     check_times: bool = True,
@@ -35,9 +37,8 @@ def build_graph(
     check_room_for(len(edges))
     graph_type = edges.graph_type(graph_type)
     if edges.relation is not None and graph_type == "undirected":
-        graph_type = (
-            "directed"  # Whether a relation is symmetric is for models to learn.
-        )
+        # Whether a relation is symmetric is for models to learn.
+        graph_type = "directed"
     if previous is not None:
         edges = previous.oriented(edges)
         check_sides(previous, edges)
@@ -62,7 +63,16 @@ def build_graph(
         )
     elif edges.weight is not None:
         weight_unit = median_weight(edges.weight[edges.is_link])
-    rows = Pairs(
+    relations, relation = _relations(edges, previous)
+    if previous is not None and (edges.time is not None) != previous.timed:
+        raise ValueError(
+            "Either all of a model's rows have a time column, or none. Call fit to "
+            "start afresh."
+        )
+    time = edges.time
+    if time is not None and check_times:
+        time = time.without_strays(previous.events.time if previous else None)
+    rows = LinkTable(
         sources.rows(edges.source).astype(np.int32),
         targets.rows(edges.target).astype(np.int32),
         np.where(
@@ -71,60 +81,72 @@ def build_graph(
         np.full(len(edges), sample_weight)
         if edges.sample_weight is None
         else edges.sample_weight,
+        edges.is_link,
+        time,
+        relation,
     )
     listed = touched_nodes(rows, sources, targets)
     proper = (rows.source != rows.target) | (graph_type == "bipartite")
-    links, non_links = rows[proper & edges.is_link], rows[proper & ~edges.is_link]
-    last = total = fingerprint(links.source, links.target)
-    share = _link_share(edges, previous)
-    if previous is not None:
-        links, non_links = previous.links + links, previous.non_links + non_links
-        total = (total + previous.inputs[1]) % 2**64
+    counted = proper & edges.is_link
+    last = fingerprint(rows.source[counted], rows.target[counted])
+    if relation is None and not proper.all():
+        rows = rows[proper]
+    symmetric, share = graph_type == "undirected", _link_share(edges, previous)
+    if previous is None:
+        graph = Graph(
+            graph_type,
+            sources,
+            targets,
+            rows.in_order(symmetric),
+            listed,
+            link_share=share,
+            inputs=(last, last),
+            columns=edges.columns,
+            header=edges.header,
+            relations=relations,
+            weight_unit=weight_unit,
+        )
+    else:
         for new, old in zip(listed, previous.listed, strict=True):
             new[: len(old)] |= old
-    if not len(links):
-        raise ValueError(NO_LINKS)
-    symmetric = graph_type == "undirected"
-    links, non_links = links.merged(symmetric), non_links.merged(symmetric)
-    events = time = typed = None
-    if previous is not None and (edges.time is None) != (previous.events is None):
-        raise ValueError(
-            "Either all of a model's rows have a time column, or none. Call fit to "
-            "start afresh."
+        graph = replace(
+            previous.with_rows((previous.rows + rows).in_order(symmetric)),
+            sources=sources,
+            targets=targets,
+            listed=listed,
+            link_share=share,
+            inputs=(last, (last + previous.inputs[1]) % 2**64),
+            relations=relations,
         )
-    if edges.time is not None:
-        earlier = previous.events if previous else None
-        time = edges.time
-        if check_times:
-            time = time.without_strays(earlier.time if earlier else None)
-        events = Events.of(rows[proper], edges.is_link[proper], time[proper], earlier)
-        links, non_links = events.merged(symmetric)
-    if edges.relation is not None:
-        before = previous.typed if previous else None
-        typed = TypedRows.of(edges.relation, rows, edges.is_link, time, before)
-    columns = edges.columns if previous is None else previous.columns
-    n_pairs = len(typed.triples) if typed else len(links)
-    graph = Graph(
-        graph_type,
-        sources,
-        targets,
-        links,
-        non_links,
-        listed,
-        share,
-        (last, total),
-        columns,
-        events,
-        None,
-        weight_unit,
-        edges.header if previous is None else previous.header,
-        typed,
-        rows_per_pair=previous.rows_per_pair
-        if previous
-        else float((proper & edges.is_link).sum() / n_pairs),
-        caps_unknown_pairs=previous is None or previous.caps_unknown_pairs,
-    )
-    return graph if previous is None else with_forgotten_of(previous, graph)
+    if not len(graph.links):
+        raise ValueError(NO_LINKS)
+    if previous is None:
+        return replace(graph, rows_per_pair=float(counted.sum() / len(graph.triples)))
+    return with_forgotten_of(previous, graph)
+
+
+def _relations(
+    edges: EdgeList, previous: Graph | None
+) -> tuple[NodeIndex, Rows | None]:
+    """All relations, and the place of each row's among them."""
+    if edges.relation is None:
+        return NO_RELATIONS, None
+    index = NodeIndex.of if previous is None else previous.relations.extended
+    relations = index(edges.relation.uniques)
+    relations.check_one_type("relations")
+    n_rows = len(edges) + (len(previous.rows) if previous else 0)
+    if n_rows >= 50 and len(relations) > 0.9 * n_rows:
+        raise ValueError(
+            f"The relation column has {len(relations):,} different values in "
+            f"{n_rows:,} rows, such as {show_ids(relations.ids[:2])}. It must hold "
+            "types of link, which many rows share. Drop or rename it."
+        )
+    if len(relations) > _MAX_RELATIONS:
+        raise ValueError(
+            f"There are {len(relations):,} relations, and the limit is "
+            f"{_MAX_RELATIONS:,}. Merge or drop the rare ones."
+        )
+    return relations, relations.rows(edges.relation).astype(np.int32)
 
 
 def _link_share(edges: EdgeList, previous: Graph | None) -> float:

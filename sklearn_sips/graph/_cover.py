@@ -3,14 +3,11 @@
 from collections import deque
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ._pairs import Rows
+from ..utils._typing import Mask, Rows
 
 
-def random_cover(
-    source: Rows, target: Rows, rng: np.random.Generator
-) -> NDArray[np.bool_]:
+def random_cover(source: Rows, target: Rows, rng: np.random.Generator) -> Mask:
     """Mark one random link of each node. Both columns number nodes alike."""
     priority = rng.permutation(len(source))
     best = np.full(max(source.max(), target.max()) + 1, -1)
@@ -19,9 +16,7 @@ def random_cover(
     return (best[source] == priority) | (best[target] == priority)
 
 
-def small_cover(
-    source: Rows, target: Rows, rng: np.random.Generator
-) -> NDArray[np.bool_]:
+def small_cover(source: Rows, target: Rows, rng: np.random.Generator) -> Mask:
     """Mark few links that touch every node: the fewest, on a forest.
 
     The fewest are a maximum matching plus one link for each unmatched node. Karp

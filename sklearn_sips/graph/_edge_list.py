@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 from scipy import sparse
 
+from ..utils._typing import Floats, Mask, Table
 from ._frames import as_frame, check_room_for
 from ._ids import IdColumn, NodeIndex, check_ids, show_ids
 from ._schema import HEADER, STATED_TYPE, frame_columns, implied_type
@@ -37,9 +38,9 @@ class EdgeList:
 
     source: IdColumn
     target: IdColumn
-    is_link: NDArray[np.bool_]
-    weight: NDArray[np.float64] | None = None
-    sample_weight: NDArray[np.float64] | None = None
+    is_link: Mask
+    weight: Floats | None = None
+    sample_weight: Floats | None = None
     columns: tuple[str, ...] = ()
     labelled: bool = False
     time: Times | None = None
@@ -54,7 +55,7 @@ class EdgeList:
     def __len__(self) -> int:
         return len(self.source)
 
-    def __getitem__(self, rows: Any) -> "EdgeList":
+    def __getitem__(self, rows: np.ndarray | slice) -> "EdgeList":
         names = "source", "target", "is_link", "weight", "sample_weight", "time"
         columns = {name: getattr(self, name) for name in (*names, "relation")}
         return replace(
@@ -75,10 +76,6 @@ class EdgeList:
         weight = self.sample_weight * (1.0 if self.weight is None else self.weight)
         return replace(self, weight=weight, sample_weight=None)[self.sample_weight > 0]
 
-    def only_pairs(self, rows: Any) -> "EdgeList":
-        """These rows, without their labels and weights."""
-        return self.of_pairs(self.source[rows], self.target[rows])
-
 
 def index_nodes(lists: list[EdgeList], bipartite: bool) -> tuple[NodeIndex, NodeIndex]:
     """Index the source and target sides: one object, unless `bipartite`."""
@@ -90,13 +87,17 @@ def index_nodes(lists: list[EdgeList], bipartite: bool) -> tuple[NodeIndex, Node
     return nodes, nodes
 
 
-def check_pairs(X: Any) -> EdgeList:
+def check_pairs(X: Table) -> EdgeList:
     """Check the pairs in `X`, ignoring any weight or time."""
     return _split_columns(X)[0]
 
 
 def check_edge_list(
-    X: Any, y: Any = None, sample_weight: Any = None, *, needs_link: bool = True
+    X: Any,
+    y: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    *,
+    needs_link: bool = True,
 ) -> EdgeList:
     """Check an edge list, its labels and its weights, unless it is checked already."""
     if isinstance(X, EdgeList):
@@ -130,7 +131,7 @@ def check_edge_list(
     )
 
 
-def _check_third_column(pairs: EdgeList, values: NDArray[np.float64]) -> None:
+def _check_third_column(pairs: EdgeList, values: Floats) -> None:
     """An array has no names to show that its last column is no weight."""
     distinct, sources = pd.unique(values), pairs.source.uniques
     low, high = distinct.min(), distinct.max()
@@ -148,7 +149,7 @@ def _check_third_column(pairs: EdgeList, values: NDArray[np.float64]) -> None:
         )
 
 
-def check_labels(y: Any, n_rows: int) -> NDArray[np.bool_]:
+def check_labels(y: ArrayLike | None, n_rows: int) -> Mask:
     """Which rows are links, given `y` of None, 0/1 or booleans."""
     if y is None:
         return np.ones(n_rows, dtype=bool)
@@ -169,7 +170,7 @@ def check_labels(y: Any, n_rows: int) -> NDArray[np.bool_]:
     return labels.astype(bool)
 
 
-def _check_sample_weight(values: Any, is_link: NDArray[np.bool_]) -> NDArray[Any]:
+def _check_sample_weight(values: ArrayLike, is_link: Mask) -> np.ndarray:
     weight = _as_numbers(values, "sample_weight")
     if weight.shape != is_link.shape:
         raise ValueError(
@@ -187,7 +188,7 @@ def _check_sample_weight(values: Any, is_link: NDArray[np.bool_]) -> NDArray[Any
     return weight
 
 
-def _as_numbers(values: Any, name: str, hint: str = "") -> NDArray[np.float64]:
+def _as_numbers(values: ArrayLike, name: str, hint: str = "") -> Floats:
     try:
         if isinstance(values, pd.Series):
             if values.dtype.kind in "Mm":
@@ -229,7 +230,7 @@ def _split_columns(X: Any) -> tuple[EdgeList, Any, Any]:
     return pairs, columns[2], columns[3]
 
 
-def _check_shape(X: Any) -> None:
+def _check_shape(X: pd.DataFrame) -> None:
     expected = "X must have one row per pair: two node ids, and optionally a weight"
     if X.ndim and not len(X):
         raise ValueError(f"X has no rows. {expected}.")
@@ -256,7 +257,11 @@ def _check_shape(X: Any) -> None:
 
 
 def check_training_input(
-    X: Any, y: Any, sample_weight: Any, *, needs_link: bool = True
+    X: Any,
+    y: ArrayLike | None,
+    sample_weight: ArrayLike | None,
+    *,
+    needs_link: bool = True,
 ) -> EdgeList:
     """Check an edge list, and warn if its sample weights leave little to learn from."""
     # First, since checking a hundred million ids takes half a minute.

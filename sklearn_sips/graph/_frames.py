@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._memory import check_memory
+from ..utils._memory import check_memory
 
 _ONLY_SPECTRAL = "only the fit of an embedding's spectral encoder runs on a cluster"
 
@@ -21,7 +21,7 @@ def check_room_for(n_rows: int) -> None:
     )
 
 
-def is_dask_frame(X: Any) -> bool:
+def is_dask_frame(X: object) -> bool:
     return hasattr(X, "__dask_graph__") and hasattr(X, "columns")
 
 

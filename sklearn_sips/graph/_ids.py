@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..persistence import record
+from ..utils._typing import Rows
 
 _N_SHOWN = 5
 _FEW = 256
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,200}")
 
 
-def show_ids(ids: Sequence[Any] | NDArray[Any]) -> str:
+def show_ids(ids: Sequence[object] | np.ndarray) -> str:
     """Name the first few of `ids` for a message."""
     shown = ", ".join(map(repr, np.asarray(ids[:_N_SHOWN], dtype=object).tolist()))
     more = len(ids) - _N_SHOWN
@@ -36,21 +36,21 @@ def hashed(index: pd.Index) -> pd.Index:
 class IdColumn:
     """A column of ids as ``uniques[codes]``; `uniques` is int64 or object."""
 
-    codes: NDArray[np.integer[Any]]
-    uniques: NDArray[Any]
+    codes: Rows
+    uniques: np.ndarray
 
     @classmethod
-    def of_distinct(cls, ids: NDArray[Any]) -> "IdColumn":
+    def of_distinct(cls, ids: np.ndarray) -> "IdColumn":
         return cls(np.arange(len(ids)), ids)
 
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: Any) -> "IdColumn":
+    def __getitem__(self, rows: np.ndarray | slice) -> "IdColumn":
         codes, used = pd.factorize(self.codes[rows])
         return IdColumn(codes, self.uniques[used])
 
-    def values(self) -> NDArray[Any]:
+    def values(self) -> np.ndarray:
         return self.uniques[self.codes]
 
 
@@ -100,7 +100,7 @@ def _by_counting(values: NDArray[np.int64], low: int, high: int) -> IdColumn:
     return IdColumn((is_used.cumsum() - 1)[offsets], np.flatnonzero(is_used) + low)
 
 
-def _as_id(item: Any) -> int | str:
+def _as_id(item: object) -> int | str:
     if isinstance(item, str):
         if not item.strip():
             raise ValueError("a missing id (an empty string)")
@@ -121,21 +121,20 @@ def _is_int64(item: int | str) -> bool:
     return not isinstance(item, str) and -(2**63) <= item < 2**63
 
 
-def _as_array(ids: list[int | str]) -> NDArray[Any]:
+def _as_array(ids: list[int | str]) -> np.ndarray:
     if all(map(_is_int64, ids)):
         return np.array(ids, dtype=np.int64)
     return np.array(ids, dtype=object)
 
 
-@record("NodeIndex")
 @dataclass(frozen=True, eq=False)
 class NodeIndex:
     """Distinct node ids, each with its row."""
 
-    ids: NDArray[Any]
+    ids: np.ndarray
 
     @classmethod
-    def of(cls, *groups: NDArray[Any]) -> "NodeIndex":
+    def of(cls, *groups: np.ndarray) -> "NodeIndex":
         """Index all ids in `groups`, sorted, integers before strings."""
         ids = np.concatenate(groups)
         if ids.dtype != object:  # Sorting is several times as fast as hashing.
@@ -161,10 +160,10 @@ class NodeIndex:
         )
 
     @cached_property
-    def _row_of(self) -> dict[Any, int]:
+    def _row_of(self) -> dict[int | str, int]:
         return {item: row for row, item in enumerate(self.ids.tolist())}
 
-    def find(self, ids: NDArray[Any]) -> NDArray[np.intp]:
+    def find(self, ids: np.ndarray) -> NDArray[np.intp]:
         """The row of each id, or -1."""
         if ids is self.ids:
             return np.arange(len(ids))
@@ -194,14 +193,14 @@ class NodeIndex:
         """The row of each entry of `column`, or -1."""
         return self.find(column.uniques)[column.codes]
 
-    def extended(self, *groups: NDArray[Any]) -> "NodeIndex":
+    def extended(self, *groups: np.ndarray) -> "NodeIndex":
         """Append the ids that are new; existing rows stay as they are."""
         new = [ids[self.find(ids) < 0] for ids in groups]
         if not any(map(len, new)):
             return self
         return NodeIndex(np.concatenate([self.ids, NodeIndex.of(*new).ids]))
 
-    def type_mismatch(self, ids: NDArray[Any]) -> str:
+    def type_mismatch(self, ids: np.ndarray) -> str:
         """A sentence, if one of these sets of ids is all strings and the other none."""
         if not len(ids):
             return ""
@@ -217,7 +216,7 @@ class NodeIndex:
     def _types(self) -> set[type]:
         return _types_of(self.ids)
 
-    def check_types(self, ids: NDArray[Any], name: str) -> None:
+    def check_types(self, ids: np.ndarray, name: str) -> None:
         """Refuse ids that are here in another type, as "7" is for 7."""
         is_mixed = len(self._types | _types_of(ids)) > 1
         if is_mixed and (twins := self._twins(ids[self.find(ids) < 0])):
@@ -235,7 +234,7 @@ class NodeIndex:
                 "strings. Give them one type, as with astype(str)."
             )
 
-    def _twins(self, ids: NDArray[Any]) -> list[Any]:
+    def _twins(self, ids: np.ndarray) -> list[int | str]:
         """Those of `ids` that are here as a string for an integer, or the reverse."""
         some = [i for i in ids.tolist() if type(i) is int or _INTEGER.fullmatch(i)]
         twins = [str(i) if type(i) is int else int(i) for i in some]
@@ -243,5 +242,5 @@ class NodeIndex:
         return [i for i, is_here in zip(some, found, strict=True) if is_here]
 
 
-def _types_of(ids: NDArray[Any]) -> set[type]:
+def _types_of(ids: np.ndarray) -> set[type]:
     return set(map(type, ids)) if ids.dtype == object else {int}

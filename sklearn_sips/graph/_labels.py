@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from ..utils._typing import NodeLabels, Rows
 from ._ids import NodeIndex, check_ids, show_ids
-from ._pairs import Rows
 
 
 @dataclass(frozen=True)
@@ -20,7 +18,7 @@ class Labels:
     codes: Rows
 
     @classmethod
-    def check(cls, given: Any, name: str) -> "Labels | None":
+    def check(cls, given: NodeLabels | None, name: str) -> "Labels | None":
         if given is None:
             return None
         if not isinstance(given, pd.Series | Mapping):
@@ -38,5 +36,5 @@ class Labels:
             )
         return cls(NodeIndex(ids.uniques), codes)
 
-    def of(self, ids: NDArray[Any]) -> Rows:
+    def of(self, ids: np.ndarray) -> Rows:
         return np.append(self.codes, -1)[self.nodes.find(ids)]

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-Rows = NDArray[np.integer[Any]]
+from ..utils._typing import Mask, Rows
+
 Keys = NDArray[np.int64]
 
 
@@ -46,7 +46,7 @@ def adjacency_matrix(
     shape: tuple[int, int],
     *,
     symmetric: bool,
-    weight: NDArray[Any] | None = None,
+    weight: np.ndarray | None = None,
 ) -> sparse.csr_array:
     """The matrix of summed weights, or a boolean one without `weight`."""
     data = np.ones(len(source), dtype=bool) if weight is None else weight
@@ -70,7 +70,7 @@ class PairSet:
     def __len__(self) -> int:
         return len(self.keys)
 
-    def contains(self, source: Rows, target: Rows) -> NDArray[np.bool_]:
+    def contains(self, source: Rows, target: Rows) -> Mask:
         keys = pair_keys(source, target, symmetric=self.symmetric)
         if not len(self):
             return np.zeros(len(keys), dtype=bool)

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
 
-from ._pairs import PairSet, Rows, pair_keys
+from ..utils._typing import Mask, Rows
+from ._pairs import PairSet, pair_keys
 
 # Rejection sampling gives way to listing all candidates after this many rounds:
 # by then nearly every candidate is taken, so the list is about as long as the input.
@@ -18,7 +17,7 @@ _ROUNDS = 12
 _MAX_LISTED = 20_000_000
 
 Draw = Callable[[int], tuple[Rows, Rows]]
-Listing = Callable[[], tuple[Rows, Rows, NDArray[Any]] | None]
+Listing = Callable[[], tuple[Rows, Rows, np.ndarray] | None]
 
 
 def walk_ends(
@@ -54,7 +53,7 @@ class NonLinkSampler:
         def draw(size: int) -> tuple[Rows, Rows]:
             return self.rng.choice(sources, size), self.rng.choice(targets, size)
 
-        def listing() -> tuple[Rows, Rows, NDArray[Any]] | None:
+        def listing() -> tuple[Rows, Rows, np.ndarray] | None:
             left, left_counts = np.unique(sources, return_counts=True)
             right, right_counts = np.unique(targets, return_counts=True)
             if len(left) * len(right) > _MAX_LISTED + 2 * (n + len(self.taken)):
@@ -72,7 +71,7 @@ class NonLinkSampler:
         def draw(size: int) -> tuple[Rows, Rows]:
             return walk_ends(links, steps, size, self.rng)
 
-        def listing() -> tuple[Rows, Rows, NDArray[Any]] | None:
+        def listing() -> tuple[Rows, Rows, np.ndarray] | None:
             shape = int(links[0].max()) + 1, steps[0].shape[0]
             walks = sparse.csr_array((np.ones(len(links[0])), links), shape=shape)
             for step in steps:
@@ -88,7 +87,7 @@ class NonLinkSampler:
     def partners(self, kept: Rows, pool: Rows, *, kept_is_source: bool) -> Rows:
         """For each kept node, a node of `pool` not linked to it, or -1."""
 
-        def free(ends: Rows, others: Rows) -> NDArray[np.bool_]:
+        def free(ends: Rows, others: Rows) -> Mask:
             return self.free(*((ends, others) if kept_is_source else (others, ends)))
 
         partner = np.full(len(kept), -1)
@@ -105,7 +104,7 @@ class NonLinkSampler:
                 partner[at.to_numpy()] = self.rng.choice(options, len(at))
         return partner
 
-    def free(self, source: Rows, target: Rows) -> NDArray[np.bool_]:
+    def free(self, source: Rows, target: Rows) -> Mask:
         proper = (source != target) | self.bipartite
         return proper & ~self.taken.contains(source, target)
 

@@ -1,6 +1,6 @@
 """Which columns of an edge list are its ends, its weight, time and relation."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,7 +27,7 @@ class Schema:
     by_name: bool
 
     @classmethod
-    def of(cls, columns: Iterable[Any]) -> "Schema":
+    def of(cls, columns: Iterable[Hashable]) -> "Schema":
         """The ends are found by name, or else are the first two columns."""
         given = list(map(str, columns))
         names = [name.lower() for name in given]

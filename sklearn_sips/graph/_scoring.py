@@ -5,12 +5,13 @@ from itertools import product
 
 import numpy as np
 
+from ..utils._typing import Mask
 from ._alignment import AlignedLinks
 from ._edge_list import EdgeList
-from ._events import Mask, Pairs
 from ._graph import Graph, touched_nodes
 from ._ids import IdColumn
 from ._sampling import NonLinkSampler
+from ._table import LinkTable
 
 
 def with_scoring_non_links(
@@ -22,7 +23,7 @@ def with_scoring_non_links(
     candidates of a search meet the same non-links.
     """
     kept = np.ones(len(edges), bool) if kept is None else kept
-    if graph.typed is not None:
+    if graph.typed:
         return with_corrupted_targets(graph, edges[kept], np.random.default_rng(0))
     # Number the nodes anew, without those that only a feature table brought in.
     test = AlignedLinks.of(graph.only_listed(), edges)
@@ -35,7 +36,7 @@ def with_scoring_non_links(
     seen = [~unseen for unseen in test.unseen]
     links = np.stack([source, target])
     # An unseen node is drawn only if it is rated: the model may know nothing of others.
-    rated = touched_nodes(Pairs.of(source, target), left, right)
+    rated = touched_nodes(LinkTable.of(source, target), left, right)
     usable = [own | more for own, more in zip(seen, rated, strict=True)]
     ends_seen = np.stack([seen[0][source], seen[1][target]])
     by_default = (rng.random(len(source)) < 0.5) | (graph.graph_type == "directed")

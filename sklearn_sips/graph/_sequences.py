@@ -1,13 +1,12 @@
 """Each node's own events in order, whatever the clock says of other nodes'."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-from ._pairs import Rows, adjacency_matrix
+from ..utils._typing import Floats, Mask, Rows
+from ._pairs import adjacency_matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +24,7 @@ class Sequences:
 
     @classmethod
     def of(
-        cls, node: Rows, partner: Rows, time: NDArray[Any], n: int, *, symmetric: bool
+        cls, node: Rows, partner: Rows, time: np.ndarray, n: int, *, symmetric: bool
     ) -> "Sequences":
         """Of `n` nodes. If `symmetric`, an event is its partner's too."""
         if symmetric:
@@ -55,11 +54,11 @@ class Sequences:
             indptr, np.arange(indptr[-1]) + (starts - indptr[:-1]).repeat(sizes)
         )
 
-    def where(self, kept: NDArray[np.bool_]) -> "Sequences":
+    def where(self, kept: Mask) -> "Sequences":
         """Only the `kept` events, at the positions that they had."""
         return self._select(np.concatenate([[0], kept.cumsum()])[self.indptr], kept)
 
-    def _select(self, indptr: Rows, at: NDArray[Any]) -> "Sequences":
+    def _select(self, indptr: Rows, at: np.ndarray) -> "Sequences":
         return Sequences(indptr, self.partner[at], self.n_later[at], self.n_tied[at])
 
     def after(self, earlier: "Sequences") -> "Sequences":
@@ -74,19 +73,19 @@ class Sequences:
         order = np.concatenate([self.node, node]).argsort(kind="stable")
         return joined._select(joined.indptr, order)
 
-    def weights(self, decay: float) -> NDArray[np.float64]:
+    def weights(self, decay: float) -> Floats:
         """decay^r for the event that has r later ones; for ties, the mean of that."""
         if decay == 1:
             return np.ones(len(self.partner))
         mean = (1 - decay**self.n_tied) / ((1 - decay) * self.n_tied)
         return decay**self.n_later * mean
 
-    def shares(self, decay: float) -> NDArray[np.float64]:
+    def shares(self, decay: float) -> Floats:
         """The weights over their node's sum."""
         weights, node = self.weights(decay), self.node
         return weights / np.bincount(node, weights)[node].clip(min=1e-300)
 
-    def matrix(self, values: NDArray[Any], width: int) -> sparse.csr_array:
+    def matrix(self, values: np.ndarray, width: int) -> sparse.csr_array:
         """A row for each node, with its events' `values` at their partners."""
         parts = values.astype(np.float32), self.partner, self.indptr
         return sparse.csr_array(parts, (len(self.indptr) - 1, width), copy=True)

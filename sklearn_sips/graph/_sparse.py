@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from functools import cached_property, singledispatch
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .._memory import chunks
-from ._pairs import Rows, pair_keys
+from ..utils._memory import chunks
+from ..utils._typing import Rows
+from ._pairs import pair_keys
 
 #: The entries handled at once; each costs some 50 bytes of temporary arrays.
 BUDGET = 2**21
 
 
-def by_cost(costs: NDArray[Any]) -> Iterator[slice]:
+def by_cost(costs: np.ndarray) -> Iterator[slice]:
     """Consecutive slices that each cost about `BUDGET`, or hold one dearer item."""
     spent = np.cumsum(costs + 1)
     starts = np.flatnonzero(np.diff(spent // BUDGET, prepend=-1))
@@ -45,17 +45,17 @@ class Lookup:
         self.matrix = matrix
 
     @cached_property
-    def _dense(self) -> NDArray[Any]:
+    def _dense(self) -> np.ndarray:
         return self.matrix.toarray()
 
     @cached_property
-    def _sorted(self) -> tuple[NDArray[np.int64], NDArray[Any]]:
+    def _sorted(self) -> tuple[NDArray[np.int64], np.ndarray]:
         coo = self.matrix.sorted_indices().tocoo()
         keys = pair_keys(coo.row, coo.col, symmetric=False)
         # A last key past all others, so that every search lands on one.
         return np.append(keys, 2**63 - 1), np.append(coo.data, np.zeros(1, coo.dtype))
 
-    def __call__(self, rows: Rows, columns: Rows) -> NDArray[Any]:
+    def __call__(self, rows: Rows, columns: Rows) -> np.ndarray:
         n_rows, n_columns = self.matrix.shape
         if n_rows * n_columns <= min(2 * BUDGET, 16 * self.matrix.nnz):
             return self._dense[rows, columns]
@@ -89,7 +89,7 @@ def submatrix(matrix: sparse.csr_array, rows: Rows, columns: Rows) -> sparse.csr
     return matrix[rows][:, columns]
 
 
-def with_values(matrix: sparse.csr_array, values: NDArray[Any]) -> sparse.csr_array:
+def with_values(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
     """The same entries, with other values."""
     return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
 
@@ -101,7 +101,7 @@ def unweighted(matrix: sparse.csr_array) -> sparse.csr_array:
 
 @singledispatch
 def scaled(
-    matrix: sparse.csr_array, left: NDArray[Any] | None, right: NDArray[Any] | None
+    matrix: sparse.csr_array, left: np.ndarray | None, right: np.ndarray | None
 ) -> sparse.csr_array:
     """diag(left) · matrix · diag(right), which shares the matrix's indices."""
     data = matrix.data

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ._pairs import Rows
-from ._typed import TypedRows
+from ..utils._typing import Floats, Rows
+from ._table import LinkTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,20 +30,24 @@ class Steps:
 
     @classmethod
     def of(
-        cls, rows: TypedRows, shift: int, n_nodes: int, half_life: float | None
+        cls,
+        links: LinkTable,
+        strengths: Floats,
+        n_relations: int,
+        shift: int,
+        n_nodes: int,
     ) -> "Steps":
-        links = rows.triples
         ends = links.source, links.target + shift
         start, end = (np.concatenate(e).astype(np.int32) for e in (ends, ends[::-1]))
-        step = np.r_[2 * links.relation, 2 * links.relation + 1].astype(np.int32)
+        step = np.r_[2 * links.relations, 2 * links.relations + 1].astype(np.int32)
         order = np.lexsort((end, step, start))
         link, start = order % len(links), start[order]
         return cls(
             shift,
-            2 * len(rows.relations),
+            2 * n_relations,
             start.searchsorted(np.arange(n_nodes + 1)).astype(np.int64),
             *(start, step[order], end[order]),
-            links.strengths(half_life)[link].astype(np.float32),
+            strengths[link].astype(np.float32),
             link,
         )
 
@@ -62,7 +65,7 @@ class Steps:
         order, bounds = self._by_step
         return order[bounds[step] : bounds[step + 1]]
 
-    def counts(self, step: int, weight: Any = None) -> NDArray[Any]:
+    def counts(self, step: int, weight: np.ndarray | None = None) -> np.ndarray:
         """How often each node takes this step, or its sum of `weight` there."""
         at = self.entries(step)
         weights = None if weight is None else weight[at]

@@ -4,15 +4,16 @@ import re
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import tzinfo
 from numbers import Real
-from typing import Any
+from typing import cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._validation import bad_parameter, check_number
-from ..persistence import record
+from ..utils._typing import Duration, Floats
+from ..utils._validation import bad_parameter, check_number
 
 # A stray time lies beyond a gap of this share of the log's length: before its start or
 # after its end. A late one does more harm, since every age is measured from the last
@@ -22,7 +23,6 @@ _EARLY_GAP, _LATE_GAP, _LATER_GAPS = 0.5, 0.05, (0.5, 10.0)
 _HANDFUL, _MANY_TIMES = 5, 100
 
 
-@record("Times")
 @dataclass(frozen=True)
 class Times:
     """Numbers as they came or, if `are_dates`, seconds since 1970 in UTC.
@@ -31,7 +31,7 @@ class Times:
     nanoseconds. `has_zone` is None if it is not known whether the dates had one.
     """
 
-    values: NDArray[np.float64]
+    values: Floats
     are_dates: bool
     origin: int = 0
     has_zone: bool | None = None
@@ -79,8 +79,12 @@ class Times:
             values = (since / pd.Timedelta(seconds=1)).to_numpy(np.float64)
         return cls(values, True, origin, bool(zoned[0]))
 
-    def __getitem__(self, rows: Any) -> "Times":
+    def __getitem__(self, rows: np.ndarray | slice) -> "Times":
         return replace(self, values=self.values[rows])
+
+    def __add__(self, other: "Times") -> "Times":
+        """These, and then the `other` ones, which are :meth:`aligned`."""
+        return replace(self, values=np.r_[self.values, other.values])
 
     def just_after(self, n: int) -> "Times":
         """`n` rising times after the latest, too close to it for any link to decay."""
@@ -103,7 +107,7 @@ class Times:
             )
         return replace(self, values=self._from(other))
 
-    def _from(self, other: "Times") -> NDArray[np.float64]:
+    def _from(self, other: "Times") -> Floats:
         return other.values + (other.origin - self.origin) / self._ticks
 
     @property
@@ -180,11 +184,11 @@ class Times:
         first = np.quantile(self.values, 0.01, method="lower")
         return float(self.values.max() - first) or float(np.ptp(self.values)) or 1.0
 
-    def duration(self, given: Any, name: str) -> float:
+    def duration(self, given: Duration, name: str) -> float:
         """A length of time, as a user gave it, in the unit of `values`."""
         if not self.are_dates:
             check_number(name, given, "(0, inf)")
-            return float(given)
+            return float(cast(float, given))
         if isinstance(given, str) and re.fullmatch(r"[\d\s.]+[mM]\s*", given):
             raise ValueError(
                 f"{name}={given!r} could mean minutes or months. Write 'min' for "
@@ -204,7 +208,7 @@ class Times:
             name, "a duration such as '30 days' or '12h', as the times are dates", given
         )
 
-    def moment(self, given: Any, name: str, zone: Any = None) -> float:
+    def moment(self, given: object, name: str, zone: tzinfo | None = None) -> float:
         """A point in time, as a user gave it. A date without a zone is in `zone`."""
         if not self.are_dates:
             if isinstance(given, Real) and np.isfinite(float(given)):
@@ -219,13 +223,13 @@ class Times:
             name, "a date such as '2025-03-01', as the times are dates", given
         )
 
-    def as_given(self, duration: float | None) -> Any:
+    def as_given(self, duration: float | None) -> float | pd.Timedelta | None:
         return (
             pd.Timedelta(seconds=duration) if duration and self.are_dates else duration
         )
 
 
-def _check_one_unit(values: NDArray[np.float64]) -> None:
+def _check_one_unit(values: Floats) -> None:
     """Refuse Unix times, from 1979 on, that are partly in a finer unit."""
     unix = np.sort(values[values >= 3e8])
     for at in np.flatnonzero(unix[1:] > 100 * unix[:-1])[:1]:
@@ -235,9 +239,7 @@ def _check_one_unit(values: NDArray[np.float64]) -> None:
         )
 
 
-def _from_origin(
-    ticks: NDArray[np.int64], per_unit: float
-) -> tuple[NDArray[np.float64], int]:
+def _from_origin(ticks: NDArray[np.int64], per_unit: float) -> tuple[Floats, int]:
     """Floats in the strict order of these integers, and the one that is 0."""
     distinct, codes = np.unique(ticks, return_inverse=True)
     # In a long log, neighbours may still round to one float: take the next one up.
@@ -247,6 +249,6 @@ def _from_origin(
     return bits.view(np.float64)[codes], int(distinct[0])
 
 
-def decay(age: NDArray[Any], half_life: float) -> NDArray[np.float64]:
+def decay(age: np.ndarray, half_life: float) -> Floats:
     """2 to the power −age / half_life, rounded so that no unit or origin shows."""
     return np.exp2(-np.round(age / half_life, 5))

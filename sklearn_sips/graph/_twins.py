@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from ..utils._typing import Rows
 from ._ids import IdColumn
-from ._pairs import Rows, adjacency_matrix, pair_keys
+from ._pairs import adjacency_matrix, pair_keys
 
 # One relation gives another away if this share of its links have a match there.
 _MATCHED_SHARE, _MIN_MATCHES = 0.7, 10

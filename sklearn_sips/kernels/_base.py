@@ -3,13 +3,15 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..persistence import StoredEstimator, shallow_copy
-from ._gaussian import Array, KernelFunction
+from ..persistence import StoredEstimator
+from ..utils._records import shallow_copy
+from ..utils._typing import Floats, Table
+from ._gaussian import KernelFunction
 from ._machines import LocalMachines
 
 
@@ -18,13 +20,13 @@ class KernelMachine(StoredEstimator):
 
     _model: LocalMachines
 
-    def _check_training(self, X: Any, y: Any) -> tuple[Array, Array]:
+    def _check_training(self, X: Table, y: ArrayLike) -> tuple[Floats, Floats]:
         raise NotImplementedError
 
-    def _train(self, X: Array, targets: Array) -> LocalMachines:
+    def _train(self, X: Floats, targets: Floats) -> LocalMachines:
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Table, y: ArrayLike) -> Self:
         """Fit the machine.
 
         Parameters
@@ -50,11 +52,11 @@ class KernelMachine(StoredEstimator):
         check_is_fitted(self)
         return self._model.kernel
 
-    def _check_rows(self, X: Any) -> Array:
+    def _check_rows(self, X: Table) -> Floats:
         check_is_fitted(self)
         return validate_data(self, X, dtype=np.float64, reset=False)
 
-    def _values(self, X: Any) -> Array:
+    def _values(self, X: Table) -> Floats:
         X = self._check_rows(X)
         values = self._model(X)
         return values[:, 0] if values.shape[1] == 1 else values
@@ -70,30 +72,30 @@ class KernelMachine(StoredEstimator):
 
 
 class KernelRegressor(RegressorMixin, KernelMachine):
-    def _check_training(self, X: Any, y: Any) -> tuple[Array, Array]:
-        X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
-        return X, y.astype(np.float64)[:, None]
+    def _check_training(self, X: Table, y: ArrayLike) -> tuple[Floats, Floats]:
+        rows, targets = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        return rows, targets.astype(np.float64)[:, None]
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Table) -> Floats:
         """The predicted target of each row."""
         return self._values(X)
 
 
 class KernelClassifier(ClassifierMixin, KernelMachine):
-    def _check_training(self, X: Any, y: Any) -> tuple[Array, Array]:
-        X, y = validate_data(self, X, y, dtype=np.float64)
+    def _check_training(self, X: Table, y: ArrayLike) -> tuple[Floats, Floats]:
+        rows, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("y must have at least two classes; got one class.")
         targets = np.where(codes[:, None] == np.arange(len(self.classes_)), 1.0, -1.0)
-        return X, targets[:, 1:] if len(self.classes_) == 2 else targets
+        return rows, targets[:, 1:] if len(self.classes_) == 2 else targets
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: Table) -> Floats:
         """Each class's score against the rest; for two classes, the second one's."""
         return self._values(X)
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Table) -> np.ndarray:
         """The class with the highest score for each row."""
         scores = self._values(X)
         best = scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(int)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ._gaussian import Array
+from ..utils._typing import Floats, Mask
 from ._rows import inlier_bounds
 
 Rows = NDArray[np.intp]
@@ -24,12 +24,12 @@ class Cells:
     cell −1 − c. Without cuts there is one cell.
     """
 
-    normals: Array
-    thresholds: Array
+    normals: Floats
+    thresholds: Floats
     children: Rows
 
     @classmethod
-    def fit(cls, X: Array, max_size: int, rng: np.random.Generator) -> "Cells":
+    def fit(cls, X: Floats, max_size: int, rng: np.random.Generator) -> "Cells":
         """Halve by two-means until each cell is small or has only identical rows."""
         normals, thresholds, n_cells = [], [], 0
         children: list[list[int]] = []
@@ -57,7 +57,7 @@ class Cells:
     def __len__(self) -> int:
         return len(self.children) + 1
 
-    def locate(self, X: Array) -> Rows:
+    def locate(self, X: Floats) -> Rows:
         """The cell of each row."""
         at = np.full(len(X), 0 if len(self.children) else -1)
         while len(rows := np.flatnonzero(at >= 0)):
@@ -66,21 +66,21 @@ class Cells:
             at[rows] = self.children[cut, above.astype(np.intp)]
         return -1 - at
 
-    def members(self, X: Array) -> list[Rows]:
+    def members(self, X: Floats) -> list[Rows]:
         """The rows of `X` in each cell."""
         cell = self.locate(X)
         ends = np.bincount(cell, minlength=len(self)).cumsum()
         return np.split(np.argsort(cell, kind="stable"), ends[:-1])
 
 
-def _along(X: Array, normals: Array) -> Array:
+def _along(X: Floats, normals: Floats) -> Floats:
     # Not by BLAS, whose rounding of a row depends on the rows around it.
     return np.multiply(X, normals, order="C").sum(axis=1)
 
 
 def _cut(
-    X: Array, inlier_range: tuple[Array, Array], rng: np.random.Generator
-) -> tuple[Array, float, NDArray[np.bool_]] | None:
+    X: Floats, inlier_range: tuple[Floats, Floats], rng: np.random.Generator
+) -> tuple[Floats, float, Mask] | None:
     sample = X if len(X) <= _SAMPLE else X[rng.integers(len(X), size=_SAMPLE)]
     sample = sample.clip(*inlier_range)  # An outlier would take a mean for itself.
     centers = sample[rng.choice(len(sample), 2, replace=False)]

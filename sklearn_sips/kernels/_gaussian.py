@@ -6,15 +6,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from sklearn.utils import check_array
 from torch import Tensor, nn
 
-from .._memory import check_memory
-from .._validation import check_number
 from ..persistence import public
-
-Array = NDArray[np.float64]
+from ..utils._memory import check_memory
+from ..utils._typing import Floats
+from ..utils._validation import check_number
 
 # The numbers computed at once, few enough to stay in the processor's cache.
 _TILE = 2**18
@@ -86,7 +84,7 @@ class HierarchicalGaussianKernel(nn.Module):
         return self.exponent(X, Y).clamp(max=MAX_EXPONENT).neg().exp()
 
 
-def _check_levels(weights: Sequence[Any]) -> list[Array]:
+def _check_levels(weights: Sequence[Any]) -> list[Floats]:
     levels = [np.array(level, dtype=np.float64, ndmin=2) for level in weights]
     fits = all(a.shape[0] == b.size for a, b in pairwise(levels))
     if not (levels and fits and len(levels[-1]) == 1):
@@ -99,7 +97,7 @@ def _check_levels(weights: Sequence[Any]) -> list[Array]:
     return levels
 
 
-def gaussian(exponent: Array, factor: float = 1.0) -> Array:
+def gaussian(exponent: Floats, factor: float = 1.0) -> Floats:
     """exp(−factor · exponent)."""
     k = np.multiply(exponent, -factor)
     return np.exp(np.maximum(k, -MAX_EXPONENT, out=k), out=k)
@@ -142,7 +140,7 @@ class KernelFunction:
         return f"<KernelFunction of shapes {[level.shape for level in self.weights]}>"
 
     @property
-    def feature_weights(self) -> Array:
+    def feature_weights(self) -> Floats:
         """The weights of the ARD kernel that this one equals between close rows."""
         squares = self.weights[0] ** 2
         for level in self.weights[1:]:
@@ -151,14 +149,14 @@ class KernelFunction:
             )
         return np.sqrt(squares[0])
 
-    def _check(self, X: Any) -> Array:
+    def _check(self, X: Any) -> Floats:
         X = check_array(X, dtype=np.float64, input_name="X")
         if X.shape[1] != (expected := self.weights[0].shape[1]):
             raise ValueError(f"X has {X.shape[1]} features; the kernel has {expected}.")
         return X
 
     @torch.no_grad()
-    def _tiled(self, X: Array, Y: Array, method: str) -> Array:
+    def _tiled(self, X: Floats, Y: Floats, method: str) -> Floats:
         function = getattr(HierarchicalGaussianKernel(self.weights), method)
         symmetric, side = X is Y, max(1, int((_TILE / len(self.weights[0])) ** 0.5))
         x, y, out = torch.tensor(X), torch.tensor(Y), np.empty((len(X), len(Y)))

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._doc import documented
-from .._memory import check_memory
-from .._validation import as_generator, bad_parameter, check_count, check_number
 from ..persistence import public
+from ..utils._doc import documented
+from ..utils._memory import check_memory
+from ..utils._typing import Floats, Mask, Seed
+from ..utils._validation import as_generator, bad_parameter, check_count, check_number
 from ._base import KernelClassifier, KernelMachine, KernelRegressor
-from ._gaussian import Array, KernelFunction
+from ._gaussian import KernelFunction
 from ._learning import LearningSettings, learn_kernel
 from ._machines import Grid, LocalMachines, check_cell_memory
 from ._rows import Counts, inverse_scale, merge_copies
@@ -68,9 +68,9 @@ class HierarchicalMachine(KernelMachine):
     learning_rate_init: float = 0.15
     max_cell_size: int = 10_000
     n_jobs: int | None = None
-    random_state: Any = None
+    random_state: Seed = None
 
-    def _train(self, X: Array, targets: Array) -> LocalMachines:
+    def _train(self, X: Floats, targets: Floats) -> LocalMachines:
         check_count("max_cell_size", self.max_cell_size, 2)
         check_cell_memory(min(len(X), self.max_cell_size), 2)
         rng = as_generator(self.random_state)
@@ -89,7 +89,7 @@ class HierarchicalMachine(KernelMachine):
         )
 
     def _learn(
-        self, X: Array, targets: Array, counts: Counts, rng: np.random.Generator
+        self, X: Floats, targets: Floats, counts: Counts, rng: np.random.Generator
     ) -> KernelFunction:
         for name in ("depth", "n_branches", "max_iter"):
             check_count(name, getattr(self, name))
@@ -118,7 +118,7 @@ class HierarchicalMachine(KernelMachine):
         self.n_iter_ = self.max_iter
         return KernelFunction([weights[0] * scale, *weights[1:]])
 
-    def _seen_columns(self, n_first: int, n_features: int) -> NDArray[np.bool_]:
+    def _seen_columns(self, n_first: int, n_features: int) -> Mask:
         if self.column_groups is None:
             return np.ones((n_first, n_features), dtype=bool)
         try:

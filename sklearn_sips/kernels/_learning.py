@@ -8,8 +8,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .._torch import torch_defaults
-from ._gaussian import Array, HierarchicalGaussianKernel, KernelFunction
+from ..utils._torch import torch_defaults
+from ..utils._typing import Floats, Mask
+from ._gaussian import HierarchicalGaussianKernel, KernelFunction
 from ._rows import Counts, inlier_bounds
 
 # The least ridge that single-precision kernel values are accurate enough for.
@@ -26,7 +27,7 @@ class LearningSettings:
 
     depth: int
     n_branches: int
-    seen: NDArray[np.bool_]
+    seen: Mask
     max_iter: int
     batch_size: int
     learning_rate: float
@@ -34,12 +35,12 @@ class LearningSettings:
 
 @torch_defaults()
 def learn_kernel(
-    X: Array,
-    targets: Array,
+    X: Floats,
+    targets: Floats,
     counts: Counts,
     settings: LearningSettings,
     rng: np.random.Generator,
-) -> tuple[list[Array], float, list[float]]:
+) -> tuple[list[Floats], float, list[float]]:
     """The weights for centred and scaled `X`, the ridge, and the loss of each step.
 
     An ARD kernel is learnt first. Noisy copies of it then start the deep one.
@@ -73,15 +74,15 @@ def learn_kernel(
 
 
 def _descend(
-    X: Array,
-    targets: Array,
+    X: Floats,
+    targets: Floats,
     counts: Counts,
-    weights: list[Array],
+    weights: list[Floats],
     ridge: float,
     n_steps: int,
     settings: LearningSettings,
     rng: np.random.Generator,
-) -> tuple[list[Array], float, list[float]]:
+) -> tuple[list[Floats], float, list[float]]:
     kernel = HierarchicalGaussianKernel(weights)
     log_ridge = torch.tensor(log(ridge), dtype=torch.float32, requires_grad=True)
     optimizer = torch.optim.Adam([*kernel.parameters(), log_ridge], betas=(0.9, 0.99))
@@ -110,7 +111,7 @@ def _descend(
 
 
 def _neighbors(
-    X: Array, weights: list[Array], size: int, rng: np.random.Generator
+    X: Floats, weights: list[Floats], size: int, rng: np.random.Generator
 ) -> NDArray[np.intp]:
     """A random row's nearest rows. Unlike a random batch, they lie as densely as the
     rows that the final machine will have, so the widths come out right for it."""

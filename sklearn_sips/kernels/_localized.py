@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 
-from .._doc import documented
-from .._validation import (
+from ..persistence import public
+from ..utils._doc import documented
+from ..utils._typing import Floats, Seed
+from ..utils._validation import (
     as_generator,
     bad_parameter,
     check_choice,
@@ -16,9 +18,8 @@ from .._validation import (
     check_number,
     is_auto,
 )
-from ..persistence import public
 from ._base import KernelClassifier, KernelMachine, KernelRegressor
-from ._gaussian import Array, KernelFunction
+from ._gaussian import KernelFunction
 from ._hierarchical import HierarchicalMachine
 from ._machines import Grid, LocalMachines, check_cell_memory
 from ._rows import Counts, inverse_scale, merge_copies
@@ -72,17 +73,17 @@ class LocalizedMachine(KernelMachine):
     alphas: Any = "auto"
     widths: Any = "auto"
     n_jobs: int | None = None
-    random_state: Any = None
+    random_state: Seed = None
 
     def _make_loss(self) -> Loss:
         raise NotImplementedError
 
-    def apply(self, X: Any) -> NDArray[np.intp]:
+    def apply(self, X: ArrayLike) -> NDArray[np.intp]:
         """The cell that each row falls in."""
         X = self._check_rows(X)
         return self._model.cells.locate(self._model.place(X))
 
-    def _train(self, X: Array, targets: Array) -> LocalMachines:
+    def _train(self, X: Floats, targets: Floats) -> LocalMachines:
         loss, rng = self._make_loss(), as_generator(self.random_state)
         check_count("max_cell_size", self.max_cell_size, 2)
         check_cell_memory(min(len(X), self.max_cell_size), 6)
@@ -106,7 +107,7 @@ class LocalizedMachine(KernelMachine):
         return model
 
     def _make_kernel(
-        self, X: Array, targets: Array, counts: Counts, rng: np.random.Generator
+        self, X: Floats, targets: Floats, counts: Counts, rng: np.random.Generator
     ) -> KernelFunction:
         kernel = self.kernel
         if kernel is None:
@@ -126,7 +127,7 @@ class LocalizedMachine(KernelMachine):
         return kernel
 
 
-def _check_grid(name: str, values: Any, auto: Array) -> Array:
+def _check_grid(name: str, values: Any, auto: Floats) -> Floats:
     if is_auto(values):
         return auto
     if not np.size(values):

@@ -7,9 +7,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._memory import check_memory, chunks
+from ..utils._memory import check_memory, chunks
+from ..utils._typing import Floats
 from ._cells import Cells
-from ._gaussian import Array, KernelFunction, gaussian
+from ._gaussian import KernelFunction, gaussian
 from ._rows import Counts
 from ._solvers import Loss, QuantileLoss
 
@@ -24,8 +25,8 @@ class Grid:
     `widths` are sorted, and in units of the cell's own spread if `relative`.
     """
 
-    alphas: Array
-    widths: Array
+    alphas: Floats
+    widths: Floats
     relative: bool
 
 
@@ -33,21 +34,21 @@ class Grid:
 class Machine:
     """f(x) = intercept + Σ dual_i exp(−exponent(x, rows_i) / width²)."""
 
-    rows: Array
-    dual: Array
-    intercept: Array
+    rows: Floats
+    dual: Floats
+    intercept: Floats
     width: float
     alpha: float
 
 
-def _exponent(kernel: KernelFunction, X: Array, Y: Array) -> Array:
+def _exponent(kernel: KernelFunction, X: Floats, Y: Floats) -> Floats:
     if len(kernel.weights) > 1:
         return kernel._tiled(X, Y, "exponent")
     return cdist(X * kernel.weights[0], Y * kernel.weights[0], "sqeuclidean")
 
 
 def _fit_cell(
-    X: Array, y: Array, counts: Counts, kernel: KernelFunction, loss: Loss, grid: Grid
+    X: Floats, y: Floats, counts: Counts, kernel: KernelFunction, loss: Loss, grid: Grid
 ) -> Machine:
     constant = loss.constant(y.repeat(counts, axis=0))
     if (
@@ -67,18 +68,23 @@ def _fit_cell(
     return Machine(X, dual, constant, float(width), float(alpha))
 
 
-def _spread(exponent: Array) -> float:
+def _spread(exponent: Floats) -> float:
     """The median distance between distinct rows, which outliers do not move."""
     sample = exponent[:: 1 + len(exponent) // 100]
     return float(np.sqrt(np.median(sample[sample > 0]))) if sample.any() else 1.0
 
 
 def _search(
-    exponent: Array, y: Array, counts: Counts, loss: Loss, widths: Array, alphas: Array
+    exponent: Floats,
+    y: Floats,
+    counts: Counts,
+    loss: Loss,
+    widths: Floats,
+    alphas: Floats,
 ) -> tuple[float, float]:
     """Walk from the middle width, each way, for as long as the error falls."""
 
-    def errors(i: int) -> Array:
+    def errors(i: int) -> Floats:
         return loss.validate(gaussian(exponent, widths[i] ** -2), y, counts, alphas)
 
     best = middle = (len(widths) - 1) // 2
@@ -98,15 +104,15 @@ class LocalMachines:
     """Cells, cut where the kernel sees distance, each with its machine."""
 
     kernel: KernelFunction
-    center: Array
+    center: Floats
     cells: Cells
     machines: list[Machine]
 
     @classmethod
     def fit(
         cls,
-        X: Array,
-        y: Array,
+        X: Floats,
+        y: Floats,
         counts: Counts,
         kernel: KernelFunction,
         loss: Loss,
@@ -127,10 +133,10 @@ class LocalMachines:
         )
         return cls(kernel, center, cells, machines)
 
-    def place(self, X: Array) -> Array:
+    def place(self, X: Floats) -> Floats:
         return (X - self.center) * self.kernel.feature_weights
 
-    def __call__(self, X: Array) -> Array:
+    def __call__(self, X: Floats) -> Floats:
         f = np.empty((len(X), len(self.machines[0].intercept)))
         for machine, rows in zip(
             self.machines, self.cells.members(self.place(X)), strict=True

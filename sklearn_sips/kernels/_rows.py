@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ._gaussian import Array
+from ..utils._typing import Floats
 
 Counts = NDArray[np.intp]
 
@@ -11,7 +11,7 @@ Counts = NDArray[np.intp]
 _GAP = 5
 
 
-def inlier_bounds(X: Array) -> tuple[Array, Array]:
+def inlier_bounds(X: Floats) -> tuple[Floats, Floats]:
     """Each column's least and greatest value that is no outlier.
 
     Quantiles would miss an outlier among few rows, and take a rare category for one.
@@ -31,7 +31,7 @@ def inlier_bounds(X: Array) -> tuple[Array, Array]:
     return bounds[0], bounds[1]
 
 
-def inverse_scale(X: Array) -> Array:
+def inverse_scale(X: Floats) -> Floats:
     """One over the range of each column's inliers, and 0 for a constant column.
 
     Standard deviations would blow up rare categories and blur common ones. So that
@@ -44,7 +44,7 @@ def inverse_scale(X: Array) -> Array:
     return np.divide(1, size, out=np.zeros(len(size)), where=size > 0)
 
 
-def merge_copies(X: Array, y: Array) -> tuple[Array, Array, Counts]:
+def merge_copies(X: Floats, y: Floats) -> tuple[Floats, Floats, Counts]:
     """The distinct rows, and the number of copies of each.
 
     Validation then holds out a row and its copies together. Rows that agree by chance,
@@ -66,7 +66,7 @@ def merge_copies(X: Array, y: Array) -> tuple[Array, Array, Counts]:
     return X[kept], y[kept], _sizes(same - same.min())[kept]
 
 
-def _refine(groups: Counts, column: Array | Counts) -> tuple[Counts, Array]:
+def _refine(groups: Counts, column: Floats | Counts) -> tuple[Counts, Floats]:
     """The groups split by `column`, and the share of all rows with each row's value."""
     codes = np.unique(column, return_inverse=True)[1]
     groups = np.unique(groups * len(codes) + codes, return_inverse=True)[1]

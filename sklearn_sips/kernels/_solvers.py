@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from ._gaussian import Array
+from ..utils._typing import Floats
 from ._rows import Counts
 
 _N_FOLDS = 3
@@ -18,7 +18,7 @@ _N_FOLDS = 3
 _ROUGH_STEPS, _FINAL_STEPS = 40, 400
 
 
-def _eigh(K: Array) -> tuple[Array, Array]:
+def _eigh(K: Floats) -> tuple[Floats, Floats]:
     values, vectors = linalg.eigh(K.T, driver="evd", check_finite=False)
     return values.clip(min=0), vectors
 
@@ -30,17 +30,17 @@ class SquaredLoss:
     #: Whether the targets are ±1, so that going beyond them is no error.
     clipped: bool = False
 
-    def constant(self, y: Array) -> Array:
+    def constant(self, y: Floats) -> Floats:
         return y.mean(axis=0)
 
-    def solve(self, K: Array, y: Array, counts: Counts, alpha: float) -> Array:
+    def solve(self, K: Floats, y: Floats, counts: Counts, alpha: float) -> Floats:
         """The dual coefficients. `K` is overwritten."""
         K.flat[:: len(K) + 1] += alpha / counts
         factor = linalg.cho_factor(K.T, overwrite_a=True, check_finite=False)
         residual = y - self.constant(y.repeat(counts, axis=0))
         return linalg.cho_solve(factor, residual, check_finite=False)
 
-    def validate(self, K: Array, y: Array, counts: Counts, alphas: Array) -> Array:
+    def validate(self, K: Floats, y: Floats, counts: Counts, alphas: Floats) -> Floats:
         """The held-out error of each ridge."""
         root = np.sqrt(counts)[:, None]
         K = K * root
@@ -62,29 +62,29 @@ class SquaredLoss:
 class _BoxLoss:
     """A loss of two straight pieces, whose dual coefficients lie in a box."""
 
-    def constant(self, y: Array) -> Array:
+    def constant(self, y: Floats) -> Floats:
         raise NotImplementedError
 
-    def slopes(self, y: Array) -> tuple[Array, Array]:
+    def slopes(self, y: Floats) -> tuple[Floats, Floats]:
         """The loss of a residual r is max(low · r, high · r)."""
         raise NotImplementedError
 
-    def unit(self, y: Array) -> float:
+    def unit(self, y: Floats) -> float:
         """What the targets are divided by, so that one grid of ridges suits any."""
         return 1.0
 
-    def solve(self, K: Array, y: Array, counts: Counts, alpha: float) -> Array:
+    def solve(self, K: Floats, y: Floats, counts: Counts, alpha: float) -> Floats:
         return self._path(K, y, counts, np.array([alpha]), _FINAL_STEPS)[:, 0]
 
-    def validate(self, K: Array, y: Array, counts: Counts, alphas: Array) -> Array:
+    def validate(self, K: Floats, y: Floats, counts: Counts, alphas: Floats) -> Floats:
         f = self._held_out(K, y, counts, alphas, _ROUGH_STEPS)
         residual = y[:, None] - f.clip(y.min(axis=0), y.max(axis=0))
         low, high = self.slopes(y[:, None])
         return np.maximum(low * residual, high * residual).mean(axis=(0, 2))
 
     def _held_out(
-        self, K: Array, y: Array, counts: Counts, alphas: Array, n_steps: int
-    ) -> Array:
+        self, K: Floats, y: Floats, counts: Counts, alphas: Floats, n_steps: int
+    ) -> Floats:
         """Each row's prediction from the other folds, for each ridge."""
         f = np.empty((len(y), len(alphas), y.shape[1]))
         fold = np.argsort(np.lexsort(y.T)) % min(_N_FOLDS, len(y))
@@ -96,8 +96,8 @@ class _BoxLoss:
         return f
 
     def _path(
-        self, K: Array, y: Array, counts: Counts, alphas: Array, n_steps: int
-    ) -> Array:
+        self, K: Floats, y: Floats, counts: Counts, alphas: Floats, n_steps: int
+    ) -> Floats:
         """By ADMM, whose linear step is a ridge regression; all ridges at once."""
         values, vectors = _eigh(K)
         listed = y.repeat(counts, axis=0)
@@ -122,10 +122,10 @@ class _BoxLoss:
 class HingeLoss(_BoxLoss):
     """max(0, 1 − y f), for targets of ±1."""
 
-    def constant(self, y: Array) -> Array:
+    def constant(self, y: Floats) -> Floats:
         return y.mean(axis=0)
 
-    def slopes(self, y: Array) -> tuple[Array, Array]:
+    def slopes(self, y: Floats) -> tuple[Floats, Floats]:
         return np.minimum(y, 0), np.maximum(y, 0)
 
 
@@ -135,16 +135,16 @@ class QuantileLoss(_BoxLoss):
 
     quantile: float
 
-    def constant(self, y: Array) -> Array:
+    def constant(self, y: Floats) -> Floats:
         return np.quantile(y, self.quantile, axis=0)
 
-    def unit(self, y: Array) -> float:
+    def unit(self, y: Floats) -> float:
         return float(np.abs(y - self.constant(y)).mean()) or 1.0
 
-    def slopes(self, y: Array) -> tuple[Array, Array]:
+    def slopes(self, y: Floats) -> tuple[Floats, Floats]:
         return np.full(y.shape, self.quantile - 1), np.full(y.shape, self.quantile)
 
-    def shift(self, K: Array, y: Array, counts: Counts, alpha: float) -> Array:
+    def shift(self, K: Floats, y: Floats, counts: Counts, alpha: float) -> Floats:
         """What to add so that the quantile holds for new rows.
 
         The fit bends towards its own rows, so more of the new ones fall beyond it.

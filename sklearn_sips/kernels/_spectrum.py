@@ -5,13 +5,13 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, aslinearoperator, eigsh
 from sklearn.utils import check_array
 
-from .._validation import check_count, check_number
 from ..persistence import public
+from ..utils._typing import Floats
+from ..utils._validation import check_count, check_number
 
 # Up to this size all eigenvalues take about a second.
 _MAX_DENSE = 2000
@@ -40,7 +40,7 @@ class Spectrum:
         ``n_components``.
     """
 
-    eigenvalues: NDArray[np.float64]
+    eigenvalues: Floats
     decay_rate: float
     errors: pd.DataFrame
 
@@ -184,12 +184,12 @@ def _stays_above(S: Any, floor: float) -> bool:
     return True
 
 
-def _start(S: Any) -> NDArray[np.float64]:
+def _start(S: Any) -> Floats:
     vector = np.random.default_rng(0).normal(size=S.shape[0])
     return vector / np.linalg.norm(vector)
 
 
-def _eigenvalues(S: Any, k: int, which: str, total: float) -> NDArray[np.float64]:
+def _eigenvalues(S: Any, k: int, which: str, total: float) -> Floats:
     """The k largest, in order: by magnitude ("LM") or with their signs ("LA")."""
     if S.shape[0] <= _MAX_DENSE:
         values = linalg.eigvalsh(S)
@@ -212,7 +212,7 @@ def _eigenvalues(S: Any, k: int, which: str, total: float) -> NDArray[np.float64
     return values[np.argsort(-np.abs(values) if which == "LM" else -values)[:k]]
 
 
-def _decay_rate(sizes: NDArray[np.float64]) -> float:
+def _decay_rate(sizes: Floats) -> float:
     sizes = sizes[sizes > _ROUNDING * sizes[0]]
     if len(sizes) < 2:
         return np.inf

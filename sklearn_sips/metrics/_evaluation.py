@@ -3,30 +3,37 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from typing import Any, SupportsFloat
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .._validation import bad_parameter, check_choice
+from ..estimators import (
+    FairTest,
+    LinkEstimator,
+    graph_of,
+    model_of,
+    with_links,
+    without_trained,
+)
 from ..exceptions import LeakageWarning
 from ..graph import (
     AlignedLinks,
     EdgeList,
     Graph,
-    GraphOwner,
     build_graph,
     check_edge_list,
     check_pairs,
-    graph_of,
 )
-from ..persistence import shallow_copy
-from ..serving import NO_NEW_DATA, Rules, knows, model_of, with_model
-from ..validation import FairTest, without_trained
+from ..serving import Rules
+from ..utils._records import shallow_copy
+from ..utils._typing import Floats, Mask, Rule, Table
+from ..utils._validation import bad_parameter, check_choice
 from ._ranking import Ranking
 from ._ranks import NothingToRank, Ranks
 from ._relation_links import RelationLinks
@@ -39,7 +46,7 @@ _REPEATS = (
 )
 
 
-def _unwrap(estimator: Any, lists: list[Any]) -> tuple[Any, list[Any]]:
+def _unwrap(estimator: BaseEstimator, lists: list[Any]) -> tuple[Any, list[Any]]:
     """The link estimator inside searches and Pipelines, and the input it would get."""
     while not hasattr(estimator, "pairwise_similarity"):
         if isinstance(estimator, Pipeline):
@@ -66,22 +73,28 @@ class Options:
     """The arguments that the metrics share."""
 
     role: str = "auto"
-    known_links: Any = None
+    known_links: Table | None = None
     include_known: bool = False
-    links: Any = None
-    candidates: Any = None
-    exclude: Any = None
+    links: Table | None = None
+    candidates: Rule | None = None
+    exclude: Rule | None = None
 
 
 class Evaluation:
     """The test links of each relation. An untyped graph has one, named None."""
 
-    def __init__(self, relations: dict[Any, "RelationLinks"]) -> None:
+    def __init__(self, relations: dict[int | str | None, "RelationLinks"]) -> None:
         self.relations = relations
 
     @classmethod
     def of(
-        cls, estimator: Any, X: Any, y: Any, options: Options, *, fair: bool = False
+        cls,
+        estimator: BaseEstimator,
+        X: Table,
+        y: ArrayLike | None,
+        options: Options,
+        *,
+        fair: bool = False,
     ) -> "Evaluation":
         """Links that were trained on are left out. If it is to be `fair`, as a search
         needs, so are those with an unknown end, which are otherwise misses."""
@@ -93,23 +106,22 @@ class Evaluation:
         model, (X, known, links) = _unwrap(estimator, [X, options.known_links, links])
         edges = graph_of(model).oriented(check_edge_list(X, y))
         # Without times, nothing tells a link that comes again from a training row.
-        keeps_trained = options.include_known and graph_of(model).events is None
+        keeps_trained = options.include_known and not graph_of(model).timed
         kept = np.ones(len(edges), bool)
-        if fair and isinstance(model, GraphOwner):
+        if fair and isinstance(model, LinkEstimator):
             chosen = FairTest.of(
                 model,
                 AlignedLinks.of(_with_links(graph_of(model), links), edges),
                 edges,
-                partial(knows, model_of(model)),
+                model_of(model).knows,
                 keeps_trained=keeps_trained,
                 may_add_links=links is None,
                 rates_new_nodes=True,
             )
             model, kept, links = chosen.estimator, chosen.kept, chosen.links or links
         graph = _with_links(graph_of(model), links)
-        if links is not None and graph.typed is not None:  # Not for each relation.
-            typed = model_of(model).with_links(check_edge_list(links), NO_NEW_DATA)
-            model, links = with_model(model, typed), None
+        if links is not None and graph.typed:  # Once, and not for each relation.
+            model, links = with_links(model, links), None
         edges = edges[kept]
         test = AlignedLinks.of(graph, edges)
         if not test.is_ranked.any():
@@ -177,12 +189,12 @@ class Evaluation:
     def rankings(self) -> list[Ranking]:
         return [r for part in self.relations.values() for r in part.rankings]
 
-    def counts(self) -> dict[str, Any]:
+    def counts(self) -> dict[str, float]:
         """How many nodes have a link to rank, and how many of those are left out."""
         n_ranked = sum(len(r.own) for r in self.rankings)
         parts = self.relations.values()
         left_out = sum(part.n_queries for part in parts) - n_ranked
-        found: dict[str, Any] = {"n_nodes": n_ranked, "n_nodes_left_out": left_out}
+        found: dict[str, float] = {"n_nodes": n_ranked, "n_nodes_left_out": left_out}
         if None not in self.relations:
             found["n_links"] = sum(len(part.links[0]) for part in parts)
             found["n_unseen_links"] = sum(part.n_unseen for part in parts)
@@ -190,7 +202,7 @@ class Evaluation:
         return found
 
     @cached_property
-    def labelled_scores(self) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
+    def labelled_scores(self) -> tuple[Mask, Floats]:
         """Labels and scores of the links, and of given or uniform non-links."""
         sample = not any(len(part.non_links[0]) for part in self.relations.values())
         found = [part.labelled_scores(sample) for part in self.relations.values()]
@@ -218,7 +230,7 @@ _AT_K: dict[str, Callable[[Evaluation, int], SupportsFloat]] = {
 }
 
 
-def metric_named(name: Any) -> Callable[[Evaluation], SupportsFloat]:
+def metric_named(name: object) -> Callable[[Evaluation], SupportsFloat]:
     base, at, k = str(name).partition("@")
     if not at and base in _PLAIN:
         return _PLAIN[base]
@@ -228,16 +240,12 @@ def metric_named(name: Any) -> Callable[[Evaluation], SupportsFloat]:
     raise bad_parameter("A metric", f"one of {names}", name)
 
 
-def _with_links(graph: Graph, links: Any) -> Graph:
+def _with_links(graph: Graph, links: Table | None) -> Graph:
     """The graph in which the `links` are known too. Its times stay as they were."""
     if links is None:
         return graph
-    edges = replace(check_edge_list(links), time=None)
-    typed = graph.typed and replace(graph.typed, time=None)
-    old = replace(graph, events=None, typed=typed)
-    return replace(
-        build_graph(edges, graph.graph_type, previous=old), events=graph.events
-    )
+    edges = graph.at_now(check_edge_list(links))
+    return build_graph(edges, graph.graph_type, previous=graph, check_times=False)
 
 
 def _among(test: AlignedLinks, pairs: EdgeList) -> dict[str, Any]:

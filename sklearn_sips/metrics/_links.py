@@ -1,29 +1,31 @@
 """Ranking metrics of a fitted estimator on test links."""
 
 from contextlib import suppress
-from typing import Any
 
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
-from .._validation import check_choice, check_count
+from ..utils._typing import Rule, Table
+from ..utils._validation import check_choice, check_count
 from ._evaluation import Evaluation, Options
 from ._ranks import NothingToRank
 
 
 def link_report(
-    estimator: Any,
-    X: Any,
-    y: Any = None,
+    estimator: BaseEstimator,
+    X: Table,
+    y: ArrayLike | None = None,
     *,
     k: int = 10,
     role: str = "auto",
-    known_links: Any = None,
+    known_links: Table | None = None,
     include_known: bool = False,
-    links: Any = None,
-    candidates: Any = None,
-    exclude: Any = None,
+    links: Table | None = None,
+    candidates: Rule | None = None,
+    exclude: Rule | None = None,
     by_relation: bool = False,
-) -> Any:
+) -> pd.Series | pd.DataFrame:
     """All the link metrics, from one ranking.
 
     Each link of `X` is ranked among the non-links of its node. The candidates are the
@@ -111,16 +113,16 @@ def _report(evaluation: Evaluation, k: int) -> dict[str, float]:
 
 
 def mean_node_auc(
-    estimator: Any,
-    X: Any,
-    y: Any = None,
+    estimator: BaseEstimator,
+    X: Table,
+    y: ArrayLike | None = None,
     *,
     role: str = "auto",
-    known_links: Any = None,
+    known_links: Table | None = None,
     include_known: bool = False,
-    links: Any = None,
-    candidates: Any = None,
-    exclude: Any = None,
+    links: Table | None = None,
+    candidates: Rule | None = None,
+    exclude: Rule | None = None,
 ) -> float:
     """The AUC of each node's links against its non-links, averaged over nodes.
 
@@ -131,16 +133,16 @@ def mean_node_auc(
 
 
 def mean_reciprocal_rank(
-    estimator: Any,
-    X: Any,
-    y: Any = None,
+    estimator: BaseEstimator,
+    X: Table,
+    y: ArrayLike | None = None,
     *,
     role: str = "auto",
-    known_links: Any = None,
+    known_links: Table | None = None,
     include_known: bool = False,
-    links: Any = None,
-    candidates: Any = None,
-    exclude: Any = None,
+    links: Table | None = None,
+    candidates: Rule | None = None,
+    exclude: Rule | None = None,
 ) -> float:
     """The mean of 1 / rank, each link being ranked among its node's non-links.
 
@@ -151,16 +153,16 @@ def mean_reciprocal_rank(
 
 
 def mean_rank(
-    estimator: Any,
-    X: Any,
-    y: Any = None,
+    estimator: BaseEstimator,
+    X: Table,
+    y: ArrayLike | None = None,
     *,
     role: str = "auto",
-    known_links: Any = None,
+    known_links: Table | None = None,
     include_known: bool = False,
-    links: Any = None,
-    candidates: Any = None,
-    exclude: Any = None,
+    links: Table | None = None,
+    candidates: Rule | None = None,
+    exclude: Rule | None = None,
 ) -> float:
     """The mean rank of a link among its node's non-links; 1 is best.
 
@@ -171,16 +173,16 @@ def mean_rank(
 
 
 def mean_average_precision(
-    estimator: Any,
-    X: Any,
-    y: Any = None,
+    estimator: BaseEstimator,
+    X: Table,
+    y: ArrayLike | None = None,
     *,
     role: str = "auto",
-    known_links: Any = None,
+    known_links: Table | None = None,
     include_known: bool = False,
-    links: Any = None,
-    candidates: Any = None,
-    exclude: Any = None,
+    links: Table | None = None,
+    candidates: Rule | None = None,
+    exclude: Rule | None = None,
 ) -> float:
     """The average precision of each node's ranking, averaged over nodes.
 
@@ -191,17 +193,17 @@ def mean_average_precision(
 
 
 def hits_at_k(
-    estimator: Any,
-    X: Any,
-    y: Any = None,
+    estimator: BaseEstimator,
+    X: Table,
+    y: ArrayLike | None = None,
     *,
     k: int = 10,
     role: str = "auto",
-    known_links: Any = None,
+    known_links: Table | None = None,
     include_known: bool = False,
-    links: Any = None,
-    candidates: Any = None,
-    exclude: Any = None,
+    links: Table | None = None,
+    candidates: Rule | None = None,
+    exclude: Rule | None = None,
 ) -> float:
     """The share of links that rank in the top `k` among their node's non-links.
 
@@ -213,17 +215,17 @@ def hits_at_k(
 
 
 def precision_at_k(
-    estimator: Any,
-    X: Any,
-    y: Any = None,
+    estimator: BaseEstimator,
+    X: Table,
+    y: ArrayLike | None = None,
     *,
     k: int = 10,
     role: str = "auto",
-    known_links: Any = None,
+    known_links: Table | None = None,
     include_known: bool = False,
-    links: Any = None,
-    candidates: Any = None,
-    exclude: Any = None,
+    links: Table | None = None,
+    candidates: Rule | None = None,
+    exclude: Rule | None = None,
 ) -> float:
     """The share of a node's top `k` that are links of `X`, averaged over nodes.
 
@@ -235,17 +237,17 @@ def precision_at_k(
 
 
 def recall_at_k(
-    estimator: Any,
-    X: Any,
-    y: Any = None,
+    estimator: BaseEstimator,
+    X: Table,
+    y: ArrayLike | None = None,
     *,
     k: int = 10,
     role: str = "auto",
-    known_links: Any = None,
+    known_links: Table | None = None,
     include_known: bool = False,
-    links: Any = None,
-    candidates: Any = None,
-    exclude: Any = None,
+    links: Table | None = None,
+    candidates: Rule | None = None,
+    exclude: Rule | None = None,
 ) -> float:
     """The share of a node's links in `X` that are in its top `k`, averaged over nodes.
 
@@ -257,17 +259,17 @@ def recall_at_k(
 
 
 def ndcg_at_k(
-    estimator: Any,
-    X: Any,
-    y: Any = None,
+    estimator: BaseEstimator,
+    X: Table,
+    y: ArrayLike | None = None,
     *,
     k: int = 10,
     role: str = "auto",
-    known_links: Any = None,
+    known_links: Table | None = None,
     include_known: bool = False,
-    links: Any = None,
-    candidates: Any = None,
-    exclude: Any = None,
+    links: Table | None = None,
+    candidates: Rule | None = None,
+    exclude: Rule | None = None,
 ) -> float:
     """The normalised discounted cumulative gain of a node's top `k`, averaged.
 

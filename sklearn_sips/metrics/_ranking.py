@@ -1,16 +1,18 @@
 """Ranking test links among their nodes' non-links: fully, or only near the top."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.base import BaseEstimator
 
-from .._memory import chunks
-from ..graph import Mask, NodeIndex, Rows
-from ..serving import ROLES, for_lists_of
+from ..estimators import for_lists_of
+from ..graph import NodeIndex
+from ..serving import ROLES
+from ..utils._memory import chunks
+from ..utils._typing import Mask, Rows
 from ._ranks import NEVER, Ranks
 
 # The scores asked for at once: 32 MB.
@@ -34,9 +36,9 @@ class Ranking:
     `allowed` and not `blocked`, and any other link is missed.
     """
 
-    model: Any
+    model: BaseEstimator
     role: int
-    own: NDArray[Any]
+    own: np.ndarray
     other: NodeIndex
     #: The candidates from this one on are those that the model lacks.
     n_known: int
@@ -45,12 +47,12 @@ class Ranking:
     is_trained: Mask
     n_untrained: Rows
     include_known: bool
-    given: dict[str, Any] | None
+    given: Mapping[str, object] | None
     offered: Mask | None
     blocked: sparse.csr_array | None
     allowed: sparse.csr_array | None
 
-    def __getitem__(self, kept: NDArray[np.bool_]) -> "Ranking":
+    def __getitem__(self, kept: Mask) -> "Ranking":
         names = (
             "own",
             "tested",
@@ -74,8 +76,8 @@ class Ranking:
         return served if self.offered is None else served & self.offered
 
     def _counts(
-        self, i: int, links: NDArray[Any], negatives: NDArray[Any], served: Mask | None
-    ) -> NDArray[Any]:
+        self, i: int, links: np.ndarray, negatives: np.ndarray, served: Mask | None
+    ) -> np.ndarray:
         """`links` are the scores of those that are `served`."""
         excluded = _row(self.excluded, i)
         n_missed = len(_row(self.tested, i)) - len(links)
@@ -88,10 +90,10 @@ class Ranking:
             counts[1:, : len(links)] = Ranks.count(links, negatives)
         return counts
 
-    def _given(self, *names: str) -> dict[str, Any]:
+    def _given(self, *names: str) -> dict[str, object]:
         return {k: v for k, v in (self.given or {}).items() if k in names}
 
-    def _scores(self, own: NDArray[Any], others: NDArray[Any]) -> NDArray[Any]:
+    def _scores(self, own: np.ndarray, others: np.ndarray) -> np.ndarray:
         """A row for each of `own`."""
         if self.given is None:
             return np.zeros((len(own), len(others)))
@@ -103,13 +105,13 @@ class Ranking:
         )
         return matrix.T if self.role else matrix
 
-    def _all_scores(self, own: NDArray[Any]) -> NDArray[Any]:
+    def _all_scores(self, own: np.ndarray) -> np.ndarray:
         """Unknown candidates tie, although a product may round them apart."""
         matrix = self._scores(own, self.other.ids)
         matrix[:, self.n_known :] = matrix[:, self.n_known : self.n_known + 1]
         return matrix
 
-    def full(self, which: Rows) -> dict[int, NDArray[Any]]:
+    def full(self, which: Rows) -> dict[int, np.ndarray]:
         """The fields of `Ranks` for these nodes, from all their scores."""
         found = {}
         for chunk in (
@@ -120,15 +122,15 @@ class Ranking:
                 found[i] = self._from_row(i, scores)
         return found
 
-    def of_unknown(self, which: Rows) -> dict[int, NDArray[Any]]:
+    def of_unknown(self, which: Rows) -> dict[int, np.ndarray]:
         """The same for nodes that the model lacks, which all have the same scores."""
-        found: dict[int, NDArray[Any]] = {}
+        found: dict[int, np.ndarray] = {}
         if len(which):
             scores = self._all_scores(self.own[which[:1]])[0]
             found = {i: self._from_row(i, scores.copy()) for i in which}
         return found
 
-    def _from_row(self, i: int, scores: NDArray[Any]) -> NDArray[Any]:
+    def _from_row(self, i: int, scores: np.ndarray) -> np.ndarray:
         tested, served = _row(self.tested, i), self._served(i)
         links = scores[tested if served is None else tested[served[tested]]]
         scores[_row(self.excluded, i)] = -np.inf
@@ -136,7 +138,7 @@ class Ranking:
             i, links, scores if served is None else scores[served], served
         )
 
-    def near_top(self, which: Rows, k: int) -> dict[int, NDArray[Any]]:
+    def near_top(self, which: Rows, k: int) -> dict[int, np.ndarray]:
         """The same from the model's suggestions, and exact only in the top `k`.
 
         A node is left out if one of its links is in a tie that reaches past its list.
@@ -185,7 +187,7 @@ class Ranking:
                     found[i] = self._counts(i, np.r_[links, missed], negatives, served)
         return found
 
-    def _link_scores(self, nodes: Rows, links: sparse.csr_array) -> NDArray[Any]:
+    def _link_scores(self, nodes: Rows, links: sparse.csr_array) -> np.ndarray:
         ends = (
             self.own[nodes].repeat(np.diff(links.indptr)),
             self.other.ids[links.indices],
@@ -195,7 +197,7 @@ class Ranking:
             **self._given("links"),
         )
 
-    def _unknown_scores(self, nodes: Rows, unknown: NDArray[Any]) -> NDArray[Any]:
+    def _unknown_scores(self, nodes: Rows, unknown: np.ndarray) -> np.ndarray:
         if not len(unknown):
             return unknown
         return self._scores(self.own[nodes], unknown[:1]).ravel()

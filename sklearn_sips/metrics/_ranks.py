@@ -5,13 +5,13 @@ hits of typed links take the mean of the tied ranks, as is usual for knowledge g
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import digamma
 
-from .._dcg import ideal_dcg
+from ..utils._dcg import ideal_dcg
+from ..utils._typing import Floats
 
 Counts = NDArray[np.int64]
 #: The non-links ahead of a link that the rules never serve.
@@ -22,14 +22,12 @@ class NothingToRank(ValueError):
     """The test links have no non-link to be compared with."""
 
 
-def _sum_of_reciprocals(after: Counts, n: Counts) -> NDArray[np.float64]:
+def _sum_of_reciprocals(after: Counts, n: Counts) -> Floats:
     """1/(after + 1) + ... + 1/(after + n)."""
     return digamma(after + n + 1) - digamma(after + 1)
 
 
-def probability_within(
-    k: int, ahead: NDArray[Any], tied: NDArray[Any]
-) -> NDArray[np.float64]:
+def probability_within(k: int, ahead: np.ndarray, tied: np.ndarray) -> Floats:
     """The probability of being in the top k, behind `ahead` others and level with
     `tied`."""
     return np.clip((k - ahead) / (tied + 1), 0, 1)
@@ -39,8 +37,8 @@ def probability_within(
 class Mean:
     """A metric as the sum of the queries' `totals` over that of their `weights`."""
 
-    totals: NDArray[Any]
-    weights: NDArray[Any]
+    totals: np.ndarray
+    weights: np.ndarray
 
     def __float__(self) -> float:
         return float(self.totals.sum() / self.weights.sum())
@@ -68,7 +66,7 @@ class Ranks:
 
     @classmethod
     def join(
-        cls, found: list[dict[int, NDArray[Any]]], mean_ties: bool = False
+        cls, found: list[dict[int, np.ndarray]], mean_ties: bool = False
     ) -> "Ranks":
         """From the other fields of each query, by role and node."""
         queries = [role[i] for role in found for i in sorted(role)]
@@ -80,7 +78,7 @@ class Ranks:
         return cls(query, *np.concatenate(queries, axis=1), mean_ties=mean_ties)  # type: ignore[misc]
 
     @staticmethod
-    def count(links: NDArray[Any], others: NDArray[Any]) -> NDArray[np.int64]:
+    def count(links: np.ndarray, others: np.ndarray) -> NDArray[np.int64]:
         """The last four fields for one query, from its links' and non-links' scores."""
         # Few non-links reach the lowest link, so there is little to sort.
         negatives, own = np.sort(others[others >= links.min()]), np.sort(links)
@@ -96,7 +94,7 @@ class Ranks:
         """For each link, those of its query."""
         return np.bincount(self.query)[self.query]
 
-    def _mean(self, values: NDArray[Any], per_link: bool = False) -> Mean:
+    def _mean(self, values: np.ndarray, per_link: bool = False) -> Mean:
         """The mean over all links, or over the queries of their links' sums."""
         sizes = np.bincount(self.query)
         return Mean(
@@ -104,7 +102,7 @@ class Ranks:
         )
 
     @property
-    def _beaten_by(self) -> NDArray[np.float64]:
+    def _beaten_by(self) -> Floats:
         return (
             np.minimum(self.non_links_above, self.n_non_links) + self.non_links_tied / 2
         )
@@ -145,7 +143,7 @@ class Ranks:
         precision = density + found * _sum_of_reciprocals(ahead, places) / places
         return self._mean(precision / self._n_links)
 
-    def _in_top(self, k: int) -> NDArray[np.float64]:
+    def _in_top(self, k: int) -> Floats:
         ahead = self.non_links_above + self.links_above
         return probability_within(k, ahead, self.non_links_tied + self.links_tied)
 

@@ -7,22 +7,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.base import BaseEstimator
 
 from ..graph import (
     AlignedLinks,
     Graph,
-    Mask,
     NonLinkSampler,
     PairSet,
-    Rows,
     adjacency_matrix,
     check_ids,
     pair_keys,
     split_keys,
 )
 from ..serving import ROLES, Rules
+from ..utils._typing import Floats, Mask, Rows
 from ._ranking import Ranking
 
 # Candidates are of one kind if they hold both ends of under this share of the links.
@@ -34,9 +33,9 @@ class RelationLinks:
 
     def __init__(
         self,
-        model: Any,
+        model: BaseEstimator,
         whole: Graph,
-        name: Any,
+        name: int | str | None,
         test: AlignedLinks,
         is_link: Mask,
         known: tuple[Rows, Rows] | None,
@@ -58,7 +57,7 @@ class RelationLinks:
             self.given["relation"] = name
             self.relation = int(whole.relations.rows(check_ids(name, "relation"))[0])
         self.links = self._distinct(*test.links)
-        if whole.events is not None and not self.include_known:
+        if whole.timed and not self.include_known:
             is_new = ~graph.link_set.contains(*self.links)
             self.links = self.links[0][is_new], self.links[1][is_new]
         self.non_links = self._distinct(*(end[~is_link] for end in test.rows))
@@ -215,7 +214,7 @@ class RelationLinks:
             allowed,
         )
 
-    def labelled_scores(self, sample: bool) -> tuple[Mask, NDArray[np.float64]]:
+    def labelled_scores(self, sample: bool) -> tuple[Mask, Floats]:
         non_links = self._sample_non_links() if sample else self.non_links
         pairs = pd.DataFrame(
             {i: self.nodes[i].ids[np.r_[self.links[i], non_links[i]]] for i in (0, 1)}

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any
 
-from .._validation import check_choice
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+
 from ..persistence import public
+from ..utils._typing import Rule, Table
+from ..utils._validation import check_choice
 from ._evaluation import RANKED_ROLES, Evaluation, Options, metric_named
 
 
@@ -15,14 +18,14 @@ from ._evaluation import RANKED_ROLES, Evaluation, Options, metric_named
 class _LinkScorer:
     metrics: str | tuple[str, ...]
     role: str
-    known_links: Any = field(repr=False)
+    known_links: Table | None = field(repr=False)
     include_known: bool = False
-    links: Any = field(default=None, repr=False)
-    candidates: Any = field(default=None, repr=False)
-    exclude: Any = field(default=None, repr=False)
+    links: Table | None = field(default=None, repr=False)
+    candidates: Rule | None = field(default=None, repr=False)
+    exclude: Rule | None = field(default=None, repr=False)
 
     def __call__(
-        self, estimator: Any, X: Any, y: Any = None
+        self, estimator: BaseEstimator, X: Table, y: ArrayLike | None = None
     ) -> float | dict[str, float]:
         evaluation = self.evaluation(estimator, X, y, fair=True)
         if isinstance(self.metrics, str):
@@ -30,7 +33,12 @@ class _LinkScorer:
         return {name: float(evaluation.metric(name)) for name in self.metrics}
 
     def evaluation(
-        self, estimator: Any, X: Any, y: Any, *, fair: bool = False
+        self,
+        estimator: BaseEstimator,
+        X: Table,
+        y: ArrayLike | None,
+        *,
+        fair: bool = False,
     ) -> Evaluation:
         options = Options(*(getattr(self, option.name) for option in fields(Options)))
         return Evaluation.of(estimator, X, y, options, fair=fair)
@@ -44,12 +52,12 @@ def link_scorer(
     metrics: str | Sequence[str],
     *,
     role: str = "auto",
-    known_links: Any = None,
+    known_links: Table | None = None,
     include_known: bool = False,
-    links: Any = None,
-    candidates: Any = None,
-    exclude: Any = None,
-) -> Callable[..., Any]:
+    links: Table | None = None,
+    candidates: Rule | None = None,
+    exclude: Rule | None = None,
+) -> Callable[..., float | dict[str, float]]:
     """Make a scorer for ``scoring=`` that needs no labels.
 
     Like ``score``, it rates only :ref:`fair pairs <fair_pairs>`, under any ``cv``.

@@ -1,16 +1,15 @@
 """Hits@k against one set of non-links, as the published tables report it."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import assert_all_finite, column_or_1d
 
-from .._validation import check_count
 from ..graph import check_labels
+from ..utils._validation import check_count
 from ._ranks import probability_within
 
 
-def shared_hits_at_k(y_true: Any, y_score: Any, *, k: int = 100) -> float:
+def shared_hits_at_k(y_true: ArrayLike, y_score: ArrayLike, *, k: int = 100) -> float:
     """The share of links that score above the k-th best of all the non-links.
 
     Ties are broken at random. With fewer than `k` non-links, every link is a hit.

@@ -1,22 +1,21 @@
 """Metrics of a table of suggestions, whoever made it."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from .._dcg import discount, ideal_dcg
-from .._validation import check_choice, check_count
 from ..graph import GRAPH_TYPES, STATED_TYPE, as_frame, check_pairs
+from ..utils._dcg import discount, ideal_dcg
+from ..utils._typing import Table
+from ..utils._validation import check_choice, check_count
 
 _ENDS = ["source", "target"]
 
 
 def suggestion_report(
-    suggestions: Any,
-    X: Any,
+    suggestions: pd.DataFrame,
+    X: Table,
     k: int = 10,
-    train: Any = None,
+    train: Table | None = None,
     *,
     graph_type: str = "auto",
 ) -> pd.Series:
@@ -104,7 +103,7 @@ def suggestion_report(
     return pd.Series({f"{name}@{k}": v for name, v in metrics.items()} | counts)
 
 
-def _graph_type(suggestions: Any, X: Any, train: Any) -> str:
+def _graph_type(suggestions: pd.DataFrame, X: Table, train: Table | None) -> str:
     table = _table(X, "X")
     stated = getattr(suggestions, "attrs", {}).get(STATED_TYPE)
     if found := stated or check_pairs(X).implied_type:
@@ -131,7 +130,7 @@ def _of_lists(
     }
 
 
-def _table(X: Any, name: str) -> pd.DataFrame:
+def _table(X: Table, name: str) -> pd.DataFrame:
     """The ends, and any relation, as objects: joins then never make floats of them."""
     try:
         pairs = check_pairs(X)
@@ -142,7 +141,7 @@ def _table(X: Any, name: str) -> pd.DataFrame:
     return pd.DataFrame(given, dtype=object)
 
 
-def _links(X: Any, name: str, graph_type: str) -> pd.DataFrame:
+def _links(X: Table, name: str, graph_type: str) -> pd.DataFrame:
     links = _table(X, name)
     if graph_type != "bipartite" and "relation" not in links:
         links = links[links["source"] != links["target"]]
@@ -153,7 +152,7 @@ def _links(X: Any, name: str, graph_type: str) -> pd.DataFrame:
     return links.drop_duplicates()
 
 
-def _lists(suggestions: Any, test: pd.DataFrame) -> pd.DataFrame:
+def _lists(suggestions: pd.DataFrame, test: pd.DataFrame) -> pd.DataFrame:
     given, columns = as_frame(suggestions), list(test)
     has = list(getattr(given, "columns", ()))
     if {*columns, "rank"} - set(has):

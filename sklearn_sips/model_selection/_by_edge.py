@@ -1,16 +1,16 @@
 """Cross-validators that hold out whole pairs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from math import ceil
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._validation import check_choice, check_count
-from ..graph import Mask, Rows, random_cover, small_cover
+from ..graph import random_cover, small_cover
 from ..persistence import public
+from ..utils._typing import Mask, Rows, Seed
+from ..utils._validation import check_choice, check_count
 from ._splitter import (
     EdgeRows,
     Splitter,
@@ -110,8 +110,8 @@ class EdgeKFold(Splitter):
     _: KW_ONLY
     keep_nodes: bool = False
     graph_type: str | None = None
-    columns: Any = None
-    random_state: Any = 0
+    columns: Sequence[str | int] | None = None
+    random_state: Seed = 0
 
     def __post_init__(self) -> None:
         check_count("n_splits", self.n_splits, 2)
@@ -169,8 +169,8 @@ class EdgeShuffleSplit(Splitter):
     test_size: float = 0.1
     keep_nodes: bool = False
     graph_type: str | None = None
-    columns: Any = None
-    random_state: Any = 0
+    columns: Sequence[str | int] | None = None
+    random_state: Seed = 0
 
     def __post_init__(self) -> None:
         check_count("n_splits", self.n_splits)
@@ -236,8 +236,8 @@ class LeaveLinksOut(Splitter):
     n_splits: int = 1
     latest: bool = False
     graph_type: str | None = None
-    columns: Any = None
-    random_state: Any = 0
+    columns: Sequence[str | int] | None = None
+    random_state: Seed = 0
 
     def __post_init__(self) -> None:
         check_count("n_links", self.n_links)

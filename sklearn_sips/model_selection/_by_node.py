@@ -1,14 +1,13 @@
 """Cross-validators that hold out whole nodes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
 import numpy as np
 
-from .._validation import check_choice, check_count
-from ..graph import Mask, Rows
 from ..persistence import public
+from ..utils._typing import Mask, Rows, Seed
+from ..utils._validation import check_choice, check_count
 from ._splitter import (
     EdgeRows,
     Splitter,
@@ -73,8 +72,8 @@ class NodeKFold(Splitter):
     _: KW_ONLY
     role: str = "both"
     graph_type: str | None = None
-    columns: Any = None
-    random_state: Any = 0
+    columns: Sequence[str | int] | None = None
+    random_state: Seed = 0
     _hides_nodes = True
 
     def __post_init__(self) -> None:
@@ -127,8 +126,8 @@ class NodeShuffleSplit(Splitter):
     test_size: float = 0.1
     role: str = "both"
     graph_type: str | None = None
-    columns: Any = None
-    random_state: Any = 0
+    columns: Sequence[str | int] | None = None
+    random_state: Seed = 0
     _hides_nodes = True
 
     def __post_init__(self) -> None:

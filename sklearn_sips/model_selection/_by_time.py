@@ -1,17 +1,18 @@
 """The cross-validator that trains on the past."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
+from numpy.typing import ArrayLike
 
-from .._validation import check_choice, check_count
-from ..graph import Mask, Times
+from ..graph import Times
 from ..persistence import public
+from ..utils._typing import Mask, Table
+from ..utils._validation import check_choice, check_count
 from ._splitter import (
     EdgeRows,
     Splitter,
@@ -67,10 +68,10 @@ class EdgeTimeSplit(Splitter):
     n_splits: int = 5
     _: KW_ONLY
     test_size: float | None = None
-    cutoff: Any = None
+    cutoff: float | str | pd.Timestamp | None = None
     repeats: bool = False
     graph_type: str | None = None
-    columns: Any = None
+    columns: Sequence[str | int] | None = None
 
     # Successive halving reads this, to see that the splits are always the same.
     shuffle = False
@@ -86,7 +87,12 @@ class EdgeTimeSplit(Splitter):
                 "cutoff gives one split. Leave out n_splits and test_size."
             )
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(
+        self,
+        X: Table | None = None,
+        y: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> int:
         """The number of splits; the arguments are ignored."""
         return self.n_splits if self.cutoff is None else 1
 
@@ -121,7 +127,7 @@ class EdgeTimeSplit(Splitter):
                 )
             yield train, test
 
-    def _cutoff(self, times: Times, column: Any) -> float:
+    def _cutoff(self, times: Times, column: pd.Series) -> float:
         zone = getattr(column.iloc[0], "tzinfo", None)
         cutoff = times.moment(self.cutoff, "cutoff", zone)
         if not times.values.min() < cutoff <= times.values.max():
@@ -132,7 +138,7 @@ class EdgeTimeSplit(Splitter):
             )
         return cutoff
 
-    def _starts(self, time: NDArray[Any]) -> NDArray[Any]:
+    def _starts(self, time: np.ndarray) -> np.ndarray:
         """The first time of each test period."""
         n = self.n_splits
         levels, counts = np.unique(time, return_counts=True)

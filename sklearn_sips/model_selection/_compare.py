@@ -1,6 +1,6 @@
 """Comparing estimators and baselines on the same splits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from itertools import product
 from numbers import Integral
 from time import perf_counter
@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
-from sklearn.model_selection import check_cv
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
+from sklearn.model_selection import BaseCrossValidator, check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 from tqdm import tqdm
 
-from .._validation import bad_parameter, check_choice, check_count, check_verbose
 from ..features import GraphParameters, graph_type_of
 from ..graph import (
     Schema,
@@ -25,6 +25,8 @@ from ..graph import (
     own_columns,
 )
 from ..metrics import link_scorer
+from ..utils._typing import Table
+from ..utils._validation import bad_parameter, check_choice, check_count, check_verbose
 from ._by_edge import EdgeKFold, EdgeShuffleSplit
 from ._by_time import EdgeTimeSplit
 from ._intervals import NodeScores, with_intervals
@@ -34,12 +36,12 @@ _MOST_FOR_PAGERANK = 50_000
 
 
 def compare(
-    estimators: Mapping[Any, Any],
-    X: Any,
-    cv: Any = None,
+    estimators: Mapping[Any, BaseEstimator],
+    X: Table,
+    cv: BaseCrossValidator | int | None = None,
     scoring: Any = "ndcg@10",
     *,
-    y: Any = None,
+    y: ArrayLike | None = None,
     baselines: str | Sequence[str] = "auto",
     n_seeds: int = 3,
     verbose: int = 0,
@@ -123,9 +125,9 @@ def compare(
     # The baselines come first: they find bad input quickly, and they win a tie.
     models = _baselines(baselines, X, y, shared) | dict(estimators)
 
-    scores: dict[Any, list[NodeScores]] = {name: [] for name in models}
-    figures: dict[Any, list[list[float]]] = {name: [] for name in models}
-    by_seed: dict[Any, list[float]] = {name: [] for name in models}
+    scores: dict[Hashable, list[NodeScores]] = {name: [] for name in models}
+    figures: dict[Hashable, list[list[float]]] = {name: [] for name in models}
+    by_seed: dict[Hashable, list[float]] = {name: [] for name in models}
     runs = [
         (i, name, False, models[name])
         for i, name in product(range(len(splits)), models)
@@ -157,18 +159,18 @@ def compare(
     return table.sort_values("score", ascending=False, kind="stable")
 
 
-def _rows(X: Any, y: Any, rows: Any) -> tuple[Any, Any]:
+def _rows(X: Table, y: ArrayLike | None, rows: Any) -> tuple[Any, Any]:
     return _safe_indexing(X, rows), None if y is None else _safe_indexing(y, rows)
 
 
-def _reseeded(model: Any, n: int) -> list[Any]:
+def _reseeded(model: BaseEstimator, n: int) -> list[BaseEstimator]:
     """`n` clones with other seeds; none if it draws nothing."""
     names = [name for name in model.get_params() if name.endswith("random_state")]
     seeds = np.random.default_rng(0).integers(2**31, size=n if names else 0).tolist()
     return [clone(model).set_params(**dict.fromkeys(names, seed)) for seed in seeds]
 
 
-def _graph_parameters(estimators: Any, X: Any) -> dict[str, Any]:
+def _graph_parameters(estimators: Any, X: Table) -> dict[str, Any]:
     """What the baselines must share with the estimators, to face the same task."""
     if not isinstance(estimators, Mapping) or not estimators:
         raise bad_parameter("estimators", "a dict from names to estimators", estimators)
@@ -199,7 +201,9 @@ def _scorer(scoring: Any) -> Any:
     return scoring if callable(scoring) else link_scorer(scoring or [])
 
 
-def _splitter(cv: Any, is_timed: bool, graph_type: str | None) -> Any:
+def _splitter(
+    cv: BaseCrossValidator | int | None, is_timed: bool, graph_type: str | None
+) -> Any:
     if cv is None:
         once = EdgeTimeSplit if is_timed else EdgeShuffleSplit
         return once(1, test_size=0.1, graph_type=graph_type)
@@ -210,15 +214,15 @@ def _splitter(cv: Any, is_timed: bool, graph_type: str | None) -> Any:
 
 
 def _baselines(
-    strategies: Any, X: Any, y: Any, shared: dict[str, Any]
-) -> dict[Any, Any]:
+    strategies: Any, X: Table, y: ArrayLike | None, shared: dict[str, Any]
+) -> dict[Hashable, Any]:
     # Here, so that those who only split need not wait for the estimators.
-    from ..link_prediction import BaselinePredictor
+    from ..estimators import BaselinePredictor
 
     if isinstance(strategies, str):
         check_choice("baselines, unless a list,", strategies, ("auto",))
         graph = build_graph(check_edge_list(X, y), shared["graph_type"])
         strategies = ["popularity", "resource_allocation", "knn"]
         strategies += ["pagerank"] * (len(graph.links) <= _MOST_FOR_PAGERANK)
-        strategies += ["recent", "transitions"] * (graph.events is not None)
+        strategies += ["recent", "transitions"] * graph.timed
     return {f"baseline: {s}": BaselinePredictor(s, **shared) for s in strategies}

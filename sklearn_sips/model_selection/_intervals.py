@@ -1,5 +1,6 @@
 """Confidence intervals of a ranking metric, with the nodes as the sample."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,12 +20,12 @@ class NodeScores:
     """
 
     table: pd.DataFrame
-    links: tuple[list[Any], list[Any]]
+    links: tuple[list[Hashable], list[Hashable]]
 
     @classmethod
     def of(cls, evaluation: Any, mean: Any, bipartite: bool) -> "NodeScores":
-        nodes: list[Any] = []
-        links: tuple[list[Any], list[Any]] = [], []
+        nodes: list[Hashable] = []
+        links: tuple[list[Hashable], list[Hashable]] = [], []
         for ranking in evaluation.rankings:
             side, far = ranking.role * bipartite, (1 - ranking.role) * bipartite
             own = [(side, node) for node in ranking.own.tolist()]
@@ -37,7 +38,7 @@ class NodeScores:
 
 
 def with_intervals(
-    scores: dict[Any, list[NodeScores]], by_seed: dict[Any, list[float]]
+    scores: dict[Hashable, list[NodeScores]], by_seed: dict[Hashable, list[float]]
 ) -> pd.DataFrame:
     """Each model's score and its difference from the best, with 95% intervals.
 
@@ -49,7 +50,7 @@ def with_intervals(
     tables = {
         name: pd.concat(s.table for s in splits) for name, splits in scores.items()
     }
-    place: dict[Any, int] = {}
+    place: dict[Hashable, int] = {}
     at = {
         name: [place.setdefault(node, len(place)) for node in table["node"]]
         for name, table in tables.items()
@@ -81,7 +82,7 @@ def with_intervals(
     return pd.DataFrame(rows, index, columns).assign(n_nodes=n_nodes)
 
 
-def _linked(splits: list[NodeScores], place: dict[Any, int]) -> sparse.csr_array:
+def _linked(splits: list[NodeScores], place: dict[Hashable, int]) -> sparse.csr_array:
     """Which nodes rank the same link."""
     pairs = {
         (place[u], place[v])
@@ -94,7 +95,7 @@ def _linked(splits: list[NodeScores], place: dict[Any, int]) -> sparse.csr_array
     return adjacency_matrix(mutual[:, 0], mutual[:, 1], shape, symmetric=False)
 
 
-def _of_nodes(r: Any, linked: sparse.csr_array) -> tuple[float, int]:
+def _of_nodes(r: np.ndarray, linked: sparse.csr_array) -> tuple[float, int]:
     if (n := len(r)) < 2:
         return np.nan, 1
     # The covariances are noisy, and are not allowed to narrow the interval.

@@ -7,14 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._validation import as_generator, check_choice, check_number
 from ..graph import (
     GRAPH_TYPES,
     EdgeList,
     NodeIndex,
     NonLinkSampler,
     PairSet,
-    Rows,
     adjacency_matrix,
     as_frame,
     check_pairs,
@@ -23,16 +21,18 @@ from ..graph import (
     positions_by_value,
     split_keys,
 )
+from ..utils._typing import Rows, Rule, Seed, Table
+from ..utils._validation import as_generator, check_choice, check_number
 
 
 def with_non_links(
-    X: Any,
+    X: Table,
     *,
     ratio: float = 1.0,
     strategy: str = "uniform",
     graph_type: str | None = None,
-    exclude: Any = None,
-    random_state: Any = None,
+    exclude: Rule | None = None,
+    random_state: Seed = None,
 ) -> tuple[Any, NDArray[np.int64]]:
     """Add sampled non-links to a list of links, and label both.
 
@@ -121,7 +121,7 @@ def with_non_links(
 
 
 def _typed(
-    X: Any,
+    X: Table,
     lists: list[EdgeList],
     nodes: tuple[NodeIndex, NodeIndex],
     ratio: float,
@@ -165,7 +165,7 @@ def _typed(
     return table, (table.index < n_links).astype(np.int64)
 
 
-def _like(X: pd.DataFrame, columns: Sequence[NDArray[Any]]) -> pd.DataFrame:
+def _like(X: pd.DataFrame, columns: Sequence[np.ndarray]) -> pd.DataFrame:
     """The ends, and any relation, under the names that they have in `X`."""
     source, target, _, _, relation = frame_columns(X)
     names = [c.name for c in (source, target, relation) if c is not None]

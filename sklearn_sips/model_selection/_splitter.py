@@ -1,6 +1,6 @@
 """What the cross-validators share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 from numbers import Integral
@@ -8,23 +8,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import _safe_indexing
 
-from .._doc import documented
-from .._validation import (
-    as_generator,
-    bad_parameter,
-    check_choice,
-    check_count,
-    check_number,
-)
 from ..graph import (
     GRAPH_TYPES,
     IdColumn,
-    Mask,
-    Rows,
     Schema,
     Times,
     as_frame,
@@ -36,6 +26,15 @@ from ..graph import (
     pair_keys,
     show_ids,
     twin_groups,
+)
+from ..utils._doc import documented
+from ..utils._typing import Mask, Rows, Seed, Table
+from ..utils._validation import (
+    as_generator,
+    bad_parameter,
+    check_choice,
+    check_count,
+    check_number,
 )
 
 Split = tuple[NDArray[np.intp], NDArray[np.intp]]
@@ -54,7 +53,13 @@ class EdgeRows:
     relation: IdColumn | None = None
 
     @classmethod
-    def check(cls, X: Any, y: Any, graph_type: str | None, columns: Any) -> "EdgeRows":
+    def check(
+        cls,
+        X: Table,
+        y: ArrayLike | None,
+        graph_type: str | None,
+        columns: Sequence[str | int] | None,
+    ) -> "EdgeRows":
         check_choice("graph_type", graph_type, (None, "auto", *GRAPH_TYPES))
         X = as_frame(X)
         ends = _ends(X, columns)
@@ -72,7 +77,9 @@ class EdgeRows:
             X, "shape", 0
         )
         if y is not None and (is_wide or not pd.Series(np.ravel(y)).isin([0, 1]).all()):
-            y = np.ones(len(y))  # It is about something else, and every row is a link.
+            y = np.ones(
+                len(edges)
+            )  # It is about something else, and every row is a link.
         is_link = check_labels(y, len(edges))
         return cls(left.rows(edges.source), target, is_link, graph_type, time, relation)
 
@@ -107,7 +114,7 @@ class EdgeRows:
         return 2 * n * pair + np.where(group < 0, codes, n + group)
 
 
-def _ends(X: Any, columns: Any) -> Any:
+def _ends(X: Table, columns: Sequence[str | int] | None) -> Any:
     """The two columns of ids. A Pipeline's steps may have a use for any others."""
     if columns is not None:
         try:
@@ -148,10 +155,10 @@ columns : list of two str or int, default=None
 
 
 class Splitter(BaseCrossValidator):
-    columns: Any = None
+    columns: Sequence[str | int] | None = None
     n_splits: int
     graph_type: str | None
-    random_state: Any
+    random_state: Seed
     #: Test rows grouped by node would be rated as a slice of a sorted table is.
     _hides_nodes: ClassVar[bool] = False
 
@@ -163,7 +170,9 @@ class Splitter(BaseCrossValidator):
         for test in self._test_masks(rows, as_generator(self.random_state)):
             yield ~test, test
 
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
+    def split(
+        self, X: Table, y: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Iterator[Split]:
         """Generate the positions of the training rows and of the test rows.
 
         Parameters
@@ -196,7 +205,12 @@ class Splitter(BaseCrossValidator):
                 shuffle(tested) if self._hides_nodes else tested,
             )
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(
+        self,
+        X: Table | None = None,
+        y: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> int:
         """The number of splits; the arguments are ignored."""
         return self.n_splits
 

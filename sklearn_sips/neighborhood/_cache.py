@@ -38,7 +38,7 @@ class Cache(caching.NullCache):
             with suppress(RuntimeError, OSError):  # There may be no such folder.
                 self._caches.append(kind(function))
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
+    def load_overload(self, sig: object, target_context: object) -> Any:
         for cache in self._caches:
             try:
                 if (found := cache.load_overload(sig, target_context)) is not None:
@@ -48,7 +48,7 @@ class Cache(caching.NullCache):
                     cache.flush()
         return None
 
-    def save_overload(self, sig: Any, cres: Any) -> None:
+    def save_overload(self, sig: object, cres: object) -> None:
         for cache in self._caches[:1]:
             with suppress(Exception):
                 cache.save_overload(sig, cres)

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..graph import Rows
+from ..utils._typing import Rows
 from ._node_rows import NodeRows
 from ._pagerank import walks
 from ._products import largest_products
-from ._rows import Array, RowTable
+from ._rows import RowTable
 
 
 def candidate_lists(
-    nodes: NodeRows, at: Rows, role: int, position: Array, k: Rows
+    nodes: NodeRows, at: Rows, role: int, position: np.ndarray, k: Rows
 ) -> Iterator[RowTable]:
     """For the nodes `at` in `role`, up to `k` candidates by each of three scores:
     PageRank, the votes of their peers, and resource allocation or, unless the

@@ -8,30 +8,6 @@ from typing import Any
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 
 
-@cache
-def kernels() -> Any:
-    """The module of the kernels. It imports numba, so it is loaded on demand."""
-    from . import _kernels
-
-    return _kernels
-
-
-@cache
-def dense_kernels() -> Any:
-    """Likewise, that of the kernels over dense tables."""
-    from . import _dense_kernels
-
-    return _dense_kernels
-
-
-@cache
-def typed_kernels() -> Any:
-    """Likewise, that of the kernels over typed links."""
-    from . import _typed_kernels
-
-    return _typed_kernels
-
-
 def compiled(function: Callable[..., Any], **options: Any) -> Any:
     """Have numba compile `function` when it is first called."""
     import numba
@@ -62,7 +38,7 @@ def announce_compiling() -> None:
                 self.is_due = False
                 print("Compiling the kernels for this machine...", file=sys.stderr)
 
-        def on_end(self, ended: Any) -> None:
+        def on_end(self, ended: object) -> None:
             pass
 
     event.register("numba:compile", Notice())

@@ -9,12 +9,16 @@ import numpy as np
 from numpy import int32, uint64
 
 from ._compiling import helper, kernel
-from ._rows import Array
 
 
 @partial(kernel, fastmath={"reassoc", "contract"})
 def dense_products(
-    left: Array, i: Array, right: Array, j: Array, weights: Array, out: Array
+    left: np.ndarray,
+    i: np.ndarray,
+    right: np.ndarray,
+    j: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """Σ weights · left[i] · right[j] over the first columns, in double precision."""
     for pair in range(len(out)):
@@ -41,7 +45,11 @@ def _asinh(x: float) -> float:
 
 @kernel
 def add_asinh(
-    table: Array, rows: Array, scale: Array, weights: Array, out: Array
+    table: np.ndarray,
+    rows: np.ndarray,
+    scale: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """out += weights · asinh(scale · table[rows]), rounded alike for every pair."""
     for c in range(len(rows)):
@@ -52,14 +60,14 @@ def add_asinh(
 
 @kernel
 def add_trees(
-    table: Array,
-    roots: Array,
-    column: Array,
-    threshold: Array,
-    right: Array,
-    value: Array,
-    at: Array,
-    out: Array,
+    table: np.ndarray,
+    roots: np.ndarray,
+    column: np.ndarray,
+    threshold: np.ndarray,
+    right: np.ndarray,
+    value: np.ndarray,
+    at: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """Add each tree's leaf value, for a block of ``len(at)`` pairs at a time.
 

@@ -1,12 +1,10 @@
 """Decision trees as arrays that a kernel walks."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-from ._compiling import dense_kernels
-from ._rows import Array
+from ..utils._typing import Floats
+from ._loading import dense_kernels
 
 # The pairs that go down the trees together. Their features stay in the first cache.
 _BLOCK = 256
@@ -15,7 +13,7 @@ _BLOCK = 256
 class Forest:
     """`nodes` has one tree after another, each with its `sizes` nodes in preorder."""
 
-    def __init__(self, sizes: Array, nodes: dict[str, Array]) -> None:
+    def __init__(self, sizes: np.ndarray, nodes: dict[str, np.ndarray]) -> None:
         self.roots = np.r_[0, np.cumsum(sizes)].astype(np.int64)
         self.column = np.where(nodes["is_leaf"], -1, nodes["feature_idx"].astype(int))
         self.right = (self.roots[:-1].repeat(sizes) + nodes["right"]).astype(np.int32)
@@ -30,7 +28,7 @@ class Forest:
         if not ((splits < self.right[splits]) & (self.right[splits] < ends)).all():
             raise ValueError("The model's trees are damaged.")
 
-    def __call__(self, table: Array, rows: Any) -> NDArray[np.float64]:
+    def __call__(self, table: np.ndarray, rows: ArrayLike) -> Floats:
         """The sum of the trees, whose feature i is row ``rows[i]`` of `table`."""
         out, column = np.zeros(table.shape[1]), np.append(rows, -1)[self.column]
         if (column[self.column >= 0] < 0).any():

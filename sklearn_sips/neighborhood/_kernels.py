@@ -15,7 +15,7 @@ from numba.extending import intrinsic
 from numpy import float32, int64, uint64
 
 from ._compiling import helper, kernel
-from ._rows import Array, RowTable, Scratch
+from ._rows import RowTable, Scratch
 
 # Added to a sum to keep it positive, without changing it.
 _TINY = 1e-300
@@ -25,7 +25,7 @@ _ONE, _TWO, _THREE, _FOUR = map(uint64, (1, 2, 3, 4))
 
 
 @helper
-def _find(columns: Array, low: Any, stop: Any, column: Any) -> Any:
+def _find(columns: np.ndarray, low: Any, stop: Any, column: Any) -> Any:
     """The position of `column` in a sorted row, or `stop`."""
     high = stop
     while low < high:
@@ -38,7 +38,7 @@ def _find(columns: Array, low: Any, stop: Any, column: Any) -> Any:
 
 
 @helper
-def _cutoff(values: Array, n: int, k: int, spare: Array) -> float:
+def _cutoff(values: np.ndarray, n: int, k: int, spare: np.ndarray) -> float:
     """The (k + 1)-th largest of `n` values, or 0, by quickselect without branches."""
     source = values
     while n > k:
@@ -74,7 +74,7 @@ def _keep_largest(work: Scratch, n: int, k: int, out: RowTable, row: int) -> Non
 
 @helper
 def _multiply(
-    left: RowTable, row: int, factor: Array, right: RowTable, work: Scratch
+    left: RowTable, row: int, factor: np.ndarray, right: RowTable, work: Scratch
 ) -> int:
     """sums = left[row] · diag(factor) · right. Gives the number of keys."""
     sums, keys, columns, values = work.sums, work.keys, right.columns, right.values
@@ -95,7 +95,7 @@ def _two_steps(
     left: RowTable,
     row: int,
     graph: RowTable,
-    factors: Array,
+    factors: np.ndarray,
     weighted: bool,
     work: Scratch,
 ) -> int:
@@ -120,11 +120,11 @@ def _two_steps(
 @kernel
 def largest_products(
     left: RowTable,
-    rows: Array,
-    factor: Array,
+    rows: np.ndarray,
+    factor: np.ndarray,
     right: RowTable,
-    position: Array,
-    k: Array,
+    position: np.ndarray,
+    k: np.ndarray,
     work: Scratch,
     out: RowTable,
 ) -> None:
@@ -143,12 +143,12 @@ def largest_products(
 @kernel
 def add_products(
     left: RowTable,
-    rows: Array,
-    factor: Array,
+    rows: np.ndarray,
+    factor: np.ndarray,
     right: RowTable,
     twice: bool,
     work: Scratch,
-    out: Array,
+    out: np.ndarray,
 ) -> None:
     """out += left[rows] · S, or left[rows] · S · S, with S = diag(factor) · right."""
     for r in range(len(rows)):
@@ -166,14 +166,14 @@ def add_products(
 @kernel
 def inner_products(
     left: RowTable,
-    i: Array,
+    i: np.ndarray,
     right: RowTable,
-    j: Array,
-    order: Array,
-    factor: Array,
+    j: np.ndarray,
+    order: np.ndarray,
+    factor: np.ndarray,
     is_sorted: bool,
     work: Scratch,
-    out: Array,
+    out: np.ndarray,
 ) -> None:
     """⟨left[i] · diag(factor), right[j]⟩, in an `order` that keeps equal i together.
 
@@ -206,14 +206,14 @@ def inner_products(
 @kernel
 def three_step_products(
     left: RowTable,
-    i: Array,
+    i: np.ndarray,
     graph: RowTable,
     right: RowTable,
-    j: Array,
-    order: Array,
-    factors: Array,
+    j: np.ndarray,
+    order: np.ndarray,
+    factors: np.ndarray,
     work: Scratch,
-    out: Array,
+    out: np.ndarray,
 ) -> None:
     """⟨left[i] · diag(factors[0]) · graph · diag(factors[1]), right[j]⟩."""
     sums, keys, columns, first = work.sums, work.keys, right.columns, 0
@@ -238,11 +238,11 @@ def three_step_products(
 @kernel
 def triangles(
     links: RowTable,
-    rows: Array,
+    rows: np.ndarray,
     graph: RowTable,
-    skipped: Array,
+    skipped: np.ndarray,
     work: Scratch,
-    out: Array,
+    out: np.ndarray,
 ) -> None:
     """The walks row - a - b - row whose a is not `skipped`: two for each triangle."""
     slot, columns = work.slot, graph.columns
@@ -269,15 +269,15 @@ def triangles(
 @kernel
 def peers(
     links: RowTable,
-    rows: Array,
-    own: Array,
+    rows: np.ndarray,
+    own: np.ndarray,
     graph: RowTable,
-    factors: Array,
-    inverse_roots: Array,
+    factors: np.ndarray,
+    inverse_roots: np.ndarray,
     k: int,
     work: Scratch,
     out: RowTable,
-    allocation: Array,
+    allocation: np.ndarray,
 ) -> None:
     """Each row's `k` nearest nodes by the cosine of their links, with its square, and
     their resource allocation with the row over their degree."""
@@ -304,7 +304,7 @@ def peers(
 @helper
 def _push(
     graph: RowTable,
-    inverse_strength: Array,
+    inverse_strength: np.ndarray,
     start: int,
     damping: float,
     tol: float,
@@ -343,8 +343,8 @@ def _push(
 @kernel
 def largest_visits(
     graph: RowTable,
-    inverse_strength: Array,
-    starts: Array,
+    inverse_strength: np.ndarray,
+    starts: np.ndarray,
     damping: float,
     tol: float,
     k: int,
@@ -365,14 +365,14 @@ def largest_visits(
 @kernel
 def all_visits(
     graph: RowTable,
-    inverse_strength: Array,
-    starts: Array,
+    inverse_strength: np.ndarray,
+    starts: np.ndarray,
     first: int,
     damping: float,
     tol: float,
     work: Scratch,
     out: RowTable,
-    residual: Array,
+    residual: np.ndarray,
 ) -> int:
     """Each walk's visits, and those of them that did not go on. Gives the first start
     that `out` had no room for."""
@@ -436,15 +436,15 @@ def _spread(rows: RowTable, row: int, channel: int, n_slots: int, work: Scratch)
 @kernel
 def pair_sums(
     left: tuple[RowTable, RowTable, RowTable, RowTable],
-    i: Array,
+    i: np.ndarray,
     right: tuple[RowTable, RowTable, RowTable, RowTable],
-    j: Array,
-    order: Array,
+    j: np.ndarray,
+    order: np.ndarray,
     graph: RowTable,
-    factors: Array,
+    factors: np.ndarray,
     weighted: bool,
     work: Scratch,
-    out: Array,
+    out: np.ndarray,
 ) -> None:
     """The sums that `_structure.Sums` names, for pairs in an `order` that keeps equal
     i together. Each end has its weights, peers, their allocation, and its visits.
@@ -539,7 +539,7 @@ def pair_sums(
 
 
 @helper
-def _sort(keys: Array, values: Array, n: int) -> None:
+def _sort(keys: np.ndarray, values: np.ndarray, n: int) -> None:
     """By falling value, and then by key (Shellsort)."""
     gap = n
     while gap > 1:

@@ -11,19 +11,15 @@ from functools import cached_property, partial
 from math import isqrt
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ..graph import Graph, Mask, Pairs, Rows, adjacency_matrix, with_values
-from ._compiling import kernels
+from ..graph import Graph, LinkTable, adjacency_matrix, with_values
+from ..utils._typing import Floats, Mask, Rows
 from ._feature_set import FeatureSet
+from ._loading import kernels
 from ._products import largest_products
-from ._rows import Array, RowCache, RowTable, positions, scratch
-
-# Two steps through a node cost its degree squared. Hubs are the nodes that take the
-# total past this many for each link, and past the feature set's `free_steps`.
-_STEPS_PER_LINK = 100
+from ._rows import RowCache, RowTable, positions, scratch
 
 
 class NodeRows:
@@ -39,7 +35,7 @@ class NodeRows:
         own: Rows,
         matrix: sparse.csr_array,
         arcs: list[sparse.csr_array],
-        sum_given: Callable[[], Array],
+        sum_given: Callable[[], np.ndarray],
     ) -> None:
         for part in (matrix, *arcs):
             part.sort_indices()
@@ -72,7 +68,7 @@ class NodeRows:
         ones = np.ones(known.sum(), np.float32)
         return RowTable.of_arrays(np.r_[0, known.cumsum()], self.own[known], ones)
 
-    def _sums(self, values: Array) -> NDArray[np.float64]:
+    def _sums(self, values: np.ndarray) -> Floats:
         """Over each row, the sum of these `values` of the entries."""
         sums, linked = np.zeros(len(self.own)), self.degree > 0
         sums[linked] = np.add.reduceat(
@@ -80,20 +76,20 @@ class NodeRows:
         )
         return sums
 
-    def around(self, values: Array) -> NDArray[np.float64]:
+    def around(self, values: np.ndarray) -> Floats:
         """The sum of its neighbours' `values`."""
         return self._sums(values.take(self.matrix.indices))
 
     @cached_property
-    def strength(self) -> NDArray[np.float64]:
+    def strength(self) -> Floats:
         return self._sums(self.matrix.data) if self.has_weights else 1.0 * self.degree
 
     @cached_property
-    def given_strength(self) -> Array:
+    def given_strength(self) -> np.ndarray:
         return self._sum_given()
 
     @cached_property
-    def arc_strengths(self) -> list[Array]:
+    def arc_strengths(self) -> list[np.ndarray]:
         """For each role, the strength of the links in which it has that role."""
         found = [matrix.sum(axis=1, dtype=np.float64) for matrix in self.arcs]
         return found or [self.strength] * 2
@@ -107,15 +103,15 @@ class NodeRows:
         return np.diff(self.arcs[1].indptr)
 
     @cached_property
-    def neighbor_degree(self) -> Array:
+    def neighbor_degree(self) -> np.ndarray:
         return self.around(self.whole.degree) / self.degree.clip(min=1)
 
     @cached_property
-    def leaf_neighbors(self) -> Array:
+    def leaf_neighbors(self) -> np.ndarray:
         return self.around(self.whole.degree == 1)
 
     @cached_property
-    def passable_around(self) -> list[Array]:
+    def passable_around(self) -> list[np.ndarray]:
         return [self.around(values) for values in self.whole.passable]
 
     @cached_property
@@ -129,7 +125,7 @@ class NodeRows:
     def component_size(self) -> Rows:
         return self.whole.component_sizes[self.component]
 
-    def clustering(self, rows: Rows) -> Array:
+    def clustering(self, rows: Rows) -> np.ndarray:
         whole = self.whole
         if len(missing := rows[np.isnan(self._triangles[rows])]):
             missing = positions(np.unique(missing))
@@ -159,7 +155,7 @@ class NodeRows:
         self._peer_mass[rows] = np.bincount(owner, out.values[: len(owner)], len(rows))
         return [out, out._replace(values=allocation)]
 
-    def peer_mass(self, rows: Rows) -> Array:
+    def peer_mass(self, rows: Rows) -> np.ndarray:
         self.peers(rows)
         return self._peer_mass[rows]
 
@@ -218,7 +214,7 @@ class WholeGraph(NodeRows):
         )
         given = partial(_given_strength, graph.links, self.shift, self.size)
         super().__init__(self, np.arange(self.size), matrix, arcs, given)
-        self._offered: dict[int, tuple[Array, Array]] = {}
+        self._offered: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     def _square(self, sides: list[sparse.csr_array]) -> sparse.csr_array:
         """The rows of one side or both, in the shared numbering."""
@@ -235,7 +231,7 @@ class WholeGraph(NodeRows):
         """The numbers of one side's rows; -1 is an unknown node."""
         return np.where(rows < 0, self.size - 1, rows + role * self.shift)
 
-    def offered(self, role: int) -> tuple[Array, Array]:
+    def offered(self, role: int) -> tuple[np.ndarray, np.ndarray]:
         """For each number, its row on the side of `role`, or -1; and 1 if a shortlist
         of that side steps through it, or else 0."""
         if role not in self._offered:
@@ -255,19 +251,19 @@ class WholeGraph(NodeRows):
         return [np.argsort(-self.degree[side], kind="stable") for side in sides]
 
     @cached_property
-    def ones(self) -> Array:
+    def ones(self) -> np.ndarray:
         return np.ones(self.size)
 
     @cached_property
-    def own_positions(self) -> Array:
+    def own_positions(self) -> np.ndarray:
         return self.own.astype(np.int32)
 
     @cached_property
-    def inverse_strength(self) -> Array:
+    def inverse_strength(self) -> np.ndarray:
         return 1 / np.where(self.degree, self.strength, np.inf)
 
     @cached_property
-    def inverse_roots(self) -> Array:
+    def inverse_roots(self) -> np.ndarray:
         return 1 / np.sqrt(self.degree.clip(min=1), dtype=np.float32)
 
     @cached_property
@@ -277,21 +273,21 @@ class WholeGraph(NodeRows):
         if self.spec.exact:
             return self.degree > 2 * isqrt(n_entries)
         degrees = np.sort(self.degree).astype(np.float64)
-        allowed = max(_STEPS_PER_LINK * n_entries, self.spec.free_steps)
+        allowed = max(self.spec.steps_per_link * n_entries, self.spec.free_steps)
         too_costly = degrees[np.cumsum(degrees**2) > allowed]
         # A node that is costly by itself is a hub; among equals, none is.
         alone = max(self.spec.min_hub_degree**2, self.spec.hub_steps * n_entries) ** 0.5
         return self.degree > min([*too_costly[:1], alone])
 
     @cached_property
-    def passable(self) -> list[Array]:
+    def passable(self) -> list[np.ndarray]:
         """What a node on a path of three links counts: 1, and 1 / degree. Unless the
         feature set is exact, a hub counts 0."""
         counted = self.ones if self.spec.exact else 1.0 * ~self.is_hub
         return [counted, counted / self.degree.clip(min=1)]
 
     @cached_property
-    def factors(self) -> Array:
+    def factors(self) -> np.ndarray:
         """The rows that the kernels read, for a node between two others."""
         between = self.degree.clip(min=2)
         inverse = self.passable[1], self.inverse_strength
@@ -324,7 +320,7 @@ class WholeGraph(NodeRows):
         return [out]
 
     @cached_property
-    def _rounded_steps(self) -> tuple[RowTable, Array]:
+    def _rounded_steps(self) -> tuple[RowTable, np.ndarray]:
         """Damped weights and inverse strengths, whose products are in float32."""
         inverse = 1 / np.where(self.degree, self.matrix.sum(axis=1), np.float32(np.inf))
         own = inverse.repeat(self.degree)
@@ -333,6 +329,6 @@ class WholeGraph(NodeRows):
         return weights, inverse.astype(float)
 
 
-def _given_strength(links: Pairs, shift: int, size: int) -> Array:
+def _given_strength(links: LinkTable, shift: int, size: int) -> np.ndarray:
     ends = links.source, links.target + shift
     return np.sum([np.bincount(end, links.weight, size) for end in ends], axis=0)

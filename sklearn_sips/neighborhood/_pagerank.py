@@ -9,10 +9,9 @@ other end's walk tells how much of it would have arrived.
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..graph import Rows
-from ._compiling import kernels
+from ..utils._typing import Floats, Rows
+from ._loading import kernels
 from ._node_rows import WholeGraph
 from ._products import inner_products
 from ._rows import RowTable, positions, scratch
@@ -42,7 +41,7 @@ def walks(
 
 def pagerank_per_link(
     whole: WholeGraph, u: Rows, v: Rows, damping: float, tol: float
-) -> NDArray[np.float64]:
+) -> Floats:
     """The PageRank of v from u, over v's strength: the same from either end."""
     degree, scores = whole.degree, np.zeros(len(u))
     swap = (degree[u] > degree[v]) | ((degree[u] == degree[v]) & (u > v))

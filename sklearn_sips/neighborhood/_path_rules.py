@@ -7,10 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..graph import Mask, Rows, Steps
-from ..persistence import record
-from ._compiling import typed_kernels
-from ._rows import Array
+from ..graph import Steps
+from ..utils._typing import Mask, Rows
+from ._loading import typed_kernels
 
 #: The columns that `PathRules.describe` fills.
 PATH_COLUMNS = (
@@ -27,13 +26,12 @@ _N_TRIED, _N_KEPT = (100, 200, 200, 100), 200
 _SPARSE_DEGREE = 12
 # Counts that are added to a rule's predictions, so that a lucky one is not trusted.
 _PRIOR_PREDICTIONS, _PRIOR_LINKS = 5, 3
-_MAX_REACHED = 1500
 
 
 class Walker:
     """A graph's `steps`, with the kernels' scratch space. Each thread needs one."""
 
-    def __init__(self, steps: Steps) -> None:
+    def __init__(self, steps: Steps, max_reached: int) -> None:
         n = len(steps.degree)
         self.links = tuple(
             np.require(a, None, ["C", "W"])
@@ -41,7 +39,7 @@ class Walker:
         )
         self.slot, self.nodes = np.zeros((2, n + 1), np.int32)
         self.is_known, self.values = np.zeros(n, bool), np.empty(n)
-        shape = 5, _MAX_REACHED
+        shape = 5, max_reached
         self.frontier = (
             np.empty(shape, np.int32),
             np.empty(shape),
@@ -49,7 +47,6 @@ class Walker:
         )
 
 
-@record("PathRules")
 @dataclass(frozen=True, eq=False)
 class PathRules:
     """The rules of step s are the rows ``indptr[s]`` to ``indptr[s + 1]`` of `paths`.
@@ -58,14 +55,16 @@ class PathRules:
     true, and its hit rate, how often a missing link is among any that it makes.
     """
 
-    indptr: Array
-    paths: Array
-    weights: Array
+    indptr: np.ndarray
+    paths: np.ndarray
+    weights: np.ndarray
+    #: The most nodes that a rule is followed to.
+    max_reached: int = 1500
 
     @classmethod
     def fit(cls, steps: Steps, usable: Mask, rng: np.random.Generator) -> "PathRules":
         """From the `usable` triples, each of which is left out in turn."""
-        walker, found = Walker(steps), []
+        walker, found = Walker(steps, cls.max_reached), []
         entries = [steps.entries(step) for step in range(steps.n_steps)]
         entries = [at[usable[steps.link[at]]] for at in entries]
         shares = np.sqrt(list(map(len, entries)))
@@ -101,20 +100,20 @@ class PathRules:
         return cls(indptr, paths, weights.astype(np.float32))
 
     @cached_property
-    def _checked(self) -> tuple[Array, Array]:
+    def _checked(self) -> tuple[np.ndarray, np.ndarray]:
         if self.paths.shape[1:] != (4,) or self.weights.shape != (len(self.paths), 2):
             raise ValueError("The model's rules are damaged.")
         return np.require(self.paths, np.int32, ["C", "W"]), np.require(
             self.weights, np.float32, ["C", "W"]
         )
 
-    def of_step(self, step: int) -> tuple[Array, Array]:
+    def of_step(self, step: int) -> tuple[np.ndarray, np.ndarray]:
         paths, weights = (
             a[self.indptr[step] : self.indptr[step + 1]] for a in self._checked
         )
         return paths, weights
 
-    def describe(self, walker: Walker, start: int, step: int, out: Array) -> None:
+    def describe(self, walker: Walker, start: int, step: int, out: np.ndarray) -> None:
         """Write `PATH_COLUMNS` for the links from `start` to every node into `out`."""
         out.fill(0)
         if start < 0:
@@ -132,7 +131,7 @@ class PathRules:
         kernels.add_walk(*query[:2], walker.nodes, walker.slot, out)
 
 
-def _frequent(sampled: Rows) -> Array:
+def _frequent(sampled: Rows) -> np.ndarray:
     """The paths of each length that join the most links, in sorted order."""
     support = pd.DataFrame(sampled).drop_duplicates()[1].value_counts()
     codes = support.index.to_numpy(np.int64)[support.to_numpy() >= 2]

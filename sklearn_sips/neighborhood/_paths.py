@@ -3,18 +3,18 @@
 from math import isqrt
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._memory import chunks
-from ..graph import Rows, pair_keys, split_keys
-from ._compiling import kernels
+from ..graph import pair_keys, split_keys
+from ..utils._memory import chunks
+from ..utils._typing import Floats, Rows
+from ._loading import kernels
 from ._products import grouped, inner_products
-from ._rows import Array, RowTable, positions, scratch
+from ._rows import RowTable, positions, scratch
 
 
 def three_step_sums(
-    left: RowTable, i: Rows, graph: RowTable, j: Rows, factor: Array
-) -> NDArray[np.float64]:
+    left: RowTable, i: Rows, graph: RowTable, j: Rows, factor: np.ndarray
+) -> Floats:
     """Σ left[i, a] · factor[a] · graph[a, b] · factor[b] · graph[j, b] over a and b."""
     size, sums = len(factor), np.empty(len(i))
     is_hub = graph.sizes() > 2 * isqrt(len(graph.columns))

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..graph import Lookup, Rows, row_sizes
-from ._compiling import dense_kernels, kernels
-from ._rows import Array, RowTable, positions, scratch
+from ..graph import Lookup, row_sizes
+from ..utils._typing import Floats, Rows
+from ._loading import dense_kernels, kernels
+from ._rows import RowTable, positions, scratch
 
 
 def grouped(rows: Rows) -> Rows:
@@ -22,10 +23,10 @@ def inner_products(
     right: RowTable,
     j: Rows,
     width: int,
-    factor: Array | None = None,
+    factor: np.ndarray | None = None,
     *,
     is_sorted: bool = True,
-) -> NDArray[np.float64]:
+) -> Floats:
     """⟨left[i] · diag(factor), right[j]⟩ for rows of this `width`.
 
     If the rows of `right` are sorted, a long one is searched and costs little.
@@ -38,7 +39,7 @@ def inner_products(
 
 def shared_columns(
     left: sparse.csr_array, i: Rows, right: sparse.csr_array, j: Rows
-) -> tuple[Rows, Rows, Array]:
+) -> tuple[Rows, Rows, np.ndarray]:
     """The pair, column and value of each entry of left[i] * right[j].
 
     Only the shorter row is scanned, so a pair with a hub costs no more than another.
@@ -57,8 +58,12 @@ def shared_columns(
 
 
 def dense_products(
-    left: Array, i: Rows, right: Array, j: Rows, weights: Array | None = None
-) -> NDArray[np.float64]:
+    left: np.ndarray,
+    i: Rows,
+    right: np.ndarray,
+    j: Rows,
+    weights: np.ndarray | None = None,
+) -> Floats:
     """Σ weights · left[i] · right[j]. Unlike BLAS, it rounds all pairs alike."""
     left, right = (np.require(side, np.float32, ["C", "W"]) for side in (left, right))
     weights = np.ones(left.shape[1]) if weights is None else np.array(weights, float)
@@ -72,7 +77,7 @@ def dense_products(
 def largest_products(
     left: RowTable,
     rows: Rows,
-    factor: Array,
+    factor: np.ndarray,
     right: RowTable,
     position: NDArray[np.int32],
     k: Rows,
@@ -102,7 +107,9 @@ def fuse(
     return row, out.columns[at].astype(np.int64), at - out.start[row].astype(np.int64)
 
 
-def asinh_sums(table: Array, rows: list[int], unit: Array, weights: Array) -> Array:
+def asinh_sums(
+    table: np.ndarray, rows: list[int], unit: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
     """Σ weights · asinh(table[rows] / unit), where a row is one feature."""
     if not len(rows) == len(unit) == len(weights):
         raise ValueError("The model's linear weights are damaged.")

@@ -2,16 +2,14 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from .._memory import chunks
-from ..graph import Rows
-
-Array = NDArray[Any]
+from ..utils._memory import chunks
+from ..utils._typing import Floats, Rows
 
 
 class RowTable(NamedTuple):
@@ -23,7 +21,7 @@ class RowTable(NamedTuple):
     start: NDArray[np.uint64]
     stop: NDArray[np.uint64]
     columns: NDArray[np.uint32]
-    values: Array
+    values: np.ndarray
 
     @classmethod
     def of(cls, matrix: sparse.csr_array, dtype: type = np.float32) -> "RowTable":
@@ -32,7 +30,9 @@ class RowTable(NamedTuple):
         return cls.of_arrays(matrix.indptr, columns, values)
 
     @classmethod
-    def of_arrays(cls, indptr: Array, columns: Array, values: Array) -> "RowTable":
+    def of_arrays(
+        cls, indptr: np.ndarray, columns: np.ndarray, values: np.ndarray
+    ) -> "RowTable":
         indptr = indptr.astype(np.uint64)
         return cls(indptr[:-1], indptr[1:], columns.astype("u4", copy=False), values)
 
@@ -43,7 +43,7 @@ class RowTable(NamedTuple):
         columns = np.empty(capacity, np.uint32)
         return cls(indptr[:-1], indptr[1:], columns, np.empty(capacity, dtype))
 
-    def sizes(self, rows: Any = slice(None)) -> Rows:
+    def sizes(self, rows: Rows | slice = slice(None)) -> Rows:
         return (self.stop[rows] - self.start[rows]).astype(np.int64)
 
     def entries(self, rows: Rows) -> tuple[Rows, Rows]:
@@ -59,7 +59,7 @@ class RowTable(NamedTuple):
         return sparse.csr_array(parts, (len(rows), width))
 
 
-def positions(rows: Any) -> NDArray[np.int64]:
+def positions(rows: ArrayLike) -> NDArray[np.int64]:
     """In one type and layout, so that each kernel is compiled once."""
     return np.require(rows, np.int64, ["C", "W"])
 
@@ -71,12 +71,12 @@ class Scratch(NamedTuple):
     than the work did, however large the graph.
     """
 
-    sums: NDArray[np.float64]
+    sums: Floats
     slot: NDArray[np.uint32]
     keys: NDArray[np.uint32]
     frontier: NDArray[np.uint32]
-    found: NDArray[np.float64]
-    spare: NDArray[np.float64]
+    found: Floats
+    spare: Floats
 
 
 _OF_THREAD = threading.local()

@@ -1,22 +1,22 @@
 """What the links say about pairs of nodes, from the rows of their two ends."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..graph import Rows
-from ._compiling import kernels
+from ..utils._typing import Rows
+from ._loading import kernels
 from ._node_rows import NodeRows
 from ._pagerank import pagerank_per_link
 from ._paths import three_step_sums
 from ._products import grouped, inner_products
-from ._rows import Array, RowTable, positions, scratch
+from ._rows import RowTable, positions, scratch
 
-Columns = dict[str, Array]
+Columns = dict[str, np.ndarray]
 #: Columns with a value for each end.
-Sided = dict[str, tuple[Array, Array]]
+Sided = dict[str, tuple[np.ndarray, np.ndarray]]
 
 _TWO_PATHS = "common_neighbors", "jaccard", "adamic_adar", "resource_allocation"
 _THREE_PATHS = "three_paths", "three_path_allocation"
@@ -33,7 +33,7 @@ class End:
     nodes: NodeRows
     at: Rows
 
-    def __getitem__(self, name: str) -> Array:
+    def __getitem__(self, name: str) -> np.ndarray:
         found = getattr(self.nodes, name)
         return found(self.at) if callable(found) else found[self.at]
 
@@ -49,14 +49,14 @@ class Sums(NamedTuple):
     """The rows that the kernel ``pair_sums`` fills. Those from `votes` on come twice:
     as seen from the left end, and from the right."""
 
-    three_paths: Array
-    three_path_allocation: Array
-    weighted_three_paths: Array
-    common_neighbors: Array
-    adamic_adar: Array
-    resource_allocation: Array
-    weighted_two_paths: Array
-    walk_overlap: Array
+    three_paths: np.ndarray
+    three_path_allocation: np.ndarray
+    weighted_three_paths: np.ndarray
+    common_neighbors: np.ndarray
+    adamic_adar: np.ndarray
+    resource_allocation: np.ndarray
+    weighted_two_paths: np.ndarray
+    walk_overlap: np.ndarray
     votes: Any
     sharp_votes: Any
     peer_allocation: Any
@@ -145,19 +145,21 @@ def structure(
     return {name: columns[name] for name in order if name in columns}
 
 
-def _is_higher(keys: list[tuple[Array, Array]], dtype: type) -> Array:
+def _is_higher(keys: list[tuple[np.ndarray, np.ndarray]], dtype: type) -> np.ndarray:
     """Whether the first end is the higher by the first key that is not tied."""
     higher, tied = np.zeros(len(keys[0][0]), bool), np.arange(len(keys[0][0]))
     for left, right in keys:
-        a: Array = left[tied].astype(dtype)
-        b: Array = right[tied].astype(dtype)
+        a: np.ndarray = left[tied].astype(dtype)
+        b: np.ndarray = right[tied].astype(dtype)
         higher[tied], tied = a > b, tied[a == b]
         if not len(tied):
             break
     return higher
 
 
-def _add_exact(u: End, v: End, shared: Columns, sided: Sided, wants: Any) -> None:
+def _add_exact(
+    u: End, v: End, shared: Columns, sided: Sided, wants: Callable[..., bool]
+) -> None:
     whole = u.nodes.whole
     links, spec = whole.links, whole.spec
     if not whole.graph.bipartite and wants(*_TWO_PATHS):
@@ -236,13 +238,13 @@ def _add_truncated(
 
 
 def _two_paths(
-    count: Array, adamic_adar: Array, allocation: Array, sided: Sided
+    count: np.ndarray, adamic_adar: np.ndarray, allocation: np.ndarray, sided: Sided
 ) -> Columns:
     jaccard = count / np.maximum(np.add(*sided["degree"]) - count, 1)
     return dict(zip(_TWO_PATHS, (count, jaccard, adamic_adar, allocation), strict=True))
 
 
-def _three_paths(u: End, v: End, walks: list[Array]) -> Columns:
+def _three_paths(u: End, v: End, walks: list[np.ndarray]) -> Columns:
     """From the walks u - a - b - v: their number, and Σ 1 / (degree a · degree b).
 
     Between linked nodes, some walks go back over that link, and are no paths.

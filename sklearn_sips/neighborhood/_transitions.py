@@ -7,11 +7,12 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import cg
 
-from ..graph import Rows, Sequences, scaled
-from ._compiling import kernels
+from ..graph import Sequences, scaled
+from ..utils._typing import Rows
+from ._loading import kernels
 from ._node_rows import WholeGraph
 from ._products import grouped, largest_products
-from ._rows import Array, RowCache, RowTable, positions, scratch
+from ._rows import RowCache, RowTable, positions, scratch
 
 
 class Transitions:
@@ -20,23 +21,21 @@ class Transitions:
     A row keeps its largest entries, so a popular target costs no more than another.
     """
 
-    def __init__(self, whole: WholeGraph) -> None:
-        self.whole, self.spec = whole, whole.spec
+    def __init__(self, whole: WholeGraph, decay: float, window: int) -> None:
+        self.whole, self.decay, self.window = whole, decay, window
         self._two_steps = RowCache(whole.size, 1)
 
     def _largest(self, left: RowTable, rows: Rows, right: RowTable) -> RowTable:
-        whole, k = self.whole, np.full(len(rows), self.spec.n_peers)
+        whole, k = self.whole, np.full(len(rows), self.whole.spec.n_peers)
         return largest_products(left, rows, whole.ones, right, whole.own_positions, k)
 
     @cached_property
     def _counts(self) -> sparse.csr_array:
-        whole, spec = self.whole, self.spec
-        return whole.graph.sequences.transitions(
-            whole.size - whole.shift, spec.transition_decay, spec.transition_window
-        )
+        width = self.whole.size - self.whole.shift
+        return self.whole.graph.sequences.transitions(width, self.decay, self.window)
 
     @cached_property
-    def hodge_rank(self) -> Array:
+    def hodge_rank(self) -> np.ndarray:
         """How late each target comes in the sequences; the last is unknown.
 
         It is the s that minimizes Σ count(a, b) (s[b] - s[a] - 1)² + Σ s² (Jiang, Lim,
@@ -87,7 +86,7 @@ class Transitions:
         columns = np.tile(latest.partner + self.whole.shift, n)
         return RowTable.of_arrays(indptr, columns, values.astype(np.float32))
 
-    def scores(self, queries: RowTable, i: Rows, j: Rows) -> dict[str, Array]:
+    def scores(self, queries: RowTable, i: Rows, j: Rows) -> dict[str, np.ndarray]:
         """For each matrix M, the entries (i, j) of queries · M."""
         whole, found = self.whole, {}
         i, j, order, work = positions(i), positions(j), grouped(i), scratch(whole.size)
@@ -99,10 +98,10 @@ class Transitions:
         return found
 
     @cached_property
-    def _ones(self) -> Array:
+    def _ones(self) -> np.ndarray:
         return np.ones((2, self.whole.size))
 
-    def lists(self, queries: RowTable, position: Array, k: Rows) -> list[RowTable]:
+    def lists(self, queries: RowTable, position: np.ndarray, k: Rows) -> list[RowTable]:
         """The `k` best candidates of each query, by the matrices that find most."""
         tables, rows = self.tables(queries.columns), np.arange(len(k))
         return [

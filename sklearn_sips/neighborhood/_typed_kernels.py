@@ -4,21 +4,24 @@
 the unused ones are -1. Kernels leave `slot` as they found it: all 0.
 """
 
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
 from ._compiling import helper, kernel
-from ._rows import Array
 
 # A step with more ends than this says little about any of them, and is not taken.
 _MAX_FAN_OUT = 400
 # A path goes on from at most this many nodes, and a walk reads this many links a step.
 _MAX_FRONTIER, _MAX_READ = 100, 6000
+#: The `indptr`, `step`, `end` and `strength` of a graph's `Steps`.
+Links: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+#: For each depth of a walk: its nodes, their values, and how many there are.
+Frontier: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 @helper
-def _first(links: Any, node: int, step: int) -> int:
+def _first(links: Links, node: int, step: int) -> int:
     """The node's first entry of this step or a later one."""
     low, high = links[0][node], links[0][node + 1]
     while low < high:
@@ -31,7 +34,7 @@ def _first(links: Any, node: int, step: int) -> int:
 
 
 @helper
-def _span(links: Any, node: int, step: int) -> tuple[int, int]:
+def _span(links: Links, node: int, step: int) -> tuple[int, int]:
     low = _first(links, node, step)
     if low == links[0][node + 1] or links[1][low] != step:
         return low, low
@@ -40,14 +43,14 @@ def _span(links: Any, node: int, step: int) -> tuple[int, int]:
 
 @kernel
 def sample_paths(
-    links: Any,
-    entries: Array,
-    starts: Array,
-    draws: Array,
+    links: Links,
+    entries: np.ndarray,
+    starts: np.ndarray,
+    draws: np.ndarray,
     depth: int,
-    slot: Array,
-    chain: Array,
-    out: Array,
+    slot: np.ndarray,
+    chain: np.ndarray,
+    out: np.ndarray,
 ) -> int:
     """Paths of up to `depth` steps between the ends of some links, by random walks.
 
@@ -87,7 +90,12 @@ def sample_paths(
 
 @helper
 def _follow(
-    links: Any, paths: Array, rule: int, hidden: int, frontier: Any, slot: Array
+    links: Links,
+    paths: np.ndarray,
+    rule: int,
+    hidden: int,
+    frontier: Frontier,
+    slot: np.ndarray,
 ) -> int:
     """Walk one of the sorted `paths`, without the entry `hidden`, and give its length.
 
@@ -122,7 +130,9 @@ def _follow(
 
 
 @helper
-def _mark(links: Any, node: int, step: int, is_known: Array, value: bool) -> None:
+def _mark(
+    links: Links, node: int, step: int, is_known: np.ndarray, value: bool
+) -> None:
     low, high = _span(links, node, step)
     for at in range(low, high):
         is_known[links[2][at]] = value
@@ -130,14 +140,14 @@ def _mark(links: Any, node: int, step: int, is_known: Array, value: bool) -> Non
 
 @kernel
 def count_predictions(
-    links: Any,
-    entries: Array,
-    starts: Array,
-    paths: Array,
-    frontier: Any,
-    slot: Array,
-    is_known: Array,
-    out: Array,
+    links: Links,
+    entries: np.ndarray,
+    starts: np.ndarray,
+    paths: np.ndarray,
+    frontier: Frontier,
+    slot: np.ndarray,
+    is_known: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """Leave each link out in turn. For each path, `out` counts how often it finds that
     link, its new predictions, and the links for which it makes any."""
@@ -159,15 +169,15 @@ def count_predictions(
 
 @kernel
 def apply_rules(
-    links: Any,
+    links: Links,
     start: int,
     step: int,
-    paths: Array,
-    weights: Array,
-    frontier: Any,
-    slot: Array,
-    is_known: Array,
-    out: Array,
+    paths: np.ndarray,
+    weights: np.ndarray,
+    frontier: Frontier,
+    slot: np.ndarray,
+    is_known: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """Fill the first eight columns of `out`, which has a row for each node."""
     nodes, mass, size = frontier
@@ -194,13 +204,13 @@ def apply_rules(
 
 @kernel
 def add_votes(
-    links: Any,
+    links: Links,
     start: int,
     step: int,
-    peers: Array,
-    overlap: Array,
-    slot: Array,
-    out: Array,
+    peers: np.ndarray,
+    overlap: np.ndarray,
+    slot: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """Nodes that share typed links with `start` vote for the ends of their own `step`:
     with the cube of their cosine in column 8, and the largest cosine in column 9."""
@@ -233,7 +243,9 @@ def add_votes(
 
 
 @kernel
-def add_walk(links: Any, start: int, nodes: Array, slot: Array, out: Array) -> None:
+def add_walk(
+    links: Links, start: int, nodes: np.ndarray, slot: np.ndarray, out: np.ndarray
+) -> None:
     """Columns 10 to 13: where a walk that ignores the relations is after 1 to 4 steps.
 
     It goes on from a node only if each of its links gets a share worth the reading.

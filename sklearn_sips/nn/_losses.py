@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from ..encoders import MAX_LOG_RATE
+# Past this log-rate the Poisson loss grows linearly, so that it cannot overflow.
+_MAX_LOG_RATE = 20.0
 
 
 @dataclass(frozen=True)
@@ -130,4 +131,4 @@ class PoissonLoss(LinkLoss):
 
 
 def expected_count(h: Tensor) -> Tensor:
-    return h.clamp(max=MAX_LOG_RATE).exp() * (1 + (h - MAX_LOG_RATE).relu())
+    return h.clamp(max=_MAX_LOG_RATE).exp() * (1 + (h - _MAX_LOG_RATE).relu())

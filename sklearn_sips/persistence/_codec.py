@@ -5,23 +5,27 @@ value that we know becomes a dict whose `TAG` says how to rebuild it. What we do
 know stays in the tree as it is, for pickle or skops.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from importlib import import_module
 from inspect import signature
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from ._format import PUBLIC_NAMES, RECORD_NAMES, RECORDS, public_class, record_class
+from ..utils._records import stored_fields
+from ._format import PUBLIC_NAMES, RECORDS, build_record, public_class
 from ._requests import requests_of, set_requests, without_requests
 from ._searches import without_forgotten
 from ._values import BUILDERS, SCALARS, describe
 
 TAG = "@"
+#: A node of such a tree.
+Tree: TypeAlias = dict[str, Any]
 
 
-def tagged(tag: str, /, **parts: Any) -> dict[str, Any]:
+def tagged(tag: str, /, **parts: Any) -> Tree:
     return {TAG: tag, **parts}
 
 
@@ -29,7 +33,7 @@ def only_scalars(array: np.ndarray) -> bool:
     return set(map(type, array.flat)) <= set(SCALARS)
 
 
-class Encoder:
+class TreeEncoder:
     """A record or an estimator that occurs twice is stored once."""
 
     def __init__(self) -> None:
@@ -59,11 +63,11 @@ class Encoder:
         return value
 
 
-class Decoder:
+class TreeDecoder:
     """`builders` rebuild the values of further tags."""
 
-    def __init__(self, **builders: Callable[..., Any]) -> None:
-        self._builders = BUILDERS | _BUILDERS | builders
+    def __init__(self, builders: Mapping[str, Callable[..., object]]) -> None:
+        self._builders = {**BUILDERS, **_BUILDERS, **builders}
         self._built: dict[Any, Any] = {}
 
     def decode(self, tree: Any) -> Any:
@@ -76,16 +80,18 @@ class Decoder:
         if (number := tree.get("#")) in self._built:
             return self._built[number]
         parts = {k: self.decode(v) for k, v in tree.items() if k not in (TAG, "#")}
-        value = (self._builders.get(tree[TAG]) or record_class(tree[TAG]))(**parts)
+        value = (self._builders.get(tag := tree[TAG]) or partial(build_record, tag))(
+            **parts
+        )
         if number is not None:
             self._built[number] = value
         return value
 
 
-def _describe_object(value: Any) -> tuple[str, dict[str, Any]] | None:
+def _describe_object(value: Any) -> tuple[str, Tree] | None:
     cls = type(value)
-    if name := RECORD_NAMES.get(cls):
-        return name, {field: getattr(value, field) for field in RECORDS[name]}
+    if RECORDS.get(cls.__name__) is cls:
+        return cls.__name__, {name: getattr(value, name) for name in stored_fields(cls)}
     if path := PUBLIC_NAMES.get(cls):
         state = (
             value._stored_state() if isinstance(value, BaseEstimator) else vars(value)
@@ -100,7 +106,7 @@ def _describe_object(value: Any) -> tuple[str, dict[str, Any]] | None:
     return None
 
 
-def _describe_scikit_learn(value: Any) -> tuple[str, dict[str, Any]] | None:
+def _describe_scikit_learn(value: Any) -> tuple[str, Tree] | None:
     """An unfitted estimator, a Pipeline or a search, as a call of its constructor."""
     cls, defaults = type(value), signature(type(value)).parameters
     module = cls.__module__.split("._")[0]
@@ -173,3 +179,26 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "scikit-learn": _build_scikit_learn,
     "requests": set_requests,
 }
+
+
+def transformed_tree(tree: Any, changes: Mapping[str, Callable[[Tree], object]]) -> Any:
+    """With a change to each node of these tags, after those to its parts.
+
+    Where a record occurs again, it is the same node, so a change may drop or move any.
+    """
+    done: dict[object, object] = {}
+
+    def visit(node: Any) -> object:
+        if type(node) is list:
+            return list(map(visit, node))
+        if type(node) is not dict:
+            return node
+        if (number := node.get("#") if TAG in node else None) in done:
+            return done[number]
+        parts = {key: visit(part) for key, part in node.items()}
+        found = changes[node[TAG]](parts) if node.get(TAG) in changes else parts
+        if number is not None:
+            done[number] = found
+        return found
+
+    return visit(tree)

@@ -1,22 +1,14 @@
 """The base of the estimators whose state is stored under a format version."""
 
-from typing import Any, ClassVar, Self, SupportsIndex, TypeVar
+from typing import Any, ClassVar, Self, SupportsIndex
 
 from sklearn.base import BaseEstimator
 
+from ..utils._records import shallow_copy
 from . import _format
-from ._codec import Decoder, Encoder
-from ._migrations import migrate
+from ._codec import TreeEncoder
+from ._migrations import opened
 from ._requests import requests_of, set_requests, without_requests
-
-_Estimator = TypeVar("_Estimator")
-
-
-def shallow_copy(estimator: _Estimator, **attributes: Any) -> _Estimator:
-    """A copy with some attributes replaced, which shares all the others."""
-    twin = object.__new__(type(estimator))
-    vars(twin).update(vars(estimator), **attributes)
-    return twin
 
 
 class StoredEstimator(BaseEstimator):
@@ -64,12 +56,14 @@ class StoredEstimator(BaseEstimator):
         return set_requests(twin, requests_of(self))
 
     def __getstate__(self) -> dict[str, Any]:
-        state = Encoder().encode(self._stored_state())
+        state = TreeEncoder().encode(self._stored_state())
         return {"format_version": _format.FORMAT_VERSION, **state}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        _format.check_version(state["format_version"], f"This {type(self).__name__}")
-        self._restore(Decoder().decode(migrate(state)))
+        _format.check_version(
+            version := state["format_version"], f"This {type(self).__name__}"
+        )
+        self._restore(opened(state, version))
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         return _format.reduce_by_public_name(self, protocol)

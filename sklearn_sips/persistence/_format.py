@@ -1,96 +1,60 @@
-"""The current format: its number, and every name that it stores.
+"""The current format: its number, and every class that it stores.
 
 A fitted model is a tree of records, each a frozen dataclass of arrays and other
-records. Changing a name here changes the format, and so needs a migration.
+records. They are stored by the names of their classes and fields, so changing one of
+those changes the format, and needs a migration.
 """
 
 from collections.abc import Callable
-from dataclasses import fields
 from importlib import import_module
 from typing import Any, SupportsIndex, TypeVar
 
+from ..encoders import ENCODERS, Settings
+from ..features import ColumnEncoder, FeatureMap, FeatureTable, TableEncoder
+from ..graph import ForgottenLinks, Graph, LinkTable, NodeIndex, Tempering, Times
+from ..neighborhood import FeatureSet, PathRules
+from ..ranking import (
+    GROUPS,
+    Baseline,
+    LatestLinks,
+    LinearScore,
+    Mixture,
+    Neighborhood,
+    Predictor,
+    Ranker,
+    Trees,
+    TypedPredictor,
+    UnitFeatures,
+)
+from ..serving import Calibration, InnerProduct, ProbabilityCalibrator
+from ..utils._records import stored_fields
+
 FORMAT_VERSION = 4
 
-_EMBEDDING = (
-    "graph settings hook_parameters feature_maps weights vectors calibration history "
-    "calibrators inner_product"
-)
-#: Each record's stored name, and its stored fields.
-RECORDS = {
-    name: tuple(names.split())
-    for name, names in {
-        "NodeIndex": "ids",
-        "Pairs": "source target weight sample_weight",
-        "Times": "values are_dates origin has_zone",
-        "Events": "pairs is_link time",
-        "Graph": "graph_type sources targets links non_links listed link_share inputs "
-        "columns events half_life weight_unit header typed "
-        "rows_per_pair caps_unknown_pairs forgotten",
-        "ForgottenLinks": "codes relation",
-        "TypedRows": "relations relation pairs is_link time",
-        "FeatureTable": "data index name",
-        "FeatureMap": "transformer columns center scale is_sparse output",
-        "TableEncoder": "columns",
-        "ColumnEncoder": "kind position values",
-        "Calibration": "slope intercept",
-        "ProbabilityCalibrator": "weights intercept knots values",
-        "Settings": "n_components hidden_layer_sizes activation dropout node_offsets "
-        "loss alpha learning_rate batch_size max_iter n_negative_samples encoder "
-        "decay",
-        "InnerProduct": "weights shifted constant",
-        "NetworkEmbedding": _EMBEDDING,
-        "SpectralEmbedding": f"{_EMBEDDING} form basis features n_decomposed rotation",
-        "GraphNetworkEmbedding": f"{_EMBEDDING} form basis features n_decomposed "
-        "rotation teacher_weights student_form",
-        "Form": "signed n_shift_columns",
-        "Basis": "values vectors tau decay n_products",
-        "ReducedFeatures": "side directions center rows",
-        "Baseline": "graph strategy pagerank_tol",
-        "Neighborhood": "graph weighted tol names",
-        "Predictor": "features embedding ranker link_share calibrator",
-        "PairFeatures": "spec graph weighted labelled feature_maps node_features",
-        "FeatureSet": "names exact damping pagerank_tol rounds n_averaged "
-        "n_references n_nearest ridge n_peers n_embedded half_lives free_steps "
-        "min_hub_degree hub_steps given_strength local_shortlist precise_cosines "
-        "decays n_latest transition_decay transition_window lists_reverse",
-        "UnitFeatures": "rows directions center",
-        "Ranker": "classifier mixed final held_out is_link linear offset fallback "
-        "fallback_share latest",
-        "LatestLinks": "ranker quiet_age shares penalty",
-        "LinearScore": "unit weights low high columns scale",
-        "Trees": "estimator columns baseline sizes nodes attributes",
-        "TypedEmbedding": f"{_EMBEDDING} placed",
-        "TypedBaseline": "graph strategy",
-        "TypedPredictor": "graph rules embedding ranker n_candidates link_share "
-        "calibration calibrators",
-        "PathRules": "indptr paths weights",
-    }.items()
+RECORDS: dict[str, type] = {
+    cls.__name__: cls
+    for cls in (
+        *(NodeIndex, Times, LinkTable, Tempering, ForgottenLinks, Graph),
+        *(FeatureTable, FeatureMap, TableEncoder, ColumnEncoder),
+        *(Calibration, ProbabilityCalibrator, InnerProduct, Settings),
+        *(FeatureSet, Baseline, Neighborhood, Predictor, UnitFeatures, *GROUPS),
+        *(Ranker, LatestLinks, LinearScore, Trees, TypedPredictor, PathRules, Mixture),
+        *(record for encoder in ENCODERS.values() for record in encoder.records),
+    )
 }
-
 _PUBLIC_MODULES = "", ".metrics", ".model_selection", ".kernels", ".plotting"
 _Class = TypeVar("_Class", bound=type)
 
-_RECORD_CLASSES: dict[str, type] = {}
-RECORD_NAMES: dict[type, str] = {}
 PUBLIC_NAMES: dict[type, str] = {}
 
 
-def record(name: str) -> Callable[[_Class], _Class]:
-    """Have a dataclass stored as the record `name`."""
-
-    def register(cls: _Class) -> _Class:
-        if missing := set(RECORDS[name]) - {f.name for f in fields(cls)}:
-            raise TypeError(f"{cls.__name__} lacks the stored fields {missing}.")
-        _RECORD_CLASSES[name], RECORD_NAMES[cls] = cls, name
-        return cls
-
-    return register
-
-
-def record_class(name: str) -> type:
-    if name not in _RECORD_CLASSES:  # Records are opened before their estimator.
-        import_module("sklearn_sips.link_prediction")
-    return _RECORD_CLASSES[name]
+def build_record(name: str, /, **parts: object) -> object:
+    """Every field must be there: a default may have changed since it was stored."""
+    if name not in RECORDS or set(parts) != set(stored_fields(RECORDS[name])):
+        raise ValueError(
+            f"This release of sklearn_sips has no {name} of {sorted(parts)}."
+        )
+    return RECORDS[name](**parts)
 
 
 def public(module: str) -> Callable[[_Class], _Class]:
@@ -124,14 +88,14 @@ def public_path(name: str) -> str | None:
     return None
 
 
-def reduce_by_public_name(instance: Any, protocol: SupportsIndex) -> Any:
+def reduce_by_public_name(instance: object, protocol: SupportsIndex) -> Any:
     reduced = object.__reduce_ex__(instance, max(2, int(protocol)))
     if (path := PUBLIC_NAMES.get(type(instance))) is None:  # A user's subclass.
         return reduced
     return _new_instance, (path,), *reduced[2:]
 
 
-def _new_instance(path: str) -> Any:
+def _new_instance(path: str) -> object:
     """Pickles call this, as ``sklearn_sips.persistence._new_instance``."""
     return object.__new__(public_class(path))
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from pandas.arrays import IntervalArray, SparseArray
 
-Table: TypeAlias = pd.DataFrame | pd.Series | pd.Index
+_Table: TypeAlias = pd.DataFrame | pd.Series | pd.Index
 
 
-def dump_table(table: Table) -> dict[str, Any]:
+def dump_table(table: _Table) -> dict[str, Any]:
     if isinstance(table, pd.Index):
         return {"labels": _dump_index(table)}
     if isinstance(table, pd.Series):
@@ -27,7 +27,7 @@ def dump_table(table: Table) -> dict[str, Any]:
     return {**state, "columns": [_dump_column(column) for _, column in table.items()]}
 
 
-def load_table(state: dict[str, Any]) -> Table:
+def load_table(state: dict[str, Any]) -> _Table:
     if "labels" in state:
         return _load_index(state["labels"])
     index = _load_index(state["index"])

@@ -15,9 +15,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from .._files import replacing
+from ..utils._files import replacing
 from . import _format
-from ._codec import Decoder, Encoder, tagged
+from ._codec import TreeEncoder, tagged, transformed_tree
+from ._migrations import opened
 from ._skops import SkopsFile, dump_foreign
 from ._values import SCALARS
 
@@ -71,7 +72,7 @@ def save(model: Any, path: str | PathLike[str]) -> None:
             return list(map(plain, tree))
         return tree if type(tree) in SCALARS else set_aside(tree)
 
-    tree = Encoder().encode(model)
+    tree = TreeEncoder().encode(model)
     header = {"format_version": _format.FORMAT_VERSION, "model": plain(tree)}
     with replacing(Path(path)) as draft:
         _write(draft, header | {"n_members": len(members)}, dict(members.values()))
@@ -153,7 +154,10 @@ def load(path: str | PathLike[str], *, trusted: Iterable[str | type] = ()) -> An
 def _decode(header: Any, members: dict[str, Any]) -> Any:
     for name, member in members.items():
         members[name] = member.load() if isinstance(member, SkopsFile) else member
-    return Decoder(member=lambda name: members[name]).decode(header["model"])
+    tree = transformed_tree(
+        header["model"], {"member": lambda node: members[node["name"]]}
+    )
+    return opened(tree, header["format_version"])
 
 
 def _read(file: BinaryIO) -> tuple[dict[str, Any] | None, dict[str, Any]]:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._torch import tensor_values
+from ..utils._torch import tensor_values
 from ._pandas import dump_table, load_table
 
 SCALARS = type(None), bool, int, float, str

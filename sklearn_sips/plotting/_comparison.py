@@ -1,14 +1,18 @@
 """Models' scores, or their differences from the best, with intervals."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 
-from .._validation import check_choice
 from ..model_selection import is_clearly_worse
 from ..persistence import public
+from ..utils._validation import check_choice
 from ._drawing import axes, keep_as_text, svg_safe
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 
 _COLUMNS = {
     "score": ["score", "low", "high"],
@@ -55,7 +59,7 @@ class ComparisonDisplay:
     kind: str = "score"
     score_name: str | None = None
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: "Axes | None" = None) -> Self:
         """Draw on `ax`, or a new figure."""
         check_choice("kind", self.kind, list(_COLUMNS))
         table, needed = self.table, [*_COLUMNS["score"], *_COLUMNS["difference"]]

@@ -1,16 +1,20 @@
 """What the displays share: finding the model, making axes, and drawing plain text."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .. import BaseEmbedding
-from .._escaping import printable
+from ..estimators import BaseEmbedding
+from ..utils._escaping import printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
-def find_embedding(estimator: Any) -> BaseEmbedding:
+def find_embedding(estimator: BaseEstimator) -> BaseEmbedding:
     """The fitted embedding that `estimator` is, or holds."""
     check_is_fitted(estimator)
     todo = [estimator]
@@ -25,7 +29,7 @@ def find_embedding(estimator: Any) -> BaseEmbedding:
     raise TypeError(f"{type(estimator).__name__} holds no fitted embedding.")
 
 
-def axes(ax: Any, **options: Any) -> Any:
+def axes(ax: "Axes | None", **options: Any) -> Any:
     """`ax`, or else the axes of a new figure."""
     if ax is not None:
         return ax

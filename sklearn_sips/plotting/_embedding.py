@@ -2,19 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
-from .. import GaussianEmbedding, PoincareEmbedding, SIPSEmbedding
-from .._validation import bad_parameter, check_count
+from ..estimators import GaussianEmbedding, PoincareEmbedding, SIPSEmbedding
 from ..graph import check_ids, show_ids
 from ..persistence import public
+from ..utils._typing import Ids, NodeLabels
+from ..utils._validation import bad_parameter, check_count
 from ._drawing import axes, find_embedding, keep_as_text
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 
 _MAX_AUTO_LABELS = 40
 _MAX_GROUPS = 20
@@ -61,24 +65,24 @@ class EmbeddingDisplay:
     TrainingCurveDisplay : How the fit went.
     """
 
-    points: NDArray[Any]
+    points: np.ndarray
     _: KW_ONLY
-    links: Any = None
+    links: np.ndarray | None = None
     labels: Any = None
-    groups: Any = None
+    groups: pd.Series | None = None
     disk: bool = False
 
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
-        nodes: Any = None,
+        estimator: BaseEstimator,
+        nodes: Ids | None = None,
         *,
-        groups: Any = None,
+        groups: NodeLabels | None = None,
         labels: Any = "auto",
-        projection: Any = None,
+        projection: BaseEstimator | None = None,
         max_links: int = 5000,
-        ax: Any = None,
+        ax: "Axes | None" = None,
         **scatter_kwargs: Any,
     ) -> Self:
         """Draw the source vectors of a fitted embedding.
@@ -127,7 +131,7 @@ class EmbeddingDisplay:
             ids = np.r_[ids.astype(object), model.target_nodes_[columns]]
             if groups is None:
                 groups = pd.Series(["source"] * shift + ["target"] * len(columns))
-            groups = groups.reindex(range(len(ids)))
+            groups = pd.Series(groups).reindex(range(len(ids)))
         else:
             columns, shift = rows, 0
         among = adjacency[:, columns]
@@ -142,7 +146,7 @@ class EmbeddingDisplay:
         )
         return display.plot(ax, **scatter_kwargs)
 
-    def plot(self, ax: Any = None, **scatter_kwargs: Any) -> Self:
+    def plot(self, ax: "Axes | None" = None, **scatter_kwargs: Any) -> Self:
         """Draw on `ax`, or a new figure. The keywords go to ``ax.scatter``."""
         self.ax_ = ax = axes(ax)
         self.figure_ = ax.figure
@@ -175,7 +179,7 @@ class EmbeddingDisplay:
         ax.set_axis_off()
         return self
 
-    def _scatter(self, points: NDArray[Any], style: dict[str, Any]) -> Any:
+    def _scatter(self, points: np.ndarray, style: dict[str, Any]) -> Any:
         from matplotlib import colormaps
         from matplotlib.lines import Line2D
 
@@ -210,7 +214,7 @@ class EmbeddingDisplay:
         return ax.scatter(*points.T, c=colors[codes], **style)
 
 
-def _by_node(groups: Any, ids: NDArray[Any]) -> pd.Series | None:
+def _by_node(groups: NodeLabels, ids: np.ndarray) -> pd.Series | None:
     if groups is None:
         return None
     by_id = isinstance(groups, Mapping | pd.Series)
@@ -226,7 +230,7 @@ def _by_node(groups: Any, ids: NDArray[Any]) -> pd.Series | None:
     return groups
 
 
-def _texts(labels: Any, ids: NDArray[Any]) -> list[Any] | None:
+def _texts(labels: Any, ids: np.ndarray) -> list[Any] | None:
     if isinstance(labels, str) and labels == "auto":
         labels = len(ids) <= _MAX_AUTO_LABELS
     if labels is None or isinstance(labels, bool):
@@ -239,7 +243,7 @@ def _texts(labels: Any, ids: NDArray[Any]) -> list[Any] | None:
     return [labels.get(node) for node in ids.tolist()]
 
 
-def _positions(model: Any, vectors: NDArray[Any]) -> NDArray[Any]:
+def _positions(model: BaseEstimator, vectors: np.ndarray) -> np.ndarray:
     k = vectors.shape[1]
     if isinstance(model, GaussianEmbedding):
         k = (k + 1) // 2
@@ -248,7 +252,9 @@ def _positions(model: Any, vectors: NDArray[Any]) -> NDArray[Any]:
     return vectors[:, : max(k, 2)].astype(np.float64)
 
 
-def _project(vectors: NDArray[Any], projection: Any, *, center: bool) -> NDArray[Any]:
+def _project(
+    vectors: np.ndarray, projection: BaseEstimator | None, *, center: bool
+) -> np.ndarray:
     if projection is not None:
         if not hasattr(projection, "fit_transform"):
             raise bad_parameter("projection", "a transformer, as TSNE()", projection)
@@ -263,7 +269,7 @@ def _project(vectors: NDArray[Any], projection: Any, *, center: bool) -> NDArray
     return vectors @ np.linalg.eigh(vectors.T @ vectors)[1][:, :-3:-1]
 
 
-def _geodesics(ends: NDArray[Any]) -> NDArray[Any]:
+def _geodesics(ends: np.ndarray) -> np.ndarray:
     """The disk's shortest paths, which are straight lines in Klein's model."""
     klein = 2 * ends / (1 + np.square(ends).sum(axis=2, keepdims=True))
     t = (1 - np.cos(np.linspace(0, np.pi, 32)))[:, None] / 2

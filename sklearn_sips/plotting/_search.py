@@ -2,15 +2,19 @@
 
 from dataclasses import KW_ONLY, dataclass
 from numbers import Real
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._validation import check_choice
 from ..persistence import public
+from ..utils._validation import check_choice
 from ._drawing import axes, keep_as_text, svg_safe
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @public("sklearn_sips.plotting")
@@ -50,12 +54,12 @@ class SearchDisplay:
     @classmethod
     def from_estimator(
         cls,
-        search: Any,
+        search: BaseEstimator,
         x: str = "auto",
         y: str | None = "auto",
         *,
         metric: str | None = None,
-        ax: Any = None,
+        ax: "Axes | None" = None,
     ) -> Self:
         """Draw a fitted search. Each cell has the best over all other parameters.
 
@@ -100,7 +104,7 @@ class SearchDisplay:
             table.rename_axis(index=row, columns=column), score_name=metric
         ).plot(ax)
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: "Axes | None" = None) -> Self:
         """Draw on `ax`, or a new figure. The best score is bold."""
         self.ax_ = ax = axes(ax)
         self.figure_ = ax.figure
@@ -145,7 +149,7 @@ def _values(candidates: list[dict[str, Any]], key: str | None) -> pd.Categorical
     """Each candidate's value as text, with the numbers in their order."""
     values = ["" if key is None else p.get(key, "not set") for p in candidates]
 
-    def text(value: Any) -> str:
+    def text(value: object) -> str:
         return f"{value:.4g}" if isinstance(value, float) else str(value)
 
     order = sorted(values, key=lambda v: (1, v) if isinstance(v, Real) else (0, 0))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..kernels import Spectrum, similarity_spectrum
 from ..persistence import public
@@ -42,7 +43,7 @@ class SpectrumDisplay:
 
     @classmethod
     def from_similarity(
-        cls, S: Any, max_components: int = 20, *, ax: Any = None
+        cls, S: ArrayLike, max_components: int = 20, *, ax: Any = None
     ) -> Self:
         """Compute the spectrum of a matrix, and draw it.
 

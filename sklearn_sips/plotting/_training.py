@@ -1,12 +1,17 @@
 """The course of an embedding's training."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from ..persistence import public
 from ._drawing import axes, find_embedding
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @public("sklearn_sips.plotting")
@@ -39,12 +44,14 @@ class TrainingCurveDisplay:
     SearchDisplay : The scores of a search.
     """
 
-    loss_curve: Any
+    loss_curve: Sequence[float]
     _: KW_ONLY
-    validation_scores: Any = None
+    validation_scores: Sequence[float] | None = None
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
+    def from_estimator(
+        cls, estimator: BaseEstimator, *, ax: "Axes | None" = None
+    ) -> Self:
         """Draw the curves of a fitted embedding.
 
         Parameters
@@ -64,7 +71,7 @@ class TrainingCurveDisplay:
         scores = model.validation_scores_
         return cls(model.loss_curve_, validation_scores=scores).plot(ax)
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: "Axes | None" = None) -> Self:
         """Draw on `ax`, or a new figure. A dot marks the best AUC."""
         self.ax_ = ax = axes(ax)
         self.figure_ = ax.figure

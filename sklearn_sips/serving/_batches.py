@@ -1,18 +1,18 @@
 """Suggestions as tables: for many nodes, and the best of a whole graph."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.parallel import delayed
 from tqdm import tqdm
 
-from .._parallel import run_tasks
-from .._sharing import SharedArgument
 from ..graph import NodeIndex, pair_keys
+from ..utils._parallel import run_tasks
+from ..utils._sharing import SharedArgument
 from ._job import Job
-from ._model import LinkModel, model_of
+from ._model import LinkModel
 from ._new_data import NO_NEW_DATA
 from ._request import ROLES
 from ._rules import NO_RULES
@@ -21,46 +21,44 @@ _FIRST_DEPTH = 10
 
 
 def _serve(
-    estimator: SharedArgument,
+    source: SharedArgument,
     new: SharedArgument,
     rules: SharedArgument,
     job: Job,
     whole_side: bool,
 ) -> pd.DataFrame:
-    model = model_of(estimator.value)
-    job = replace(job, request=replace(job.request, new=new.value, rules=rules.value))
+    model, request = (
+        source.value(),
+        replace(job.request, new=new.value, rules=rules.value),
+    )
     if whole_side:
-        side = model.graph.nodes[1 - job.request.role]
-        job = replace(job, request=replace(job.request, candidates=side))
-    return job.run(model)
+        request = replace(request, candidates=model.graph.nodes[1 - request.role])
+    return replace(job, request=request).run(model)
 
 
-def serve(estimator: Any, job: Job, n_jobs: int | None) -> pd.DataFrame:
-    """Run `job` in parts, on threads unless joblib is told otherwise."""
-    model, parts = model_of(estimator), list(job.parts())
-    with tqdm(total=len(parts), unit="batch", disable=not estimator.verbose) as bar:
+def serve(
+    source: Callable[[], LinkModel], job: Job, n_jobs: int | None, verbose: bool
+) -> pd.DataFrame:
+    """Run `job` in parts, on threads unless joblib is told otherwise.
+
+    `source` gives the model, and is what other processes are sent.
+    """
+    model, parts, request = source(), list(job.parts()), job.request
+    with tqdm(total=len(parts), unit="batch", disable=not verbose) as bar:
         # The first part fills the model's caches, which threads then share.
         tables = [parts[0].run(model)]
         bar.update()
         if len(parts) > 1:
-            whole_side = (
-                job.request.candidates is model.graph.nodes[1 - job.request.role]
-            )
             # No task need carry what the model has, or what all of them share.
-            light: dict[str, Any] = {"new": NO_NEW_DATA, "rules": NO_RULES}
-            if whole_side:
-                light["candidates"] = NodeIndex(job.new_candidates[:0])
-            shared = list(
-                map(SharedArgument.of, (estimator, job.request.new, job.request.rules))
-            )
-            tasks = (
-                delayed(_serve)(
-                    *shared,
-                    replace(p, request=replace(p.request, **light)),
-                    whole_side,
-                )
+            light = replace(request, new=NO_NEW_DATA, rules=NO_RULES)
+            if whole_side := request.candidates is model.graph.nodes[1 - request.role]:
+                light = replace(light, candidates=NodeIndex(job.new_candidates[:0]))
+            shared = list(map(SharedArgument.of, (source, request.new, request.rules)))
+            jobs = (
+                replace(p, request=replace(light, nodes=p.request.nodes))
                 for p in parts[1:]
             )
+            tasks = (delayed(_serve)(*shared, part, whole_side) for part in jobs)
             tables += run_tasks(tasks, n_jobs, bar, prefer="threads")
     return pd.concat(tables, ignore_index=True)
 

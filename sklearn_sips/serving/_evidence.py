@@ -1,16 +1,15 @@
 """What the graph itself says: who connects a pair, and whose neighbours are alike."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
 
-from .._memory import chunks
-from ..graph import BUDGET, EdgeList, Graph, NodeIndex, Rows, by_cost, row_sizes, scaled
+from ..graph import BUDGET, EdgeList, Graph, NodeIndex, by_cost, row_sizes, scaled
 from ..neighborhood import RowTable, inner_products, shared_columns
+from ..utils._memory import chunks
+from ..utils._typing import Rows
 from ._new_data import NewData
 from ._request import Request, Scored, best_rows
 
@@ -18,9 +17,7 @@ from ._request import Request, Scored, best_rows
 _MANY_LINKS = 256
 
 
-def _links(
-    graph: Graph, new: NewData, role: int, ids: NDArray[Any]
-) -> sparse.csr_array:
+def _links(graph: Graph, new: NewData, role: int, ids: np.ndarray) -> sparse.csr_array:
     """In a directed graph, links of both directions."""
     rows = new.neighbors(graph, role, ids, with_unknown=True)
     if graph.graph_type == "directed":
@@ -90,7 +87,7 @@ def _by_own_targets(
     i: Rows,
     right: sparse.csr_array,
     j: Rows,
-    targets: NDArray[Any],
+    targets: np.ndarray,
 ) -> Iterator[Scored]:
     """The cosine of each of the source's targets with the pair's."""
     sources, row = _links_of_columns(graph, new, 0, right.indices)

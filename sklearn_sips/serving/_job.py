@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from .._memory import chunks
-from ..graph import Labels, Lookup, NodeIndex, Rows, positions_by_value
+from ..graph import Labels, Lookup, NodeIndex, positions_by_value
+from ..utils._memory import chunks
+from ..utils._typing import Mask, Rows
 from ._model import LinkModel
 from ._request import Request, Scored, best_rows
 from ._rules import NO_RULES
 from ._top_k import top_products
-from ._typed import TypedModel
 
 # The suggestions of one task. It does not depend on n_jobs, so neither does a result.
 _ROWS_PER_TASK = 40_000
@@ -28,15 +27,15 @@ class Found(NamedTuple):
     node: Rows
     place: Rows
     relation: Rows
-    h: NDArray[Any]
-    adjusted: NDArray[Any]
+    h: np.ndarray
+    adjusted: np.ndarray
 
     @classmethod
     def join(cls, parts: list["Found"]) -> "Found":
         columns = zip(*parts, strict=True)
         return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, columns))
 
-    def take(self, rows: Any) -> "Found":
+    def take(self, rows: Rows) -> "Found":
         return Found(*(column[rows] for column in self))
 
 
@@ -51,7 +50,7 @@ class Job:
     """
 
     request: Request
-    new_candidates: NDArray[Any]
+    new_candidates: np.ndarray
     k: int
     adjusts: bool = False
     relations: tuple[int | None, ...] = (None,)
@@ -70,21 +69,21 @@ class Job:
         found, rank = self._best(found, self.k)
         ends = request.oriented((request.nodes[found.node], self._ids(found.place)))
         table = {"source": ends[0], "target": ends[1]}
-        if model.graph.typed is not None:
+        if model.graph.typed:
             table["relation"] = model.graph.relations.ids[found.relation]
         table |= {"score": self._score(found), "rank": rank}
         if self.adjusts:
             table["adjusted_score"] = found.adjusted
         return pd.DataFrame(table)
 
-    def _score(self, found: Found) -> NDArray[Any]:
+    def _score(self, found: Found) -> np.ndarray:
         return found.h if len(self.relations) == 1 else found.adjusted
 
     def _best(self, found: Found, k: int) -> tuple[Found, Rows]:
         rows, rank = best_rows((found.node, found.place, self._score(found)), k)
         return found.take(rows), rank
 
-    def _ids(self, place: Any) -> NDArray[Any]:
+    def _ids(self, place: Rows | slice) -> np.ndarray:
         ids, new = self.request.candidates.ids, self.new_candidates
         return (np.concatenate([ids, new]) if len(new) else ids)[place]
 
@@ -94,7 +93,7 @@ class Job:
         group = groups.of(self._ids(slice(None)))
         n_nodes = len(self.request.nodes)
         kept: list[Found] = []
-        todo: dict[Any, Any] = {(): np.arange(n_nodes)}
+        todo: dict[tuple[int, ...], list[int]] = {(): list(range(n_nodes))}
         while todo:
             parts = [
                 self._found(model, np.array(nodes), depth, ~np.isin(group, full))
@@ -117,7 +116,7 @@ class Job:
         return kept[0]
 
     def _found(
-        self, model: LinkModel, nodes: Rows, k: int, allowed: Any = None
+        self, model: LinkModel, nodes: Rows, k: int, allowed: Mask | None = None
     ) -> Found:
         """Pairs among which are the `k` best of these `nodes` and `allowed` places."""
         whole, parts = self.request, []
@@ -185,11 +184,7 @@ def _search(model: LinkModel, request: Request, k: int) -> Scored:
 
 
 def _scored(model: LinkModel, request: Request, node: Rows, other: Rows) -> Scored:
-    if not len(node):
-        return node, other, np.empty(0)
-    if isinstance(model, TypedModel):
-        return node, other, model.scores(request, node, other)
-    return node, other, model.h(request.pairs(node, other), request.new)
+    return node, other, model.scores(request, node, other)
 
 
 def most_similar(model: LinkModel, request: Request, k: int) -> Scored:
@@ -204,7 +199,7 @@ def most_similar(model: LinkModel, request: Request, k: int) -> Scored:
     if rules.own is None:  # A node's list is longer by what it must not get.
         sizes = np.array([len(blocked.get(i, ())) for i in range(len(ids))], int)
         bands = positions_by_value(np.ceil(np.log2(k + sizes)).astype(int))
-        asks: list[tuple[Any, Any, int]] = [
+        asks: list[tuple[Rows, Rows, int]] = [
             (at, np.flatnonzero(offered), k + sizes[at].max()) for _, at in bands
         ]
     else:

@@ -1,14 +1,13 @@
 """What arrives after fitting."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-from ..features import FeatureMaps, FeatureTable, Matrix
-from ..graph import Graph, Mask, Rows, Sequences, take_rows
+from ..features import FeatureMaps, FeatureTables, Matrix
+from ..graph import Graph, Sequences, take_rows
+from ..utils._typing import Mask, Rows
 from ._new_links import NewLinks
 
 
@@ -16,15 +15,15 @@ from ._new_links import NewLinks
 class NewData:
     """The `features` of nodes that a model lacks, for each side, and new `links`."""
 
-    features: tuple[FeatureTable | None, FeatureTable | None] = (None, None)
+    features: FeatureTables = (None, None)
     links: NewLinks | None = None
 
-    def has_features(self, role: int, ids: NDArray[Any]) -> Mask:
+    def has_features(self, role: int, ids: np.ndarray) -> Mask:
         """Which of `ids` have features here."""
         table = self.features[role]
         return np.zeros(len(ids), bool) if table is None else table.index.find(ids) >= 0
 
-    def changed(self, role: int, ids: NDArray[Any]) -> Rows:
+    def changed(self, role: int, ids: np.ndarray) -> Rows:
         """Each id's place among the nodes that the links have changed, or -1."""
         return (
             np.full(len(ids), -1)
@@ -32,12 +31,12 @@ class NewData:
             else self.links.changed[role].find(ids)
         )
 
-    def knows(self, role: int, ids: NDArray[Any]) -> Mask:
+    def knows(self, role: int, ids: np.ndarray) -> Mask:
         """Which of `ids` have features here, or a link to one of the model's nodes."""
         return self.has_features(role, ids) | (self.changed(role, ids) >= 0)
 
     def neighbors(
-        self, graph: Graph, role: int, ids: NDArray[Any], *, with_unknown: bool = False
+        self, graph: Graph, role: int, ids: np.ndarray, *, with_unknown: bool = False
     ) -> sparse.csr_array:
         """A row for each of `ids`, with the strengths of its old and new links.
 
@@ -55,7 +54,7 @@ class NewData:
             rows.resize(len(ids), graph.shape[1 - role])
         return rows
 
-    def latest(self, graph: Graph, ids: NDArray[Any], n: int) -> Sequences:
+    def latest(self, graph: Graph, ids: np.ndarray, n: int) -> Sequences:
         """The last `n` events of the sources `ids`, less those with unknown targets.
 
         New links are later than the graph's, whatever their times.
@@ -66,7 +65,7 @@ class NewData:
             found = self.links.sequences.take(rows).after(found)
         return found.where((found.n_later < n) & (found.partner < graph.shape[1]))
 
-    def column_ids(self, graph: Graph, role: int, columns: Rows) -> NDArray[Any]:
+    def column_ids(self, graph: Graph, role: int, columns: Rows) -> np.ndarray:
         """The ids of such columns, which are nodes in `role`."""
         ids, inside = graph.nodes[role].ids, columns < graph.shape[role]
         if self.links is None or inside.all():
@@ -79,7 +78,14 @@ class NewData:
         )
         return found[np.argsort(np.argsort(~inside, kind="stable"))]
 
-    def rows(self, role: int, ids: NDArray[Any], maps: FeatureMaps) -> Matrix:
+    def later_rows(
+        self, role: int, old: Graph, graph: Graph, maps: FeatureMaps
+    ) -> Matrix | None:
+        """The scaled features of the nodes that `graph` has beyond the `old` one."""
+        ids = graph.nodes[role].ids[old.shape[role] :]
+        return self.rows(role, ids, maps) if len(ids) else None
+
+    def rows(self, role: int, ids: np.ndarray, maps: FeatureMaps) -> Matrix:
         """The scaled features of `ids`, which must be :meth:`has_features`."""
         table, feature_map = self.features[role], maps[role]
         assert table is not None

@@ -1,12 +1,12 @@
 """Links that arrive after fitting, beside a graph that stays as it is."""
 
 import warnings
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from ..graph import (
@@ -15,7 +15,6 @@ from ..graph import (
     NodeIndex,
     Sequences,
     Times,
-    adjacency_matrix,
     build_graph,
     check_sides,
     take_rows,
@@ -24,10 +23,8 @@ from ..graph import (
 
 def _is_far_later(graph: Graph, time: Times) -> bool:
     """Never beside positions that do not decay: only the order of new times is read."""
-    events, latest = graph.events, time.values.max()
-    if events is None or latest <= events.end + 10 * graph.time_span:
-        return False
-    return events.has_clock or graph.half_life is not None
+    is_far = time.values.max() > graph.now + 10 * graph.time_span
+    return is_far and (graph.has_clock or graph.half_life is not None)
 
 
 class NewLinks:
@@ -42,20 +39,20 @@ class NewLinks:
     ) -> None:
         self.graph, self.sources_only = graph, sources_only
         self._edges = edges = graph.oriented(edges)
-        if graph.events and edges.time is None:  # They have just happened.
-            edges = replace(edges, time=graph.events.time[np.full(len(edges), -1)])
-        elif graph.events and edges.time and _is_far_later(graph, edges.time):
+        if graph.timed and edges.time is None:
+            edges = graph.at_now(edges)
+        elif graph.timed and edges.time and _is_far_later(graph, edges.time):
             time = edges.time.without_strays(graph.events.time, patient=True)
             edges = replace(edges, time=time)
             if _is_far_later(graph, time):
                 warnings.warn(
                     "The latest time in links is later by far than the training log is "
                     "long, so all else counts as old. Check it, or refit.",
-                    stacklevel=4,
+                    stacklevel=5,
                 )
         self.added = added = build_graph(edges, graph.graph_type, check_times=False)
         #: What a model has worked out from these links, for the rest of one call.
-        self.cache: dict[Any, Any] = {}
+        self.cache: dict[Hashable, Any] = {}
         #: For each role: the graph's row of each of the added links' nodes, or -1.
         self.rows = [graph.nodes[role].find(added.nodes[role].ids) for role in (0, 1)]
         if max(rows.max() for rows in self.rows) < 0:
@@ -65,24 +62,18 @@ class NewLinks:
             for rows, n in zip(self.rows, graph.shape, strict=True)
         ]
         ages, elapsed = None, 0.0
-        if graph.events and added.events:
-            now = max(graph.events.end, added.events.end)
-            ages, elapsed = now - added.last_times, now - graph.events.end
+        if graph.timed:
+            now = max(graph.now, added.now)
+            ages, elapsed = now - added.last_times, now - graph.now
         #: How much the graph's links have decayed by the last of the added ones.
         self.decay = float(graph.scale.decay(elapsed))
         weight = graph.scale.strengths_of(
             added.links.weight, ages, as_counts=edges.weight is None
         )
-        ends = added.links.source, added.links.target
-        own = adjacency_matrix(
-            *ends,
-            added.shape,
-            symmetric=graph.symmetric,
-            weight=weight.astype(np.float32),
-        )
+        own = added.matrix_of(added.links, weight.astype(np.float32))
         self._links = own, own if graph.symmetric else own.T.tocsr()
 
-    def unknown_ids(self, role: int) -> NDArray[Any]:
+    def unknown_ids(self, role: int) -> np.ndarray:
         """The ids that the graph lacks, in the order of their columns."""
         return self.added.nodes[role].ids[self.rows[role] < 0]
 
@@ -114,7 +105,7 @@ class NewLinks:
         )
         return replace(found, partner=self.columns[1][found.partner])
 
-    def links_of(self, role: int, ids: NDArray[Any]) -> sparse.csr_array:
+    def links_of(self, role: int, ids: np.ndarray) -> sparse.csr_array:
         """A row for each of `ids`, with the strengths of its added links."""
         rows = take_rows(self._links[role], self.added.nodes[role].find(ids))
         shape = len(ids), self.graph.shape[1 - role] + len(self.unknown_ids(1 - role))

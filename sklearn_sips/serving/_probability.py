@@ -1,18 +1,15 @@
 """The probability that a suggestion is a missing link, if a tenth are missing."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import isotonic_regression
 from scipy.special import expit
 
-from ..graph import Mask, Rows
-from ..persistence import record
+from ..graph import Graph
+from ..utils._typing import Floats, Mask, Rows
+from ._request import Request
 
-#: A node's scores are normalised by the log-sum-exp of this many of its best.
-DEPTH = 20
 _MISSING_PER_LINK = 1 / 9
 _MIN_HITS = 5
 # The curve has a knot for about this many hits, so that each is measured well.
@@ -23,40 +20,60 @@ _SATURATION = 4
 _TAIL_QUANTILES = 0.5, 0.8, 0.95, 0.99, 0.998, 0.9995
 
 
-def calibrator_inputs(
-    log_odds: NDArray[Any], normalizer: NDArray[Any], degree: NDArray[Any]
-) -> NDArray[Any]:
-    """What makes an embedding's scores comparable between nodes."""
+def calibrator_inputs(z: Floats, normalizer: Floats, degree: Rows) -> Floats:
+    """What makes scores comparable between nodes."""
+    return np.column_stack([z, normalizer, np.log1p(degree), np.log1p(degree) ** 2])
+
+
+def relation_inputs(
+    graph: Graph, request: Request, node: Rows, h: Floats, normalizer: Floats
+) -> Floats:
+    """Those, and how likely each node is to have the relation that is asked for."""
+    assert request.relation is not None
+    steps, role = graph.steps, request.role
+    step, rows = 2 * request.relation + role, graph.nodes[role].find(request.nodes)
+    counts = steps.counts(step)
+    degree, propensity, total = (
+        np.where(rows < 0, 0, values[rows + role * steps.shift])[node]
+        for values in (counts, steps.propensity(step), steps.degree)
+    )
+    fan_out = counts.sum() / max(np.count_nonzero(counts), 1)
     return np.column_stack(
-        [log_odds, normalizer, np.log1p(degree), np.log1p(degree) ** 2]
+        [
+            calibrator_inputs(h.clip(min=normalizer - 50), normalizer, degree),
+            np.log(propensity + 1e-3),
+            np.log(propensity + 1e-3) * (degree > 0),
+            np.log1p(total),
+            degree > 0,
+            np.log1p(fan_out) * (degree > 0),
+        ]
     )
 
 
-def log_sum_exp(
-    node: Rows, log_odds: NDArray[Any], n_nodes: int
-) -> NDArray[np.float64]:
-    found = np.full(n_nodes, log_odds.min(initial=0))
-    np.logaddexp.at(found, node, log_odds)
+def log_sum_exp(node: Rows, z: Floats, n_nodes: int) -> Floats:
+    found = np.full(n_nodes, z.min(initial=0))
+    np.logaddexp.at(found, node, z)
     return found
 
 
-@record("ProbabilityCalibrator")
 @dataclass(frozen=True)
 class ProbabilityCalibrator:
     """A suggestion's adjusted score is `weights` · inputs + `intercept`. Its
     probability is an isotonic regression on that, through `knots` and `values`."""
 
-    weights: NDArray[np.float64]
+    weights: Floats
     intercept: float
-    knots: NDArray[np.float64]
-    values: NDArray[np.float64]
+    knots: Floats
+    values: Floats
+    #: A node's scores are normalised by the log-sum-exp of this many of its best.
+    depth: int = 20
 
     @classmethod
     def fit(
         cls,
-        inputs: NDArray[Any],
+        inputs: np.ndarray,
         is_hit: Mask,
-        weight: NDArray[Any],
+        weight: np.ndarray,
         hidden_share: float | None,
         is_top: Mask | None = None,
         alike: float = 1.0,
@@ -109,8 +126,12 @@ class ProbabilityCalibrator:
             values = (odds * _MISSING_PER_LINK / hidden_share).clip(max=0.99)
         return cls(weights, intercept, np.r_[0, knots], np.r_[0, values])
 
-    def adjusted_score(self, inputs: NDArray[Any]) -> NDArray[np.float64]:
+    def adjusted_score(self, inputs: np.ndarray) -> Floats:
         return (inputs * self.weights).sum(axis=1) + self.intercept
 
-    def __call__(self, score: NDArray[Any]) -> NDArray[np.float64]:
+    def __call__(self, score: np.ndarray) -> Floats:
         return np.interp(expit(score), self.knots, self.values)
+
+
+#: For the suggestions to sources, and for those to targets.
+Calibrators = tuple[ProbabilityCalibrator | None, ProbabilityCalibrator | None]

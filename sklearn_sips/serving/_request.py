@@ -1,28 +1,24 @@
 """A request for recommendations: the query nodes, and their candidates."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-from ..graph import (
-    EdgeList,
-    Graph,
-    IdColumn,
-    NodeIndex,
-    Rows,
-    adjacency_matrix,
-    take_rows,
-)
+from ..graph import EdgeList, Graph, IdColumn, NodeIndex, adjacency_matrix, take_rows
+from ..utils._memory import chunks
+from ..utils._typing import Rows
 from ._new_data import NO_NEW_DATA, NewData
 from ._rules import NO_RULES, Rules
 
 #: Positions of nodes, and of their candidates, with a score for each such pair.
-Scored = tuple[Rows, Rows, NDArray[Any]]
+Scored = tuple[Rows, Rows, np.ndarray]
 
 ROLES = "source", "target"
+_CELLS = 2**21
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -33,7 +29,7 @@ class Request:
     """
 
     role: int
-    nodes: NDArray[Any]
+    nodes: np.ndarray
     candidates: NodeIndex
     new: NewData = NO_NEW_DATA
     include_known: bool = False
@@ -46,8 +42,8 @@ class Request:
     relation: int | None = None
     rules: Rules = NO_RULES
 
-    def excluded(self, graph: Graph, *, non_links: bool = True) -> sparse.csr_array:
-        """The candidates that each node must not get: itself, its known `non_links`
+    def excluded(self, graph: Graph) -> sparse.csr_array:
+        """The candidates that each node must not get: itself, its known non-links
         and forgotten links, what the rules block and, unless they are included, its
         links."""
         role, n, graph = self.role, len(self.nodes), graph.of_relation(self.relation)
@@ -56,7 +52,7 @@ class Request:
         ).nonzero()
         if self.include_known:
             node, other = node[:0], other[:0]
-        if non_links and (len(graph.non_links) or graph.forgotten):
+        if len(graph.non_links) or graph.forgotten:
             rows = graph.nodes[role].find(self.nodes)
             known = take_rows(graph.barred[role], rows)
             node, other = np.hstack([(node, other), known.nonzero()])
@@ -76,6 +72,10 @@ class Request:
         )
         return adjacency_matrix(node[offered], other[offered], shape, symmetric=False)
 
+    def chunks(self) -> Iterator[slice]:
+        """Slices of the nodes, few enough to hold all their scores."""
+        return chunks(len(self.nodes), max(1, _CELLS // max(len(self.candidates), 1)))
+
     def pairs(self, node: Rows, candidate: Rows) -> EdgeList:
         """These positions as an edge list."""
         ends = (
@@ -84,12 +84,12 @@ class Request:
         )
         return EdgeList.of_pairs(*self.oriented(ends))
 
-    def oriented(self, both: tuple[Any, Any]) -> tuple[Any, Any]:
+    def oriented(self, both: tuple[T, T]) -> tuple[T, T]:
         """From (the node's, the candidate's) to (the source's, the target's)."""
         return (both[1], both[0]) if self.role else both
 
 
-def positions_in_list(node: Rows, candidate: Rows, score: NDArray[Any]) -> Rows:
+def positions_in_list(node: Rows, candidate: Rows, score: np.ndarray) -> Rows:
     """Each pair's position in its node's list, from 0. Ties go by the candidate."""
     order = np.lexsort((candidate, -score, node))
     place = np.empty(len(node), dtype=np.int64)

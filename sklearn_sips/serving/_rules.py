@@ -1,12 +1,11 @@
 """What may be served: each node's candidates, exclusions, kinds and groups."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
 
 from ..graph import (
@@ -14,9 +13,7 @@ from ..graph import (
     Graph,
     IdColumn,
     Labels,
-    Mask,
     NodeIndex,
-    Rows,
     adjacency_matrix,
     as_frame,
     check_ids,
@@ -26,6 +23,7 @@ from ..graph import (
     positions_by_value,
     take_rows,
 )
+from ..utils._typing import Mask, NodeLabels, Rows, Rule
 
 
 @dataclass(frozen=True)
@@ -45,9 +43,9 @@ class PairTable:
         if both_ways:
             nodes = others = nodes.extended(others.ids)
         rows = nodes.rows(ends[0]), others.rows(ends[1])
-        parts: Any = [(None, slice(None))]
-        if graph.typed is not None and pairs.relation is not None:
-            parts = positions_by_value(graph.typed.codes(pairs.relation))
+        parts: Iterable[tuple[int | None, Rows | slice]] = [(None, slice(None))]
+        if graph.typed and pairs.relation is not None:
+            parts = positions_by_value(graph.relation_codes(pairs.relation))
         shape = len(nodes), len(others)
         matrices = {
             key: adjacency_matrix(rows[0][at], rows[1][at], shape, symmetric=both_ways)
@@ -56,7 +54,7 @@ class PairTable:
         return cls(nodes, others, matrices)
 
     def positions(
-        self, ids: NDArray[Any], candidates: NodeIndex, relation: int | None
+        self, ids: np.ndarray, candidates: NodeIndex, relation: int | None
     ) -> tuple[Rows, Rows]:
         """Its pairs, as positions in `ids` and in `candidates`."""
         matrix = self.matrices.get(relation, self.matrices.get(None))
@@ -85,9 +83,9 @@ class Rules:
         cls,
         graph: Graph,
         role: int,
-        candidates: Any,
-        exclude: Any,
-        kinds: Any = None,
+        candidates: Rule | None,
+        exclude: Rule | None,
+        kinds: NodeLabels | None = None,
         *,
         same_side: bool = False,
     ) -> "Rules":
@@ -95,12 +93,13 @@ class Rules:
         others = graph.nodes[role if same_side else 1 - role]
         end = role * (not same_side)
 
-        def rule(given: Any, name: str) -> NodeIndex | PairTable:
+        def rule(given: Rule, name: str) -> NodeIndex | PairTable:
             if (pairs := _pairs(given, name, end)) is None:
                 return NodeIndex.of(check_ids(_flat(given), name).uniques)
             if not same_side:
-                typed = graph.typed if pairs.relation is not None else None
-                pairs = replace(graph, typed=typed).oriented(pairs)
+                # Pairs without a relation are of all relations.
+                untyped = graph.with_rows(graph.events)
+                pairs = (untyped if pairs.relation is None else graph).oriented(pairs)
                 _check_first_column(pairs, graph, name)
                 check_sides(graph, pairs)
             both_ways = name == "exclude" and graph.symmetric
@@ -115,7 +114,7 @@ class Rules:
         check_id_type(others, banned, "exclude")
         return cls(only, own, banned, blocked, Labels.check(kinds, "node_kinds"))
 
-    def offers(self, ids: NDArray[Any], graph: Graph, role: int) -> Mask | None:
+    def offers(self, ids: np.ndarray, graph: Graph, role: int) -> Mask | None:
         """Which `ids` may stand at the end `role` of a link of `graph`; None is all."""
         masks = []
         if self.only is not None:
@@ -128,7 +127,7 @@ class Rules:
             )
         return np.logical_and.reduce(masks) if masks else None
 
-    def may_have(self, ids: NDArray[Any], graph: Graph, role: int) -> Mask:
+    def may_have(self, ids: np.ndarray, graph: Graph, role: int) -> Mask:
         """Which `ids` get a list in a relation's `graph`: all but the wrong kinds."""
         if self.kinds is None:
             return np.ones(len(ids), bool)
@@ -138,7 +137,7 @@ class Rules:
 NO_RULES = Rules()
 
 
-def excluded_ids(graph: Graph, exclude: Any) -> NodeIndex:
+def excluded_ids(graph: Graph, exclude: Rule | None) -> NodeIndex:
     """The ids among the rules of `exclude`, which may be of either side."""
     parts = [p for p in _parts(exclude) if _pairs(p, "exclude", 0) is None]
     groups = [check_ids(_flat(part), "exclude").uniques for part in parts]
@@ -175,11 +174,11 @@ def _kinds_at(kinds: Labels, graph: Graph, role: int) -> Rows:
     return np.unique(kinds.of(graph.nodes[role].ids[seen]))
 
 
-def _parts(exclude: Any) -> list[Any]:
+def _parts(exclude: Rule | None) -> list[Rule]:
     """A list with a DataFrame or a dict in it holds several rules; the rest is one."""
     types = set(map(type, exclude)) if isinstance(exclude, list | tuple) else set()
     if types & {pd.DataFrame, dict}:
-        return list(exclude)
+        return list(cast(Sequence[Rule], exclude))
     return [] if exclude is None else [exclude]
 
 

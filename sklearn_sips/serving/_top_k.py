@@ -10,16 +10,14 @@ from math import ceil, isqrt
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-from .._memory import chunks
-from ..encoders import Scorer, Vectors
-from ..graph import Rows
+from ..utils._memory import chunks
+from ..utils._typing import Rows, Vectors
+from ._similarity import Scorer
 
-Array = NDArray[Any]
 #: From (..., m, D) keys and (..., n, D) queries to (..., m, n) scores.
-Scores = Callable[[Array, Array], Array]
+_Scores = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 # The scores computed at once, few enough to stay in the processor's cache.
 _TILE = 2**20
@@ -43,7 +41,7 @@ def top_candidates(
         queries, keys = map(similarity.factor, (role, 1 - role), vectors)
         return top_products(queries, keys, excluded, k)
 
-    def scores(keys: Array, queries: Array) -> Array:
+    def scores(keys: np.ndarray, queries: np.ndarray) -> np.ndarray:
         if role:
             return similarity.pairwise(keys, queries)
         return similarity.pairwise(queries, keys).swapaxes(-1, -2)
@@ -52,7 +50,7 @@ def top_candidates(
 
 
 def top_products(
-    queries: Array, keys: Array, excluded: sparse.csr_array, k: int
+    queries: np.ndarray, keys: np.ndarray, excluded: sparse.csr_array, k: int
 ) -> tuple[Rows, Rows]:
     """The same, by the inner product."""
     return _search(
@@ -61,8 +59,8 @@ def top_products(
 
 
 def top_of_blocks(
-    blocks: Iterable[tuple[slice, Array]], excluded: sparse.csr_array, k: int
-) -> tuple[Rows, Rows, Array]:
+    blocks: Iterable[tuple[slice, np.ndarray]], excluded: sparse.csr_array, k: int
+) -> tuple[Rows, Rows, np.ndarray]:
     """The same and their scores, from all scores of each slice of the nodes."""
     found = []
     for chunk, scores in blocks:
@@ -76,9 +74,9 @@ def top_of_blocks(
 
 
 def _search(
-    scores: Scores,
-    queries: Array,
-    keys: Array,
+    scores: _Scores,
+    queries: np.ndarray,
+    keys: np.ndarray,
     excluded: sparse.csr_array,
     k: int,
     tile: int,
@@ -112,7 +110,7 @@ def _search(
     return query, key
 
 
-def largest_columns(matrix: Array, k: int) -> Rows:
+def largest_columns(matrix: np.ndarray, k: int) -> Rows:
     """The columns of each row's `k` largest entries, in order. Ties go to the first."""
     k = min(k, matrix.shape[1])
     least: Any = np.partition(matrix, -k, axis=1)[:, -k, None] if k else np.inf
@@ -124,8 +122,13 @@ def largest_columns(matrix: Array, k: int) -> Rows:
 
 
 def _block_maxima(
-    scores: Scores, queries: Array, keys: Array, masked: Rows, block: int, tile: int
-) -> Array:
+    scores: _Scores,
+    queries: np.ndarray,
+    keys: np.ndarray,
+    masked: Rows,
+    block: int,
+    tile: int,
+) -> np.ndarray:
     """For each query, its best score in each block of keys."""
     n = len(queries)
     dtype = scores(keys[:1], queries[:1]).dtype

@@ -1,12 +1,12 @@
 """The paths of typed links that join a pair, as evidence for it."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..graph import EdgeList, Graph, NodeIndex, Steps
+from ..utils._typing import Rows
 
 Path = tuple[int, ...]
 # Paths of three steps lead through at most this many neighbours, the least linked ones,
@@ -19,27 +19,26 @@ def typed_paths(
     pairs: EdgeList,
     k: int,
     banned: NodeIndex,
-    confidence: Callable[[int], dict[Path, float]] | None,
+    confidence: Callable[[int], dict[Path, float] | None],
 ) -> pd.DataFrame:
     """Each pair's `k` best paths of up to three steps, through no `banned` id.
 
     `confidence` gives a relation's rules. Without it, a path weighs one over the
     product of the degrees of the nodes between its ends.
     """
-    assert graph.typed is not None
-    assert pairs.relation is not None
     steps, names = graph.steps, graph.relations.ids.tolist()
-    relations = graph.typed.codes(pairs.relation)
-    ends = graph.sources.rows(pairs.source), graph.targets.rows(pairs.target)
+    table = graph.numbered(pairs)
+    ends, relations = table.ends, table.relations
     ids = graph.sources.ids.tolist() * graph.bipartite + graph.targets.ids.tolist()
-    rules = {r: confidence(r) for r in set(relations.tolist())} if confidence else {}
+    rules = {r: confidence(r) for r in set(relations.tolist())}
     hidden = set(banned.ids.tolist())
-    rows: list[tuple[Any, ...]] = []
+    rows: list[tuple[object, ...]] = []
     for i, relation, j in zip(ends[0], relations.tolist(), ends[1], strict=True):
         found = []
         for path, nodes in _paths(steps, i, j + steps.shift) if min(i, j) >= 0 else ():
             allocation = 1 / steps.degree[list(nodes)].prod(dtype=float)
-            weight = rules[relation].get(path, 0.0) if rules else allocation
+            own = rules[relation]
+            weight = allocation if own is None else own.get(path, 0.0)
             if path != (2 * relation,) and hidden.isdisjoint(ids[n] for n in nodes):
                 found.append((weight, allocation, path, nodes))
         for weight, _, path, nodes in sorted(found, reverse=True)[:k]:
@@ -48,14 +47,15 @@ def typed_paths(
             link = ids[i], ids[j + steps.shift], names[relation]
             rows.append((*link, between[0] if between else None, weight, text, between))
     columns = "source", "target", "relation", "via", "weight", "path", "nodes"
-    table = pd.DataFrame(rows, columns=columns)
-    return table.assign(via=pd.Series([row[3] for row in rows], dtype=object))
+    return pd.DataFrame(rows, columns=columns).assign(
+        via=pd.Series([row[3] for row in rows], dtype=object)
+    )
 
 
 def _paths(steps: Steps, i: int, j: int) -> Iterator[tuple[Path, Path]]:
     """The steps of paths from `i` to `j`, and the nodes between."""
 
-    def entries(node: int) -> Any:
+    def entries(node: int) -> Rows:
         return np.arange(steps.indptr[node], steps.indptr[node + 1])
 
     arrivals: dict[int, list[int]] = {}

@@ -1,23 +1,29 @@
-"""Training through skorch: batches, the net and its callbacks. All internal."""
+"""The skorch loop, its callbacks, and devices. The names are internal."""
 
-from ._architecture import build_module, build_similarity, load_weights, weights_of
-from ._batch_scorer import Output
-from ._callbacks import Validate, diverged
+from ._callbacks import RunCallback, Validate, diverged
 from ._devices import (
     all_threads,
+    check_sparse_gradients,
     resolve_device,
+    seeded_global_generator,
     to_device,
     top_on_device,
     torch_threads,
 )
-from ._fit import fit_network
-from ._local_update import LocalUpdate
-from ._loop import Factors, Trained, TrainingOptions, WarmStart, run_net, when_needed
-from ._node_encoders import DeviceFeatures
-from ._node_vectors import encode, node_vectors
+from ._loop import TrainingOptions, run_net
+from ._modules import build_similarity, load_weights, weights_of
+from ._products import (
+    CPU,
+    LINE,
+    Products,
+    Tall,
+    check_spectral_memory,
+    combine,
+    inner,
+    multiply,
+    normal_rows,
+    products_for,
+)
 from ._scorer import scorer_of
-from ._skorch_net import net_with_history
-from ._typed_fit import TypedRun, build_typed_module
+from ._skorch_net import Epochs, Output, net_with_history
 from ._users_callbacks import without_run
-
-__all__: list[str] = []

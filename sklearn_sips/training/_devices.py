@@ -4,18 +4,19 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
-from typing import Any
 
 import numpy as np
 import torch
 from scipy import sparse
 from threadpoolctl import ThreadpoolController
+from torch import Tensor
 
-from .._memory import chunks
-from .._validation import bad_parameter, is_auto
+from ..utils._memory import chunks
+from ..utils._typing import Rows
+from ..utils._validation import bad_parameter, is_auto
 
 
-def resolve_device(device: Any, *, or_cpu: bool = False) -> torch.device:
+def resolve_device(device: str | torch.device, *, or_cpu: bool = False) -> torch.device:
     """The torch device that `device` names. It must be there, unless `or_cpu`."""
     if is_auto(device):
         # Not MPS, on which only recent releases of torch have sparse gradients.
@@ -44,7 +45,7 @@ class _ThreadLimit:
     `limit` sets one, and gives the function that undoes that.
     """
 
-    def __init__(self, limit: Callable[[int], Callable[[], Any]]) -> None:
+    def __init__(self, limit: Callable[[int], Callable[[], object]]) -> None:
         self._limit, self._lock, self._users = limit, threading.Lock(), 0
 
     @contextmanager
@@ -64,13 +65,13 @@ class _ThreadLimit:
                     self._restore()
 
 
-def _limit_torch(n_threads: int) -> Callable[[], Any]:
+def _limit_torch(n_threads: int) -> Callable[[], object]:
     before = torch.get_num_threads()
     torch.set_num_threads(n_threads)
     return partial(torch.set_num_threads, before)
 
 
-def _limit_blas(n_threads: int) -> Callable[[], Any]:
+def _limit_blas(n_threads: int) -> Callable[[], object]:
     return _blas().limit(limits=n_threads).restore_original_limits
 
 
@@ -122,8 +123,12 @@ def seeded_global_generator(
 
 
 def top_on_device(
-    queries: Any, keys: Any, excluded: sparse.csr_array, k: int, device: str
-) -> tuple[Any, Any]:
+    queries: np.ndarray,
+    keys: np.ndarray | Tensor,
+    excluded: sparse.csr_array,
+    k: int,
+    device: str,
+) -> tuple[Rows, Rows]:
     """The query and the key of each query's `k` largest products, on a GPU.
 
     `keys` may be a tensor that is there already.
@@ -144,5 +149,5 @@ def top_on_device(
     return query, key
 
 
-def to_device(array: Any, device: str) -> torch.Tensor:
+def to_device(array: np.ndarray, device: str) -> torch.Tensor:
     return torch.as_tensor(array, device=device)

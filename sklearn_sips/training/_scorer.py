@@ -7,15 +7,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from .._memory import chunks
-from .._torch import torch_defaults
-from ..encoders import InnerProduct, Upstream
 from ..nn import CSIPS, IPDS, IPS, SIPS, WIPS, InnerProductSimilarity, Similarity
-
-Array = NDArray[Any]
+from ..serving import InnerProduct, Upstream
+from ..utils._memory import chunks
+from ..utils._torch import torch_defaults
 
 
 @torch_defaults()
@@ -39,7 +36,7 @@ def _double(values: Any) -> Tensor:
 
 
 @torch_defaults()
-def _apply(function: Callable[..., Tensor], *arrays: Array) -> Array:
+def _apply(function: Callable[..., Tensor], *arrays: np.ndarray) -> np.ndarray:
     return function(*map(_double, arrays)).detach().numpy()
 
 
@@ -51,26 +48,28 @@ class TorchScorer:
     def is_factored(self) -> bool:
         return isinstance(self.similarity, InnerProductSimilarity)
 
-    def __call__(self, source: Array, target: Array) -> Array:
+    def __call__(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         return _apply(self.similarity, source, target)
 
-    def terms(self, source: Array, target: Array) -> Array:
+    def terms(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         return _apply(self.similarity.terms, source, target)
 
-    def pairwise(self, sources: Array, targets: Array) -> Array:
+    def pairwise(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         return _apply(self.similarity.pairwise, sources, targets)
 
-    def factor(self, role: int, vectors: Array, *, exact: bool = False) -> Array:
+    def factor(
+        self, role: int, vectors: np.ndarray, *, exact: bool = False
+    ) -> np.ndarray:
         function = self.similarity.key if role else self.similarity.query
         is_single = not exact and self.similarity.product_dtype == torch.float32
         parts = [_apply(function, vectors[rows]) for rows in chunks(len(vectors))]
         return np.concatenate(parts, dtype=np.float32 if is_single else np.float64)
 
-    def project(self, output: Array) -> Array:
+    def project(self, output: np.ndarray) -> np.ndarray:
         return _apply(self.similarity.project, output)
 
     @torch_defaults()
-    def backward(self, output: Array, upstream: Upstream) -> Array:
+    def backward(self, output: np.ndarray, upstream: Upstream) -> np.ndarray:
         similarity, order = self.similarity, 1 - 2 * upstream.role
         own = similarity.project(leaf := _double(output).requires_grad_())
         nodes = own[torch.tensor(upstream.node).long()]

@@ -1,31 +1,73 @@
 """The skorch net."""
 
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass
+from typing import Protocol
 
 import torch
 from skorch import NeuralNet
-from skorch.callbacks import EarlyStopping
+from skorch.callbacks import Callback, EarlyStopping
 from skorch.history import History
+from torch import Tensor
 
-from ..encoders import Settings
-from ..nn import LazyAdam, LogisticLoss, PoissonLoss, SoftmaxLoss
-from ._batches import LinkBatches
+from ..nn import LazyAdam, LogisticLoss, PairTargets, PoissonLoss, SoftmaxLoss
 from ._callbacks import RunCallback, StopTraining
-from ._node_encoders import Features
 from ._users_callbacks import prints_log
 
+#: A row of numbers for each epoch.
+Epochs = list[dict[str, float]]
 _LOSSES = {"softmax": SoftmaxLoss, "logistic": LogisticLoss, "poisson": PoissonLoss}
+
+
+@dataclass(frozen=True)
+class Output:
+    """A batch's scores, and each pair's penalty before ``alpha``.
+
+    In a directed graph, a node that links to none is never a pair's source, and one
+    that none links to never a target. Such vectors would only be pushed away, and come
+    to score highly with each other. So such one-sided nodes have a loss and a penalty
+    of their own.
+    """
+
+    scores: object
+    penalty: Tensor
+    node_loss: Tensor | float
+    node_penalty: Tensor | float
+
+
+class Schedule(Protocol):
+    """What the loop reads of an encoder's settings."""
+
+    @property
+    def loss(self) -> str: ...
+    @property
+    def alpha(self) -> float: ...
+    @property
+    def learning_rate(self) -> float: ...
+    @property
+    def batch_size(self) -> int: ...
+    @property
+    def max_iter(self) -> int: ...
+
+
+class Batches(Protocol):
+    """An epoch's batches, each the module's input and the loss's targets."""
+
+    @property
+    def n_batches(self) -> int: ...
+
+    def __iter__(self) -> Iterator[tuple[object, object]]: ...
 
 
 class EmbeddingNet(NeuralNet):
     """A skorch net whose data set hands it whole batches."""
 
-    def __init__(self, *args: Any, alpha: float = 0.0, **kwargs: Any) -> None:
+    def __init__(self, *args: object, alpha: float = 0.0, **kwargs: object) -> None:
         super().__init__(*args, **kwargs)
         self.alpha = alpha
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         """For ``Checkpoint(f_pickle=...)``: the net, without the run's data."""
         state = super().__getstate__()
         state.pop("_features", None)
@@ -37,14 +79,16 @@ class EmbeddingNet(NeuralNet):
         ]
         return state
 
-    def get_default_callbacks(self) -> list[Any]:
+    def get_default_callbacks(self) -> list[Callback]:
         # The log would lay out its table even when silent.
         return [c for c in super().get_default_callbacks() if not prints_log(c)]
 
-    def get_iterator(self, dataset: Any, training: bool = False) -> Any:
+    def get_iterator(self, dataset: Batches, training: bool = False) -> Batches:
         return dataset
 
-    def train_step_single(self, batch: Any, **fit_params: Any) -> dict[str, Any]:
+    def train_step_single(
+        self, batch: tuple[object, PairTargets], **fit_params: object
+    ) -> dict[str, object]:
         inputs, targets = batch
         if not self.module_.training:
             self.module_.train()
@@ -55,8 +99,12 @@ class EmbeddingNet(NeuralNet):
         return {"loss": loss.detach(), "y_pred": output}
 
     def get_loss(
-        self, y_pred: Any, y_true: Any, X: Any = None, training: bool = False
-    ) -> Any:
+        self,
+        y_pred: Output,
+        y_true: PairTargets,
+        X: object = None,
+        training: bool = False,
+    ) -> Tensor:
         loss = self.criterion_(y_pred.scores, y_true) + y_pred.node_loss
         if not self.alpha:
             return loss
@@ -65,7 +113,7 @@ class EmbeddingNet(NeuralNet):
         penalty = (y_pred.penalty * weight).mean() + y_pred.node_penalty
         return loss + self.alpha * penalty
 
-    def train_on(self, batches: LinkBatches, features: Features) -> None:
+    def train_on(self, batches: Batches, features: object) -> None:
         """Run skorch's loop. Unlike its own `fit`, this lets Ctrl-C through."""
         self._features = features
         self.notify("on_train_begin", X=batches, y=None)
@@ -86,9 +134,9 @@ class EmbeddingNet(NeuralNet):
 
 def make_net(
     module: torch.nn.Module,
-    settings: Settings,
+    settings: Schedule,
     device: torch.device | str = "cpu",
-    callbacks: list[Any] | None = None,
+    callbacks: list[Callback] | None = None,
     rates: dict[str, float] | None = None,
 ) -> EmbeddingNet:
     """An initialised net around `module`; `rates` are relative ones, by parameter."""
@@ -115,7 +163,7 @@ def make_net(
 
 
 def net_with_history(
-    module: torch.nn.Module, settings: Settings, history: list[dict[str, Any]]
+    module: torch.nn.Module, settings: Schedule, history: Epochs
 ) -> EmbeddingNet:
     net = make_net(module, settings)
     net.history = History([{"batches": [], **row} for row in history])

@@ -2,27 +2,26 @@
 
 from copy import copy
 from inspect import signature
-from typing import Any
 
 from skorch.callbacks import Callback, PrintLog
 
 
-def _kind(callback: Any) -> tuple[type, Any]:
+def _kind(callback: object) -> tuple[type, object]:
     """The class and the callback, which skorch takes bare or after a name."""
     callback = callback[1] if isinstance(callback, tuple | list) else callback
     return callback if isinstance(callback, type) else type(callback), callback
 
 
-def handles_gradients(callback: Any) -> bool:
+def handles_gradients(callback: object) -> bool:
     cls, _ = _kind(callback)
     return getattr(cls, "on_grad_computed", None) is not Callback.on_grad_computed
 
 
-def prints_log(callback: Any) -> bool:
+def prints_log(callback: object) -> bool:
     return issubclass(_kind(callback)[0], PrintLog)
 
 
-def may_watch_validation(callback: Any) -> bool:
+def may_watch_validation(callback: object) -> bool:
     """Whether it monitors a validation figure, or is a user's own and so might."""
     cls, callback = _kind(callback)
     if not cls.__module__.startswith("skorch."):
@@ -32,7 +31,7 @@ def may_watch_validation(callback: Any) -> bool:
     return callable(monitor) or "valid" in str(monitor)
 
 
-def without_run(callback: Any) -> Any:
+def without_run(callback: object) -> object:
     """A user's callback without what a run left on it, such as the optimiser."""
     if isinstance(callback, tuple):
         return tuple(map(without_run, callback))

@@ -12,7 +12,7 @@ from graphs import blocks, named, pair_set
 
 from sklearn_sips import BaselinePredictor, LinkPredictor, load, save
 from sklearn_sips.cli import _output, _parser, main
-from sklearn_sips.link_prediction import _training
+from sklearn_sips.ranking import _fit
 
 ODD = {
     "n000": "=1+1",
@@ -113,7 +113,7 @@ def test_setting_k_keeps_the_spectral_encoder_if_it_fits(
     k, encoder, model, tmp_path, monkeypatch
 ):
     edges = model.with_name("edges.csv")
-    monkeypatch.setattr(_training, "auto_repeats", lambda *_: 1)
+    monkeypatch.setattr(_fit, "auto_repeats", lambda *_: 1)
     run("fit", edges, "--model", tmp_path / "model", "--components", k)
     embedding = load(tmp_path / "model").embedding_
     assert (embedding.encoder_, embedding.n_components) == (encoder, k)

@@ -29,9 +29,7 @@ def test_an_update_takes_the_order_of_day_and_month_of_the_fit(shell):
     shell(f"{FIT} --time sent --dayfirst")
     shell.write("new.csv", "source,target,sent\n0,60,10/01/2025\n")
     shell("update model new.csv")
-    assert (
-        load("model")._model.graph.events.end == pd.Timestamp("2025-01-10").timestamp()
-    )
+    assert load("model")._model.graph.now == pd.Timestamp("2025-01-10").timestamp()
 
 
 def test_an_update_takes_the_relation_column_of_the_fit(shell):

@@ -20,12 +20,12 @@ from sklearn_sips import (
     WIPSEmbedding,
     metrics,
 )
-from sklearn_sips.embedding import _choice
+from sklearn_sips.encoders import _choice
+from sklearn_sips.encoders.graph_network import _teacher
 from sklearn_sips.features import are_informative
 from sklearn_sips.graph import build_graph, check_edge_list
 from sklearn_sips.metrics import link_scorer, mean_node_auc, ndcg_at_k
 from sklearn_sips.model_selection import EdgeShuffleSplit
-from sklearn_sips.spectral import _teacher
 
 EDGES, FEATURES = blocks(120), block_features(120)
 TRAIN, X, Y = held_out(EDGES)

@@ -11,11 +11,11 @@ from graphs import block_features, blocks, quick
 from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 
-from sklearn_sips._lazy import Lazy
-from sklearn_sips.embedding import _fit
+from sklearn_sips.encoders.base import _encoder
+from sklearn_sips.encoders.graph_network._student import Student
 from sklearn_sips.metrics import ndcg_at_k
-from sklearn_sips.spectral import _distillation
-from sklearn_sips.training import _loop
+from sklearn_sips.utils._lazy import Lazy
+from sklearn_sips.validation import _calibrate
 
 EDGES = blocks(120)
 pytestmark = pytest.mark.usefixtures("short_teacher")
@@ -36,14 +36,15 @@ def count_calls(monkeypatch, owner, name):
 
 @each_encoder
 def test_a_ranking_calibrates_nothing_and_threads_calibrate_once(encoder, monkeypatch):
-    calls = count_calls(monkeypatch, _fit, "fit_calibrators")
-    students = count_calls(monkeypatch, _distillation._Student, "train")
+    calls = count_calls(monkeypatch, _calibrate, "_suggest")
+    students = count_calls(monkeypatch, Student, "train")
     model = fitted(encoder)
     model.recommend(k=3), model.similarity(EDGES), ndcg_at_k(model, [(0, 119)])
     assert (len(calls), len(students)) == (0, encoder == "graph_network")
     with ThreadPoolExecutor(4) as pool:
         lists = list(pool.map(lambda _: model.recommend(probability=True), range(4)))
-    assert (len(calls), len(students)) == (1, 2 * (encoder == "graph_network"))
+    n_folds = 4 if encoder == "spectral" else 1
+    assert (len(calls), len(students)) == (n_folds, 2 * (encoder == "graph_network"))
     assert_frame_equal(lists[0], lists[-1])
 
 
@@ -51,7 +52,7 @@ def test_a_ranking_calibrates_nothing_and_threads_calibrate_once(encoder, monkey
 def test_it_does_not_matter_when_a_model_is_calibrated(encoder, monkeypatch):
     late, stored = fitted(encoder), pickle.dumps(fitted(encoder))
     late.set_params(max_iter=1, random_state=7, n_components=2)
-    monkeypatch.setattr(_loop, "_MAX_LINKS", 0)
+    monkeypatch.setattr(_encoder, "_MAX_PUT_OFF", 0)
     eager = fitted(encoder)
     assert b"_lazy" not in stored
     with torch.inference_mode(), torch.autocast("cpu"):

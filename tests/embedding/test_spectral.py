@@ -14,10 +14,11 @@ from scipy import sparse
 from skorch.callbacks import Checkpoint
 
 import sklearn_sips as ss
-from sklearn_sips import _memory
+from sklearn_sips.encoders.spectral import _folds
+from sklearn_sips.encoders.spectral._eigenpairs import SubspaceIteration
 from sklearn_sips.model_selection import with_non_links
-from sklearn_sips.spectral import _folds, _tall, check_spectral_memory
-from sklearn_sips.spectral._eigenpairs import SubspaceIteration
+from sklearn_sips.training import _products, check_spectral_memory
+from sklearn_sips.utils import _memory
 
 EDGES = blocks(120)
 TRAIN, X, Y = held_out(EDGES)
@@ -42,12 +43,12 @@ def opposites():
 
 @pytest.mark.parametrize("n_rows", [0, 1, 7, 23])
 def test_a_product_in_chunks_is_scipys(n_rows, monkeypatch):
-    monkeypatch.setattr(_tall, "_ROWS_AT_ONCE", 7)
+    monkeypatch.setattr(_products, "_ROWS_AT_ONCE", 7)
     rng = np.random.default_rng(0)
     entries = rng.normal(size=(n_rows, 9)) * (rng.random((n_rows, 9)) < 0.3)
     entries[7:14] = 0
     matrix, dense = sparse.csr_array(entries.astype("f4")), rng.random((9, 5), "f4")
-    product = _tall.Operator(matrix) @ torch.from_numpy(dense)
+    product = _products.Operator(matrix) @ torch.from_numpy(dense)
     assert_allclose(product, matrix @ dense, atol=1e-6)
 
 
@@ -59,7 +60,7 @@ def test_a_matrix_of_low_rank_is_decomposed_exactly(symmetric):
     matrices = [
         sparse.csr_array(m.astype("f4")) for m in (dense, dense.T)[: 2 - symmetric]
     ]
-    iteration = SubspaceIteration(matrices, 5, 0, _tall.LocalProducts())
+    iteration = SubspaceIteration(matrices, 5, 0, _products.LocalProducts())
     values, (u, v) = iteration.leading_pairs(3)
     assert_allclose((u * values) @ v.T, dense, atol=1e-3)
     assert_allclose(abs(values), np.linalg.svd(dense)[1][:5], atol=1e-2)

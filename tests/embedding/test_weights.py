@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from sklearn.exceptions import ConvergenceWarning
 
 from sklearn_sips import LinkPredictor, SIPSEmbedding
-from sklearn_sips.graph._weights import tempered
+from sklearn_sips.graph import Tempering
 
 TRAIN, X, Y = held_out(blocks(90))
 N = len(TRAIN)
@@ -24,10 +24,10 @@ WEIGHTS = {
 @given(st.lists(st.floats(1e-300, 1e300), min_size=1), st.floats(1e-5, 1e5))
 def test_tempering_keeps_the_order_and_loses_the_unit(weights, unit):
     weights = np.sort(weights)
-    found = tempered(weights)
+    found = Tempering()(weights)
     assert (np.diff(found) >= 0).all()
     assert found.max() <= 100.001 * found.min()
-    assert_allclose(tempered(unit * weights), found, rtol=1e-6)
+    assert_allclose(Tempering()(unit * weights), found, rtol=1e-6)
 
 
 @pytest.mark.filterwarnings("ignore:loss='poisson' takes weights")

@@ -64,7 +64,7 @@ def test_an_update_that_is_nanoseconds_later_is_later():
 )
 def test_only_numbers_that_count_events_are_positions(time, has_clock):
     graph = build_graph(check_edge_list(VIEWS.assign(time=time)), "bipartite")
-    assert graph.events.has_clock == has_clock
+    assert graph.has_clock == has_clock
 
 
 @pytest.mark.parametrize("items", [[10, 40, 20], [20, 10, 40]])
@@ -143,7 +143,7 @@ def test_the_clock_goes_on_once_a_second_update_confirms_a_pause():
     later = VIEWS[1:3].assign(time=pd.to_datetime(["2025-01-20", "2025-01-21"]))
     with pytest.warns(UserWarning, match="1 stray times"):
         model.partial_fit(later[:1])
-    end = model.partial_fit(later[1:])._model.graph.events.end
+    end = model.partial_fit(later[1:])._model.graph.now
     assert end == later["time"].max().timestamp()
 
 

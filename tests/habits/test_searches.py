@@ -18,7 +18,7 @@ from sklearn_sips import (
     NSDEmbedding,
     SIPSEmbedding,
 )
-from sklearn_sips.embedding import _cross_fit
+from sklearn_sips.encoders import _cross_fit
 from sklearn_sips.metrics import link_report, link_scorer, ndcg_at_k, suggestion_report
 from sklearn_sips.model_selection import (
     EdgeKFold,

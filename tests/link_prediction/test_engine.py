@@ -18,11 +18,8 @@ from scipy import sparse
 
 import sklearn_sips
 from sklearn_sips import BaselinePredictor, LinkPredictor, NeighborhoodFeatures
-from sklearn_sips.link_prediction import _examples, _fitted_baseline, _training
-from sklearn_sips.link_prediction._fallback import ValidationLists, choose_fallback
-from sklearn_sips.link_prediction._ranker import Ranker
-from sklearn_sips.metrics import ndcg_at_k
 from sklearn_sips.neighborhood import RowTable, asinh_sums, fuse
+from sklearn_sips.ranking import _fit
 from sklearn_sips.serving import _evidence
 
 RNG = np.random.default_rng(0)
@@ -93,11 +90,12 @@ def test_a_baselines_pair_scores_are_its_matrix_beside_a_hub(strategy, graph_typ
             assert_allclose(matrix, matrix.T, rtol=1e-5)
 
 
-def test_in_a_large_graph_pagerank_of_pairs_is_close_to_exact(monkeypatch):
+def test_in_a_large_graph_pagerank_of_pairs_is_close_to_exact():
     pairs = RNG.choice(np.unique(HUBBED), (200, 2))
     exact = BaselinePredictor("pagerank").fit(HUBBED).similarity(pairs)
-    monkeypatch.setattr(_fitted_baseline, "_MAX_EXACT", 100)
-    local = BaselinePredictor("pagerank").fit(HUBBED).similarity(pairs)
+    model = BaselinePredictor("pagerank").fit(HUBBED)
+    model._model = replace(model._model, max_exact=100)
+    local = model.similarity(pairs)
     assert_allclose(local, exact, atol=1e-3, rtol=0.02)
     assert (local != exact).any()
 
@@ -136,52 +134,6 @@ def test_the_vectorised_asinh_is_numpys():
         assert_allclose(found, np.arcsinh(x / np.array([unit])), atol=1e-9)
 
 
-def test_a_ranker_that_is_worse_than_a_heuristic_falls_back_on_it(monkeypatch):
-    edges = np.array(nx.powerlaw_cluster_graph(600, 5, 0.9, seed=0).edges)
-    train, test = np.split(RNG.permutation(edges), [2700])
-    trained = Ranker.trained
-
-    def mistrained(self, classifier, examples, *args):
-        shuffled = examples.table.sample(frac=1, random_state=0, ignore_index=True)
-        return trained(self, classifier, replace(examples, table=shuffled), *args)
-
-    monkeypatch.setattr(Ranker, "trained", mistrained)
-    model = quick(LinkPredictor, embedding="drop", n_repeats=4).fit(train)
-    baseline = BaselinePredictor(handle_unknown="ignore").fit(train)
-    assert ndcg_at_k(model, test) > 0.95 * ndcg_at_k(baseline, test)
-
-
-@pytest.mark.parametrize(("n_better", "falls_back"), [(32, False), (50, True)])
-def test_a_heuristic_must_be_ahead_by_more_than_noise(n_better, falls_back):
-    # Of each list's two candidates the first is the hit. Only one score knows which.
-    is_better = np.arange(60) < n_better
-    heuristic = np.c_[is_better, ~is_better].ravel() + 1.0
-    table = pd.DataFrame({"resource_allocation": heuristic})
-    lists = ValidationLists(
-        table, np.arange(120) // 2, np.arange(120) % 2 == 0, np.ones(60, int)
-    )
-    assert (choose_fallback(lists, -heuristic)[1] > 0) == falls_back
-
-
-def test_a_validation_list_has_no_link_that_the_classifier_learns_from(monkeypatch):
-    found, make = [], _examples._validation_lists
-
-    def spy(features, links, held, size, rng):
-        found.append((features.graph, links[held], links[~held]))
-        found.append(lists := make(features, links, held, size, rng))
-        return lists
-
-    monkeypatch.setattr(_examples, "_validation_lists", spy)
-    options = {"n_repeats": 1, "hidden_fraction": 0.5, "graph_type": "directed"}
-    quick(LinkPredictor, embedding="drop", **options).fit(blocks())
-    (rest, held, trained), lists = found
-    nodes = np.unique(held.source)
-    n_trained = np.bincount(trained.source, minlength=60)[nodes]
-    n_known = np.bincount(rest.links.source, minlength=60)[nodes]
-    assert n_trained.any()
-    assert_array_equal(np.bincount(lists.node), 59 - n_known - n_trained)
-
-
 def test_a_nodes_own_links_do_not_use_up_its_shortlist():
     clique = [(i, j) for i in range(30) for j in range(i)]
     # Node 30 + i is a friend of i + 1 of them. Far away are nodes with more links.
@@ -193,7 +145,7 @@ def test_a_nodes_own_links_do_not_use_up_its_shortlist():
 
 
 def test_the_classifier_takes_all_pair_features_though_it_reads_fewer(monkeypatch):
-    monkeypatch.setattr(_training, "_MAX_SMOOTHED_LINKS", 0)
+    monkeypatch.setattr(_fit, "_MAX_SMOOTHED_LINKS", 0)
     model = quick(LinkPredictor, classifier=None).fit(edges := blocks(120))
     table = model.pair_features(edges[:, ::-1] + [0, 1])
     assert "embedding_cosine_2" not in model._model.ranker.columns

@@ -21,12 +21,12 @@ from sklearn_sips import (
     LinkPredictor,
     NeighborhoodFeatures,
 )
-from sklearn_sips.graph import HoldOut
-from sklearn_sips.link_prediction import _examples
-from sklearn_sips.link_prediction._weighting import weigh
-from sklearn_sips.link_prediction.pair_features import PairFeatures
 from sklearn_sips.metrics import link_scorer
 from sklearn_sips.model_selection import EdgeKFold, with_non_links
+from sklearn_sips.ranking import _examples
+from sklearn_sips.ranking._weighting import weigh
+from sklearn_sips.ranking.pair_features._table import PairFeatures
+from sklearn_sips.validation import hold_out
 
 EDGES = blocks(120)
 TRAIN, X, Y = held_out(EDGES)
@@ -41,19 +41,19 @@ def test_no_example_is_a_link_that_its_inputs_had_seen(graph_type, monkeypatch):
     describe, seen = PairFeatures.__call__, []
 
     def spy(self, pairs, *args):
-        graph = self.graph
+        graph = self.inputs.graph
         rows = graph.sources.rows(pairs.source), graph.targets.rows(pairs.target)
         seen.append(
             [
                 g.link_set.contains(*rows).sum()
-                for g in (self.graph, self.embedding.graph)
+                for g in (graph, self.inputs.embedding.graph)
             ]
         )
         return describe(self, pairs, *args)
 
     monkeypatch.setattr(PairFeatures, "__call__", spy)
     model = predictor(graph_type=graph_type, n_repeats=3).fit(TRAIN)
-    assert seen == [[0, 0]] * 6  # The examples, and the validation lists.
+    assert seen == [[0, 0]] * 3
     assert model.embedding_.adjacency_.nnz == model.adjacency_.nnz >= len(TRAIN)
 
 
@@ -61,10 +61,8 @@ def test_no_example_is_a_link_that_its_inputs_had_seen(graph_type, monkeypatch):
 def test_the_sampled_non_links_stand_for_all_of_them(graph_type):
     model = predictor(embedding="drop", graph_type=graph_type).fit(blocks(450, 30, 0.5))
     graph = model._model.graph
-    hidden = np.arange(len(graph.links)) % 3 == 0, np.zeros(0, bool)
-    found = _examples.make_examples(
-        model._model.features, None, [HoldOut.of(graph, *hidden)], 20, 0
-    )
+    held = hold_out(graph, "link", len(graph.links) / 3, 1, np.random.default_rng(0))
+    found = _examples.make_examples(model._model.features, None, held, 20, 0)
     n_pairs = np.prod(graph.shape) / (1 + graph.symmetric) - len(graph.links)
     sampled = found.kind >= _examples.UNIFORM
     assert found.inverse_rate[sampled].sum() == pytest.approx(n_pairs, rel=0.05)

@@ -4,7 +4,7 @@ import gzip
 import json
 import os
 import pickle
-from functools import partialmethod
+from dataclasses import replace
 from pathlib import Path
 
 import joblib
@@ -14,10 +14,9 @@ from numpy.testing import assert_allclose
 from stored_answers import PAIRS, answers
 
 from sklearn_sips import load, save
-from sklearn_sips.link_prediction import _fitted_baseline
-from sklearn_sips.persistence import _migrations
+from sklearn_sips.graph import Graph
+from sklearn_sips.persistence import _format_2
 from sklearn_sips.persistence._format import FORMAT_VERSION
-from sklearn_sips.serving import Request
 
 STORED = Path(__file__).parents[1] / "stored"
 # ``make lowest`` names a folder that it has just filled, under the oldest libraries.
@@ -56,8 +55,8 @@ def test_saved_models_answer_as_they_did_also_when_saved_again(
     path, tmp_path, monkeypatch
 ):
     if (path.parts[-3], path.stem) in SUGGESTED_NON_LINKS:
-        as_then = partialmethod(Request.excluded, non_links=False)
-        monkeypatch.setattr(Request, "excluded", as_then)
+        none = property(lambda g: tuple(m * False for m in g.non_neighbors))
+        monkeypatch.setattr(Graph, "barred", none)
     save(load(path), tmp_path / "again")
     check_answers(pickle.loads(pickle.dumps(load(tmp_path / "again"))), path)
 
@@ -111,11 +110,12 @@ def test_a_predictor_of_format_2_keeps_the_same_of_a_walks_equal_entries():
         assert_allclose(found, stored["scores"], atol=1e-5)
 
 
-def test_a_baseline_of_format_2_keeps_its_exact_pagerank_on_a_large_graph(monkeypatch):
+def test_a_baseline_of_format_2_keeps_its_exact_pagerank_on_a_large_graph():
     path = STORED / "format_2/scikit-learn-1.6/baseline_pagerank.skops"
     exact = load(path).similarity(PAIRS)
-    monkeypatch.setattr(_fitted_baseline, "_MAX_EXACT", 10)
-    assert_allclose(load(path).similarity(PAIRS), exact, rtol=1e-9)
+    model = load(path)
+    model._model = replace(model._model, max_exact=10)
+    assert_allclose(model.similarity(PAIRS), exact, rtol=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -123,4 +123,4 @@ def test_a_baseline_of_format_2_keeps_its_exact_pagerank_on_a_large_graph(monkey
     [([1, 2, 3], 1), ([100, 200, 900], 200), ([0.1, 0.2, 0.9], 0.2)],
 )
 def test_old_weights_are_in_their_own_unit_unless_they_may_be_counts(weights, unit):
-    assert _migrations._weight_unit(np.array(weights)) == unit
+    assert _format_2._weight_unit(np.array(weights)) == unit

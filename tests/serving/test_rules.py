@@ -12,9 +12,9 @@ from numpy.testing import assert_allclose
 from typed_graphs import medicine, shop, triples
 
 from sklearn_sips import BaselinePredictor, LinkPredictor, UnknownNodeWarning
+from sklearn_sips.estimators import for_lists_of
 from sklearn_sips.metrics import link_report, link_scorer, ndcg_at_k, recall_at_k
-from sklearn_sips.persistence import shallow_copy
-from sklearn_sips.serving import for_lists_of
+from sklearn_sips.utils._records import shallow_copy
 
 EDGES = pd.DataFrame(blocks(), columns=["source", "target"])
 TRAIN, TEST = EDGES[EDGES.index % 5 > 0], EDGES[EDGES.index % 5 == 0]

@@ -6,7 +6,7 @@ import torch
 from graphs import blocks, quick
 from skorch.callbacks import Callback
 
-from sklearn_sips.training import _batches
+from sklearn_sips.encoders.network import _batches
 
 
 class Audit(Callback):

@@ -1,0 +1,1 @@
+"""The graph network: a wide spectral model, distilled into K columns."""

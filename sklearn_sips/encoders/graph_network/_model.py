@@ -1,0 +1,86 @@
+"""A fitted graph network: a wide spectral embedding, and the student that reads it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+from scipy import sparse
+
+from ...features import FeatureTables
+from ...graph import Graph, Removal
+from ...serving import padded
+from ...utils._typing import Rows, Vectors
+from ..base._layers import Weights
+from ..spectral._coordinates import Coordinates
+from ..spectral._map import Form, SpectralMap
+from ..spectral._model import SpectralEmbedding
+from ._map import StudentMap
+
+if TYPE_CHECKING:
+    from torch.nn import Module
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GraphNetworkEmbedding(SpectralEmbedding):
+    """`weights` and `vectors` are the student's, and the spectral fields the
+    teacher's."""
+
+    teacher_weights: Weights
+    student_form: Form
+
+    @cached_property
+    def map(self) -> SpectralMap:
+        return SpectralMap(self.teacher_weights, self.form, "relu")
+
+    @cached_property
+    def student(self) -> StudentMap:
+        return StudentMap(self.weights, self.student_form, self.settings.activation)
+
+    def build_module(self) -> "Module":
+        from ._module import build_student
+
+        n_inputs = len(self.weights["encoders.0.start"])
+        return build_student(
+            self.student_form, self.settings, self.graph, n_inputs, self.features
+        )
+
+    @property
+    def _unshifted(self) -> slice:
+        return slice(int(self.student_form.n_shift_columns == 2), -1)
+
+    def vectors_from(
+        self,
+        role: int,
+        nodes: Coordinates,
+        rows: Rows,
+        links: sparse.csr_array | None = None,
+    ) -> Vectors:
+        student, wide = self.student, self.map.vectors(self.basis.values, role, nodes)
+        # Sources whose order is read are trained without offsets. In a directed graph,
+        # a new node that lacks one role can be so short that an offset reverses it.
+        is_in_order = role == 0 and self.basis.decay is not None
+        if is_in_order or self.graph.graph_type == "directed":
+            links = None
+        outputs = student.outputs(role, wide) + student.offsets(role, rows, links)
+        for block, rounds in zip(self.features, nodes.features, strict=True):
+            if block.side == role * self.graph.bipartite:
+                own = rounds[:, 0]
+                at = own.any(axis=1) & ~nodes.counts[:, :2].any(axis=1)
+                outputs[at] = student.from_features(role, own[at])
+        return self._turned(student.vectors(outputs))
+
+    def _with_more_nodes(self, graph: Graph) -> Self:
+        model = super()._with_more_nodes(graph)
+        return model._with_offsets(lambda role, table: padded(table, graph.shape[role]))
+
+    def without(self, removal: Removal, left: FeatureTables) -> Self:
+        model = super().without(removal, left)
+        return model._with_offsets(lambda role, table: table[removal.kept[role]])
+
+    def _with_offsets(self, change: Callable[[int, Vectors], Vectors]) -> Self:
+        names = [f"encoders.{role}.offsets" for role in range(2 - self.graph.symmetric)]
+        changed = {
+            name: change(role, self.weights[name]) for role, name in enumerate(names)
+        }
+        return replace(self, weights={**self.weights, **changed})

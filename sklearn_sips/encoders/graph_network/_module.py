@@ -1,0 +1,214 @@
+"""The student of the graph network: its torch module, and its loss."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import softplus
+
+from ...graph import Graph
+from ...nn import MLPEncoder
+from ...training import Output
+from ...utils._memory import check_memory
+from ..base._settings import Settings
+from ..spectral._coordinates import ReducedFeatures
+from ..spectral._map import Form
+
+#: The share of the loss that is for real links. The rest is for the teacher's scores.
+LINK_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class RoleQueries:
+    """Query nodes in one role, with each one's `listed` nodes and shared `negatives`.
+
+    The first of the `listed` compete with the negatives, in a softmax whose logits get
+    the `bias`. The others are `positives`, which should outrank them all.
+    """
+
+    nodes: Tensor
+    listed: Tensor
+    negatives: Tensor
+    bias: Tensor
+
+
+@dataclass(frozen=True)
+class StudentBatch:
+    roles: list[RoleQueries]
+
+    def __len__(self) -> int:
+        return len(self.roles[0].nodes)
+
+
+@dataclass(frozen=True)
+class SoftTargets:
+    """For each role: the teacher's probabilities, and the weights of the positives and
+    of the query nodes."""
+
+    probabilities: list[Tensor]
+    positives: list[Tensor]
+    nodes: list[Tensor]
+
+    # No penalty goes by pairs.
+    count = weight = 0.0
+
+
+class DistillationLoss(nn.Module):
+    """The cross-entropy to the teacher (Hinton et al., 2015), plus the softmax loss of
+    the positives."""
+
+    def forward(
+        self, scores: list[tuple[Tensor, Tensor]], targets: SoftTargets
+    ) -> Tensor:
+        loss = scores[0][0].new_zeros(())
+        for role, (logits, positives) in enumerate(scores):
+            log_sum = logits.logsumexp(1)
+            each = (1 - LINK_SHARE) * (
+                log_sum - (targets.probabilities[role] * logits).sum(1)
+            )
+            ranked = softplus(log_sum[:, None] - positives) * targets.positives[role]
+            loss = loss + ((each + ranked.sum(1)) * targets.nodes[role]).mean()
+        return loss
+
+
+class StudentEncoder(nn.Module):
+    """One role's parameters of a `StudentMap`."""
+
+    start: Tensor
+    scale: Tensor
+    unlinked: Tensor
+    length: Tensor
+
+    def __init__(
+        self,
+        n_nodes: int,
+        n_inputs: int,
+        n_outputs: int,
+        n_features: int,
+        settings: Settings,
+        generator: torch.Generator,
+    ) -> None:
+        super().__init__()
+        self.register_buffer("start", torch.zeros(n_inputs, n_outputs - 1))
+        self.register_buffer("scale", torch.ones(()))
+        self.offsets = nn.Parameter(torch.zeros(n_nodes, n_outputs))
+        widths = settings.hidden_layer_sizes[0]
+        self.layers = MLPEncoder(
+            n_inputs,
+            widths,
+            n_outputs,
+            activation=settings.activation,
+            dropout=settings.dropout,
+            skip=True,
+            generator=generator,
+        )
+        with torch.no_grad():  # It adds nothing at first.
+            self.layers.weights[0][:, -n_outputs:] = 0
+            self.layers.weights[-1].zero_()
+        if n_features:  # The map from features alone; its last row is the intercept.
+            self.register_buffer("unlinked", torch.zeros(n_features + 1, n_outputs))
+            self.register_buffer("length", torch.ones(()))
+
+
+@dataclass(frozen=True)
+class StudentInputs:
+    """For one role's nodes: the starting [y, u], the network's input, and their weight
+    in the penalty."""
+
+    start: Tensor
+    x: Tensor | None
+    weight: Tensor
+
+
+class StudentModule(nn.Module):
+    criterion = DistillationLoss
+    signs: Tensor
+
+    def __init__(self, form: Form, encoders: list[StudentEncoder]) -> None:
+        super().__init__()
+        self.form, self.encoders = form, nn.ModuleList(encoders)
+        self.register_buffer("signs", torch.ones(encoders[0].start.shape[1]))
+        self.float()
+
+    def outputs(self, inputs: tuple[StudentInputs, ...]) -> list[Tensor]:
+        """[y, u] of each role's nodes."""
+        found = []
+        for encoder, own in zip(self.encoders, inputs, strict=True):
+            assert isinstance(encoder, StudentEncoder)
+            output = own.start + encoder.offsets
+            found.append(output if own.x is None else output + encoder.layers(own.x))
+        return found
+
+    def query(self, outputs: Tensor) -> Tensor:
+        """What multiplies another node's [y, u]. A node's own shift would cancel."""
+        u = outputs[:, -1:]
+        one = (
+            torch.ones_like(u)
+            if self.form.n_shift_columns
+            else 1 + u / self.form.constant
+        )
+        return torch.cat([outputs[:, :-1] * self.signs, one], 1)
+
+    def forward(self, batch: StudentBatch, inputs: tuple[StudentInputs, ...]) -> Output:
+        outputs, scores = self.outputs(inputs), []
+        for role, own in enumerate(batch.roles):
+            queries, keys = (
+                self.query(outputs[role].index_select(0, own.nodes)),
+                outputs[-1 - role],
+            )
+            listed = keys.index_select(0, own.listed.view(-1)).unflatten(
+                0, own.listed.shape
+            )
+            h = (listed * queries[:, None]).sum(2)
+            n = own.bias.shape[1] - len(own.negatives)
+            shared = queries @ keys.index_select(0, own.negatives).T
+            scores.append((torch.cat([h[:, :n], shared], 1) + own.bias, h[:, n:]))
+        penalty: Any = sum(
+            output[:, :-1].square().sum(1) @ own.weight
+            for output, own in zip(outputs, inputs, strict=True)
+        )
+        return Output(scores, penalty.new_zeros(()), 0.0, penalty)
+
+
+def build_student(
+    form: Form,
+    settings: Settings,
+    graph: Graph,
+    n_inputs: int,
+    features: list[ReducedFeatures],
+    seed: int = 0,
+) -> StudentModule:
+    generator, widths = (
+        torch.Generator().manual_seed(seed),
+        {f.side: len(f.center) for f in features},
+    )
+    n_outputs = settings.n_components - (form.n_shift_columns == 2)
+    # Weights with Adam's two moments, and each node's activations with their gradients.
+    n_floats = sum(
+        3 * sum(a * b for a, b in pairwise([n_inputs, *hidden, n_outputs]))
+        + 2 * n * sum(hidden)
+        for n, hidden in zip(
+            graph.shape[: 2 - graph.symmetric],
+            settings.hidden_layer_sizes,
+            strict=False,
+        )
+    )
+    check_memory(
+        4 * n_floats,
+        f"A graph network on {max(graph.shape):,} nodes",
+        "Lower hidden_layer_sizes or n_components.",
+    )
+    encoders = [
+        StudentEncoder(
+            n,
+            n_inputs,
+            n_outputs,
+            widths.get(role * graph.bipartite, 0),
+            settings,
+            generator,
+        )
+        for role, n in enumerate(graph.shape[: 2 - graph.symmetric])
+    ]
+    return StudentModule(form, encoders)

@@ -1,0 +1,1 @@
+"""A table, or the paper's network on the features, trained on pairs."""

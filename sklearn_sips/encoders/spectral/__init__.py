@@ -1,0 +1,1 @@
+"""The spectral encoder: a learnt filter on the graph's eigenvectors."""

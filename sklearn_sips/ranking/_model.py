@@ -1,0 +1,143 @@
+"""A fitted ranker: a classifier of pair features, which scores a shortlist."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from ..features import FeatureTables
+from ..graph import EdgeList, Graph, Removal
+from ..neighborhood import FeatureSet
+from ..serving import LinkModel, NewData, Request, Scored, VectorModel
+from ..utils._lazy import changed
+from ..utils._memory import chunks
+from ..utils._records import not_stored
+from ..utils._typing import Floats, Mask, Rows
+from ._ranker import Ranker
+from ._shortlist import shortlist
+from .pair_features._group import FeatureGroup, Inputs
+from .pair_features._table import PairFeatures
+
+#: The pairs described at once. Fewer cost more calls, and more outgrow the cache.
+CHUNK = 2**15
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RankingModel(LinkModel):
+    """A `ranker`, and any `embedding` of the same nodes that its features read."""
+
+    ranker: Ranker
+    link_share: float
+    embedding: VectorModel | None = not_stored()
+
+    @property
+    def prior(self) -> float:
+        return self.link_share
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        return self.ranker.columns
+
+    def pair_features(self, pairs: EdgeList, new: NewData) -> pd.DataFrame:
+        raise NotImplementedError
+
+    def similar(self, request: Request, k: int) -> Scored:
+        if self.embedding is None:
+            return super().similar(request, k)
+        return self.embedding.similar(request, k)
+
+    def updated(
+        self,
+        graph: Graph,
+        added: EdgeList | None,
+        new: NewData,
+        embedding: VectorModel | None = None,
+    ) -> Self:
+        """The classifier stays. The `embedding` is given if it took training."""
+        embedding = embedding or (
+            self.embedding and self.embedding.updated(graph, added, new)
+        )
+        return replace(super().updated(graph, added, new), embedding=embedding)
+
+    def without(self, removal: Removal, left: FeatureTables) -> Self:
+        embedding = self.embedding and self.embedding.without(removal, left)
+        return replace(super().without(removal, left), embedding=embedding)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Predictor(RankingModel):
+    """That of untyped links. Its h is the log-odds, with links as frequent as not."""
+
+    spec: FeatureSet
+    weighted: bool
+    groups: tuple[FeatureGroup, ...]
+    names: tuple[str, ...] | None
+
+    is_comparable = True
+
+    @cached_property
+    def features(self) -> PairFeatures:
+        inputs = Inputs(
+            self.graph, self.spec, self.weighted, self.feature_maps, self.embedding
+        )
+        return PairFeatures(inputs, self.groups, self.names)
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        return self.names or self.ranker.columns
+
+    def pair_features(self, pairs: EdgeList, new: NewData) -> pd.DataFrame:
+        return self.features(pairs, new)
+
+    def score(self, request: Request, node: Rows, candidate: Rows) -> Floats:
+        scores = np.empty(len(node))
+        for at in chunks(len(node), CHUNK):
+            pairs = request.pairs(node[at], candidate[at])
+            scores[at] = self.ranker(
+                self.features(pairs, request.new, self.ranker.columns)
+            )
+        return scores
+
+    def top(self, request: Request, k: int) -> Scored:
+        size = max(request.n_candidates, 2 * (request.list_length or k))
+        n_at_once = 1 + CHUNK // (2 + min(size, len(request.candidates)))
+        found = []
+        for chunk in chunks(len(request.nodes), n_at_once):
+            part = replace(request, nodes=request.nodes[chunk])
+            i, j, _ = shortlist(self.features, part, size)
+            h = self.scores(part, i, j)
+            best = _among_best(i, h, k)
+            found.append((i[best] + chunk.start, j[best], h[best]))
+        node, candidate, h = map(np.concatenate, zip(*found, strict=True))
+        return node, candidate, h
+
+    def updated(
+        self,
+        graph: Graph,
+        added: EdgeList | None,
+        new: NewData,
+        embedding: VectorModel | None = None,
+    ) -> Self:
+        groups = _unbound(group.updated(graph, new) for group in self.features.bound)
+        return replace(super().updated(graph, added, new, embedding), groups=groups)
+
+    def without(self, removal: Removal, left: FeatureTables) -> Self:
+        groups = _unbound(group.without(removal) for group in self.features.bound)
+        return replace(super().without(removal, left), groups=groups)
+
+
+def _unbound(groups: Iterable[FeatureGroup]) -> tuple[FeatureGroup, ...]:
+    return tuple(changed(group, inputs=None) for group in groups)
+
+
+def _among_best(node: Rows, h: np.ndarray, k: int) -> Mask:
+    """Which scores are as high as their node's k-th. `node` is sorted."""
+    sizes = np.bincount(node)
+    if sizes.max(initial=0) <= k:
+        return np.ones(len(node), bool)
+    lists = np.full((len(sizes), sizes.max()), -np.inf)
+    lists[np.arange(sizes.max()) < sizes[:, None]] = h
+    return h >= np.partition(lists, -k, axis=1)[node, -k]

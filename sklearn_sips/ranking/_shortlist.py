@@ -1,0 +1,70 @@
+"""The candidates that ``LinkPredictor`` scores for each node, and learns from."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..neighborhood import RowTable, WholeGraph, fuse
+from ..serving import Request, Scored
+from ..utils._typing import Rows
+from .pair_features._lists import as_lists, in_order, search_depth
+from .pair_features._table import PairFeatures
+
+
+def shortlist(features: PairFeatures, request: Request, size: int) -> Scored:
+    """Each node's `size` most promising candidates, each with its rank from 0.
+
+    Under an exact feature set it has `size` from each of its sources instead.
+    """
+    inputs = features.inputs
+    spec, embedding, excluded = (
+        inputs.spec,
+        inputs.embedding,
+        request.excluded(inputs.graph),
+    )
+    n_nodes, width = excluded.shape
+    features.check_takes(request.new)
+    if width <= (1 + spec.exact) * size or not n_nodes:
+        node, candidate = np.nonzero(~excluded.toarray())
+        return node, candidate, np.full(len(node), size // 4)
+    depth, skipped = search_depth(spec, size), RowTable.of(excluded)
+    lists = [
+        found
+        for group in features.bound
+        for found in group.candidates(request, excluded, size)
+    ]
+    if spec.exact:
+        *pairs, rank = fuse(lists[:1], skipped, width, size)
+        lists[0] = as_lists(n_nodes, pairs[0], pairs[1], -rank)
+    # Few transitions are ever seen, so the next target is often beyond the walks. An
+    # embedding of them finds more, and weighs as much as all other lists.
+    is_ordered = embedding is not None and embedding.reads_order
+    if is_ordered:
+        short, depth = np.arange(n_nodes), size
+    elif spec.local_shortlist:
+        found = fuse(lists, skipped, width, size)
+        short = np.flatnonzero(np.bincount(found[0], minlength=n_nodes) < size)
+        if not len(short):
+            return found
+        depth = size
+    else:
+        short = np.arange(n_nodes)
+    if embedding is None:
+        lists.append(_by_degree(inputs.whole, request, skipped, short, depth))
+    else:
+        some = replace(request, nodes=request.nodes[short])
+        at, *top = embedding.top(some, depth)
+        lists += [as_lists(n_nodes, short[at], *top)] * (
+            len(lists) if is_ordered else 1
+        )
+    return fuse(lists, skipped, width, size * (len(lists) if spec.exact else 1))
+
+
+def _by_degree(
+    whole: WholeGraph, request: Request, excluded: RowTable, nodes: Rows, size: int
+) -> RowTable:
+    role = 1 - request.role
+    if request.candidates is (side := whole.graph.nodes[role]):
+        return in_order(whole.by_degree[role], excluded, nodes, size)
+    degree = whole.degree[whole.numbers(side.find(request.candidates.ids), role)]
+    return in_order(np.argsort(-degree, kind="stable"), excluded, nodes, size)

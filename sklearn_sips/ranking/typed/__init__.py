@@ -1,0 +1,1 @@
+"""Ranking typed links, by the rules that their paths follow."""

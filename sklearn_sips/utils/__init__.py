@@ -1,0 +1,1 @@
+"""Helpers that know nothing of graphs. Each is imported from its own module."""

@@ -37,6 +37,7 @@ wheel: dev
 lowest: dev
 	$(call INSTALL,.venv-lowest,python=3.11 pytorch-cpu=$(LOWEST_TORCH)) -e ".[test]" $(LOWEST)
 	OMP_NUM_THREADS=1 .venv-lowest/bin/pytest -q -n 2 --dist worksteal
+	rm -rf build/stored
 	.venv-lowest/bin/python tools/store_models.py build/stored "trees|features|search|pipeline"
 	STORED_MODELS=build/stored $(BIN)/pytest -q tests/persistence/test_stored.py -k saved
 

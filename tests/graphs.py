@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 import sklearn_sips
-from sklearn_sips import BaseEmbedding, LinkPredictor
+from sklearn_sips import BaseEmbedding, LinkPredictor, encoders
 from sklearn_sips.model_selection import EdgeShuffleSplit, with_non_links
 
 #: A model gets the common tests by being exported.
@@ -21,7 +21,7 @@ EMBEDDINGS = [
 assert len(EMBEDDINGS) >= 8
 
 
-ENCODERS = ["table", "network", "graph_network", "spectral"]
+ENCODERS = list(encoders.ENCODERS)
 
 
 @dataclass(eq=False, repr=False)

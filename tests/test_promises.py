@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import zipfile
 from pathlib import Path
 
 import joblib
@@ -104,3 +105,13 @@ def test_the_records_of_the_current_format_keep_their_fields():
     path = STORED / f"format_{_format.FORMAT_VERSION}/records.json"
     for name, names in json.loads(path.read_text()).items():
         assert sorted(stored_fields(_format.RECORDS[name])) == names, name
+
+
+def test_the_current_formats_models_have_every_record():
+    text = ""
+    for path in STORED.glob(f"format_{_format.FORMAT_VERSION}/*/*.skops"):
+        with zipfile.ZipFile(path) as archive:
+            text += archive.read("model.json").decode()
+    assert {name for name in _format.RECORDS if f'"@": "{name}"' not in text} <= {
+        "FeatureTable"
+    }

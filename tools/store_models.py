@@ -1,8 +1,8 @@
 """Store one model of each kind with ``save`` or pickle, beside what it answers.
 
-``store_models.py FOLDER [PATTERN]`` writes those whose names match: as pickles, if the
-folder is named "pickles". It uses public names alone. ``tests/persistence`` opens what
-it wrote.
+``store_models.py FOLDER [PATTERN]`` adds those whose names match, unless they are
+there: as pickles, if the folder is named "pickles". It uses public names alone.
+``tests/persistence`` opens what it wrote.
 """
 
 import gzip
@@ -199,11 +199,12 @@ def composites() -> dict[str, tuple[Any, ...]]:
 
 def main(folder: str, pattern: str = "") -> None:
     Path(folder).mkdir(parents=True, exist_ok=True)
-    found = {}
+    listed = Path(folder, "answers.json")
+    found = json.loads(listed.read_text()) if listed.exists() else {}
     for name, (model, *arguments) in (
         embeddings() | predictors() | typed() | composites()
     ).items():
-        if re.search(pattern, name):
+        if re.search(pattern, name) and name not in found:
             model.fit(*arguments)
             if name.endswith("_forgotten"):
                 model.forget(links=PLAIN[PLAIN["source"] < 3])
@@ -214,7 +215,7 @@ def main(folder: str, pattern: str = "") -> None:
                 ss.save(model, Path(folder, f"{name}.skops"))
             found[name] = answers(model)
     lines = [f"{json.dumps(name)}: {json.dumps(row)}" for name, row in found.items()]
-    Path(folder, "answers.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    listed.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 if __name__ == "__main__":

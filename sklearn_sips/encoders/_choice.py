@@ -7,13 +7,13 @@ from scipy.sparse import issparse
 from ..features import PreparedGraph
 from ..utils._validation import check_choice, is_auto
 from .base._encoder import Encoder
+from .base._forms import form_of
 from .base._model import Embedding
 from .base._parameters import EmbeddingParameters, check_values
 from .base._settings import Hooks, Settings
 from .graph_network._encoder import GraphNetwork
 from .network._encoder import Network
 from .spectral._encoder import Spectral
-from .spectral._forms import form_of
 
 ENCODERS: dict[str, Encoder] = {
     "table": Network("table"),

@@ -7,12 +7,19 @@ import numpy as np
 
 from ..features import PreparedGraph, feature_tables
 from ..graph import EdgeList, Graph, before_gathering, with_forgotten_of
-from ..serving import Calibrators, NewData
-from ..utils._lazy import changed
+from ..serving import Calibration, Calibrators, NewData
+from ..utils._lazy import Lazy, changed, value_of
 from ..utils._records import shallow_copy
 from ..utils._torch import torch_defaults
 from ..utils._validation import as_generator, is_auto
-from ..validation import Recency, calibrate_suggestions, choose_recency, hold_out
+from ..validation import (
+    Recency,
+    as_trained,
+    calibrate,
+    calibrate_suggestions,
+    choose_recency,
+    hold_out,
+)
 from ._choice import ENCODERS, choose_encoder, warn_of_unused
 from .base._encoder import Encoder, Task
 from .base._model import Embedding
@@ -100,13 +107,21 @@ def fit_embedding(
     by_period = graph.timed and not graph.typed
     task = Task(given, hooks, data, settings, rng, previous, added, not by_period)
     model = encoder.fit(task)
-    if not by_period or is_input or (added and any(model.calibrators)):
+    needs_calibrators = by_period and not (
+        is_input or (added and any(model.calibrators))
+    )
+    if encoder.calibrates and not needs_calibrators:
         return model
     task = replace(
         task, rng=as_generator(given.random_state), previous=None, added=None
     )
-    calibrators = task.when_needed(partial(_by_what_came_next, task, model))
-    return changed(model, calibrators=calibrators)
+    both = task.when_needed(partial(_calibrate_by_refit, task, model))
+    model = changed(model, calibrators=Lazy(lambda: value_of(both)[1]))
+    return (
+        model
+        if encoder.calibrates
+        else changed(model, calibration=Lazy(lambda: value_of(both)[0]))
+    )
 
 
 def _check_relations(
@@ -174,18 +189,25 @@ def _fit_quietly(
     return ENCODERS[settings.encoder].fit(task.quiet())
 
 
-def _by_what_came_next(
+def _calibrate_by_refit(
     task: Task, model: Embedding, rng: np.random.Generator
-) -> Calibrators:
-    """The calibrators of a log: how often a model of its past was right."""
+) -> tuple[Calibration, Calibrators]:
+    """How often a model was right that lacked some links: in a log, the latest."""
     graph, given = task.data.graph, shallow_copy(task.given, random_state=rng)
-    if graph.has_clock:
-        held = hold_out(
-            graph, "period", given.validation_fraction * len(graph.links), 1, rng
-        )
+    size = given.validation_fraction * len(graph.links)
+    if graph.timed and not graph.has_clock:
+        found = hold_out(graph, "next event", graph.shape[0], 1, rng)
     else:
-        held = hold_out(graph, "next event", graph.shape[0], 1, rng)
-    if not held:
-        return None, None
-    past = refit(given, task.hooks, model, replace(task.data, graph=held[0].rest))
-    return calibrate_suggestions([(past, held[0].links)], 1, rng)
+        found = (
+            hold_out(graph, "period" if graph.timed else "link", size, 1, rng)
+            if size
+            else []
+        )
+    if not found:
+        return calibrate(as_trained(model, rng)), (None, None)
+    past = refit(given, task.hooks, model, replace(task.data, graph=found[0].rest))
+    if not ENCODERS[model.settings.encoder].calibrates:
+        past = replace(
+            past, calibration=calibrate([(past, found[0].with_negatives(graph, rng))])
+        )
+    return past.calibration, calibrate_suggestions([(past, found[0].links)], 1, rng)

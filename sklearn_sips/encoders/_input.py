@@ -15,7 +15,6 @@ from ._fit import fit_embedding
 from .base._model import Embedding
 from .base._parameters import EmbeddingParameters
 from .base._settings import Hooks
-from .network._model import NetworkEmbedding
 from .spectral._model import SpectralEmbedding
 
 
@@ -59,15 +58,20 @@ class InputEmbedding:
     ) -> Embedding:
         assert isinstance(model, Embedding)
         if graph.typed:
-            return self._quiet().fit(graph, model, graph.edge_list())
+            given = shallow_copy(
+                self.given, early_stopping=False, skorch_callbacks=None
+            )
+            return (
+                replace(self, given=given)._quiet().fit(graph, model, graph.edge_list())
+            )
         if model.settings.encoder == "spectral":
             return self.like(model)(graph, draw_seed(rng))
         return self.fit(graph)
 
     def updated(self, model: VectorModel, added: EdgeList, new: NewData) -> Embedding:
-        """For the `added` rows, on which only an untyped table or network trains."""
+        """For the `added` rows: without training, if it can."""
         assert isinstance(model, Embedding)
-        if isinstance(model, NetworkEmbedding) and not model.graph.typed:
+        if not model.can_update:
             return self.fit(self.data.graph, model, added)
         return model.updated(self.data.graph, added, new)
 

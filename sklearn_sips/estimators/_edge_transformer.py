@@ -104,10 +104,8 @@ class EdgeTransformer(TransformerMixin, StoredEstimator):
         """Fit, and give each row's features from the rows of the other folds."""
         X = own_columns(X)
         self.fit(X)
-        edges, fold = (
-            check_edge_list(X),
-            as_generator(self.random_state).permutation(len(X)) % self.cv,
-        )
+        edges = check_edge_list(X)
+        fold = as_generator(self.random_state).permutation(len(X)) % self.cv
         if edges.time is not None:
             fold = (
                 np.argsort(edges.time.values, kind="stable").argsort()

@@ -360,10 +360,8 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         links: Table | None,
         relation: int | None = None,
     ) -> Floats:
-        new, model = (
-            self._new_data(node_features, target_features, links, role),
-            self._model,
-        )
+        new = self._new_data(node_features, target_features, links, role)
+        model = self._model
         if not model.similarity.is_factored:
             name = type(vars(model.similarity)["similarity"]).__name__
             raise TypeError(f"{name} is not an InnerProductSimilarity.")

@@ -176,10 +176,8 @@ def _refitted(
     ends = np.hstack([test.rows, (trained.source, trained.target)])
     pair, distinct = pd.factorize(pair_keys(*ends, symmetric=symmetric), sort=True)
     is_gone = (np.random.default_rng(0).random(len(distinct)) < _HIDDEN)[pair]
-    gone, hidden = (
-        PairSet.of(*ends[:, is_gone], symmetric=symmetric),
-        is_gone[: len(edges)],
-    )
+    gone = PairSet.of(*ends[:, is_gone], symmetric=symmetric)
+    hidden = is_gone[: len(edges)]
     rest = graph.without_pairs(gone)
     if not len(rest.links):
         return estimator, np.zeros(len(edges), bool)

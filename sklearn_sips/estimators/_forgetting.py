@@ -47,7 +47,7 @@ class Forgetting(QueryChecks):
         nodes : array-like of shape (n_nodes,), default=None
             Node ids. Those that the model lacks are treated as `handle_unknown` says.
         links : array-like of shape (n_links, 2), default=None
-            LinkTable, each with all its events. A known non-link goes too. Typed links
+            Pairs, each with all its events. A known non-link goes too. Typed links
             need their ``relation``, and only that one goes.
         role : {"source", "target"}, default=None
             The side of a bipartite graph that `nodes` are on. It is needed if both

@@ -280,4 +280,5 @@ def _plain_embedding() -> IPDSEmbedding:
 def _as_input(embedding: BaseEmbedding, data: PreparedGraph) -> InputEmbedding:
     # The data have the features, so other processes need not be sent the raw ones.
     (bare := shallow_copy(embedding, node_features=None, target_features=None))._reset()
-    return InputEmbedding(bare, bare._hooks(), data)
+    hooks = (embedding if hasattr(embedding, "make_encoder") else bare)._hooks()
+    return InputEmbedding(bare, hooks, data)

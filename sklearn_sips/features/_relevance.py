@@ -74,8 +74,6 @@ def _whitened(columns: Floats) -> Floats:
 
 def _depend(left: Floats, right: Floats) -> bool:
     """By Pillai's trace, which is χ² for unrelated columns."""
-    statistic, df = (
-        len(left) * np.square(left.T @ right).sum(),
-        left.shape[1] * right.shape[1],
-    )
+    statistic = len(left) * np.square(left.T @ right).sum()
+    df = left.shape[1] * right.shape[1]
     return bool(statistic > df + 2 * _THRESHOLD * (2 * df) ** 0.5 + 10)

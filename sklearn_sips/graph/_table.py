@@ -146,10 +146,8 @@ class LinkTable:
 
     def merged_by_relation(self) -> "LinkTable":
         """The distinct links of each relation, each with the time of its last event."""
-        rows, keys = (
-            self[self.is_link],
-            pair_keys(*self.ends, symmetric=False)[self.is_link],
-        )
+        rows = self[self.is_link]
+        keys = pair_keys(*self.ends, symmetric=False)[self.is_link]
         order = np.lexsort((keys, rows.relations))
         rows, is_first = rows[order], np.diff(keys[order], prepend=-1) != 0
         is_first |= np.diff(rows.relations, prepend=-1) != 0

@@ -40,10 +40,8 @@ class Tempering:
         logs -= (median := np.median(logs))
         # One outlier must not flatten the others.
         spread = logs.clip(*np.quantile(logs, [0.01, 0.99], method="nearest")).std()
-        power, bound = (
-            self.max_spread / max(spread, self.max_spread),
-            log(self.max_ratio),
-        )
+        power = self.max_spread / max(spread, self.max_spread)
+        bound = log(self.max_ratio)
         bounded = np.exp((logs * power).clip(-bound, bound))
         mean = bounded.mean()
         if sample is not None:

@@ -6,7 +6,7 @@ The numbers here are those that format 3 meant. They never change.
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ..ranking import Baseline
 from ..serving import Calibration
 from ..utils._lazy import Lazy, changed
 from ..utils._typing import Rows
-from ..validation import HoldOut, calibrate, hold_out, with_non_links_for
+from ..validation import HoldOut, calibrate, with_non_links_for
 from ._codec import TAG, Tree, tagged, transformed_tree
 
 
@@ -249,10 +249,14 @@ def _calibration(model: Baseline) -> Calibration:
 
 
 def _held_triples(graph: Graph, rng: np.random.Generator) -> HoldOut:
-    by: Literal["period", "link"] = "period" if graph.timed else "link"
-    found = hold_out(graph, by, min(len(graph.triples) // 10, 2000), 1, rng)
-    rest, links = (found[0].rest, found[0].links) if found else (graph, graph.triples)
-    return HoldOut(rest, with_non_links_for(graph, links, rng))
+    links, order = graph.triples, rng.permutation(len(graph.triples))
+    if graph.timed:
+        order = order[np.argsort(links.times[order], kind="stable")]
+    kept = order[np.unique(links.relations[order], return_index=True)[1]]
+    kept = np.r_[kept, order[np.argmax(links.source[order] != links.target[order])]]
+    at = np.sort(order[~np.isin(order, kept)][::-1][: min(len(links) // 10, 2000)])
+    pairs = with_non_links_for(graph, links[at] if len(at) else links, rng)
+    return HoldOut(graph.without(at), pairs)
 
 
 def _held_pairs(graph: Graph, rng: np.random.Generator) -> HoldOut:
@@ -260,11 +264,9 @@ def _held_pairs(graph: Graph, rng: np.random.Generator) -> HoldOut:
         return rng.choice(len(pairs), min(int(share * len(pairs)), 2000), replace=False)
 
     if len(at := np.sort(draw(graph.links, 0.1))) < 5:
-        rest, links, known = (
-            graph,
-            graph.links[draw(graph.links, 1)],
-            graph.non_links[:0],
-        )
+        rest = graph
+        links = graph.links[draw(graph.links, 1)]
+        known = graph.non_links[:0]
     else:
         rest, links = graph.without(at), graph.links[at]
         known = graph.non_links[np.sort(draw(graph.non_links, 0.1))]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 
@@ -156,8 +156,7 @@ class Baseline(LinkModel):
 
 def _calibration(model: Baseline) -> Calibration:
     graph, rng = model.graph, np.random.default_rng(0)
-    by: Literal["period", "link"] = "period" if graph.typed and graph.timed else "link"
     size = min(len(graph.triples) // 10, MAX_FOR_CALIBRATION)
-    held = hold_out(graph, by, size, 1, rng) if size >= MIN_HELD_OUT else []
+    held = hold_out(graph, "link", size, 1, rng) if size >= MIN_HELD_OUT else []
     folds = [(replace(model, graph=h.rest), h.with_negatives(graph, rng)) for h in held]
     return calibrate(folds or as_trained(model, rng), counts=True)

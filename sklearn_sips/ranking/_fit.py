@@ -135,10 +135,8 @@ def _hold_outs(
     """Those of each repeat and, with a clock, those of the sources' latest links."""
     n_links, with_nodes = len(graph.links), (maps[0] is not None, maps[1] is not None)
     n_repeats = auto_repeats(n_links, given.hidden_fraction, any(with_nodes))
-    n_repeats, size = (
-        resolved(given.n_repeats, n_repeats),
-        min(given.hidden_fraction * n_links, ENOUGH_LINKS),
-    )
+    n_repeats = resolved(given.n_repeats, n_repeats)
+    size = min(given.hidden_fraction * n_links, ENOUGH_LINKS)
     if not graph.timed:
         return [
             [h]

@@ -60,7 +60,7 @@ class RankingModel(LinkModel):
         embedding = embedding or (
             self.embedding and self.embedding.updated(graph, added, new)
         )
-        return replace(super().updated(graph, added, new), embedding=embedding)
+        return replace(self, graph=self._as_own(graph), embedding=embedding)
 
     def without(self, removal: Removal, left: FeatureTables) -> Self:
         embedding = self.embedding and self.embedding.without(removal, left)

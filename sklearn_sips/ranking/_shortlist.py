@@ -17,11 +17,9 @@ def shortlist(features: PairFeatures, request: Request, size: int) -> Scored:
     Under an exact feature set it has `size` from each of its sources instead.
     """
     inputs = features.inputs
-    spec, embedding, excluded = (
-        inputs.spec,
-        inputs.embedding,
-        request.excluded(inputs.graph),
-    )
+    spec = inputs.spec
+    embedding = inputs.embedding
+    excluded = request.excluded(inputs.graph)
     n_nodes, width = excluded.shape
     features.check_takes(request.new)
     if width <= (1 + spec.exact) * size or not n_nodes:

@@ -4,7 +4,7 @@ from ._batches import best_links, serve
 from ._calibration import IDENTITY, Calibration
 from ._evidence import connectors
 from ._job import Job, most_similar
-from ._model import Blocks, LinkModel, as_later
+from ._model import NO_LOOP, Blocks, LinkModel, as_later
 from ._new_data import NO_NEW_DATA, NewData
 from ._new_links import NewLinks
 from ._probability import Calibrators, ProbabilityCalibrator

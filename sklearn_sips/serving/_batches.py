@@ -27,10 +27,8 @@ def _serve(
     job: Job,
     whole_side: bool,
 ) -> pd.DataFrame:
-    model, request = (
-        source.value(),
-        replace(job.request, new=new.value, rules=rules.value),
-    )
+    model = source.value()
+    request = replace(job.request, new=new.value, rules=rules.value)
     if whole_side:
         request = replace(request, candidates=model.graph.nodes[1 - request.role])
     return replace(job, request=request).run(model)

@@ -165,10 +165,8 @@ def _search(model: LinkModel, request: Request, k: int) -> Scored:
         return model.top(request, k)
     node, candidate, h = model.top(replace(request, nodes=ids[is_known]), k)
     # Nothing is known of the others, so they get the most linked candidates.
-    unknown, links = (
-        replace(request, nodes=ids[~is_known]),
-        graph.of_relation(request.relation),
-    )
+    unknown = replace(request, nodes=ids[~is_known])
+    links = graph.of_relation(request.relation)
     rows = graph.nodes[1 - role].find(request.candidates.ids)
     degree = np.append(np.diff(links.neighbors[1 - role].indptr), 0)[rows]
     keys = -np.argsort(-degree, kind="stable").argsort()[:, None].astype(float)

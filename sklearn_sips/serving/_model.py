@@ -76,10 +76,13 @@ class LinkModel:
     def updated(self, graph: Graph, added: EdgeList | None, new: NewData) -> Self:
         """Without training, the model of a `graph` that has the `added` rows too, and
         perhaps more nodes, whose features are `new`."""
-        return replace(self, graph=self._as_own(graph))
+        raise NotImplementedError
 
     def without(self, removal: Removal, left: FeatureTables) -> Self:
-        """The model of the smaller graph. These are the features that are `left`."""
+        """The model of the smaller graph. These are the features that are `left`.
+
+        It has nothing put off, which would keep the old graph.
+        """
         maps = [
             own if own is None or table is None else own.restricted_to(table)
             for own, table in zip(self.feature_maps, left, strict=True)
@@ -152,6 +155,8 @@ class LinkModel:
     def pairwise(self, request: Request) -> Floats:
         matrix = np.empty((len(request.nodes), len(request.candidates)))
         for chunk, scores in self._blocks(request):
+            if scores.shape == matrix.shape:
+                return scores
             matrix[chunk] = scores
         return matrix
 
@@ -187,10 +192,8 @@ class LinkModel:
 
     def adjusted_score(self, request: Request, node: Rows, h: Floats) -> Floats:
         """The calibrator's score of these nodes' suggestions: h, made comparable."""
-        calibrator, others = (
-            self.calibrators[request.role],
-            self.graph.nodes[1 - request.role],
-        )
+        calibrator = self.calibrators[request.role]
+        others = self.graph.nodes[1 - request.role]
         assert calibrator is not None
         if self.is_comparable:
             return calibrator.adjusted_score(h[:, None])

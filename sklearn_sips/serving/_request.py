@@ -62,14 +62,10 @@ class Request:
             pairs = blocked.positions(self.nodes, self.candidates, self.relation)
             node, other = np.hstack([(node, other), pairs])
         if not (graph.bipartite or graph.self_loops):
-            node, other = (
-                np.r_[node, np.arange(n)],
-                np.r_[other, self.candidates.find(self.nodes)],
-            )
-        offered, shape = (
-            (other >= 0) & (other < len(self.candidates)),
-            (n, len(self.candidates)),
-        )
+            node = np.r_[node, np.arange(n)]
+            other = np.r_[other, self.candidates.find(self.nodes)]
+        offered = (other >= 0) & (other < len(self.candidates))
+        shape = (n, len(self.candidates))
         return adjacency_matrix(node[offered], other[offered], shape, symmetric=False)
 
     def chunks(self) -> Iterator[slice]:

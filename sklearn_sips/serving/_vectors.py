@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -49,14 +50,14 @@ class VectorModel(LinkModel):
 
     def encode(self, role: int, features: Matrix) -> Vectors:
         """The vectors of nodes that have these features, and no links."""
-        raise NotImplementedError
+        return np.tile(self.fallbacks[role], (features.shape[0], 1))
 
     def place(self, role: int, ids: np.ndarray, new: NewData) -> Vectors:
         """The vectors of nodes that have new links, with all others held still."""
         raise NotImplementedError
 
     def without(self, removal: Removal, left: FeatureTables) -> Self:
-        """The other nodes keep their vectors."""
+        """The other nodes keep their vectors. A subclass must drop its own rows."""
         vectors = kept_rows(self.vectors, removal)
         return replace(super().without(removal, left), vectors=vectors)
 
@@ -121,24 +122,19 @@ class VectorModel(LinkModel):
         role, new = request.role, request.new
         own = self.vectors_of(role, request.nodes, new)
         others = self.vectors_of(1 - role, request.candidates.ids, new)
+        matrix = np.empty((len(own), len(others)))
         # Tiles that stay in the processor's cache, whichever side is the long one.
-        for rows in chunks(len(own), 256):
-            matrix = np.empty((len(own[rows]), len(others)))
-            for columns in chunks(len(others), 4096):
-                tile = self.similarity.pairwise(
-                    *request.oriented((own[rows], others[columns]))
-                )
-                matrix[:, columns] = tile.T if role else tile
-            yield rows, matrix
+        for rows, columns in product(chunks(len(own), 1024), chunks(len(others), 4096)):
+            tile = self.similarity.pairwise(
+                *request.oriented((own[rows], others[columns]))
+            )
+            matrix[rows, columns] = tile.T if role else tile
+        yield slice(0, len(own)), matrix
 
     def top(self, request: Request, k: int) -> Scored:
-        if self.graph.typed:
-            return super().top(request, k)
         role, new, similarity = request.role, request.new, self.similarity
-        own, excluded = (
-            self.vectors_of(role, request.nodes, new),
-            request.excluded(self.graph),
-        )
+        own = self.vectors_of(role, request.nodes, new)
+        excluded = request.excluded(self.graph)
         if similarity.is_factored and min(excluded.shape):
             i, j = self._top_products(
                 similarity.factor(role, own), request, excluded, k

@@ -23,10 +23,8 @@ def scorer_of(similarity: Similarity, k: int) -> "InnerProduct | TorchScorer":
         return InnerProduct(np.ones(k - 1), shifted=True)
     if type(similarity) in (IPS, IPDS, CSIPS, WIPS):
         assert isinstance(similarity, InnerProductSimilarity)
-        weights, constant = (
-            similarity.key(_double(np.ones(k))),
-            similarity.link(_double(0)),
-        )
+        weights = similarity.key(_double(np.ones(k)))
+        constant = similarity.link(_double(0))
         return InnerProduct(weights.numpy(), constant=float(constant))
     return TorchScorer(similarity)
 

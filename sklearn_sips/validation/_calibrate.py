@@ -9,6 +9,7 @@ from scipy import sparse
 
 from ..graph import Graph, LinkTable, Lookup, NodeIndex, adjacency_matrix
 from ..serving import (
+    NO_LOOP,
     Calibration,
     Calibrators,
     LinkModel,
@@ -43,10 +44,13 @@ def calibrate(
     folds: Sequence[tuple[Scores, HoldOut]], *, counts: bool = False
 ) -> Calibration:
     """The map from h, which may be `counts`, to log-odds. Each of the `folds` is a
-    model, and labelled pairs that it has not seen."""
+    model, and pairs that it has not seen, `with_negatives`."""
     h = np.concatenate([past.h_of(held.pairs) for past, held in folds])
     is_link = np.concatenate([held.pairs.is_link for _, held in folds])
-    return (Calibration.of_counts if counts else Calibration.fit)(h, is_link)
+    if counts:
+        return Calibration.of_counts(h, is_link)
+    # A relation's only self-loop may be held out, and then has no score to speak of.
+    return Calibration.fit(h[h != NO_LOOP], is_link[h != NO_LOOP])
 
 
 class _Sample(NamedTuple):

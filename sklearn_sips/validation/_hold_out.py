@@ -28,10 +28,9 @@ def hold_out(
     """Up to `n_repeats` hold-outs of about `size` links each, `by`:
 
     - "link": random links in turn, and the same share of the known non-links. Only the
-      `allowed` ones of either are taken, and each relation keeps a link. The sides
-      `with_nodes` lose some nodes' links altogether.
-    - "period": the latest events, and those before them, the earliest first. Of typed
-      links, the latest, once.
+      `allowed` ones of either are taken. The sides `with_nodes` lose some nodes' links
+      altogether. Each relation keeps a link, and a typed log gives its latest, once.
+    - "period": the latest events, and those before them, the earliest first.
     - "next event": one event of each source: its last, then the one before, and never
       its first.
     - "last link": the same for a source's new links. Other nodes' later events stay.
@@ -41,7 +40,7 @@ def hold_out(
     if by == "last link":
         return last_links(graph, ceil(size), n_repeats, rng)
     if graph.typed:
-        return _typed(graph, by == "period", ceil(size), n_repeats, rng, allowed)
+        return _typed(graph, ceil(size), n_repeats, rng, allowed)
     if by == "period":
         return _periods(graph, size / len(graph.links), n_repeats)
     return _random(graph, size, n_repeats, rng, allowed, with_nodes)
@@ -97,7 +96,6 @@ def _with_nodes(
 
 def _typed(
     graph: Graph,
-    latest: bool,
     size: int,
     n_repeats: int,
     rng: np.random.Generator,
@@ -105,7 +103,7 @@ def _typed(
 ) -> list[HoldOut]:
     links = graph.triples
     order = rng.permutation(len(links))
-    if latest:
+    if graph.timed:
         order = order[np.argsort(links.times[order], kind="stable")]
     is_free = allowed[0].copy() if allowed else np.ones(len(links), bool)
     # Each relation keeps its first link, and some link between two nodes stays.
@@ -113,7 +111,7 @@ def _typed(
     is_free[order[np.argmax(links.source[order] != links.target[order])]] = False
     free = order[is_free[order]][::-1]
     turns = [
-        np.sort(free[i * size :][:size]) for i in range(1 if latest else n_repeats)
+        np.sort(free[i * size :][:size]) for i in range(1 if graph.timed else n_repeats)
     ]
     return [HoldOut(graph.without(at), links[at]) for at in turns if len(at)]
 

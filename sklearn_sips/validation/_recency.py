@@ -67,16 +67,12 @@ def choose_recency(
         task = _Task.of(hold_out(graph, "period", _LATEST * len(graph.links), 1, rng))
         half_lives = [Recency(share * graph.time_span) for share in _CANDIDATES]
     if reads_order and (task is None or len(task.queries) < _MIN_QUERIES):
-        task, half_lives = (
-            _Task.of(hold_out(graph, "next event", _N_QUERIES, 1, rng)),
-            [],
-        )
+        task = _Task.of(hold_out(graph, "next event", _N_QUERIES, 1, rng))
+        half_lives = []
     if task is None:
         return Recency()
-    decays, least = (
-        [Recency(decay=d) for d in _DECAYS * reads_order],
-        0.95 * (not tries_all),
-    )
+    decays = [Recency(decay=d) for d in _DECAYS * reads_order]
+    least = 0.95 * (not tries_all)
     return choose(
         Recency(),
         lambda r: task.ndcg(fit(replace(task.past, half_life=r.half_life), r.decay)),

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from sklearn_sips.graph import build_graph, check_edge_list
-from sklearn_sips.validation import Search, choose, cross_fit, hold_out
+from sklearn_sips.validation import Search, _recency, choose, cross_fit, hold_out
 
 SEEDS = st.integers(0, 99)
 
@@ -39,6 +39,7 @@ def test_links_are_held_out_whole_and_only_if_allowed(seed, columns):
         assert not held.rest.has(held.links, links_only=True).any()
         assert len(held.rest.triples) + len(held.links) == len(graph.triples)
         assert held.links.isin(graph.triples[allowed[0]], False).all()
+        assert len(held.rest.non_links) + len(held.non_links) == len(graph.non_links)
         assert held.rest.linked_relations == graph.linked_relations
         assert graph.typed or held.rest.now == graph.now
         others = held.with_negatives(graph, rng).non_links
@@ -47,11 +48,11 @@ def test_links_are_held_out_whole_and_only_if_allowed(seed, columns):
 
 
 @given(SEEDS)
-def test_typed_repeats_share_no_link_and_a_period_has_the_latest(seed):
+def test_typed_repeats_share_no_link_and_a_log_gives_its_latest(seed):
     graph, rng = graph_of(seed, "time", "relation"), np.random.default_rng(seed)
-    first, second = hold_out(graph, "link", 9, 2, rng)
+    first, second = hold_out(graph_of(seed, "relation"), "link", 9, 2, rng)
     assert not first.links.isin(second.links, False).any()
-    (latest,) = hold_out(graph, "period", 9, 3, rng)
+    (latest,) = hold_out(graph, "link", 9, 3, rng)
     assert len(latest.links) == 9
     assert latest.links.times.min() > np.sort(latest.rest.triples.times)[-4]
 
@@ -112,3 +113,37 @@ def test_a_fold_is_described_by_the_others_or_by_the_earlier_ones(in_order, expe
         in_order=in_order,
     )
     assert_array_equal(found, expected)
+
+
+def test_each_relation_keeps_a_link_however_many_are_asked_for():
+    graph = graph_of(0, "relation")
+    (held,) = hold_out(graph, "link", 1000, 1, np.random.default_rng(0))
+    assert held.rest.linked_relations == (0, 1, 2)
+    assert len(held.rest.triples) <= 4
+
+
+def test_enough_known_non_links_take_the_place_of_sampled_ones():
+    graph, rng = graph_of(0), np.random.default_rng(0)
+    (held,) = hold_out(graph, "link", 0.6 * len(graph.links), 1, rng)
+    others = held.with_negatives(graph, rng).non_links
+    assert len(others) >= 5
+    assert_array_equal(others.ends, held.non_links.ends)
+
+
+def test_a_side_with_features_loses_whole_nodes():
+    ring = [(i, (i + step) % 2000) for i in range(2000) for step in (1, 2, 3)]
+    graph, rng = (
+        build_graph(check_edge_list(ring), "undirected"),
+        np.random.default_rng(0),
+    )
+    for with_nodes, least, most in ((True, 10, 35), (False, 0, 0)):
+        (held,) = hold_out(graph, "link", 600, 1, rng, with_nodes=(with_nodes,) * 2)
+        assert least <= (~held.rest.linked[0]).sum() <= most
+
+
+def test_a_half_life_is_judged_by_new_links_alone():
+    graph = graph_of(0, "time")
+    held = hold_out(graph, "period", 0.4 * len(graph.links), 1, None)
+    assert held[0].rest.has(held[0].links, links_only=True).any()
+    task = _recency._Task.of(held)
+    assert not (task.wanted * task.past.adjacency[task.queries]).sum()

@@ -81,11 +81,9 @@ class Task:
         """Put off what no ranking needs, unless its inputs are large or elsewhere."""
         from ...training import all_threads
 
-        seed, graph, options = (
-            int(self.rng.integers(2**62)),
-            self.data.graph,
-            self.options,
-        )
+        seed = int(self.rng.integers(2**62))
+        graph = self.data.graph
+        options = self.options
 
         def run() -> T:
             # As in the fit, whatever state the caller that first needs it has set.
@@ -112,6 +110,8 @@ class Encoder:
     #: Whether it can fit typed links, and whether it can read the order of events.
     takes_relations: ClassVar[bool] = False
     reads_order: ClassVar[bool] = False
+    #: Whether its `fit` calibrates. If not, a second fit without some links does.
+    calibrates: ClassVar[bool] = False
 
     def defaults(
         self, given: EmbeddingParameters, data: PreparedGraph, before: Settings | None

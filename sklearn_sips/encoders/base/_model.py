@@ -1,8 +1,8 @@
 """What every fitted embedding knows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -31,12 +31,15 @@ class Embedding(VectorModel):
 
     settings: Settings
     hook_parameters: dict[str, object]
-    weights: Weights
+    weights: Weights = field(default_factory=dict)
     history: list[dict[str, float]]
+
+    #: Whether it has :meth:`updated`. If not, new rows always take a fit.
+    can_update: ClassVar[bool] = False
 
     def build_module(self) -> "Module":
         """An untrained torch module, whose parameters have the names of `weights`."""
-        raise NotImplementedError
+        raise AttributeError(f"encoder={self.settings.encoder!r} has no net_.")
 
     def with_hooks(self, hooks: Hooks) -> Self:
         """A model that has just been opened, with what could not be stored."""

@@ -20,10 +20,10 @@ class Settings:
 
     encoder: str
     n_components: int
-    learning_rate: float
-    batch_size: int
-    max_iter: int
-    n_negative_samples: int
+    learning_rate: float = 0.0
+    batch_size: int = 0
+    max_iter: int = 0
+    n_negative_samples: int = 0
     hidden_layer_sizes: tuple[tuple[int, ...], ...] = ((), ())
     activation: str = "relu"
     dropout: float = 0.0

@@ -14,7 +14,7 @@ from ._model import GraphNetworkEmbedding
 
 class GraphNetwork(Encoder):
     records = (GraphNetworkEmbedding,)
-    reads_order = True
+    reads_order = calibrates = True
 
     def fit(self, task: Task) -> Embedding:
         from ._fit import fit_graph_network

@@ -13,11 +13,10 @@ from ...utils._lazy import Lazy, value_of
 from ...validation import as_trained, calibrate, calibrate_suggestions
 from ..base._alignment import rotation
 from ..base._encoder import Task
+from ..base._forms import Form, require_form
 from ..spectral._encoder import spectral_settings
 from ..spectral._fit import SpectralFit, feature_counts
 from ..spectral._folds import Fold
-from ..spectral._forms import require_form
-from ..spectral._map import Form
 from ._map import WIDE
 from ._model import GraphNetworkEmbedding
 from ._student import Student
@@ -30,12 +29,10 @@ _Calibrated = tuple[Lazy[Calibration] | Calibration, Lazy[Calibrators] | Calibra
 
 def fit_graph_network(task: Task) -> GraphNetworkEmbedding:
     form, settings = require_form(task.hooks, "graph_network"), task.settings
-    graph, options, rng, previous = (
-        task.data.graph,
-        task.options,
-        task.rng,
-        task.previous,
-    )
+    graph = task.data.graph
+    options = task.options
+    rng = task.rng
+    previous = task.previous
     if settings.n_components < (least := 2 + (form.n_shift_columns == 2)):
         raise ValueError(
             f"n_components must be at least {least} under encoder='graph_network'; "

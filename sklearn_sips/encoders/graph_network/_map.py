@@ -9,8 +9,8 @@ from scipy import sparse
 from ...serving import InnerProduct, unit_rows
 from ...utils._memory import chunks
 from ...utils._typing import Rows, Vectors
+from ..base._forms import Form
 from ..base._layers import Weights, mlp
-from ..spectral._map import Form
 
 #: The form of the wide vectors, whatever the model's own.
 WIDE = Form(signed=True, n_shift_columns=2)

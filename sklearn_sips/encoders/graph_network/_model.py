@@ -11,9 +11,10 @@ from ...features import FeatureTables
 from ...graph import Graph, Removal
 from ...serving import padded
 from ...utils._typing import Rows, Vectors
+from ..base._forms import Form
 from ..base._layers import Weights
 from ..spectral._coordinates import Coordinates
-from ..spectral._map import Form, SpectralMap
+from ..spectral._map import SpectralMap
 from ..spectral._model import SpectralEmbedding
 from ._map import StudentMap
 

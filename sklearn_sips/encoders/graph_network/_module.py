@@ -12,9 +12,9 @@ from ...graph import Graph
 from ...nn import MLPEncoder
 from ...training import Output
 from ...utils._memory import check_memory
+from ..base._forms import Form
 from ..base._settings import Settings
 from ..spectral._coordinates import ReducedFeatures
-from ..spectral._map import Form
 
 #: The share of the loss that is for real links. The rest is for the teacher's scores.
 LINK_SHARE = 0.25
@@ -154,10 +154,8 @@ class StudentModule(nn.Module):
     def forward(self, batch: StudentBatch, inputs: tuple[StudentInputs, ...]) -> Output:
         outputs, scores = self.outputs(inputs), []
         for role, own in enumerate(batch.roles):
-            queries, keys = (
-                self.query(outputs[role].index_select(0, own.nodes)),
-                outputs[-1 - role],
-            )
+            queries = self.query(outputs[role].index_select(0, own.nodes))
+            keys = outputs[-1 - role]
             listed = keys.index_select(0, own.listed.view(-1)).unflatten(
                 0, own.listed.shape
             )
@@ -180,10 +178,8 @@ def build_student(
     features: list[ReducedFeatures],
     seed: int = 0,
 ) -> StudentModule:
-    generator, widths = (
-        torch.Generator().manual_seed(seed),
-        {f.side: len(f.center) for f in features},
-    )
+    generator = torch.Generator().manual_seed(seed)
+    widths = {f.side: len(f.center) for f in features}
     n_outputs = settings.n_components - (form.n_shift_columns == 2)
     # Weights with Adam's two moments, and each node's activations with their gradients.
     n_floats = sum(

@@ -10,9 +10,9 @@ from ...graph import Graph, LinkTable
 from ...serving import VectorModel
 from ...training import Epochs, TrainingOptions, diverged, run_net, weights_of
 from ...utils._typing import Vectors
+from ..base._forms import Form
 from ..base._settings import Settings
 from ..spectral._coordinates import ReducedFeatures
-from ..spectral._map import Form
 from ._map import StudentMap
 from ._module import StudentEncoder, StudentInputs, build_student
 from ._teacher import Factors, Teacher, TeacherBatches

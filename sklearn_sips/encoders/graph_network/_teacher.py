@@ -158,12 +158,10 @@ class TeacherBatches(
         settings: Settings,
         rng: np.random.Generator,
     ) -> None:
-        self.teacher, self.graph, self.settings, self.rng = (
-            teacher,
-            graph,
-            settings,
-            rng,
-        )
+        self.teacher = teacher
+        self.graph = graph
+        self.settings = settings
+        self.rng = rng
         self.roles = roles = range(2 - graph.symmetric)
         weight = (graph.strengths * relative(graph.links.sample_weight)).astype(
             np.float32
@@ -203,10 +201,8 @@ class TeacherBatches(
         z, u = self.teacher.z[other], self.teacher.u[other]
         u = u + self.tensor(MASKED * ~self.graph.linked[other])
         size = min(_SHORTLIST, len(u))
-        best, scores = (
-            np.zeros((known.shape[0], size), np.int64),
-            u.new_zeros(known.shape[0], size),
-        )
+        best = np.zeros((known.shape[0], size), np.int64)
+        scores = u.new_zeros(known.shape[0], size)
         is_exact, lookup = len(pool) * len(u) <= _MAX_PAIRS, Lookup(known)
         for chunk in chunks(len(pool), 256):
             nodes = pool[chunk]

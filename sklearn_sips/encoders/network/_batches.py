@@ -235,10 +235,8 @@ class LinkBatches(torch.utils.data.IterableDataset[tuple[Batch, PairTargets]]):
         drawn = uniform(pool)
         if self.local is None:
             return drawn, None
-        few, odds = (
-            self.movable_pools[side],
-            torch.ones_like(drawn, dtype=torch.float32),
-        )
+        few = self.movable_pools[side]
+        odds = torch.ones_like(drawn, dtype=torch.float32)
         if len(few):
             # Half of the draws go to the nodes that move, or they would never be drawn.
             heads = uniform(torch.arange(2, device=pool.device)).bool()

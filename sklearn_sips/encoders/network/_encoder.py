@@ -23,7 +23,7 @@ class Network(Encoder):
     name: str
 
     records = NetworkEmbedding, TypedEmbedding, Placement
-    takes_relations = True
+    takes_relations = calibrates = True
 
     def fit(self, task: Task) -> Embedding:
         from ._fit import fit_network

@@ -5,7 +5,6 @@ from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
-from typing import Literal
 
 import numpy as np
 import torch
@@ -64,12 +63,10 @@ _MAX_FOR_STOPPING = 20_000
 
 
 def fit_network(task: Task) -> NetworkEmbedding:
-    graph, previous, rng, options = (
-        task.data.graph,
-        task.previous,
-        task.rng,
-        task.options,
-    )
+    graph = task.data.graph
+    previous = task.previous
+    rng = task.rng
+    options = task.options
     local = None
     # Another loss has scores on another scale.
     if task.added and previous and task.settings.loss == previous.settings.loss:
@@ -101,7 +98,9 @@ def fit_network(task: Task) -> NetworkEmbedding:
         else nullcontext()
     )
     with torch_threads(options.n_threads), seeded:
-        reconstructs = not settings.alpha and settings.loss == "softmax"
+        reconstructs = (
+            not (settings.alpha or graph.typed) and settings.loss == "softmax"
+        )
         if (
             reconstructs
             and not (previous or options.watches)
@@ -130,12 +129,10 @@ def _train_on_all(module: EmbeddingModule, task: Task) -> NetworkEmbedding:
 def _train(
     module: EmbeddingModule, task: Task, local: LocalUpdate | None = None
 ) -> NetworkEmbedding:
-    graph, settings, options, previous = (
-        task.data.graph,
-        task.settings,
-        task.options,
-        task.previous,
-    )
+    graph = task.data.graph
+    settings = task.settings
+    options = task.options
+    previous = task.previous
     new = untrained(graph, previous.graph if previous else None)
     held = _validation(task, new)
     generator = torch.Generator(options.device).manual_seed(
@@ -192,7 +189,9 @@ def _train(
     folds = [(validate.model(), validate.held)] if validate else []
     model = replace(model, calibration=_calibration(model, folds, task, new[0]))
     # A few new links say less about suggestions than the earlier calibration does.
-    if folds and new[0].mean() > 0.5 and task.calibrates:
+    # But that of typed links reads h itself, whose scale a warm start changes.
+    is_stale = new[0].mean() > 0.5 or (graph.typed and not task.added)
+    if folds and is_stale and task.calibrates:
         past = replace(folds[0][0], calibration=model.calibration)
         compute = partial(calibrate_suggestions, [(past, folds[0][1].links)], 1)
         return changed(model, calibrators=task.calibrators(compute))
@@ -212,10 +211,8 @@ def _snapshot(
     vectors = node_vectors(module, graph, features)
     if not all(np.isfinite(side).all() for side in vectors):
         raise diverged()
-    scorer, weights = (
-        scorer_of(module.similarity, task.settings.n_components),
-        weights_of(module),
-    )
+    scorer = scorer_of(module.similarity, task.settings.n_components)
+    weights = weights_of(module)
     own = {
         "vectors": vectors,
         "inner_product": scorer if isinstance(scorer, InnerProduct) else None,
@@ -259,6 +256,8 @@ def _validation(task: Task, new: tuple[Mask, Mask]) -> HoldOut | None:
         return None
     # A stream of small batches gives up its share too, to adjust the calibration.
     adjusts = not (options.watches or allowed.all())
+    if graph.typed and not graph.bipartite:  # A relation must not lose its self-loops.
+        allowed = allowed & np.not_equal(*graph.triples.ends)
     limit = _MAX_FOR_STOPPING if stops else MAX_FOR_CALIBRATION
     size = options.validation_fraction * allowed.sum() + (
         rng.random() if adjusts else 0
@@ -272,8 +271,9 @@ def _validation(task: Task, new: tuple[Mask, Mask]) -> HoldOut | None:
         allowed = (
             allowed & ~cover if (allowed & ~cover).sum() >= MIN_HELD_OUT else allowed
         )
-    by: Literal["period", "link"] = "period" if graph.typed and graph.timed else "link"
-    found = hold_out(graph, by, size, 1, rng, allowed=(allowed, new[1])) if size else []
+    found = (
+        hold_out(graph, "link", size, 1, rng, allowed=(allowed, new[1])) if size else []
+    )
     if not found or len(found[0].links) < (1 if adjusts else MIN_HELD_OUT):
         if stops:
             raise options.too_few_to_stop(new[0].sum())

@@ -76,10 +76,8 @@ class NetworkEmbedding(Embedding):
         from ._node_encoders import DeviceFeatures
         from ._node_vectors import encode
 
-        module, unlinked = (
-            cast("EmbeddingModule", self.module),
-            np.zeros(features.shape[0], bool),
-        )
+        module = cast("EmbeddingModule", self.module)
+        unlinked = np.zeros(features.shape[0], bool)
         return encode(module, role, DeviceFeatures(features), unlinked)
 
     def unshifted(self, role: int, ids: np.ndarray, new: NewData) -> Vectors:

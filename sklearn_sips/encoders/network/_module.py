@@ -89,10 +89,8 @@ class EmbeddingModule(nn.Module):
             if role.one_sided is not None and role.one_sided.any():
                 # Each counts as much as a node with the average number of links.
                 other = batch.roles[1 - i]
-                at, weight = (
-                    other.negatives.flatten()[role.one_sided],
-                    0.5 / len(role.one_sided),
-                )
+                at = other.negatives.flatten()[role.one_sided]
+                weight = 0.5 / len(role.one_sided)
                 share = (
                     1
                     if other.shares is None

@@ -54,16 +54,12 @@ class FoldingIn:
         constants: Placement,
         role: int,
     ) -> None:
-        self.graph, self.vectors, self.role = (
-            (graph := model.graph),
-            model.vectors,
-            role,
-        )
-        self.similarity, self.settings, self.constants = (
-            model.similarity,
-            model.settings,
-            constants,
-        )
+        self.graph = (graph := model.graph)
+        self.vectors = model.vectors
+        self.role = role
+        self.similarity = model.similarity
+        self.settings = model.settings
+        self.constants = constants
         if (
             self.settings.loss == "logistic"
         ):  # A distance has its offset in training alone.

@@ -57,11 +57,9 @@ class TypedBatches(torch.utils.data.IterableDataset[tuple[TypedBatch, PairTarget
     def load(self, graph: Graph) -> None:
         links, self.graph = graph.triples, graph
         pairs = links + graph.rows[~graph.rows.is_link]
-        self.ends, self.relation, self.is_link = (
-            np.array(pairs.ends),
-            pairs.relations,
-            pairs.is_link,
-        )
+        self.ends = np.array(pairs.ends)
+        self.relation = pairs.relations
+        self.is_link = pairs.is_link
         weight = relative(pairs.sample_weight)
         weight[self.is_link] *= graph.triple_strengths
         self.weight, self.rates = weight, []

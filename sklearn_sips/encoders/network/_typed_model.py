@@ -10,7 +10,17 @@ from scipy import linalg, sparse
 
 from ...features import FeatureTables
 from ...graph import EdgeList, Graph, Removal, Steps
-from ...serving import Blocks, NewData, PairFunction, Request, over_pairs, padded
+from ...serving import (
+    Blocks,
+    LinkModel,
+    NewData,
+    PairFunction,
+    Request,
+    Scored,
+    over_pairs,
+    padded,
+)
+from ...utils._lazy import changed
 from ...utils._memory import chunks
 from ...utils._typing import Floats, Mask, Rows, Vectors
 from ._model import NetworkEmbedding
@@ -25,6 +35,8 @@ class TypedEmbedding(NetworkEmbedding):
     #: The links from which the map for folding in is learnt, and its ridge penalty.
     n_fold_in_links: int = 100_000
     ridge: float = 0.05
+
+    can_update = True
 
     def is_placed(self, role: int) -> Mask:
         return self.placed[role]
@@ -57,6 +69,9 @@ class TypedEmbedding(NetworkEmbedding):
             self._exact_keys[side] = keys
         for chunk in request.chunks():
             yield chunk, form.factor(0, own[chunk], exact=True) @ keys.T + form.constant
+
+    def top(self, request: Request, k: int) -> Scored:
+        return LinkModel.top(self, request, k)
 
     def apply(
         self, function: PairFunction, request: Request, node: Rows, candidate: Rows
@@ -106,7 +121,6 @@ class TypedEmbedding(NetworkEmbedding):
         return np.concatenate(sides[: 1 + self.graph.bipartite])
 
     def updated(self, graph: Graph, added: EdgeList | None, new: NewData) -> Self:
-        graph = self._as_own(graph)
         roles, steps, old = range(1 + graph.bipartite), graph.steps, self.graph
         later = [graph.nodes[r].ids[old.shape[r] :] for r in roles]
         vectors = self._stacked(
@@ -131,7 +145,7 @@ class TypedEmbedding(NetworkEmbedding):
             # Training goes on from the table. Inner products use its rows as they are.
             if (name := f"encoders.{role}.network.table") in weights:
                 weights[name] = sides[role].astype(np.float32, copy=False)
-        return replace(self, graph=graph, vectors=sides, placed=marks, weights=weights)
+        return changed(self, graph=graph, vectors=sides, placed=marks, weights=weights)
 
     def _move(
         self, graph: Graph, added: EdgeList, vectors: Vectors, placed: Mask

@@ -7,11 +7,11 @@ from ...features import PreparedGraph, without_irrelevant_features
 from ...graph import Graph
 from ...utils._validation import is_auto
 from ..base._encoder import Encoder, Task
+from ..base._forms import Form
 from ..base._model import Embedding
 from ..base._parameters import EmbeddingParameters
 from ..base._settings import Hooks, Settings
 from ._coordinates import Basis, ReducedFeatures
-from ._map import Form
 from ._model import SpectralEmbedding
 from ._sequential import Normalization
 
@@ -24,7 +24,7 @@ class Spectral(Encoder):
         ReducedFeatures,
         Form,
     )
-    reads_order = True
+    reads_order = calibrates = True
 
     def fit(self, task: Task) -> Embedding:
         from ._fit import fit_spectral

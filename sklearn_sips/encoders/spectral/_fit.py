@@ -34,14 +34,14 @@ from ...validation import (
 )
 from ..base._alignment import rotation
 from ..base._encoder import Task
+from ..base._forms import Form, require_form
 from ..base._layers import Weights
 from ..base._settings import Settings
 from ._batches import HiddenPairs
 from ._coordinates import Basis, ReducedFeatures
 from ._decomposition import Decomposition
 from ._folds import Fold, FoldScores, Pool, can_estimate_ndcg, hold_outs
-from ._forms import require_form
-from ._map import Form, SpectralMap
+from ._map import SpectralMap
 from ._model import SpectralEmbedding
 from ._module import build_spectral
 from ._sequential import Normalization
@@ -181,10 +181,8 @@ class SpectralFit:
         """The vectors from all links, and the fields of a fitted spectral embedding."""
         basis, n_decomposed = None, len(self.graph.links)
         if self.folds and n_decomposed <= _STALE * len(self.folds[0].held.rest.links):
-            basis, n_decomposed = (
-                self.folds[0].basis,
-                len(self.folds[0].held.rest.links),
-            )
+            basis = self.folds[0].basis
+            n_decomposed = len(self.folds[0].held.rest.links)
         self.folds = []
         whole = self._decompose(self.graph)
         basis = basis or whole.basis(self.n_products)

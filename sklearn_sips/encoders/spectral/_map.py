@@ -4,7 +4,6 @@ The formulas take NumPy or torch as `xp`, so training and serving share them.
 """
 
 from dataclasses import dataclass
-from math import sqrt
 from types import ModuleType
 
 import numpy as np
@@ -12,48 +11,12 @@ import numpy as np
 from ...serving import InnerProduct
 from ...utils._memory import chunks
 from ...utils._typing import Vectors
+from ..base._forms import Form
 from ..base._layers import Either, Weights, mlp
 from ._coordinates import Coordinates
 
 #: The filter's knots for each sign of λ, spread evenly over the sizes in use.
 N_KNOTS = 5
-
-
-@dataclass(frozen=True)
-class Form:
-    """How a similarity holds Σ f(λ) z z′ + u + u′: whether f may be negative, and in
-    how many columns it has the shift u."""
-
-    signed: bool
-    n_shift_columns: int
-    #: The length of a block of coordinates, before the network changes it.
-    scale: float = 2.5
-    #: A student without a shift has (c + u) / √c as its last column. The product of two
-    #: of those is c + u + u′ + u u′ / c, in which the last term is small.
-    constant: float = 16.0
-
-    @property
-    def unshifted(self) -> slice:
-        """The columns of a vector that do not hold its shift."""
-        return (slice(None), slice(-1), slice(1, -1))[self.n_shift_columns]
-
-    def fill(self, out: Vectors, y: Vectors, u: Vectors) -> None:
-        """Write y and the shift u into `out`.
-
-        Two columns hold u as u + u′ = ((u + 1)(u′ + 1) − (u − 1)(u′ − 1)) / 2.
-        """
-        out[:, self.unshifted] = y
-        if self.n_shift_columns == 1:
-            out[:, -1] = u
-        elif self.n_shift_columns == 2:
-            out[:, 0], out[:, -1] = (u + 1) / sqrt(2), (u - 1) / sqrt(2)
-
-    def similarity(self, k: int, n_negative: int) -> InnerProduct:
-        """That of `k` such columns, if the last `n_negative` of y count negatively."""
-        if not self.signed:
-            shifted = bool(self.n_shift_columns)
-            return InnerProduct(np.ones(k - shifted), shifted)
-        return InnerProduct(np.where(np.arange(k) < k - n_negative - 1, 1.0, -1.0))
 
 
 @dataclass(frozen=True)
@@ -116,10 +79,8 @@ class SpectralMap:
         """
         n_features = sum(rounds.shape[2] for rounds in nodes.features)
         weights = np.pad(self.filter(values), (0, n_features), constant_values=1)
-        order, n_shifts = (
-            np.argsort(weights < 0, kind="stable"),
-            self.form.n_shift_columns,
-        )
+        order = np.argsort(weights < 0, kind="stable")
+        n_shifts = self.form.n_shift_columns
         found = np.empty((len(nodes.counts), len(weights) + n_shifts), np.float32)
         # Coordinates may be on a cluster, so they are fetched in larger parts.
         for rows in chunks(len(found), 2**18):

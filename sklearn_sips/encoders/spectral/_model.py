@@ -14,6 +14,7 @@ from ...serving import NewData, kept_rows, padded
 from ...utils._lazy import changed
 from ...utils._torch import torch_defaults
 from ...utils._typing import Floats, Rows, Vectors
+from ..base._forms import Form
 from ..base._model import Embedding
 from ..base._settings import Hooks
 from ._coordinates import (
@@ -24,7 +25,7 @@ from ._coordinates import (
     ReducedFeatures,
     SpectralGraph,
 )
-from ._map import Form, SpectralMap
+from ._map import SpectralMap
 
 if TYPE_CHECKING:
     from torch.nn import Module
@@ -48,6 +49,8 @@ class SpectralEmbedding(Embedding):
     features: list[ReducedFeatures]
     n_decomposed: int
     rotation: Vectors | None = None
+
+    can_update = True
 
     @cached_property
     def map(self) -> SpectralMap:

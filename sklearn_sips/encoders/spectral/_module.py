@@ -9,9 +9,10 @@ from ...graph import Graph
 from ...nn import MLPEncoder, PairScores
 from ...serving import MASKED
 from ...training import Output
+from ..base._forms import Form
 from ..base._settings import Settings
 from ._coordinates import N_COUNTS, N_ROUNDS, Coordinates
-from ._map import N_KNOTS, Form, SpectralMap
+from ._map import N_KNOTS, SpectralMap
 
 # The loss cannot see a constant in all shifts, so Adam would move that by rounding
 # errors alone. This penalty on their mean holds it.

@@ -83,10 +83,8 @@ class Activity(FeatureGroup):
     def columns(
         self, pairs: EdgeList, new: NewData, wanted: Collection[str] | None
     ) -> Columns:
-        whole, histories = (
-            self.inputs.whole,
-            [self._history(new, role) for role in (0, 1)],
-        )
+        whole = self.inputs.whole
+        histories = [self._history(new, role) for role in (0, 1)]
         history = histories[0]
         graph, ends = whole.graph, (pairs.source, pairs.target)
         directed = graph.graph_type == "directed"

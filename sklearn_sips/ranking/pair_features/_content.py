@@ -106,10 +106,8 @@ class Content(FeatureGroup):
         for side, content in enumerate(self.sides):
             if content is None:
                 continue
-            name, main = (
-                "target_feature" if side else "feature",
-                content.main_directions(self.n_averaged),
-            )
+            name = "target_feature" if side else "feature"
+            main = content.main_directions(self.n_averaged)
             plain = SmoothedCosines(
                 name, self._numbered(side, main(content.rows)), whole, self.rounds
             )

@@ -32,10 +32,8 @@ class Ends(NamedTuple):
 
     @classmethod
     def of(cls, whole: WholeGraph, role: int, end: IdColumn, new: NewData) -> "Ends":
-        rows, changed = (
-            whole.graph.nodes[role].find(end.uniques),
-            new.changed(role, end.uniques),
-        )
+        rows = whole.graph.nodes[role].find(end.uniques)
+        changed = new.changed(role, end.uniques)
         is_new, links = (rows < 0) | (changed >= 0), None
         numbers = np.where(is_new, -is_new.cumsum(), whole.numbers(rows, role))
         if (changed >= 0).any():

@@ -4,7 +4,6 @@ import warnings
 from dataclasses import dataclass, replace
 from itertools import product
 from math import ceil
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -68,16 +67,12 @@ def fit_typed(
             "leave them out."
         )
     graph = replace(data.graph, half_life=_HALF_LIFE * data.graph.time_span or None)
-    links, keys = (
-        graph.triples,
-        pair_keys(*graph.triples.ends, symmetric=not graph.bipartite),
-    )
+    links = graph.triples
+    keys = pair_keys(*graph.triples.ends, symmetric=not graph.bipartite)
     usable = ~pd.Index(keys).duplicated(keep=False) | given.parallel_links
     repeats = _hold_outs(given, graph, usable, rng)
-    first, is_hidden = (
-        repeats[0],
-        np.any([links.isin(h.links, False) for h in repeats], axis=0),
-    )
+    first = repeats[0]
+    is_hidden = np.any([links.isin(h.links, False) for h in repeats], axis=0)
     rate = min(_CALIBRATION_SHARE, _MAX_FOR_CALIBRATION / max(len(first.links), 1))
     kept_back = first.links[rng.random(len(first.links)) < rate]
     bar.reset(len(repeats) + 2)
@@ -86,10 +81,8 @@ def fit_typed(
         graph.without(np.flatnonzero(is_hidden)).steps, usable[~is_hidden], rng
     )
     bar.update()
-    features, embed = (
-        TypedFeatures(graph, rules, Mixture()),
-        embedder and embedder.like(None),
-    )
+    features = TypedFeatures(graph, rules, Mixture())
+    embed = embedder and embedder.like(None)
     tasks = [
         delayed(_examples)(
             features, embed, held, kept_back, given.n_candidates, draw_seed(rng)
@@ -145,8 +138,7 @@ def _hold_outs(
     n_repeats = resolved(
         given.n_repeats, min(_MAX_REPEATS, ceil(_ENOUGH_HIDDEN / size))
     )
-    by: Literal["period", "link"] = "period" if graph.timed else "link"
-    found = hold_out(graph, by, size, n_repeats, rng, allowed=(usable, usable[:0]))
+    found = hold_out(graph, "link", size, n_repeats, rng, allowed=(usable, usable[:0]))
     return found or [HoldOut(graph, graph.triples[:0])]
 
 

@@ -57,10 +57,8 @@ class TypedPredictor(RankingModel):
                 h = share * h + (1 - share) * (self.ranker(table) + np.log(rate))
             matrix = np.empty((len(queries), len(columns)))
             for row, query in zip(matrix, queries, strict=True):
-                scores, (own, h) = (
-                    query.first.astype(np.float64),
-                    np.split(h, [len(query.chosen)]),
-                )
+                scores = query.first.astype(np.float64)
+                (own, h) = np.split(h, [len(query.chosen)])
                 if len(own):
                     scores += min(0, own.min() - scores[query.chosen].min() - 1e-3)
                     scores[query.chosen] = own

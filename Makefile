@@ -6,8 +6,8 @@ MAKE_ENV := $(PYTHON) tools/make_env.py
 # Every lower bound of setup.cfg, as an exact version.
 BOUNDS := $(shell sed -nE 's/^ +([^ ]+)>=(.+)/"\1==\2"/p' setup.cfg)
 LOWEST_TORCH := $(shell sed -nE 's/^ +torch>=//p' setup.cfg)
-# Later releases of these two do not work with them.
-LOWEST := $(filter-out "torch==%,$(BOUNDS)) "pyparsing<3.3" "pytest<9"
+# Later releases of these three do not work with them.
+LOWEST := $(filter-out "torch==%,$(BOUNDS)) "pyparsing<3.3" "pytest<9" "python-dateutil<3"
 # $(call INSTALL,folder,conda-forge's packages) pip's arguments. Other Pythons, and CPU
 # builds of other torches, come from conda-forge. Without micromamba, they are dev's.
 ifneq ($(shell command -v micromamba),)

@@ -70,7 +70,8 @@ def test_the_biologists_job_from_xlsx_to_xlsx(tmp_path, capsys):
     )
     assert isinstance(load(tmp_path / "model"), LinkPredictor)
     run("top", tmp_path / "model", "-k", 200, "-o", tmp_path / "best.xlsx")
-    header, *rows = openpyxl.load_workbook(tmp_path / "best.xlsx").active.rows
+    with (tmp_path / "best.xlsx").open("rb") as file:
+        header, *rows = openpyxl.load_workbook(file).active.rows
     assert [c.value for c in header] == [
         "source",
         "target",

@@ -128,7 +128,8 @@ def test_names_and_reasons_stand_beside_the_ids_and_stay_text(model, shell):
     via = model.explain(model.recommend([0], 1))["via"]
     assert named["reasons"][0] == "goes with " + "; ".join(f"Article {i}" for i in via)
     shell("recommend shop -k 1 --nodes 0 2 --source-names people.csv -o people.xlsx")
-    header, ann, nameless = openpyxl.load_workbook("people.xlsx").active["B"]
+    with open("people.xlsx", "rb") as file:
+        header, ann, nameless = openpyxl.load_workbook(file).active["B"]
     assert (header.value, ann.value, nameless.value) == ("source_name", "=Ann()", None)
     assert ann.data_type == "s"
 

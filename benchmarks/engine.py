@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter, process_time
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -20,19 +21,23 @@ from _common import (
     child_seconds,
     load_edges,
     main,
+    make_model,
     ranking_split,
     show,
 )
 from peers._peak import peak_gigabytes
 from scipy import sparse
+from speed import generated
 
 import sklearn_sips
-from sklearn_sips import BaselinePredictor, LinkPredictor
+from sklearn_sips import BaselinePredictor, LinkPredictor, SIPSEmbedding
 from sklearn_sips.model_selection import EdgeShuffleSplit
 
 HERE = Path(__file__).resolve().parent
 _TYPES = GRAPH_TYPES | {"marvel_bipartite": "bipartite", "ratings": "bipartite"}
 _STRATEGIES = "popularity common_neighbors adamic_adar resource_allocation knn pagerank"
+_LARGER = """web_notredame wordnet_noun gowalla blogcatalog citeulike dblp_can
+coauthor_cs marvel_bipartite pubmed wiki_vote lastfm"""
 
 
 def _releases(run: Run) -> dict[str, str]:
@@ -247,27 +252,80 @@ def _ndcg(model: Any, test: pd.DataFrame, n_nodes: int) -> float:
     return _top_twenty(model.recommend(nodes, 20), test)["ndcg@20"]
 
 
-def _against_baselines(data: Path, seed: int, name: str) -> Row:
+def _against_baselines(data: Path, seed: int, name: str, strategies: list[str]) -> Row:
     train, test = _random_split(data, name, seed)
     common = {"graph_type": _TYPES.get(name, "undirected")}
     # Exact PageRank walks the whole graph for each node.
-    strategies = _STRATEGIES.split()[: -1 if len(train) > 300_000 else None]
-    n_nodes = 300 if len(train) > 500_000 else 1000
+    if len(train) > 300_000:
+        strategies = [s for s in strategies if s != "pagerank"]
+    n_nodes = 300 if len(train) > 500_000 and len(strategies) > 1 else 1000
     found = {
         s: _ndcg(BaselinePredictor(s, **common).fit(train), test, n_nodes)
         for s in strategies
     }
-    model = LinkPredictor(random_state=seed, **common).fit(train)
     best = max(found, key=found.__getitem__)
-    row = {"LinkPredictor": _ndcg(model, test, n_nodes), "best baseline": found[best]}
+    row = {"best baseline": found[best]}
+    for cls in (LinkPredictor, SIPSEmbedding):
+        model = cls(random_state=seed, **common)
+        row[f"{cls.__name__}, seconds"] = _timed(model.fit, train)
+        row[cls.__name__] = _ndcg(model, test, n_nodes)
     print(name, seed, best, row, flush=True)
     return {"graph": name} | row
 
 
 def baselines(run: Run) -> None:
     names = [p.name for p in sorted((run.data / "graphs").iterdir()) if p.is_dir()]
-    rows = run.rows(_against_baselines, 1, run.labels("ratings", *names))
+    names = run.labels("ratings", *names)
+    rows = run.rows(_against_baselines, 1, names, [_STRATEGIES.split()])
     show("NDCG@20 with a tenth of the links hidden at random", rows, "graph", 3)
+
+
+def larger_graphs(run: Run) -> None:
+    names = run.labels(*_LARGER.split())
+    rows = run.rows(_against_baselines, 3, names, [["resource_allocation"]])
+    show("The same, beside resource allocation", rows, "graph", 3)
+
+
+def _wide_als(data: Path, seed: int) -> list[Row]:
+    from implicit.als import AlternatingLeastSquares
+
+    train, test = _random_split(data, "gowalla", seed)
+    matrix = sparse.csr_matrix((np.ones(len(train), "f4"), tuple(train.to_numpy().T)))
+    model = AlternatingLeastSquares(256, alpha=20, num_threads=1, random_state=seed)
+    seconds = _timed(model.fit, matrix, False)
+
+    def recommend(users: np.ndarray, k: int) -> pd.DataFrame:
+        items = model.recommend(users, matrix[users], k)[0].ravel()
+        ranks = np.tile(np.arange(k) + 1, len(users))
+        return pd.DataFrame({"source": users.repeat(k), "target": items, "rank": ranks})
+
+    nodes = {"nodes_": train["source"], "target_nodes_": train["target"]}
+    as_ours = SimpleNamespace(graph_type_="bipartite", recommend=recommend, **nodes)
+    ours = SIPSEmbedding(graph_type="bipartite", random_state=seed)
+    return [
+        {"model": label, "seconds": took, "ndcg@20": _ndcg(fitted, test, 10_000)}
+        for label, took, fitted in (
+            ("ALS", seconds, as_ours),
+            ("SIPS", _timed(ours.fit, train), ours),
+        )
+    ]
+
+
+def wide_als(run: Run) -> None:
+    show("A random split of gowalla, 10,000 users", run.rows(_wide_als, 3), "model")
+
+
+def too_large(run: Run) -> None:
+    """What the spectral default costs in accuracy, where no teacher is fitted."""
+    edges = pd.DataFrame(generated(10**6, 10**7), columns=["source", "target"])
+    split = EdgeShuffleSplit(test_size=0.1, random_state=0).split(edges)
+    train, test = (edges.iloc[rows] for rows in next(split))
+    rows = []
+    for label in ("SIPS", "SIPS, auto, K=128", "resource_allocation", "LinkPredictor"):
+        model = make_model(label, "", 0)
+        row = {"model": label, "seconds": _timed(model.fit, train)}
+        rows.append(row | {"ndcg@20": _ndcg(model, test, 2000)})
+    show("Ten million generated links", rows, "model")
 
 
 def _updates(data: Path, seed: int, name: str) -> Row:
@@ -315,4 +373,16 @@ def hubs(run: Run) -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, gowalla, requests, sizes, start, baselines, updates, hubs)
+    main(
+        __doc__,
+        gowalla,
+        requests,
+        sizes,
+        start,
+        baselines,
+        larger_graphs,
+        wide_als,
+        too_large,
+        updates,
+        hubs,
+    )

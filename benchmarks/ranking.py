@@ -31,6 +31,9 @@ _QUICK_BASELINES = "popularity", "resource_allocation", "knn"
 _BASELINES = *_QUICK_BASELINES, "pagerank"
 _SPECTRAL = [f"{name}, spectral, K=128" for name in ("IPS", "SIPS", "IPDS")]
 _AUTO = [f"{name}, auto, K={k}" for k in (32, 128) for name in ("IPS", "SIPS", "IPDS")]
+_SMALL_K = [
+    f"{name}, graph_network, K={k}" for k in (4, 8) for name in ("IPS", "SIPS", "IPDS")
+]
 _PREDICTORS = "LinkPredictor", "LinkPredictor, drop"
 
 
@@ -59,6 +62,7 @@ def _rank(data: Path, seed: int, label: str, name: str) -> Row:
 def ten_graphs(run: Run) -> None:
     labels = run.labels(
         *_BASELINES,
+        *_SMALL_K,
         *_AUTO,
         "SIPS, table, K=32",
         "SIPS, spectral, K=32",

@@ -16,7 +16,7 @@ from sklearn_sips.model_selection import EdgeTimeSplit
 _ENDS = ["source", "target"]
 _PARTS = "train", "valid", "test"
 _SEQUENCES = "beauty", "lastfm"
-_MODELS = "LinkPredictor", "SIPS, auto, K=128", "IPDS, spectral, K=128"
+_MODELS = "LinkPredictor", "SIPS", "IPDS, spectral, K=128"
 # DyGLib averages over batches, but its models see all events before a pair's own time.
 # A request for each event would be slow, so here the history moves in steps.
 _BATCH, _STEP = 200, 5

@@ -16,7 +16,7 @@ def pytest_collection_finish():
 
 @pytest.fixture
 def short_teacher(monkeypatch):
-    """Train a graph network's teacher for one epoch: it is most of a small fit."""
+    """Train the wide model of a graph network's teacher for one epoch."""
     from sklearn_sips.encoders.graph_network import _fit
 
     usual = _fit.spectral_settings

@@ -152,10 +152,9 @@ def test_passing_back_what_auto_chose_gives_the_same_vectors(name, kind):
     chosen = model._model.settings
     names = "encoder", "loss", "batch_size", "max_iter", "n_negative_samples"
     params = {name: getattr(chosen, name) for name in names}
-    params |= {
-        "learning_rate_init": chosen.learning_rate,
-        "half_life": model.half_life_,
-    }
+    params |= {"learning_rate_init": chosen.learning_rate}
+    if chosen.encoder != "graph_network":  # Its teacher reads the times itself.
+        params |= {"half_life": model.half_life_}
     params |= {
         "hidden_layer_sizes": chosen.hidden_layer_sizes[0],
         "graph_type": model.graph_type_,

@@ -18,7 +18,7 @@ def learning_models(job: Job) -> dict[str, BaseEstimator]:
     return {
         "LinkPredictor": LinkPredictor(n_jobs=job.n_jobs, **given),
         "IPDS, K=128": IPDSEmbedding(128, **given),
-        "SIPS, K=32": SIPSEmbedding(**given),
+        "SIPS": SIPSEmbedding(**given),
     }
 
 

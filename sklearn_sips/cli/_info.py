@@ -15,7 +15,7 @@ def _facts(model: BaseEstimator) -> Iterator[tuple[str, object]]:
     graph, embedding = graph_of(model), embedding_of(model)
     yield "model", f"{type(model).__name__} {getattr(model, 'strategy', '')}".strip()
     if embedding is not None:
-        form = f"K={embedding.n_components}, {embedding.encoder_} encoder"
+        form = f"K={embedding.n_components_}, {embedding.encoder_} encoder"
         yield "embedding", f"{type(embedding).__name__}, {form}"
     yield "graph", f"{model.graph_type_}, {describe_size(model)}"
     if header := graph.header or graph.columns:

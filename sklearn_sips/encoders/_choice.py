@@ -24,7 +24,7 @@ ENCODERS: dict[str, Encoder] = {
 # Below these, a table ranks as well as the graph network, and is quicker.
 _MIN_LINKS, _MIN_COMPONENTS = 100, 8
 # Beyond these, distilling would take many times as long as the spectral encoder.
-_MAX_LINKS, _MAX_NODES = 2_000_000, 300_000
+_MAX_LINKS, _MAX_NODES = 2_000_000, 400_000
 
 
 def check_parameters(given: EmbeddingParameters) -> None:
@@ -51,7 +51,7 @@ def choose_encoder(
     if (
         graph.typed
         or len(graph.links) < _MIN_LINKS
-        or given.n_components < _MIN_COMPONENTS
+        or int(given.n_components) < _MIN_COMPONENTS
         or given.alpha == 0
         or ENCODERS["graph_network"].unused(given, hooks)
         or form_of(hooks) is None
@@ -61,6 +61,14 @@ def choose_encoder(
     if distils and len(graph.links) <= _MAX_LINKS and n_nodes <= _MAX_NODES:
         return "graph_network"
     return "spectral"
+
+
+def auto_components(
+    given: EmbeddingParameters, hooks: Hooks, data: PreparedGraph
+) -> int:
+    """For a first fit. `given` and `hooks` have the usual number meanwhile."""
+    name = choose_encoder(given, hooks, data, None, distils=True)
+    return ENCODERS[name].n_components(data.graph)
 
 
 def warn_of_unused(

@@ -40,7 +40,7 @@ def prepare(
         from ..training import check_spectral_memory
 
         n_nodes = max(len(edges.source.uniques), len(edges.target.uniques))
-        check_spectral_memory(n_nodes, len(edges), given.n_components)
+        check_spectral_memory(n_nodes, len(edges), int(given.n_components))
     if given.encoder == "table" and not (
         given.node_features is given.target_features is None
     ):
@@ -155,11 +155,13 @@ def _recency(
         return Recency(previous.graph.half_life, previous.settings.decay)
     if is_auto(given.half_life) and graph.typed:
         return Recency(graph.half_life)
+    if is_auto(given.half_life) and graph.timed and (fixed := encoder.recency(graph)):
+        return fixed
 
     def trial(past: Graph, decay: float | None) -> Embedding:
         own = replace(data, graph=past)
         return _fit_quietly(
-            given, hooks, own, replace(encoder.for_trials(given, own), decay=decay)
+            given, hooks, own, replace(encoder.settings(given, own), decay=decay)
         )
 
     # In an undirected graph a node has one vector, for the query and for the key.

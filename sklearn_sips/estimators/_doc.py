@@ -50,5 +50,5 @@ HALF_LIFE = """\
 half_life : "auto", None, float or duration, default="auto"
     With a ``time`` column: the age at which a link counts half, in that column's unit,
     or such as "30 days" for datetimes. None is no decay. "auto" tries up to five values
-    on the latest links, with a fit for each; an embedding also tries to read the order
-    of each source's events. See :ref:`times`."""
+    on the latest links, with a fit for each; an embedding may also read the order of
+    each source's events. The graph network needs no trials. See :ref:`times`."""

@@ -12,10 +12,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..encoders import (
+    USUAL_COMPONENTS,
     Embedding,
     EmbeddingParameters,
     Hooks,
     SpectralEmbedding,
+    auto_components,
     check_parameters,
     cross_fitted_terms,
     fit_embedding,
@@ -32,7 +34,7 @@ from ..graph import (
 from ..persistence import public
 from ..utils._records import shallow_copy
 from ..utils._typing import Floats, Ids, NodeFeatures, Table
-from ..utils._validation import is_auto
+from ..utils._validation import is_auto, resolved
 from ._base import LinkEstimator
 from ._changes import one_at_a_time
 from ._dask_input import check_dask_input, on_client
@@ -59,8 +61,9 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
 
     Parameters
     ----------
-    n_components : int, default=32
+    n_components : "auto" or int, default="auto"
         K, the number of values for each node and role.
+        {auto_components}
     {sections}
 
     See Also
@@ -74,7 +77,7 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
     _rebuilt = (
         *LinkEstimator._rebuilt,
         *("embedding_", "target_embedding_"),
-        *("loss_curve_", "validation_scores_", "n_iter_", "encoder_"),
+        *("loss_curve_", "validation_scores_", "n_iter_", "encoder_", "n_components_"),
     )
 
     def make_similarity(self, loss: str) -> "Similarity":
@@ -158,7 +161,10 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         edges = check(X, y, sample_weight, needs_link=needs_link)
         check_parameters(self)
         graph_type = graph_type_of(self, edges, previous and previous.graph)
-        given = shallow_copy(self, graph_type=graph_type)
+        k = previous.settings.n_components if previous else USUAL_COMPONENTS
+        given = shallow_copy(
+            self, graph_type=graph_type, n_components=resolved(self.n_components, k)
+        )
         given._reset()
         hooks = given._hooks()
         with on_client(edges):
@@ -166,8 +172,15 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
                 given, hooks, edges, previous, keep_links=keep_links
             )
             del edges  # On a large graph, it would be a tenth of the peak memory.
+            if is_auto(self.n_components) and previous is None:
+                given.n_components = auto_components(given, hooks, prepared)
+                hooks = given._hooks()
             model = fit_embedding(given, hooks, prepared, previous, added)
         return self._replace_model(model)
+
+    def _n_components(self) -> int:
+        fitted = getattr(self, "n_components_", USUAL_COMPONENTS)
+        return resolved(self.n_components, fitted)
 
     def _hooks(self) -> Hooks:
         shared = {f.name for f in fields(BaseEmbedding)} - {
@@ -189,7 +202,7 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         self.validation_scores_ = scores or None
         self.n_iter_ = len(model.history)
         self.encoder_ = model.settings.encoder
-
+        self.n_components_ = model.settings.n_components
         super()._publish(model)
 
     @property
@@ -247,8 +260,12 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         if y is None:
             return self.fit(X, **fit_params).transform(X)
         self.fit(X := as_frame(X), y, **fit_params)
-        given, model = shallow_copy(self, graph_type=self.graph_type_), self._model
-        return cross_fitted_terms(given, given._hooks(), model, check_edge_list(X, y))
+        given = shallow_copy(
+            self, graph_type=self.graph_type_, n_components=self.n_components_
+        )
+        return cross_fitted_terms(
+            given, given._hooks(), self._model, check_edge_list(X, y)
+        )
 
     def get_feature_names_out(
         self, input_features: ArrayLike | None = None

@@ -6,11 +6,11 @@ from ._doc import GRAPH_ATTRIBUTES, GRAPH_PARAMETERS, HALF_LIFE
 _PARAMETERS = f"""\
 encoder : {{"auto", "graph_network", "spectral", "table", "network"}}, default="auto"
     How a node gets its vector. "graph_network" is a network on its features and the
-    graph's eigenvectors, averaged over neighbours; "spectral" weighs those directly.
-    Both serve IPS, SIPS, IPDS, C-SIPS and WIPS. "table" learns a row for each node, and
-    "network" is the paper's network on the features. "auto" is the graph network,
-    unless the graph's size, K, the similarity, the loss or ``alpha=0`` rules it out.
-    See :ref:`encoders`.
+    graph's eigenvectors, trained on a ``LinkPredictor``'s lists; "spectral" weighs the
+    eigenvectors directly. Both serve IPS, SIPS, IPDS, C-SIPS and WIPS. "table" learns a
+    row for each node, and "network" is the paper's network on the features. "auto" is
+    the graph network, unless the graph's size, K, the similarity, the loss or
+    ``alpha=0`` rules it out. See :ref:`encoders`.
 hidden_layer_sizes : "auto", int or tuple of int, default="auto"
     The width of each hidden layer. "auto" is no layer without features. With them, it
     is 64 units for the graph network and 128 for the network, beside a linear map. In
@@ -34,13 +34,13 @@ loss : {{"auto", "softmax", "logistic", "poisson"}}, default="auto"
 alpha : "auto" or float, default="auto"
     Each link (i, j) adds alpha · (‖y_i‖² + ‖y_j‖²) / 2 to its loss. "auto" suits
     held-out links; use 0 to reconstruct the training graph. Node offsets pay 2.5
-    times as much again.
+    times as much again. In the graph network, each node pays once.
 n_negative_samples : "auto" or int, default="auto"
     How many sampled non-links each end of a link is compared with.
 learning_rate_init : "auto" or float, default="auto"
     Adam's learning rate, which falls linearly to 0.
 batch_size : "auto" or int, default="auto"
-    The most pairs in a step.
+    The most pairs in a step; in the graph network, the most nodes.
 max_iter : "auto" or int, default="auto"
     The number of epochs.
 early_stopping : bool, default=False
@@ -78,6 +78,8 @@ embedding_ : ndarray of shape (n_nodes, n_components)
 target_embedding_ : ndarray of shape (n_target_nodes, n_components)
     The target vectors: `embedding_` itself if the graph is undirected.
 {GRAPH_ATTRIBUTES}
+n_components_ : int
+    The K that was fitted.
 encoder_ : str
     The encoder that was fitted.
 filter_ : Series
@@ -105,6 +107,9 @@ Okuno, Kim and Shimodaira, "Graph embedding with shifted inner product similarit
 its improved approximation capability", AISTATS 2019."""
 
 embedding_doc = documented(
+    auto_components="""\
+"auto" is 32, or 128 for the graph network on 8,000 linked nodes or more, counting
+    both sides. It stays as it was when training goes on.""",
     see_also=_SEE_ALSO,
     guide="Read more in the :ref:`User Guide <models>`.",
     sections=f"{_PARAMETERS}\n\nAttributes\n----------\n{_ATTRIBUTES}",

@@ -7,11 +7,11 @@ import joblib
 import numpy as np
 from sklearn.base import clone
 
-from ..encoders import check_parameters
+from ..encoders import USUAL_COMPONENTS, check_parameters
 from ..features import GraphParameters
 from ..graph import EdgeList
 from ..utils._records import shallow_copy
-from ..utils._validation import bad_parameter, draw_seed
+from ..utils._validation import bad_parameter, draw_seed, resolved
 from ._embedding import BaseEmbedding
 from ._similarities import IPDSEmbedding, SIPSEmbedding
 
@@ -62,7 +62,8 @@ def embedding_for(
                 f"The embedding's {name} differs from the LinkPredictor's. Set {name} "
                 "on the LinkPredictor alone, which hands it on."
             )
-    embedding = clone(shallow_copy(given, **owned))
+    k = resolved(given.n_components, USUAL_COMPONENTS)
+    embedding = clone(shallow_copy(given, n_components=k, **owned))
     if embedding.random_state is None:
         embedding.set_params(random_state=draw_seed(rng))
     check_parameters(embedding)

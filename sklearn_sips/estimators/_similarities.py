@@ -46,8 +46,9 @@ class IPSEmbedding(BaseEmbedding):
 
     Parameters
     ----------
-    n_components : int, default=32
+    n_components : "auto" or int, default="auto"
         K, the length of y.
+        {auto_components}
     {sections}
 
     {see_also}
@@ -78,8 +79,9 @@ class SIPSEmbedding(BaseEmbedding):
 
     Parameters
     ----------
-    n_components : int, default=32
+    n_components : "auto" or int, default="auto"
         K: the K − 1 values of y, then u.
+        {auto_components}
     {sections}
 
     {see_also}
@@ -112,8 +114,9 @@ class IPDSEmbedding(BaseEmbedding):
 
     Parameters
     ----------
-    n_components : int, default=32
+    n_components : "auto" or int, default="auto"
         K, the length of y and r together; at least 2.
+        {auto_components}
     negative_components : int or float, default=0.25
         The length of r, or its share of K, strictly between 0 and 1.
     {sections}
@@ -133,7 +136,7 @@ class IPDSEmbedding(BaseEmbedding):
     negative_components: int | float = 0.25
 
     def make_similarity(self, loss: str) -> "Similarity":
-        k, size = self.n_components, self.negative_components
+        k, size = self._n_components(), self.negative_components
         if k < 2:
             raise ValueError(f"n_components must be at least 2, for y and r; got {k}.")
         if isinstance(size, Integral) and not isinstance(size, bool) and 0 < size < k:
@@ -159,8 +162,9 @@ class CSIPSEmbedding(BaseEmbedding):
 
     Parameters
     ----------
-    n_components : int, default=32
+    n_components : "auto" or int, default="auto"
         K, the length of y.
+        {auto_components}
     {sections}
     gamma_ : float
         The shift γ.
@@ -199,8 +203,9 @@ class WIPSEmbedding(BaseEmbedding):
 
     Parameters
     ----------
-    n_components : int, default=32
+    n_components : "auto" or int, default="auto"
         K, the length of y.
+        {auto_components}
     {sections}
     weights_ : ndarray of shape (n_components,)
         The weights λ.
@@ -216,7 +221,7 @@ class WIPSEmbedding(BaseEmbedding):
     """
 
     def make_similarity(self, loss: str) -> "Similarity":
-        return _nn().WIPS(self.n_components)
+        return _nn().WIPS(self._n_components())
 
     @property
     def weights_(self) -> NDArray[np.float32]:
@@ -236,8 +241,9 @@ class NSDEmbedding(BaseEmbedding):
 
     Parameters
     ----------
-    n_components : int, default=32
+    n_components : "auto" or int, default="auto"
         K, the length of y.
+        {auto_components}
     {sections}
 
     {see_also}
@@ -268,8 +274,9 @@ class PoincareEmbedding(BaseEmbedding):
 
     Parameters
     ----------
-    n_components : int, default=32
+    n_components : "auto" or int, default="auto"
         K, the length of y.
+        {auto_components}
     {sections}
 
     {see_also}
@@ -301,8 +308,9 @@ class GaussianEmbedding(BaseEmbedding):
 
     Parameters
     ----------
-    n_components : int, default=32
+    n_components : "auto" or int, default="auto"
         K: K/2 means, then K/2 variances. If K is odd, one more mean has variance 1.
+        {auto_components}
     divergence : {"auto", "kl", "jeffreys"}, default="auto"
         KL(N_i ‖ N_j), or Jeffrey's KL(N_i ‖ N_j) + KL(N_j ‖ N_i). An undirected
         graph needs the symmetric Jeffrey's; "auto" is KL for the others.

@@ -27,7 +27,7 @@ from ._pairs import (
     split_keys,
 )
 from ._removal import Removal, carried_over, with_forgotten_of
-from ._sampling import NonLinkSampler
+from ._sampling import NonLinkSampler, negative_odds, sample_by_odds
 from ._schema import (
     GRAPH_TYPES,
     HEADER,

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..utils._typing import Mask, Rows
+from ..utils._typing import Floats, Mask, Rows
 from ._pairs import PairSet, pair_keys
 
 # Rejection sampling gives way to listing all candidates after this many rounds:
@@ -134,3 +134,21 @@ class NonLinkSampler:
                 np.concatenate([source, more[0]]), np.concatenate([target, more[1]])
             )
         return source[:n], target[:n]
+
+
+def negative_odds(degrees: np.ndarray) -> Floats:
+    """How to draw negatives. Uniform ones would seldom be hubs, which matter most."""
+    return degrees.astype(np.float64).clip(min=0.25) ** 0.75
+
+
+def sample_by_odds(
+    odds: Floats, n: int, rng: np.random.Generator
+) -> tuple[Rows, Floats]:
+    """A systematic sample of up to `n` places, in random order and in proportion to
+    their `odds`, and its inclusion probabilities."""
+    order = rng.permutation(np.flatnonzero(odds))
+    if len(order) <= n:
+        return order, np.ones(len(order))
+    rate = np.minimum(1, n * odds[order] / odds.sum())
+    drawn = np.diff(np.floor(np.r_[0, rate.cumsum()] + rng.random())) > 0
+    return order[drawn], rate[drawn]

@@ -108,7 +108,7 @@ _ADDED: dict[str, Tree] = {
         "ridge": 0.05,
     },
     "SpectralEmbedding": {"rotation": None},
-    "GraphNetworkEmbedding": {"rotation": None},
+    "GraphNetworkEmbedding": {"rotation": None, "fold_in": None},
     "Form": {"scale": 2.5, "constant": 16.0},
     "Basis": {"normalization": _NORMALIZATION, "decay": None, "n_products": 5},
     "Ranker": {"fallback": None, "fallback_share": 0.0, "latest": None},

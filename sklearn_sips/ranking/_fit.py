@@ -41,8 +41,13 @@ def fit_ranker(
     rng: np.random.Generator,
     *,
     weighted: bool,
+    teaches: bool = False,
 ) -> RankingModel:
-    """`classifier` is unfitted. The data are `weighted` if they came with weights."""
+    """`classifier` is unfitted. The data are `weighted` if they came with weights.
+
+    One that `teaches` need only rank, and quickly: it has no probabilities of
+    suggestions, and no smoothed cosines.
+    """
     if given.verbose:
         announce_compiling()
     with tqdm(unit="step", disable=not given.verbose) as bar:
@@ -57,7 +62,7 @@ def fit_ranker(
         inputs = Inputs(graph, feature_set_for(graph), weighted, data.feature_maps)
         groups = (kind.fit(data, embedder is not None, rng) for kind in GROUPS)
         features = PairFeatures(inputs, tuple(filter(None, groups)))
-        return _fit_untyped(given, features, classifier, embedder, rng, bar)
+        return _fit_untyped(given, features, classifier, embedder, rng, bar, teaches)
 
 
 def _fit_untyped(
@@ -67,6 +72,7 @@ def _fit_untyped(
     embedder: Embedder | None,
     rng: np.random.Generator,
     bar: tqdm,
+    teaches: bool,
 ) -> Predictor:
     inputs, graph = features.inputs, features.inputs.graph
     repeats, latest = _hold_outs(given, graph, inputs.feature_maps, rng)
@@ -82,7 +88,9 @@ def _fit_untyped(
     bar.update()
     names = read = features.on(graph, embedding).all_names()
     if given.classifier is None:
-        read = _default_columns(names, len(graph.links))
+        read = _default_columns(
+            names, not teaches and len(graph.links) <= _MAX_SMOOTHED_LINKS
+        )
     features = replace(features, names=read)
     tasks = [
         delayed(make_examples)(
@@ -107,6 +115,8 @@ def _fit_untyped(
         groups=features.groups,
         names=names,
     )
+    if teaches:
+        return model
     calibrator = fit_calibrator(model, ranker, examples, len(repeats), rng)
     bar.update()
     return replace(model, calibrators=(calibrator, calibrator))
@@ -123,9 +133,9 @@ def _with_latest(
     return replace(of_periods, latest=LatestLinks.of(latest, activity))
 
 
-def _default_columns(names: tuple[str, ...], n_links: int) -> tuple[str, ...]:
+def _default_columns(names: tuple[str, ...], smoothed: bool) -> tuple[str, ...]:
     """Those that the default classifier reads: none is in the unit of the weights."""
-    unread = "strength_", *["embedding_cosine_"] * (n_links > _MAX_SMOOTHED_LINKS)
+    unread = "strength_", *["embedding_cosine_"] * (not smoothed)
     return tuple(name for name in names if not name.startswith(unread))
 
 

@@ -18,7 +18,7 @@ def shortlist(features: PairFeatures, request: Request, size: int) -> Scored:
     """
     inputs = features.inputs
     spec = inputs.spec
-    embedding = inputs.embedding
+    embedding = inputs.embedding if request.searches_all else None
     excluded = request.excluded(inputs.graph)
     n_nodes, width = excluded.shape
     features.check_takes(request.new)

@@ -31,6 +31,8 @@ class Calibration:
 
     def rescaled(self, old: np.ndarray, new: np.ndarray) -> "Calibration":
         """The same log-odds, after training has taken some pairs' h from old to new."""
+        if not len(old):
+            return self
         slope = self.slope * (old.std() / new.std() if old.std() and new.std() else 1)
         intercept = self.intercept + self.slope * old.mean() - slope * new.mean()
         return Calibration(float(slope), float(intercept))

@@ -36,6 +36,8 @@ class Request:
     device: str = "cpu"
     #: For a model that scores a shortlist, which is longer for a long list.
     n_candidates: int = 100
+    #: Whether such a shortlist may search all candidates by their vectors.
+    searches_all: bool = True
     #: The metrics look further down the shortlist that lists of this length have.
     list_length: int | None = None
     #: With typed links, the place of the relation that is asked for.

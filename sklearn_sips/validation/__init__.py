@@ -11,5 +11,5 @@ from ._held import (
     with_non_links_for,
 )
 from ._hold_out import hold_out, untrained
-from ._recency import Recency, choose_recency
+from ._recency import Recency, choose_recency, has_order
 from ._sequences import new_sessions

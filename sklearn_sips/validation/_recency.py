@@ -1,10 +1,11 @@
-"""How fast links fade: as given, or chosen on the latest of them."""
+"""How fast links fade, and whether their order matters."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from ..graph import Graph, Lookup
@@ -28,6 +29,8 @@ _LATEST, _N_QUERIES, _K = 0.15, 2000, 20
 _HALF_LIFE_MARGIN, _ORDER_MARGIN, _GAIN = 2.0, 1.0, 1.01
 # With fewer sources that come back, the latest period tells too little.
 _MIN_QUERIES = 30
+# Order is read where it brings this many times the agreements of chance, and a few.
+_ORDER_RATIO, _FEW_AGREEMENTS = 2.0, 10
 
 
 def check_half_life(given: Duration | None, graph: Graph) -> float | None:
@@ -108,3 +111,22 @@ class _Task:
         is_hit = Lookup(self.wanted)(node, found[1][rows]) != 0
         n_wanted = np.diff(self.wanted.indptr)
         return ndcg_by_query(node[is_hit], rank[is_hit], n_wanted, _K)
+
+
+def has_order(graph: Graph) -> bool:
+    """Whether sources agree on which target follows which, clearly more often than they
+    would with each one's events shuffled."""
+    events = graph.sequences
+    node, n_targets = events.node, graph.shape[1]
+    at = np.flatnonzero((np.diff(node) == 0) & (np.diff(events.n_later) > 0))
+
+    def n_agreements(partner: Rows) -> int:
+        moves = at[partner[at] != partner[at + 1]]
+        step = partner[moves].astype(np.int64) * n_targets + partner[moves + 1]
+        distinct = pd.DataFrame({"node": node[moves], "step": step}).drop_duplicates()
+        counts = distinct["step"].value_counts().to_numpy()
+        return int(counts @ (counts - 1)) // 2
+
+    shuffled = np.lexsort((np.random.default_rng(0).random(len(node)), node))
+    by_chance = n_agreements(events.partner[shuffled])
+    return n_agreements(events.partner) > _ORDER_RATIO * (by_chance + _FEW_AGREEMENTS)

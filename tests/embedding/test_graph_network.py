@@ -1,5 +1,7 @@
 """The graph network, and what "auto" chooses."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,7 +23,6 @@ from sklearn_sips import (
     metrics,
 )
 from sklearn_sips.encoders import _choice
-from sklearn_sips.encoders.graph_network import _teacher
 from sklearn_sips.features import are_informative
 from sklearn_sips.graph import build_graph, check_edge_list
 from sklearn_sips.metrics import link_scorer, mean_node_auc, ndcg_at_k
@@ -95,9 +96,10 @@ def test_it_learns_and_serves_what_it_was_trained_to(cls, graph_type):
     fitted = model._model
     for role in fitted._links.roles:
         nodes = fitted._links.coordinates(fitted.basis, role)
+        linked = fitted.graph.linked[role]
         assert_allclose(
-            fitted.vectors_from(role, nodes, np.arange(120)),
-            fitted.vectors[role],
+            fitted.vectors_from(role, nodes, np.arange(120))[linked],
+            fitted.vectors[role][linked],
             atol=2e-4,
         )
     assert model.net_.module_.state_dict().keys() == fitted.weights.keys()
@@ -116,18 +118,6 @@ def test_it_ranks_better_than_the_spectral_encoder_at_a_small_k():
         for encoder in ("auto", "spectral")
     )
     assert distilled > plain + 0.05
-
-
-@pytest.mark.parametrize("graph_type", ["undirected", "bipartite"])
-def test_shortlists_from_walks_serve_as_exact_ones_do(graph_type, monkeypatch):
-    train, pairs, labels = held_out(
-        np.vstack([EDGES, EDGES[:, ::-1]]), graph_type=graph_type
-    )
-    exact = network(graph_type=graph_type).fit(train).score(pairs, labels)
-    monkeypatch.setattr(_teacher, "_MAX_PAIRS", 0)
-    walked = network(graph_type=graph_type).fit(train).score(pairs, labels)
-    assert walked != exact
-    assert walked == pytest.approx(exact, abs=0.02)
 
 
 def test_new_nodes_are_placed_by_links_by_features_or_for_good():
@@ -150,6 +140,7 @@ def test_new_nodes_are_placed_by_links_by_features_or_for_good():
 @pytest.mark.parametrize("graph_type", ["undirected", "directed", "bipartite"])
 def test_a_new_node_takes_the_mean_offset_of_its_neighbours_alone(graph_type):
     model = network(graph_type=graph_type).fit(ARCS)
+    model._model = replace(model._model, fold_in=None)
     links, known = [(999, i) for i in range(5)], [(50, 3)]
     before = model.embed([999], links=links), model.embed([50], links=known)
     role = int(graph_type != "undirected")
@@ -164,22 +155,6 @@ def test_a_new_node_takes_the_mean_offset_of_its_neighbours_alone(graph_type):
     assert np.corrcoef(model.partial_fit(links).embed([999]), after)[0, 1] > 0.99
 
 
-@pytest.mark.usefixtures("short_teacher")
-@pytest.mark.parametrize("max_pairs", [0, _teacher._MAX_PAIRS])
-def test_the_student_is_not_taught_to_suggest_known_links(max_pairs, monkeypatch):
-    class Shortlists(Callback):
-        def on_epoch_end(self, net, dataset_train=None, **kwargs):
-            self.best, self.scores, _ = dataset_train.shortlists[0]
-            self.links = dataset_train.graph.neighbors[0]
-
-    monkeypatch.setattr(_teacher, "_MAX_PAIRS", max_pairs)
-    network(skorch_callbacks=[lists := Shortlists()]).fit(TRAIN)
-    is_known = lists.links.toarray() + np.eye(120) > 0
-    is_offered = lists.scores.numpy() > _teacher.MASKED / 2
-    assert is_offered.any(axis=1).all()
-    assert not (np.take_along_axis(is_known, lists.best, 1) & is_offered).any()
-
-
 @pytest.mark.parametrize("column", ["weight", "time"])
 def test_heavy_and_recent_links_count_for_more(column):
     own = [(200, i) for i in (0, 1, 2, 3, 30, 31, 32, 33)]
@@ -192,7 +167,8 @@ def test_heavy_and_recent_links_count_for_more(column):
         )
         h = model.pairwise_similarity([200])[0]
         gaps.append(h[4:15].mean() - h[34:45].mean())
-    assert gaps[0] > 0 > gaps[1]
+    # The two communities are not equally popular, which cancels here.
+    assert gaps[0] - gaps[1] > 0.7
 
 
 def test_known_non_links_are_pushed_down():

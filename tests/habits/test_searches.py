@@ -124,8 +124,9 @@ def test_writing_out_what_auto_chose_gives_the_same_model():
     written = SIPSEmbedding(
         encoder=plain.encoder_,
         graph_type=plain.graph_type_,
-        learning_rate_init=0.05,
-        alpha=0.05,
+        learning_rate_init=0.08,
+        alpha=0.025,
+        n_components=plain.n_components_,
         dropout=0.0,
         max_iter=2,
         random_state=0,

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 import numpy as np
 
 from ...features import PreparedGraph
-from ...graph import EdgeList
+from ...graph import EdgeList, Graph
 from ...serving import Calibrators
 from ...utils._lazy import Lazy
 from ...utils._records import shallow_copy
 from ...utils._torch import torch_defaults
+from ...validation import Recency
 from ._model import Embedding
-from ._parameters import EmbeddingParameters, resolved_settings
+from ._parameters import USUAL_COMPONENTS, EmbeddingParameters, resolved_settings
 from ._settings import Hooks, Settings
 
 if TYPE_CHECKING:
@@ -65,15 +66,19 @@ class Task:
         """For a run that the user did not ask for, and does not see."""
         return self.with_given(verbose=0, skorch_callbacks=None, early_stopping=False)
 
+    def history(self, own: "Epochs") -> "Epochs":
+        """These epochs, after those of any previous model."""
+        epochs = (self.previous.history if self.previous else []) + own
+        return [row | {"epoch": i} for i, row in enumerate(epochs, 1)]
+
     def model(self, kind: type[E], history: "Epochs", **own: Any) -> E:
         """A model of this task, with the encoder's `own` fields."""
-        epochs = (self.previous.history if self.previous else []) + history
         return kind(
             graph=self.data.graph.gathered(),
             feature_maps=self.data.feature_maps,
             settings=self.settings,
             hook_parameters=self.hooks.parameters,
-            history=[row | {"epoch": i} for i, row in enumerate(epochs, 1)],
+            history=self.history(history),
             **own,
         )
 
@@ -107,7 +112,7 @@ class Encoder:
 
     #: The classes of its models, and of their parts, which are stored by their names.
     records: ClassVar[tuple[type, ...]] = ()
-    #: Whether it can fit typed links, and whether it can read the order of events.
+    #: Whether it can fit typed links, and whether its trials should try order.
     takes_relations: ClassVar[bool] = False
     reads_order: ClassVar[bool] = False
     #: Whether its `fit` calibrates. If not, a second fit without some links does.
@@ -130,9 +135,13 @@ class Encoder:
     ) -> Settings:
         return resolved_settings(given, self.defaults(given, data, before))
 
-    def for_trials(self, given: EmbeddingParameters, data: PreparedGraph) -> Settings:
-        """Those of the fits that compare half-lives. They may be another encoder's."""
-        return self.settings(given, data)
+    def n_components(self, graph: Graph) -> int:
+        """What "auto" is."""
+        return USUAL_COMPONENTS
+
+    def recency(self, graph: Graph) -> Recency | None:
+        """What ``half_life="auto"`` is for this log. With None, trial fits choose."""
+        return None
 
     def selected(self, data: PreparedGraph) -> PreparedGraph:
         """Without the features that would do it harm."""

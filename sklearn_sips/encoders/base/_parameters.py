@@ -26,11 +26,13 @@ if TYPE_CHECKING:
     from skorch.callbacks import Callback
 
 LOSSES = ("softmax", "logistic", "poisson")
+#: What ``n_components="auto"`` is, unless an encoder needs more.
+USUAL_COMPONENTS = 32
 
 
 @dataclass(eq=False, repr=False)
 class EmbeddingParameters(GraphParameters):
-    n_components: int = 32
+    n_components: str | int = "auto"
     _: KW_ONLY
     encoder: str = "auto"
     hidden_layer_sizes: str | int | tuple[int, ...] = "auto"
@@ -58,9 +60,9 @@ class EmbeddingParameters(GraphParameters):
 
 
 def check_values(given: EmbeddingParameters) -> None:
-    for name in ("n_components", "n_iter_no_change", "n_threads"):
+    for name in ("n_iter_no_change", "n_threads"):
         check_count(name, getattr(given, name))
-    for name in ("batch_size", "max_iter", "n_negative_samples"):
+    for name in ("n_components", "batch_size", "max_iter", "n_negative_samples"):
         check_count(name, getattr(given, name), auto=True)
     check_number("alpha", given.alpha, "[0, inf)", auto=True)
     check_number("learning_rate_init", given.learning_rate_init, "(0, inf)", auto=True)

@@ -1,12 +1,12 @@
-"""Fitting the graph network: a wide spectral teacher, distilled into K columns."""
+"""Fitting the graph network: a wide spectral model, a ranker, and its student."""
 
 from dataclasses import replace
 from functools import partial
 from math import ceil
-from typing import Any
 
 import numpy as np
 
+from ...ranking import Predictor
 from ...serving import Calibration, Calibrators
 from ...training import Epochs, Validate, all_threads
 from ...utils._lazy import Lazy, value_of
@@ -17,13 +17,17 @@ from ..base._forms import Form, require_form
 from ..spectral._encoder import spectral_settings
 from ..spectral._fit import SpectralFit, feature_counts
 from ..spectral._folds import Fold
+from ..spectral._model import SpectralEmbedding
+from ._fold_in import FoldIn
 from ._map import WIDE
 from ._model import GraphNetworkEmbedding
 from ._student import Student
-from ._teacher import Factors, Teacher
+from ._teacher import fit_teacher, on_links_of
 
-# The teacher has at least this many eigenvectors, and at most so many feature columns.
+# The fewest eigenvectors of the wide model, and its most feature columns.
 _N_EIGENVECTORS, _N_FEATURES = 126, 256
+# The student refines it, so few folds will do.
+_WIDE_FOLDS = 2
 _Calibrated = tuple[Lazy[Calibration] | Calibration, Lazy[Calibrators] | Calibrators]
 
 
@@ -31,7 +35,6 @@ def fit_graph_network(task: Task) -> GraphNetworkEmbedding:
     form, settings = require_form(task.hooks, "graph_network"), task.settings
     graph = task.data.graph
     options = task.options
-    rng = task.rng
     previous = task.previous
     if settings.n_components < (least := 2 + (form.n_shift_columns == 2)):
         raise ValueError(
@@ -44,7 +47,9 @@ def fit_graph_network(task: Task) -> GraphNetworkEmbedding:
     k = max(_N_EIGENVECTORS + 2, settings.n_components + 1) + sum(widths.values())
     wide_settings = replace(spectral_settings(k, graph), decay=settings.decay)
     with all_threads(options.n_threads):
-        fit = SpectralFit(WIDE, widths, replace(task.quiet(), settings=wide_settings))
+        fit = SpectralFit(
+            WIDE, widths, replace(task.quiet(), settings=wide_settings), _WIDE_FOLDS
+        )
         if options.patience is not None and not fit.folds:
             raise options.too_few_to_stop(len(graph.links))
         fit.learn(
@@ -56,24 +61,19 @@ def fit_graph_network(task: Task) -> GraphNetworkEmbedding:
         # without some. If they steer its training, it is the final one.
         fold = fit.folds[0] if fit.folds else None
         if fold and options.watches:
-            student, history, calibrated = _validated(task, form, fit, fold)
-            own: dict[str, Any] = {
-                "form": WIDE,
-                "features": fit.features,
-                "basis": fold.basis,
-            }
-            own["n_decomposed"] = len(fold.held.rest.links)
+            wide = fit.of_fold(fold)
+            teacher = fit_teacher(task, wide)
+            student, history, calibrated = _validated(task, form, teacher, wide, fold)
         else:
-            wide, own = fit.finish()
-            teacher = Teacher.of(
-                wide, fit.similarity(own["basis"]), graph, options.device
-            )
-            earlier = Factors.of(previous, graph) if previous else None
-            student = Student(
-                form, teacher, graph, fit.features, settings, earlier, rng
-            )
+            wide = fit.finish()
+            teacher = fit_teacher(task, wide)
+            student = Student(form, wide, teacher, task)
             history = student.train(options, [])
-            calibrated = _calibrated(student, task, form, fit, fold)
+            calibrated = _calibrated(student, task, form, fit, teacher, fold)
+        # A walk cannot stand in for a teacher that reads times.
+        has_walks = (
+            graph.bipartite and settings.node_offsets and not teacher.graph.timed
+        )
         model = task.model(
             GraphNetworkEmbedding,
             history,
@@ -84,19 +84,21 @@ def fit_graph_network(task: Task) -> GraphNetworkEmbedding:
             calibrators=calibrated[1],
             teacher_weights=fit.map.weights,
             student_form=form,
-            **own,
+            fold_in=FoldIn() if has_walks else None,
+            form=WIDE,
+            basis=wide.basis,
+            features=wide.features,
+            n_decomposed=wide.n_decomposed,
         )
     return model.rotated(rotation(model, previous)) if previous else model
 
 
 def _validated(
-    task: Task, form: Form, fit: SpectralFit, fold: Fold
+    task: Task, form: Form, teacher: Predictor, wide: SpectralEmbedding, fold: Fold
 ) -> tuple[Student, Epochs, _Calibrated]:
     """A student of the graph without the `fold`, whose pairs calibrate it."""
-    rest, options = fold.held.rest, task.options
-    wide, similarity = fit.vectors(rest, fold.basis), fit.similarity(fold.basis)
-    teacher = Teacher.of(wide, similarity, rest, options.device)
-    student = Student(form, teacher, rest, fit.features, task.settings, None, task.rng)
+    options = task.options
+    student = Student(form, wide, teacher, replace(task, previous=None))
     history = student.train(
         options, [Validate(fold.labelled, student.model, options.watches)]
     )
@@ -107,7 +109,12 @@ def _validated(
 
 
 def _calibrated(
-    student: Student, task: Task, form: Form, fit: SpectralFit, fold: Fold | None
+    student: Student,
+    task: Task,
+    form: Form,
+    fit: SpectralFit,
+    teacher: Predictor,
+    fold: Fold | None,
 ) -> _Calibrated:
     """For the final `student`, from a short run without the `fold`, when needed."""
     if fold is None:
@@ -122,8 +129,9 @@ def _calibrated(
     )
 
     def compute(rng: np.random.Generator) -> _Calibrated:
+        wide = fit.of_fold(fold)
         first, _, (calibration, calibrators) = _validated(
-            replace(task, rng=rng), form, fit, fold
+            replace(task, rng=rng), form, on_links_of(wide, teacher, task), wide, fold
         )
         return value_of(calibration).rescaled(
             first.model().h_of(unseen), h

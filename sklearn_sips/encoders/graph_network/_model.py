@@ -5,17 +5,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
+import numpy as np
 from scipy import sparse
 
 from ...features import FeatureTables
-from ...graph import Graph, Removal
-from ...serving import padded
-from ...utils._typing import Rows, Vectors
+from ...graph import EdgeList, Graph, Removal
+from ...serving import NewData, padded
+from ...utils._typing import Mask, Rows, Vectors
 from ..base._forms import Form
 from ..base._layers import Weights
 from ..spectral._coordinates import Coordinates
 from ..spectral._map import SpectralMap
 from ..spectral._model import SpectralEmbedding
+from ._fold_in import FoldIn, Keys
 from ._map import StudentMap
 
 if TYPE_CHECKING:
@@ -24,11 +26,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class GraphNetworkEmbedding(SpectralEmbedding):
-    """`weights` and `vectors` are the student's, and the spectral fields the
-    teacher's."""
+    """`weights` and `vectors` are the student's. The spectral fields and the
+    `teacher_weights` are the wide model's. Any `fold_in` places untrained nodes."""
 
     teacher_weights: Weights
     student_form: Form
+    fold_in: FoldIn | None
 
     @cached_property
     def map(self) -> SpectralMap:
@@ -69,7 +72,37 @@ class GraphNetworkEmbedding(SpectralEmbedding):
                 own = rounds[:, 0]
                 at = own.any(axis=1) & ~nodes.counts[:, :2].any(axis=1)
                 outputs[at] = student.from_features(role, own[at])
-        return self._turned(student.vectors(outputs))
+        vectors = self._turned(student.vectors(outputs))
+        if links is not None:
+            is_new = (rows < 0) | ~self._is_trained(role, rows)
+            self._fold_in(role, vectors, links, np.flatnonzero(is_new))
+        return vectors
+
+    def _fold_in(
+        self, role: int, vectors: Vectors, links: sparse.csr_array, at: Rows
+    ) -> None:
+        if self.fold_in and len(at) and len((keys := self._keys_of[1 - role]).rows):
+            queries = self.similarity.factor(role, vectors[at])
+            vectors[np.ix_(at, keys.free)] += self.fold_in.changes(
+                self._links.graph, role, links[at], queries, keys
+            )
+
+    def updated(self, graph: Graph, added: EdgeList | None, new: NewData) -> Self:
+        model = super().updated(graph, added, new)
+        vars(model).pop("_keys_of", None)  # Some vectors have moved since.
+        return model
+
+    def _is_trained(self, role: int, rows: Rows | slice) -> Mask:
+        return self.weights[f"{self.student.name(role)}.offsets"][rows].any(axis=1)
+
+    @cached_property
+    def _keys_of(self) -> list[Keys]:
+        """Each side's trained nodes."""
+        found, free = [], np.flatnonzero(self.column_weights)
+        for role, vectors in enumerate(self.vectors):
+            rows = np.flatnonzero(self._is_trained(role, slice(None)))
+            found.append(Keys(rows, self.similarity.factor(role, vectors[rows]), free))
+        return found
 
     def _with_more_nodes(self, graph: Graph) -> Self:
         model = super()._with_more_nodes(graph)

@@ -1,76 +1,20 @@
-"""The student of the graph network: its torch module, and its loss."""
+"""The torch module of the graph network's student."""
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import softplus
 
 from ...graph import Graph
 from ...nn import MLPEncoder
+from ...serving import MASKED
 from ...training import Output
 from ...utils._memory import check_memory
 from ..base._forms import Form
 from ..base._settings import Settings
 from ..spectral._coordinates import ReducedFeatures
-
-#: The share of the loss that is for real links. The rest is for the teacher's scores.
-LINK_SHARE = 0.25
-
-
-@dataclass(frozen=True)
-class RoleQueries:
-    """Query nodes in one role, with each one's `listed` nodes and shared `negatives`.
-
-    The first of the `listed` compete with the negatives, in a softmax whose logits get
-    the `bias`. The others are `positives`, which should outrank them all.
-    """
-
-    nodes: Tensor
-    listed: Tensor
-    negatives: Tensor
-    bias: Tensor
-
-
-@dataclass(frozen=True)
-class StudentBatch:
-    roles: list[RoleQueries]
-
-    def __len__(self) -> int:
-        return len(self.roles[0].nodes)
-
-
-@dataclass(frozen=True)
-class SoftTargets:
-    """For each role: the teacher's probabilities, and the weights of the positives and
-    of the query nodes."""
-
-    probabilities: list[Tensor]
-    positives: list[Tensor]
-    nodes: list[Tensor]
-
-    # No penalty goes by pairs.
-    count = weight = 0.0
-
-
-class DistillationLoss(nn.Module):
-    """The cross-entropy to the teacher (Hinton et al., 2015), plus the softmax loss of
-    the positives."""
-
-    def forward(
-        self, scores: list[tuple[Tensor, Tensor]], targets: SoftTargets
-    ) -> Tensor:
-        loss = scores[0][0].new_zeros(())
-        for role, (logits, positives) in enumerate(scores):
-            log_sum = logits.logsumexp(1)
-            each = (1 - LINK_SHARE) * (
-                log_sum - (targets.probabilities[role] * logits).sum(1)
-            )
-            ranked = softplus(log_sum[:, None] - positives) * targets.positives[role]
-            loss = loss + ((each + ranked.sum(1)) * targets.nodes[role]).mean()
-        return loss
+from ._loss import DistillationLoss, StudentBatch, products
 
 
 class StudentEncoder(nn.Module):
@@ -114,16 +58,14 @@ class StudentEncoder(nn.Module):
 
 @dataclass(frozen=True)
 class StudentInputs:
-    """For one role's nodes: the starting [y, u], the network's input, and their weight
-    in the penalty."""
+    """For one role's nodes: the starting [y, u], and the network's input."""
 
     start: Tensor
     x: Tensor | None
-    weight: Tensor
 
 
 class StudentModule(nn.Module):
-    criterion = DistillationLoss
+    criterion, betas = DistillationLoss, (0.8, 0.95)
     signs: Tensor
 
     def __init__(self, form: Form, encoders: list[StudentEncoder]) -> None:
@@ -153,20 +95,16 @@ class StudentModule(nn.Module):
 
     def forward(self, batch: StudentBatch, inputs: tuple[StudentInputs, ...]) -> Output:
         outputs, scores = self.outputs(inputs), []
+        penalty = outputs[0].new_zeros(())
         for role, own in enumerate(batch.roles):
-            queries = self.query(outputs[role].index_select(0, own.nodes))
-            keys = outputs[-1 - role]
-            listed = keys.index_select(0, own.listed.view(-1)).unflatten(
-                0, own.listed.shape
-            )
-            h = (listed * queries[:, None]).sum(2)
-            n = own.bias.shape[1] - len(own.negatives)
-            shared = queries @ keys.index_select(0, own.negatives).T
-            scores.append((torch.cat([h[:, :n], shared], 1) + own.bias, h[:, n:]))
-        penalty: Any = sum(
-            output[:, :-1].square().sum(1) @ own.weight
-            for output, own in zip(outputs, inputs, strict=True)
-        )
+            vectors, keys = outputs[role].index_select(0, own.nodes), outputs[-1 - role]
+            queries, n = self.query(vectors), own.listed_bias.shape[1]
+            listed, shared = products(queries, keys, own.listed, own.negatives)
+            # The biases are constants, which no gradient depends on.
+            shared.data.add_(own.negative_bias)
+            shared.data[own.masked] = MASKED
+            scores.append((listed[:, :n] + own.listed_bias, shared, listed[:, n:]))
+            penalty = penalty + (vectors[:, :-1].square().sum(1) * own.weight).mean()
         return Output(scores, penalty.new_zeros(()), 0.0, penalty)
 
 

@@ -6,16 +6,18 @@ import numpy as np
 import torch
 from skorch.callbacks import Callback
 
-from ...graph import Graph, LinkTable
+from ...graph import LinkTable
+from ...ranking import Predictor
 from ...serving import VectorModel
 from ...training import Epochs, TrainingOptions, diverged, run_net, weights_of
 from ...utils._typing import Vectors
+from ..base._encoder import Task
 from ..base._forms import Form
-from ..base._settings import Settings
-from ..spectral._coordinates import ReducedFeatures
+from ..spectral._model import SpectralEmbedding
+from ._batches import TeacherBatches
 from ._map import StudentMap
 from ._module import StudentEncoder, StudentInputs, build_student
-from ._teacher import Factors, Teacher, TeacherBatches
+from ._start import Factors, WideVectors
 
 # The network's learning rate, relative to the offsets'.
 _NETWORK_RATE = 0.4
@@ -25,39 +27,48 @@ _RIDGE = 0.1
 
 
 class Student:
-    """It starts as the teacher's best approximation."""
+    """It starts as the best approximation of the `wide` model."""
 
     def __init__(
         self,
         form: Form,
-        teacher: Teacher,
-        graph: Graph,
-        features: list[ReducedFeatures],
-        settings: Settings,
-        earlier: Factors | None,
-        rng: np.random.Generator,
+        wide: SpectralEmbedding,
+        teacher: Predictor,
+        task: Task,
     ) -> None:
+        graph, settings, rng, features = (
+            wide.graph,
+            task.settings,
+            task.rng,
+            wide.features,
+        )
         self.graph, self.settings, self.rng = graph, settings, rng
         self.features = {f.side: f.rows for f in features}
-        self.batches = batches = TeacherBatches(teacher, graph, settings, rng)
+        self.batches = batches = TeacherBatches(teacher, settings, task.options, rng)
+        start = WideVectors.of(wide, task.options.device)
+        earlier = Factors.of(task.previous, graph) if task.previous else None
         seed = int(rng.integers(2**62))
         self.module = module = build_student(
-            form, settings, graph, len(teacher.signs), features, seed
+            form, settings, graph, len(start.signs), features, seed
         )
-        maps, module.signs = teacher.best_rank(
+        maps, module.signs = start.best_rank(
             len(module.signs), batches.pools, earlier, signed=form.signed
         )
         self.encoders = cast(
-            list[StudentEncoder], list(module.to(teacher.signs.device).encoders)
+            list[StudentEncoder], list(module.to(start.signs.device).encoders)
         )
-        generator, inputs = torch.Generator(teacher.signs.device).manual_seed(seed), []
+        # An offset would hold a source where its latest events put it in training.
+        self.has_offsets = [
+            settings.node_offsets and bool(role or settings.decay is None)
+            for role in batches.roles
+        ]
+        generator, inputs = torch.Generator(start.signs.device).manual_seed(seed), []
         for role, encoder in enumerate(self.encoders):
-            z, pool = teacher.z[role], batches.pools[role]
+            z, pool = start.z[role], batches.pools[role]
             encoder.start[:] = maps[role]
             encoder.scale.fill_((z[pool].square().sum(1).mean() + 1e-12) ** -0.5)
             encoder.layers.generator = generator
-            # An offset would hold a source where its latest events put it in training.
-            has_offsets = settings.node_offsets and (role or settings.decay is None)
+            has_offsets = self.has_offsets[role]
             encoder.offsets.requires_grad_(bool(has_offsets))
             if has_offsets:  # A column of zeros would have no gradient.
                 is_empty = batches.tensor(
@@ -70,9 +81,8 @@ class Student:
             )
             inputs.append(
                 StudentInputs(
-                    torch.cat([z @ encoder.start, teacher.u[role][:, None]], 1),
+                    torch.cat([z @ encoder.start, start.u[role][:, None]], 1),
                     z * encoder.scale if has_network else None,
-                    batches.tensor(batches.weights[role] / len(pool)),
                 )
             )
         self.inputs = tuple(inputs)
@@ -96,9 +106,12 @@ class Student:
 
     @property
     def map(self) -> StudentMap:
-        return StudentMap(
-            weights_of(self.module), self.module.form, self.settings.activation
-        )
+        weights = dict(weights_of(self.module))
+        for role in self.batches.roles:
+            # Once it has a link, a node that had only features is placed as a new one.
+            name = f"encoders.{role}.offsets"
+            weights[name] = weights[name] * self.graph.linked[role][:, None]
+        return StudentMap(weights, self.module.form, self.settings.activation)
 
     @torch.no_grad()
     def vectors(self) -> tuple[Vectors, Vectors]:
@@ -109,7 +122,15 @@ class Student:
             linked, found = self.graph.linked[role], outputs.cpu().numpy()
             if (rows := self.features.get(role * self.graph.bipartite)) is not None:
                 _fit_unlinked(self.encoders[role], rows[linked], found[linked])
-                found[~linked] = self.map.from_features(role, rows[~linked])
+                # The teacher's lists find such a node's nearest, and the regression
+                # orders the far ones.
+                is_trained = (
+                    self.has_offsets[role] & self.batches.offered[role][~linked]
+                )
+                regressed = self.map.from_features(role, rows[~linked])
+                found[~linked] = (
+                    regressed + is_trained[:, None] * (found[~linked] - regressed) / 2
+                )
             sides.append(self.map.vectors(found))
         return sides[0], sides[-1]
 
@@ -119,12 +140,13 @@ class Student:
         )
 
     def likely_pairs(self, n: int) -> LinkTable:
-        """Some from the teacher's shortlists."""
-        best = self.batches.shortlists[0][0]
-        nodes = self.rng.choice(self.graph.links.source, n)
-        return LinkTable.of(
-            nodes, best[nodes, self.rng.integers(best.shape[1], size=n)]
+        """Some from the teacher's lists."""
+        lists, nodes = (
+            self.batches.lists[0],
+            self.rng.choice(self.graph.links.source, n),
         )
+        place = self.rng.integers((~lists.is_void[nodes]).sum(axis=1).clip(min=1))
+        return LinkTable.of(nodes, lists.candidates[nodes, place])
 
 
 def _fit_unlinked(encoder: StudentEncoder, features: Vectors, outputs: Vectors) -> None:

@@ -10,9 +10,8 @@ from torch import Tensor
 
 from ...graph import relative
 from ...nn import PairTargets
-from ...utils._typing import Rows
 from ..base._settings import Settings
-from ._folds import Fold
+from ._folds import Fold, evenly_spaced
 from ._module import QueryBatch
 
 STEPS_PER_EPOCH = 10
@@ -41,9 +40,6 @@ class HiddenPairs(torch.utils.data.IterableDataset[tuple[QueryBatch, PairTargets
             yield self._batch(*next(self.turns))
 
     def _batch(self, fold: Fold, role: int) -> tuple[QueryBatch, PairTargets]:
-        def sample(n: int, size: int) -> Rows:
-            return self.rng.choice(n, min(n, size), replace=False)
-
         def tensor(array: np.ndarray, dtype: torch.dtype = torch.float32) -> Tensor:
             return torch.as_tensor(array, dtype=dtype, device=self.device)
 
@@ -51,10 +47,13 @@ class HiddenPairs(torch.utils.data.IterableDataset[tuple[QueryBatch, PairTargets
         ends = np.stack([pairs.source, pairs.target]).astype(np.int64)
         if fold.held.rest.symmetric:
             ends = np.where(self.rng.random(len(pairs)) < 0.5, ends, ends[::-1])
-        chosen = sample(len(pairs), self.settings.batch_size)
+        size = min(len(pairs), self.settings.batch_size)
+        chosen = self.rng.choice(len(pairs), size, replace=False)
         nodes, partners = ends[role, chosen], ends[1 - role, chosen]
         pool = fold.pools[1 - role]
-        at = sample(len(pool.nodes), self.settings.n_negative_samples)
+        at = evenly_spaced(
+            len(pool.nodes), self.settings.n_negative_samples, self.rng.random()
+        )
         node, negative = np.divmod(np.flatnonzero(pool.known(at, nodes)), len(at))
         is_link = pairs.is_link[chosen]
         weight = relative(pairs.sample_weight[chosen])

@@ -59,7 +59,7 @@ class Spectral(Encoder):
 
 def spectral_settings(n_components: int, graph: Graph) -> Settings:
     """A large graph gains from longer training, which is a small part of its fit."""
-    is_large = len(graph.links) > 10**6 or max(graph.shape) > 10**5
+    is_large = len(graph.links) > 10**6 or max(graph.shape) > 25_000
     return Settings(
         "spectral",
         n_components,

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from math import ceil
-from typing import Any
 
 import numpy as np
 from skorch.callbacks import Callback
 
 from ...features import PreparedGraph
 from ...graph import Graph
-from ...serving import Calibration, Calibrators, InnerProduct, VectorModel
+from ...serving import Calibration, Calibrators
 from ...training import (
     Epochs,
     TrainingOptions,
@@ -23,6 +22,7 @@ from ...training import (
     run_net,
     weights_of,
 )
+from ...utils._lazy import Lazy, changed
 from ...utils._typing import Vectors
 from ...validation import (
     HoldOut,
@@ -40,7 +40,7 @@ from ..base._settings import Settings
 from ._batches import HiddenPairs
 from ._coordinates import Basis, ReducedFeatures
 from ._decomposition import Decomposition
-from ._folds import Fold, FoldScores, Pool, can_estimate_ndcg, hold_outs
+from ._folds import MAX_FOLDS, Fold, FoldScores, Pool, can_estimate_ndcg, hold_outs
 from ._map import SpectralMap
 from ._model import SpectralEmbedding
 from ._module import build_spectral
@@ -57,6 +57,8 @@ _N_PRODUCTS = 3, 7, 15
 _MIN_GAIN = 1.02
 # From this mean degree on, the fewest are not tried.
 _DENSE = 50
+# This stands where validation links cannot tell.
+_USUAL_PRODUCTS = 5
 # The epochs of training before they are compared.
 _FIRST_EPOCHS = 2
 _N_PRODUCTS_OF_TRANSITIONS = 7
@@ -80,25 +82,21 @@ def fit_spectral(task: Task) -> SpectralEmbedding:
     with all_threads(task.options.n_threads):
         fit = SpectralFit(form, widths, task)
         history = fit.learn(task.previous.weights if task.previous else None)
-        calibrated = {}
+        calibration = None
+        calibrators: Lazy[Calibrators] | Calibrators = None, None
         if fit.folds:  # Before the end, which lets them go.
             scored = ((FoldScores(fold, fit.map), fold.labelled) for fold in fit.folds)
             calibration = calibrate(list(scored))
             calibrators = task.calibrators(
                 partial(fit.calibrators, fit.folds, calibration)
             )
-            calibrated = {"calibration": calibration, "calibrators": calibrators}
-        vectors, own = fit.finish()
-    model = task.model(
-        SpectralEmbedding,
-        history,
-        weights=fit.map.weights,
-        vectors=vectors,
-        inner_product=fit.similarity(own["basis"]),
-        **own | calibrated,
+        model = fit.finish()
+    model = changed(
+        model,
+        history=task.history(history),
+        calibration=calibration or calibrate(as_trained(model, task.rng)),
+        calibrators=calibrators,
     )
-    if not calibrated:
-        model = replace(model, calibration=calibrate(as_trained(model, task.rng)))
     return model.rotated(rotation(model, task.previous)) if task.previous else model
 
 
@@ -116,9 +114,15 @@ def feature_counts(data: PreparedGraph) -> dict[int, int]:
 class SpectralFit:
     """The steps of one fit. `widths` are the columns that each side's features get."""
 
-    def __init__(self, form: Form, widths: dict[int, int], task: Task) -> None:
+    def __init__(
+        self, form: Form, widths: dict[int, int], task: Task, max_folds: int = MAX_FOLDS
+    ) -> None:
         data, settings, options, rng = task.data, task.settings, task.options, task.rng
         self.graph = graph = data.graph
+        self.feature_maps, self.hook_parameters = (
+            data.feature_maps,
+            task.hooks.parameters,
+        )
         self.settings, self.options, self.rng = settings, options, rng
         k, n_features = settings.n_components, sum(widths.values())
         products = products_for(graph, options.device)
@@ -144,16 +148,15 @@ class SpectralFit:
             device=options.device,
         )
         self._first_loss = -np.inf
-        in_order, degree = settings.decay is not None, _mean_degree(graph)
-        # This stands where validation links cannot tell. Dense graphs need more.
-        self.n_products = min(5 + 4 * int(degree / 25), 13)
+        in_order = settings.decay is not None
+        tried = _N_PRODUCTS[_mean_degree(graph) >= _DENSE :]
+        self.n_products = max(_USUAL_PRODUCTS, tried[0])
         if in_order:
             self.n_products = _N_PRODUCTS_OF_TRANSITIONS
-        tried = _N_PRODUCTS[degree >= _DENSE :]
         self.folds: list[Fold] = []
         # The filter can only learn from held-out links, and all are used in the end.
         fraction = options.validation_fraction or _FRACTION * (not options.watches)
-        for held in hold_outs(data, fraction, in_order, rng):
+        for held in hold_outs(data, fraction, in_order, rng)[:max_folds]:
             chooses = not (self.folds or in_order) and can_estimate_ndcg(graph)
             counts = tried if chooses else [self.n_products]
             self.folds.append(self._best_fold(held, counts))
@@ -177,8 +180,8 @@ class SpectralFit:
         more = Search(folds, gain=_MIN_GAIN, least=_MIN_GAIN)
         return choose(best, lambda fold: np.array([fold.ndcg(self.map)]), more)
 
-    def finish(self) -> tuple[tuple[Vectors, Vectors], dict[str, Any]]:
-        """The vectors from all links, and the fields of a fitted spectral embedding."""
+    def finish(self) -> SpectralEmbedding:
+        """The model of all links, without a history or a calibration."""
         basis, n_decomposed = None, len(self.graph.links)
         if self.folds and n_decomposed <= _STALE * len(self.folds[0].held.rest.links):
             basis = self.folds[0].basis
@@ -189,12 +192,32 @@ class SpectralFit:
         vectors = self._vectors(whole, basis)
         gather, (left, right) = whole.products.gather, basis.vectors
         sides = (gather(left),) * 2 if left is right else (gather(left), gather(right))
-        return vectors, {
-            "form": self.module.form,
-            "basis": replace(basis, vectors=sides),
-            "features": self.features,
-            "n_decomposed": n_decomposed,
-        }
+        basis = replace(basis, vectors=sides)
+        return self._embedding(self.graph.gathered(), basis, vectors, n_decomposed)
+
+    def of_fold(self, fold: Fold) -> SpectralEmbedding:
+        """The same, without the links that the `fold` holds out."""
+        rest = fold.held.rest
+        vectors = self._vectors(self._decompose(rest), fold.basis)
+        return self._embedding(rest, fold.basis, vectors, len(rest.links))
+
+    def _embedding(
+        self, graph: Graph, basis: Basis, vectors: tuple[Vectors, Vectors], n_links: int
+    ) -> SpectralEmbedding:
+        return SpectralEmbedding(
+            graph=graph,
+            feature_maps=self.feature_maps,
+            settings=self.settings,
+            hook_parameters=self.hook_parameters,
+            history=[],
+            weights=self.map.weights,
+            vectors=vectors,
+            inner_product=self.map.similarity(basis.values, self.settings.n_components),
+            form=self.module.form,
+            basis=basis,
+            features=self.features,
+            n_decomposed=n_links,
+        )
 
     @property
     def map(self) -> SpectralMap:
@@ -202,19 +225,12 @@ class SpectralFit:
             weights_of(self.module), self.module.form, self.settings.activation
         )
 
-    def vectors(self, graph: Graph, basis: Basis) -> tuple[Vectors, Vectors]:
-        """Those of all nodes, from their links in `graph`."""
-        return self._vectors(self._decompose(graph), basis)
-
     def _vectors(self, links: Decomposition, basis: Basis) -> tuple[Vectors, Vectors]:
         with np.errstate(all="ignore"):
             vectors = links.vectors(self.map, basis)
         if not all(np.isfinite(side).all() for side in vectors):
             raise diverged()
         return vectors
-
-    def similarity(self, basis: Basis) -> InnerProduct:
-        return self.map.similarity(basis.values, self.settings.n_components)
 
     def learn(self, start: Weights | None) -> Epochs:
         """Train the filter and the networks on the folds, and give the history."""
@@ -256,14 +272,8 @@ class SpectralFit:
     def calibrators(
         self, folds: list[Fold], calibration: Calibration, rng: np.random.Generator
     ) -> Calibrators:
-        def model(fold: Fold) -> VectorModel:
-            return VectorModel(
-                graph=fold.held.rest,
-                vectors=self.vectors(fold.held.rest, fold.basis),
-                inner_product=self.similarity(fold.basis),
-                calibration=calibration,
-            )
-
-        return calibrate_suggestions(
-            ((model(f), f.held.links) for f in folds), len(folds), rng
+        models = (
+            (replace(self.of_fold(fold), calibration=calibration), fold.held.links)
+            for fold in folds
         )
+        return calibrate_suggestions(models, len(folds), rng)

@@ -20,7 +20,7 @@ from ._map import SpectralMap
 # A small graph has several folds, to come near `_ENOUGH_HIDDEN` in all. With fewer than
 # `_MIN_HIDDEN` in all, nothing is learnt.
 _MAX_HIDDEN, _ENOUGH_HIDDEN, _MIN_HIDDEN = 10_000, 3_000, 10
-_MAX_FOLDS = 4
+MAX_FOLDS = 4
 # The nodes in each role that negatives are drawn from.
 _POOL = 2**13
 # A fold's NDCG is at this cut-off, over so many of its links, each among so many nodes.
@@ -33,11 +33,11 @@ def hold_outs(
     """Random links or, for a model that reads events `in_order`, the latest ones."""
     graph = data.graph
     size = min(fraction * len(graph.links), _MAX_HIDDEN)
-    if size * _MAX_FOLDS < _MIN_HIDDEN:
+    if size * MAX_FOLDS < _MIN_HIDDEN:
         return []
     if in_order:
         size = min(size, graph.linked[0].sum())
-    n_folds = min(_MAX_FOLDS, ceil(_ENOUGH_HIDDEN / size))
+    n_folds = min(MAX_FOLDS, ceil(_ENOUGH_HIDDEN / size))
     if in_order:
         return hold_out(graph, "next event", size, n_folds, rng)
     return hold_out(graph, "link", size, n_folds, rng, with_nodes=data.has_features)
@@ -48,10 +48,20 @@ def can_estimate_ndcg(graph: Graph) -> bool:
     return bool(graph.linked[1].sum() <= _CUT_OFF * _N_NEGATIVES)
 
 
+def evenly_spaced(n: int, most: int, start: float) -> Rows:
+    """A systematic sample of `n` places. `start` is from 0 to under 1."""
+    size = min(n, most)
+    return ((np.arange(size) * n + int(start * n)) // size).astype(np.intp)
+
+
 @dataclass(frozen=True)
 class Pool:
-    """A uniform sample, in random order, of the `n_linked` nodes in one role, and their
-    `links` to the `queries`: the nodes at the other end of the held-out pairs."""
+    """A uniform sample, in order of degree, of the `n_linked` nodes in one role, and
+    their `links` to the `queries`: the nodes at the other end of the held-out pairs.
+
+    It is stratified by degree, and so is each sample of it. Or else how many hubs it
+    happens to have would decide how much the filter favours them.
+    """
 
     nodes: Rows
     queries: Rows
@@ -61,10 +71,16 @@ class Pool:
 
     @classmethod
     def of(
-        cls, graph: Graph, held: HoldOut, role: int, rng: np.random.Generator
+        cls,
+        graph: Graph,
+        held: HoldOut,
+        role: int,
+        rng: np.random.Generator,
     ) -> "Pool":
-        linked = np.flatnonzero(graph.linked[role])
-        nodes = rng.choice(linked, min(len(linked), _POOL), replace=False)
+        linked = rng.permutation(np.flatnonzero(graph.linked[role]))
+        degrees = np.asarray(np.diff(held.rest.neighbors[role].indptr))
+        linked = linked[np.argsort(degrees[linked], kind="stable")]
+        nodes = linked[evenly_spaced(len(linked), _POOL, rng.random())]
         queries = np.unique(
             held.pairs.ends if graph.symmetric else held.pairs.ends[1 - role]
         )
@@ -145,7 +161,7 @@ class Fold:
             ends = np.hstack([ends, ends[::-1]])
         _, which, counts = np.unique(ends[0], return_inverse=True, return_counts=True)
         some = slice(None, None, ceil(len(which) / _N_RANKED))
-        at = np.arange(min(len(targets.nodes), _N_NEGATIVES))
+        at = evenly_spaced(len(targets.nodes), _N_NEGATIVES, 0.5)
         queries, partners = ends[:, some]
         own = self.vectors(learnt, 0, queries)
         similarity = learnt.similarity(self.basis.values, own.shape[1])

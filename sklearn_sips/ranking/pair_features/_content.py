@@ -88,7 +88,7 @@ class Content(FeatureGroup):
     def candidates(
         self, request: Request, excluded: sparse.csr_array, size: int
     ) -> Iterator[RowTable]:
-        if not self.inputs.graph.bipartite:
+        if request.searches_all and not self.inputs.graph.bipartite:
             own, others = (
                 self._reduced(ids, request.new)
                 for ids in (request.nodes, request.candidates.ids)

@@ -41,7 +41,12 @@ def test_a_file_is_searched_and_the_winner_stored(file, tmp_path, capsys, monkey
     assert list(rows) == ["IPSEmbedding", "SIPSEmbedding", "IPDSEmbedding"]
     assert rows[type(model).__name__][3] == max(row[3] for row in rows.values())
     assert "resource_allocation" in printed
-    assert "  found   n0" in printed
+    # No suggestion is a training link, so one that is in the file was hidden.
+    links = {tuple(pair) for pair in blocks().tolist()}
+    shown = [line.split() for line in printed.splitlines() if " -> " in line]
+    for mark, source, _, target in shown:
+        pair = tuple(int(n[1:]) if n[1:].isdigit() else 0 for n in (source, target))
+        assert mark == ("found" if pair in links else "missed")
     assert (model.graph_type, model.adjacency_.nnz) == ("directed", len(blocks()))
     assert printed.count(" -> ") == 9
     assert "\x1b" not in printed

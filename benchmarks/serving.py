@@ -131,30 +131,5 @@ def top_links(run: Run) -> None:
     )
 
 
-def _ratings(data: Path, seed: int, encoder: str) -> Row:
-    edges = load_edges(data, "bitcoin_alpha")
-    X, y = edges[_ENDS], edges["weight"] < 0
-    train, test = next(EdgeShuffleSplit(test_size=0.2, random_state=seed).split(X))
-    graph, ids = (
-        EdgeTransformer(graph_type="directed", random_state=seed),
-        TargetEncoder(),
-    )
-    parts = {"EdgeTransformer": [graph], "TargetEncoder": [ids], "both": [graph, ids]}
-    model = make_pipeline(
-        make_column_transformer(*((part, _ENDS) for part in parts[encoder])),
-        HistGradientBoostingClassifier(random_state=seed),
-    ).fit(X.iloc[train], y.iloc[train])
-    aucs = (
-        roc_auc_score(y.iloc[r], model.decision_function(X.iloc[r]))
-        for r in (train, test)
-    )
-    return {"features": encoder, **dict(zip(("training", "test"), aucs, strict=True))}
-
-
-def negative_ratings(run: Run) -> None:
-    rows = run.rows(_ratings, 3, ["EdgeTransformer", "TargetEncoder", "both"])
-    show("bitcoin_alpha: the AUC for a rating below zero", rows, "features", 3)
-
-
 if __name__ == "__main__":
-    main(__doc__, new_users, probability, top_links, negative_ratings)
+    main(__doc__, new_users, probability, top_links)

@@ -2,9 +2,9 @@
 Classifying nodes
 =================
 
-``NodeTransformer`` turns a column of ids into vectors, so that nodes are the samples of
-a Pipeline, and K is tuned by the final task. The last step is a linear model, or a
-kernel machine that learns which directions matter.
+Here ``NodeTransformer`` gives only the vectors of a column of ids. Nodes are the
+samples of a Pipeline, and K is tuned by the final task. The last step is a linear
+model, or a kernel machine that learns which directions matter.
 """
 
 import matplotlib.pyplot as plt
@@ -25,7 +25,8 @@ edges = wordnet.edges.sample(frac=0.5, random_state=0)
 groups = wordnet.nodes["group"]
 known, unknown = train_test_split(groups, train_size=400, random_state=0)
 
-nodes = NodeTransformer(SIPSEmbedding(handle_unknown="ignore", random_state=0), edges)
+embedding = SIPSEmbedding(handle_unknown="ignore", random_state=0)
+nodes = NodeTransformer(embedding, edges, hops=0, labels=False)
 for classifier in (
     LogisticRegression(),
     HierarchicalKernelClassifier(max_iter=100, random_state=0),

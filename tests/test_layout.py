@@ -26,7 +26,7 @@ FLOORS = [
     ["encoders.base"],
     ["training"],
     ["nn"],
-    ["ranking"],
+    ["ranking", "columns"],
     ["validation"],
     ["serving"],
     ["neighborhood"],

@@ -158,7 +158,7 @@ def test_nodes_are_classified_and_k_is_tuned_by_that_task():
     table = pd.DataFrame(
         {"id": [f"n{i:03d}" for i in range(60)], "noise": np.arange(60) % 7}
     )
-    vectors = NodeTransformer(quick(), named(EDGES))
+    vectors = NodeTransformer(quick(), named(EDGES), hops=0, labels=False)
     pipeline = make_pipeline(
         make_column_transformer((vectors, ["id"]), remainder="passthrough"),
         LogisticRegression(),
@@ -183,7 +183,7 @@ def test_nodes_are_clustered():
 
 def test_node_transformer_follows_role_and_handle_unknown():
     model = NodeTransformer(
-        quick(graph_type="directed", handle_unknown="error"), EDGES, role="target"
+        quick(graph_type="directed", handle_unknown="error"), EDGES, role="target", hops=0
     ).fit([0])
     assert_array_equal(
         model.transform([[3], [1]]), model.estimator_.target_embedding_[[3, 1]]

@@ -172,6 +172,12 @@ def composites() -> dict[str, tuple[Any, ...]]:
             LABELS,
         ),
         "NodeTransformer": (ss.NodeTransformer(model, PLAIN), [0]),
+        "NodeTransformer_labels": (
+            ss.NodeTransformer(model, PLAIN, node_features=ATTRIBUTES[:N_NODES]),
+            np.arange(20),
+            np.arange(20) % 2,
+        ),
+        "EdgeTransformer_labels": (ss.EdgeTransformer(), PLAIN, LABELS),
         "NeighborhoodFeatures": (ss.NeighborhoodFeatures(), WEIGHTED),
         "EdgeTransformer": (ss.EdgeTransformer(), LOG),
         "kernel_hierarchical_regressor": (

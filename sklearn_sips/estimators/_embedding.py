@@ -24,13 +24,7 @@ from ..encoders import (
     prepare,
 )
 from ..features import graph_type_of
-from ..graph import (
-    IdColumn,
-    as_frame,
-    check_edge_list,
-    check_training_input,
-    is_dask_frame,
-)
+from ..graph import as_frame, check_edge_list, check_training_input, is_dask_frame
 from ..persistence import public
 from ..utils._records import shallow_copy
 from ..utils._typing import Floats, Ids, NodeFeatures, Table
@@ -315,19 +309,6 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         new = self._new_data(node_features, target_features, links, side)
         column = self._check_nodes(nodes, side, new)
         return self._model.vectors_of(side, column.uniques, new)[column.codes]
-
-    def _vectors_or_fallback(
-        self,
-        role: int,
-        column: IdColumn,
-        node_features: NodeFeatures | None,
-        target_features: NodeFeatures | None,
-        links: Table | None,
-    ) -> NDArray[np.float32]:
-        self = self._snapshot()
-        new = self._new_data(node_features, target_features, links, role)
-        self._handle_unknown({role: column}, new)
-        return self._model.vectors_of(role, column.uniques, new)[column.codes]
 
     def query_vectors(
         self,

@@ -1,26 +1,58 @@
-"""The embedding inside a LinkPredictor: the default, and its view of the graph."""
+"""The embedding inside another estimator: the default, and its view of the graph."""
 
 from dataclasses import fields
-from typing import Any
+from typing import Any, Self, TypeVar
 
 import joblib
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from ..encoders import USUAL_COMPONENTS, check_parameters
 from ..features import GraphParameters
 from ..graph import EdgeList
 from ..utils._records import shallow_copy
-from ..utils._validation import bad_parameter, draw_seed, resolved
+from ..utils._validation import bad_parameter, draw_seed, is_auto, resolved
+from ._base import LinkEstimator
 from ._embedding import BaseEmbedding
 from ._similarities import IPDSEmbedding, SIPSEmbedding
 
+E = TypeVar("E", bound=LinkEstimator)
 _OWNED = [f.name for f in fields(GraphParameters) if f.name != "handle_unknown"]
 
 
 def default_embedding(n_components: int = 128) -> BaseEmbedding:
     """The classifier refines its scores, so a short training will do."""
     return IPDSEmbedding(n_components, encoder="spectral", max_iter=3)
+
+
+def _transformers_default() -> BaseEmbedding:
+    """A table's rows often name nodes that have no link."""
+    return default_embedding(32).set_params(handle_unknown="ignore")
+
+
+class DefaultEstimator(BaseEstimator):
+    """Lets a search tune the `estimator` of a transformer while that is None."""
+
+    def set_params(self, **params: object) -> Self:
+        """Set parameters, also those of an `estimator` that is None."""
+        is_nested = any(key.startswith("estimator__") for key in params)
+        if is_nested and params.get("estimator", self.estimator) is None:
+            params["estimator"] = _transformers_default()
+        return super().set_params(**params)
+
+
+def inner_estimator(
+    given: E | None, graph_type: str, edges: EdgeList, rng: np.random.Generator
+) -> E | BaseEmbedding:
+    """A transformer's own, seeded copy of its `estimator`, or the default."""
+    estimator: Any = clone(_transformers_default() if given is None else given)
+    if isinstance(estimator, BaseEmbedding):
+        estimator = _or_table(estimator, estimator, edges.relation is not None)
+    if not is_auto(graph_type):
+        estimator.set_params(graph_type=graph_type)
+    if getattr(estimator, "random_state", 0) is None:
+        estimator.set_params(random_state=draw_seed(rng))
+    return estimator
 
 
 def _or_table(

@@ -39,6 +39,13 @@ class ColumnEncoder:
     def _lookup(self) -> pd.Index:
         return hashed(self.values.copy(deep=True))
 
+    def names(self, name: str) -> list[str]:
+        """Those of the columns that it makes of one with this `name`."""
+        if self.kind in ("number", "date"):
+            return [name]
+        parts = ["missing"] if self.kind == "missing" else self.values
+        return [f"{name}_{part}" for part in parts]
+
     def __call__(self, column: pd.Series) -> Any:
         if self.kind == "missing":
             return sparse.csr_array(column.isna().to_numpy(float)[:, None])

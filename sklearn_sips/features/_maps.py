@@ -65,6 +65,29 @@ class FeatureMap:
 
     def __call__(self, table: FeatureTable, ids: np.ndarray) -> Matrix:
         """The encoder's input for `ids`."""
+        matrix = self.numbers(table, ids)
+        self._check_range(matrix, ids, table.name)
+        step = max(1, _CHUNK // matrix.shape[1])
+        if self.is_sparse and sparse.issparse(matrix):
+            step = len(ids)
+        parts = [self._scaled(matrix[i : i + step]) for i in range(0, len(ids), step)]
+        return (
+            sparse.vstack(parts, format="csr") if self.is_sparse else np.vstack(parts)
+        )
+
+    def names(self) -> list[str]:
+        """Those of the `numbers`, if no transformer of the user's makes them."""
+        if self.transformer is None:
+            return list(
+                map(str, self.columns or [f"x{i}" for i in range(len(self.scale))])
+            )
+        given = self.columns or ["x0"]
+        return [
+            n for c in self.transformer.columns for n in c.names(str(given[c.position]))
+        ]
+
+    def numbers(self, table: FeatureTable, ids: np.ndarray) -> Any:
+        """The features of `ids` before they are scaled."""
         raw = table.select(ids)
         if self.columns is not None and isinstance(raw, pd.DataFrame):
             raw = self._aligned(raw, table.name)
@@ -79,14 +102,7 @@ class FeatureMap:
                 f"{table.name} gives {matrix.shape[1]} features, but the model was "
                 f"fitted with {len(self.scale)}."
             )
-        self._check_range(matrix, ids, table.name)
-        step = max(1, _CHUNK // matrix.shape[1])
-        if self.is_sparse and sparse.issparse(matrix):
-            step = len(ids)
-        parts = [self._scaled(matrix[i : i + step]) for i in range(0, len(ids), step)]
-        return (
-            sparse.vstack(parts, format="csr") if self.is_sparse else np.vstack(parts)
-        )
+        return matrix
 
     def restricted_to(self, table: FeatureTable) -> "FeatureMap":
         """Without the words and categories that no row of `table` has."""

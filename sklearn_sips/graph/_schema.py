@@ -72,6 +72,8 @@ def implied_type(header: tuple[str, ...], stated: str | None) -> str | None:
 
 def own_columns(X: Any, *, typed: bool = False) -> Any:
     """Without a table's other columns, if its ends can be found by name."""
-    if isinstance(X, pd.DataFrame) and (schema := Schema.of(X.columns)).by_name:
-        return X.drop(columns=X.columns[schema.others + schema.relation * (not typed)])
-    return X
+    if not isinstance(X, pd.DataFrame):
+        return X
+    schema = Schema.of(X.columns)
+    dropped = schema.others * schema.by_name + schema.relation * (not typed)
+    return X.drop(columns=X.columns[dropped]) if dropped else X

@@ -5,6 +5,7 @@ The names here are internal. numba is imported when a kernel is first called.
 
 from ._candidates import candidate_lists
 from ._compiling import announce_compiling
+from ._factorization import factorize
 from ._feature_set import FeatureSet, feature_set_for
 from ._forest import Forest
 from ._heuristics import CELLS, HEURISTICS

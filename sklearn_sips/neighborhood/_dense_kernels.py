@@ -88,3 +88,37 @@ def add_trees(
                         at[p] += step & -int32(at[p] == here)
             for p in range(n):
                 out[low + p] += value[np.uint32(at[p])]
+
+
+@partial(kernel, fastmath={"reassoc", "contract"})
+def ridge_sweep(
+    start: np.ndarray,
+    other: np.ndarray,
+    values: np.ndarray,
+    own: np.ndarray,
+    fixed: np.ndarray,
+    penalty: np.ndarray,
+    work: np.ndarray,
+) -> None:
+    """One pass of coordinate descent for each row u of `own`, on the ridge regression
+    of its `values` on fixed[other]. A column with a negative `penalty` stays."""
+    n_columns = own.shape[1]
+    residual = work[n_columns]
+    for u in range(len(own)):
+        first, n = start[u], uint64(start[u + 1] - start[u])
+        for e in range(n):
+            v, total = uint64(other[first + np.int64(e)]), 0.0
+            for c in range(n_columns):
+                work[c, e] = fixed[v, c]
+                total += own[u, c] * fixed[v, c]
+            residual[e] = values[first + np.int64(e)] - total
+        for c in range(n_columns):
+            if penalty[c] >= 0:
+                squares = slope = 0.0
+                for e in range(n):
+                    squares += work[c, e] * work[c, e]
+                    slope += work[c, e] * residual[e]
+                step = (slope - penalty[c] * own[u, c]) / (squares + penalty[c])
+                own[u, c] += step
+                for e in range(n):
+                    residual[e] -= step * work[c, e]

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, SupportsIndex, TypeVar
 
+from ..columns import Attributes, Folds, LinkLabels, NodeColumns, NodeLabels, Targets
 from ..encoders import ENCODERS, Settings
 from ..features import ColumnEncoder, FeatureMap, FeatureTable, TableEncoder
 from ..graph import ForgottenLinks, Graph, LinkTable, NodeIndex, Tempering, Times
@@ -39,6 +40,7 @@ RECORDS: dict[str, type] = {
         *(Calibration, ProbabilityCalibrator, InnerProduct, Settings),
         *(FeatureSet, Baseline, Neighborhood, Predictor, UnitFeatures, *GROUPS),
         *(Ranker, LatestLinks, LinearScore, Trees, TypedPredictor, PathRules, Mixture),
+        *(Targets, Folds, LinkLabels, Attributes, NodeLabels, NodeColumns),
         *(record for encoder in ENCODERS.values() for record in encoder.records),
     )
 }

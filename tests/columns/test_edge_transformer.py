@@ -37,8 +37,8 @@ def test_it_finds_odd_rows_beside_other_columns():
     )
 
 
-def test_the_target_is_ignored_and_no_row_sees_itself():
-    model = EdgeTransformer(BaselinePredictor(), graph_type="directed").set_output(
+def test_without_labels_the_target_is_ignored_and_no_row_sees_itself():
+    model = EdgeTransformer(BaselinePredictor(), graph_type="directed", labels=False).set_output(
         transform="pandas"
     )
     table = model.fit_transform(EDGES, IS_FRAUD)

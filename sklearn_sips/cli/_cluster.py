@@ -65,12 +65,17 @@ def read_partitions(options: Namespace) -> tuple[Any, str]:
         head = next(filter(len, (part.compute() for part in heads)), None)
     if head is None:
         raise ValueError(f"{options.file} holds no Parquet file that has a row.")
-    given = {"source": None, "target": None, "weight": "auto"}
+    given = {"source": None, "target": None, "weight": "auto", "rating": "auto"}
     given |= {k: v for k, v in reading_options(options).items() if k in given}
     with naming(options.file):
         chosen = choose_names(
             head.to_dict("list"),
             {k: None if v is False else v for k, v in given.items()},
+        )
+    if "rating" in chosen:
+        raise ValueError(
+            "A fit on a cluster reads no ratings. Fit without --scheduler, or pass "
+            f"--weight {chosen['rating']} or --no-rating."
         )
     notes = [f"{options.file}: the workers read {frame.npartitions:,} partitions."]
     notes.append(f"The links run from {chosen['source']!r} to {chosen['target']!r}.")

@@ -17,7 +17,7 @@ def run(options: Namespace) -> None:
         nodes = links = None
         role = options.role and ENDS.index(options.role)
         if options.links is not None:
-            ignored = dict.fromkeys(("weight", "time", "label"), False)
+            ignored = dict.fromkeys(("weight", "rating", "time", "label"), False)
             links = read_for_model(
                 options.links, model, **reading_options(options) | ignored
             )

@@ -5,10 +5,18 @@ from argparse import Namespace
 import numpy as np
 import pandas as pd
 
+from ..estimators import graph_of
 from ..graph import check_pairs
 from ..metrics import suggestion_report
 from ._ids import cast_ids
-from ._input import ENDS, read_examples, read_for_model, reading_options
+from ._input import (
+    ENDS,
+    dislike_below,
+    liked,
+    read_examples,
+    read_for_model,
+    reading_options,
+)
 from ._rules import RuleReader, check_relations
 from ._stored import is_linked, open_model, sides_of
 from ._tables import read_about
@@ -16,10 +24,14 @@ from ._terminal import tell
 
 
 def _links(
-    edges: pd.DataFrame, options: Namespace, relations: np.ndarray | None
+    edges: pd.DataFrame,
+    options: Namespace,
+    relations: np.ndarray | None,
+    threshold: float | None = None,
 ) -> pd.DataFrame:
-    if "label" in edges:
-        edges = edges[edges["label"] == 1]
+    edges = edges[
+        liked(edges, dislike_below(options) if threshold is None else threshold)
+    ]
     if wanted := check_relations(options.predict, relations):
         edges = edges[edges["relation"].isin(wanted)]
     return edges[edges.columns.intersection([*ENDS, "relation"])]
@@ -37,7 +49,7 @@ def of_model(options: Namespace) -> pd.Series:
     """Of the lists that it would serve now, for the sources that it knows."""
     model = open_model(options.model)[1].set_params(handle_unknown="ignore")
     later = read_for_model(options.file, model, **reading_options(options))
-    later = _links(later, options, model.relations_)
+    later = _links(later, options, model.relations_, graph_of(model).dislike_below)
     is_old = is_linked(model, later)
     later, graph_type = _by_source(later[~is_old], model.graph_type_)
     if (later := later[later["source"].isin(model.nodes_)]).empty:

@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator
 from ..datasets import LABELS, IfPresent, ReadError, read_edge_list
 from ..estimators import graph_of
 from ..graph import HEADER, Graph, build_graph, check_edge_list, name_words, show_ids
+from ..utils._typing import Mask, Threshold
 from ._ids import cast_ids
 from ._parser import READING
 from ._terminal import tell
@@ -71,8 +72,10 @@ def read_examples(options: Namespace, read: Any = read_links) -> pd.DataFrame:
     edges = read(options.file, **reading)
     if getattr(options, "non_links", None) is None:
         return edges
-    others = read(options.non_links, **reading | {"weight": None, "label": False})
-    others = others.assign(label=0, weight=1.0)
+    others = read(
+        options.non_links, **reading | {"weight": None, "rating": False, "label": False}
+    )
+    others = others.assign(label=0, weight=1.0, rating=np.nan)
     both = edges.assign(label=edges.get("label", 1))
     for column in both.columns.intersection([*ENDS, "relation"]):
         others[column] = cast_ids(others[column], both[column].unique())
@@ -86,11 +89,26 @@ def split_labels(edges: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
     return edges.drop(columns="label", errors="ignore"), edges.get("label")
 
 
-def summarize(name: object, edges: pd.DataFrame, graph_type: str) -> int:
+def dislike_below(options: Namespace) -> Threshold:
+    return vars(options).get("dislike_below", "auto")
+
+
+def liked(edges: pd.DataFrame, threshold: Threshold) -> Mask:
+    """Which rows are links, by their labels and ratings."""
+    X, y = split_labels(edges)
+    X = X[X.columns.intersection([*ENDS, "rating"])]
+    return check_edge_list(X, y, None, threshold, needs_link=False).is_link
+
+
+def summarize(
+    name: object, edges: pd.DataFrame, graph_type: str, threshold: Threshold
+) -> int:
     """Say what was read, and give the number of distinct links."""
-    is_link = edges["label"] == 1 if "label" in edges else np.ones(len(edges), bool)
+    is_link = liked(edges, threshold)
     if not is_link.any():
-        raise ValueError(f"{name} has no links: every label is 0.")
+        cause = "every row is a dislike. Set --dislike-below"
+        cause = cause if "rating" in edges else "every label is 0"
+        raise ValueError(f"{name} has no links: {cause}.")
     edges, n_non_links = edges[is_link], (~is_link).sum()
     columns = edges.columns.intersection([*ENDS, "relation"])
     graph = build_graph(check_edge_list(edges[columns]), graph_type)
@@ -108,7 +126,10 @@ def summarize(name: object, edges: pd.DataFrame, graph_type: str) -> int:
         if n_loops := len(edges) - int(counts.sum()):
             notes.append(f"{n_loops:,} rows join a node to itself, and are not used.")
     if n_non_links:
-        notes.append(f"{n_non_links:,} more rows are known non-links.")
+        kind = (
+            "dislikes; see --dislike-below" if "rating" in edges else "known non-links"
+        )
+        notes.append(f"{n_non_links:,} more rows are {kind}.")
     tell(" ".join(notes + columns_used(edges)))
     return n_links
 
@@ -120,7 +141,7 @@ def columns_used(edges: pd.DataFrame) -> list[str]:
         f"The {role}s are the column {header[role]!r}."
         if role in header
         else f"The {role}s are used."
-        for role in ("weight", "time", "label")
+        for role in ("weight", "rating", "time", "label")
         if role in edges
     ]
 
@@ -132,8 +153,8 @@ def how_it_was_read(edges: pd.DataFrame, options: Namespace) -> dict[str, Any]:
         role: header.get(role, given.get(role)) if role in edges else False
         for role in _FURTHER
     }
-    # A later file may bring the first non-links.
-    found["label"] = header.get("label", given.get("label"))
+    for role in "label", "rating":  # A later file may bring the first non-links.
+        found[role] = header.get(role, given.get(role))
     positions = {end: given[end] for end in ENDS if end in given and end not in header}
     return found | positions | {"dayfirst": given.get("dayfirst")}
 

@@ -18,7 +18,14 @@ from ..model_selection import EdgeShuffleSplit, EdgeTimeSplit, LeaveLinksOut
 from ._cluster import read_partitions
 from ._features import read_features
 from ._ids import Sides, named_sides
-from ._input import ENDS, how_it_was_read, read_examples, split_labels, summarize
+from ._input import (
+    ENDS,
+    dislike_below,
+    how_it_was_read,
+    read_examples,
+    split_labels,
+    summarize,
+)
 from ._rules import RuleReader, check_relations
 from ._tables import read_kinds
 from ._terminal import tell
@@ -64,7 +71,7 @@ class Job:
             target_features=vars(options).get("target_features"),
         )
         graph_type = graph_type_of(given, check_pairs(X[:1]))
-        n_pairs = summarize(name, edges, graph_type)
+        n_pairs = summarize(name, edges, graph_type, dislike_below(options))
         return cls(X, y, graph_type, n_pairs, options.seed, options.jobs, options)
 
     @cached_property
@@ -74,6 +81,7 @@ class Job:
         return {
             "graph_type": self.graph_type,
             "node_kinds": kinds,
+            "dislike_below": dislike_below(self.options),
             "handle_unknown": "ignore",
         }
 

@@ -14,6 +14,7 @@ READING = (
     "time",
     "relation",
     "label",
+    "rating",
     "dayfirst",
     "skip_missing",
     "sheet",
@@ -33,6 +34,7 @@ _COMMANDS = {
     "info": "say what a stored model holds, and how it scored",
     "recommend": "suggest new links for each node",
     "top": "list the best missing links of the whole graph",
+    "suspicious": "list the fitted links that the rest of the graph supports least",
     "score": "score given pairs",
     "similar": "list the nodes that are most like each node",
     "embed": "give each node's vector",
@@ -103,12 +105,12 @@ def _add_reading(
         argument_default=argparse.SUPPRESS,
     ).add_argument
     either = argparse.BooleanOptionalAction
-    for name in ("source", "target", "weight", "time", "relation"):
+    for name in ("source", "target", "weight", "rating", "time", "relation"):
         add(f"--{name}", type=_column, metavar="COLUMN", help=f"the {name} column")
     if label:
         text = "the column that has 1 for a link and 0 for a known non-link"
         add("--label", type=_column, metavar="COLUMN", help=text)
-    for name in ("weight", "time", "relation", *["label"] * label):
+    for name in ("weight", "rating", "time", "relation", *["label"] * label):
         text = f"ignore any {name} column"
         add(f"--no-{name}", dest=name, action="store_const", const=False, help=text)
     add("--skip-missing", action="store_true", help="leave out rows that lack an id")
@@ -146,6 +148,14 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="auto is bipartite for columns such as user and item, directed if the "
         "file says so, and else undirected",
+    )
+    add(
+        "--dislike-below",
+        type=lambda text: None if text == "none" else float(text),
+        default=argparse.SUPPRESS,
+        metavar="RATING",
+        help="lower ratings are dislikes, or with 'none' no rating is (default: the "
+        "middle of the scale)",
     )
     add(
         "--seed", type=int, default=0, help="seeds the splits and the fits (default: 0)"
@@ -228,11 +238,11 @@ def _add_options(name: str, parser: argparse.ArgumentParser) -> None:
         _add_split(parser)
     if name in ("recommend", "similar", "embed", "forget"):
         _add_nodes(name, parser)
-    if trains or name in _LISTS.split():
+    if trains or name in (*_LISTS.split(), "suspicious"):
         add(
             "-k",
             type=_count,
-            default=20 if trains else 100 if name == "top" else 10,
+            default=20 if trains else 100 if name in ("top", "suspicious") else 10,
             metavar="N",
             help="the length of each list (default: %(default)s)",
         )
@@ -268,7 +278,7 @@ def _add_options(name: str, parser: argparse.ArgumentParser) -> None:
         add("--force", action="store_true", help=text)
     if trains or name == "update":
         _add_reading(parser, "reading the file", label=True)
-    elif name != "info":
+    elif name not in ("info", "suspicious"):
         _add_reading(parser, f"reading {'PAIRS and ' * (name == 'score')}--links")
 
 

@@ -13,7 +13,9 @@ from ._stored import UNKNOWN, Stored, is_linked, report_unknown
 
 
 def _read_pairs(options: Namespace, stored: Stored) -> pd.DataFrame:
-    reading = reading_options(options) | {"weight": None, "time": False, "label": False}
+    reading = reading_options(options) | dict.fromkeys(
+        ("weight", "rating", "time", "label"), False
+    )
     if relations := stored.relations:
         with suppress(ReadError):
             read_for_model(options.pairs, stored.model, **reading)

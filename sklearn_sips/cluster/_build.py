@@ -65,7 +65,7 @@ class Partitions:
 def _build_on_workers(
     edges: Partitions, graph_type: str, other_ids: Any, previous: None
 ) -> Graph:
-    *ends, weight, _, _ = frame_columns(pd.DataFrame(columns=edges.frame.columns))
+    *ends, weight, _, _, _ = frame_columns(pd.DataFrame(columns=edges.frame.columns))
     columns, bipartite = tuple(str(end.name) for end in ends), graph_type == "bipartite"
     header = edges.header
     parts = vars(edges).pop("parts")  # The raw rows must not outlive their use.

@@ -81,7 +81,11 @@ def _cells(array: Any, role: Any, is_uuid: bool) -> Any:
     if (kind := str(array.type)) == "extension<arrow.uuid>" or is_uuid:
         binary = getattr(array, "storage", array).to_pylist()
         return [str(UUID(bytes=cell)) if cell else "" for cell in binary]
-    if is_float := kind in ("float", "double") and role not in ("weight", "time"):
+    if is_float := kind in ("float", "double") and role not in (
+        "weight",
+        "rating",
+        "time",
+    ):
         numbers = array.to_numpy(zero_copy_only=False)
         if role and (np.spacing(abs(numbers)) > 1).any():
             raise ReadError(f"The {role} ids are floats too long to be exact.")
@@ -89,7 +93,11 @@ def _cells(array: Any, role: Any, is_uuid: bool) -> Any:
     if is_float or kind.startswith(("uint", "decimal")):
         with suppress(ValueError):  # Fractions, and ids past int64, go on as text.
             array = array.cast("int64")
-    kept = {"weight": ("double",), "time": ("double", "timestamp")}.get(role, ())
+    kept = {
+        "weight": ("double",),
+        "rating": ("double",),
+        "time": ("double", "timestamp"),
+    }.get(role, ())
     if role and not array.null_count and str(array.type).startswith(("int", *kept)):
         return array.to_pandas().array
     with suppress(NotImplementedError, ValueError):

@@ -25,14 +25,14 @@ _FRACTION = re.compile(r"-?\d*+[.,]0*+[1-9]\d*")
 # These name two ends, but could be ids too, and give no direction.
 _LOOSE_END_NAMES = [{"u", "v"}, {"i", "j"}, {"parent", "child"}]
 _NODE_NAME = r".*\b(?:node|vertex|gene|protein|user|player|team)\b.*"
-_WEIGHT_NAMES = [  # In order of precedence. The last two need a numeric column.
+_WEIGHT_NAMES = [  # In order of precedence. The last needs a numeric column.
     r"(?:edge ?)?weights?|gewicht|poids|peso",
     r"combined score|weights? .*",
-    r"w|n|counts?|value|score|strength|rating|freq|frequency",
-    r"(?!avg|average|mean|age)\w+ rating",
+    r"w|n|counts?|value|score|strength|freq|frequency",
 ]
+_RATING_NAME = r"(?:(?!avg|average|mean|age)\w+ )?rating|stars"
 _TIME_NAME = r"t|ts|offset|.*\b(?:time|timestamp|date|datetime|year|at)\b.*"
-_ATTRIBUTE_NAME = "|".join([*_WEIGHT_NAMES, _TIME_NAME])
+_ATTRIBUTE_NAME = "|".join([*_WEIGHT_NAMES, _RATING_NAME, _TIME_NAME])
 _NO_END_NAME = f"{_ATTRIBUTE_NAME}|(?:edge )?type|relation|predicate|interaction"
 _ROW_NAME = r"|index|unnamed 0|(?:(?:edge|row|link|interaction|record) )?id"
 _ID_NAME = r".+ id|\w{4,}id|session|visit"
@@ -138,7 +138,12 @@ def choose_columns(columns: list[Column], selection: Selection) -> dict[str, int
         role = "relation" if names_a_relation(name) else name
         fits = role != "label" or column.has_labels()
         is_free = column.cells and column.position not in chosen.values()
-        if role != "weight" and selection.get(role) == "auto" and fits and is_free:
+        if (
+            role not in ("weight", "rating")
+            and selection.get(role) == "auto"
+            and fits
+            and is_free
+        ):
             chosen.setdefault(role, column.position)
     if missing := [role for role in ("source", "target") if role not in chosen]:
         taken = [p for role, p in chosen.items() if role not in ("source", "target")]
@@ -153,6 +158,15 @@ def choose_columns(columns: list[Column], selection: Selection) -> dict[str, int
             raise ReadError(cause, "Pass {source} and {target}.")
         chosen.update(zip(missing, ends, strict=True))
     free = [c for c in columns if c.position not in chosen.values()]
+    rated = [c for c in free if c.is_named(_RATING_NAME) and c.is_amount()]
+    if selection.get("rating") == "auto" and rated:
+        if len(named := [c for c in rated if c.is_named("rating")] or rated) > 1:
+            cause = f"Any of the columns {_keys(named)} could be the rating."
+            raise ReadError(cause, "Pass {rating}.", rating=[named[0].name, False])
+        chosen["rating"] = named[0].position
+    free = [c for c in free if c not in rated and c.position not in chosen.values()]
+    if "rating" in chosen:  # Other numbers then describe the user or the item.
+        free = [c for c in free if c.is_named(_WEIGHT_NAMES[0])]
     if selection["weight"] == "auto" and (weight := _guess_weight(free)):
         chosen["weight"] = weight.position
     return chosen

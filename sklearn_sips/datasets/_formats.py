@@ -22,7 +22,7 @@ _DICT = re.compile(r"(?<=.)[\s,;|](?=\{['\"}])")
 # Quotes, or a type as in np.float64(0.5), around a value.
 _WRAPPED = re.compile(r"^(?:[\w.]+\()?['\"]?(.*?)['\"]?\)?$")
 # What an edge that lacks an attribute has instead.
-_ABSENT = {"weight": "1", "time": "", "relation": "", "label": ""}
+_ABSENT = {"weight": "1", "time": "", "relation": "", "label": "", "rating": ""}
 _MARKUP = r"<\?xml|<!DOCTYPE|<(html|gexf)\b|[\[{]\s*($|[\[{\"])|(di)?graph\b.*\{$"
 
 # As GraphML, GML, Pajek, and the headers of SNAP, KONECT, Gephi and Neo4j say it.

@@ -30,6 +30,7 @@ def read_edge_list(
     time: str | int | Literal[False] | None = None,
     relation: str | int | Literal[False] | None = None,
     label: str | int | Literal[False] | None = None,
+    rating: str | int | Literal[False] | None = None,
     dayfirst: bool | None = None,
     skip_missing: bool = False,
     sep: str = "auto",
@@ -62,6 +63,9 @@ def read_edge_list(
         The column of numbers or dates; of the links' types, which in SIF is 1; and of
         1 for a link and 0 for a non-link, so that ``edges.pop("label")`` is ``y``. By
         default, each is a column of that name, if there is one. False leaves it out.
+    rating : str, int or False, default=None
+        The column of :ref:`ratings <ratings>`. By default, one with a name such as
+        "rating" or "stars", unless `weight` leaves weights out. False leaves it out.
     dayfirst : bool, default=None
         Whether 01/02/2024 is in February. By default, the dates have to show it.
     skip_missing : bool, default=False
@@ -88,7 +92,8 @@ def read_edge_list(
     Returns
     -------
     edges : DataFrame of shape (n_edges, n_columns)
-        ``source``, ``target``, and any ``weight``, ``time``, ``relation``, ``label``.
+        ``source``, ``target``, and any ``weight``, ``time``, ``relation``, ``label``,
+        ``rating``.
         Ids are integers if all are plainly written integers, and strings otherwise.
         Repeated rows, self-loops, and zero or negative weights are kept. Its ``attrs``
         keep the file's names and any stated direction, for ``graph_type="auto"``.
@@ -107,7 +112,8 @@ def read_edge_list(
       source target
     0    007    Ann
     """
-    keys: Any = {"time": time, "relation": relation, "label": label}
+    rating = False if rating is None and (weight is None or weight is False) else rating
+    keys: Any = {"time": time, "relation": relation, "label": label, "rating": rating}
     keys = {role: "auto" if key is None else key for role, key in keys.items()}
     keys = {"source": source, "target": target, "weight": weight} | keys
     for name, key in keys.items():

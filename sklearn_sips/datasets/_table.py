@@ -38,7 +38,11 @@ def read_delimited(
         weight, above = columns[chosen["weight"]], lines.data[: lines.start]
         if above.strip().isdigit() and "".join(weight.cells).isdigit():
             raise unclear_weight([weight])
-    real = chosen.get("weight") if dialect.has_decimal_point else None
+    real = (
+        chosen.get("weight", chosen.get("rating"))
+        if dialect.has_decimal_point
+        else None
+    )
     # A date's time of day may stand in the next columns.
     later = columns[chosen.get("time", len(columns)) + 1 :]
     clock = list(takewhile(lambda c: not c.name and c.mostly(_CLOCK.match), later))

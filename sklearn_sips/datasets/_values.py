@@ -29,7 +29,8 @@ def build_edges(
 ) -> pd.DataFrame:
     """Join blocks indexed by line. With `point`, the decimal mark defaults to "."."""
     # Numbers go in buffers that grow in place: joining arrays would hold them twice.
-    buffers, weights = [bytearray(), bytearray()], bytearray()
+    buffers = [bytearray(), bytearray()]
+    amounts = {"weight": bytearray(), "rating": bytearray()}
     texts: list[list[Series]] = []
     times, is_bare, header, mark, n_skipped = [], True, {}, decimal, 0
     categories: dict[str, list[Series]] = {}
@@ -50,12 +51,15 @@ def build_edges(
                 buffer.extend(np.ascontiguousarray(end).data)
         else:
             texts.append([end.astype(str) if _is_typed(end) else end for end in ends])
-        if "weight" in block:
-            numbers, mark = _parse_numbers(block["weight"], mark, point)
-            cause = "The weight on line {line} is {cell}, not a finite number."
-            advice = "Pass {weight} to leave weights out, or {decimal} for their mark."
-            refuse(block["weight"], ~np.isfinite(numbers), cause, advice, weight=None)
-            weights += numbers.tobytes()
+        for role in block.columns.intersection(list(amounts)):
+            numbers, mark = _parse_numbers(block[role], mark, point)
+            cause = f"The {role} on line {{line}} is {{cell}}, not a finite number."
+            advice = (
+                f"Pass {{{role}}} to leave {role}s out, or {{decimal}} for their mark."
+            )
+            none = {role: None if role == "weight" else False}
+            refuse(block[role], ~np.isfinite(numbers), cause, advice, **none)
+            amounts[role] += numbers.tobytes()
         times += [_strip(block["time"])] if "time" in block else []
         for role in block.columns.intersection(["relation", "label"]):
             categories.setdefault(role, []).append(cells := _strip(block[role]))
@@ -72,7 +76,7 @@ def build_edges(
                 ids[i] = ids[i].str.removesuffix(".0")
         ids = _integers(ids) or (ids if is_bare else _join_spellings(ids))
     edges = {"source": ids[0], "target": ids[1]}
-    edges |= {"weight": np.frombuffer(weights)} if weights else {}
+    edges |= {role: np.frombuffer(found) for role, found in amounts.items() if found}
     if times:
         is_typed = all(map(_is_typed, times))
         cells = pd.concat(times if is_typed else [part.astype(str) for part in times])

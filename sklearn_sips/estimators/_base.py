@@ -27,11 +27,14 @@ from ._forgetting import Forgetting
 from ._queries import check_role
 from ._shared_data import SharedData
 from ._suggestions import Suggestions
+from ._suspicious import SuspiciousLinks
 
 _NEW_DATA = "node_features", "target_features", "links"
 
 
-class LinkEstimator(Suggestions, Forgetting, ClassifierMixin, SharedData):
+class LinkEstimator(
+    Suggestions, SuspiciousLinks, Forgetting, ClassifierMixin, SharedData
+):
     """Base of the estimators that take edge lists.
 
     A subclass keeps what it has learnt in ``_model``, which is a `LinkModel`.
@@ -224,7 +227,7 @@ class LinkEstimator(Suggestions, Forgetting, ClassifierMixin, SharedData):
         """
         given, graph = self._snapshot(), self._graph()
         new = given._new_data(node_features, target_features, links)
-        edges = graph.oriented(check_edge_list(X, y, sample_weight))
+        edges = graph.oriented(check_edge_list(X, y, sample_weight, self._threshold()))
         test = AlignedLinks.of(given._graph(), edges)
         fair = FairTest.of(
             given, test, edges, partial(given._knows, new), may_add_links=links is None

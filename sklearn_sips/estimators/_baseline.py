@@ -7,28 +7,31 @@ from numpy.typing import ArrayLike
 
 from ..features import (
     GraphParameters,
+    PreparedGraph,
     check_graph_parameters,
-    check_kinds,
     check_same_type,
+    feature_tables,
 )
-from ..graph import build_graph, check_edge_list
+from ..graph import check_edge_list
 from ..neighborhood import HEURISTICS, announce_compiling
 from ..persistence import public
-from ..ranking import WITH_TIMES, Baseline
-from ..serving import NO_NEW_DATA
+from ..ranking import WITH_TIMES, Baseline, ContentBaseline
+from ..serving import NewData
 from ..utils._doc import documented
-from ..utils._typing import Duration, NodeLabels, Table
+from ..utils._typing import Duration, Table
 from ..utils._validation import check_choice, is_auto
 from ..validation import choose_recency
 from ._base import LinkEstimator
 from ._changes import one_at_a_time
-from ._doc import GRAPH_ATTRIBUTES, HALF_LIFE
+from ._doc import DISLIKE_BELOW, GRAPH_ATTRIBUTES, HALF_LIFE
 
 
 @public("sklearn_sips")
-@documented(half_life=HALF_LIFE, attributes=GRAPH_ATTRIBUTES)
+@documented(
+    half_life=HALF_LIFE, dislike_below=DISLIKE_BELOW, attributes=GRAPH_ATTRIBUTES
+)
 @dataclass(eq=False, repr=False)
-class BaselinePredictor(LinkEstimator):
+class BaselinePredictor(GraphParameters, LinkEstimator):
     """Score links by a classic heuristic, to see what a model has to beat.
 
     It learns nothing, and has the scoring methods of the other estimators, so every
@@ -45,9 +48,16 @@ class BaselinePredictor(LinkEstimator):
         These two count events, and the others use the weights. Only they and
         "popularity" heed direction. In a graph of over 8,192 nodes, "pagerank" scores
         given pairs by local walks, which approximate the scores of :meth:`recommend`.
+        With features, "content" is the cosine between a target's features and the mean
+        of those of the source's neighbours; the other way round if it has none.
     graph_type : {"auto", "undirected", "directed", "bipartite"}, default="auto"
         The kind of graph, as in :class:`LinkPredictor`.
     {half_life}
+    node_features, target_features : array-like, default=None
+        For "content", the nodes' features, as in :class:`LinkPredictor`.
+    feature_transformer, target_feature_transformer : transformer, default=None
+        What turns them into numbers, as in :class:`LinkPredictor`.
+    {dislike_below}
     node_kinds : Series or dict, default=None
         The kind of each node, as in :class:`LinkPredictor`.
     handle_unknown : {"warn", "ignore", "error"}, default="warn"
@@ -79,13 +89,8 @@ class BaselinePredictor(LinkEstimator):
 
     strategy: str = "resource_allocation"
     _: KW_ONLY
-    graph_type: str = "auto"
     half_life: Duration | None = "auto"
-    node_kinds: NodeLabels | None = None
-    handle_unknown: str = "warn"
     verbose: int = 0
-
-    _shared_parameters = ()
 
     def fit(
         self,
@@ -97,33 +102,38 @@ class BaselinePredictor(LinkEstimator):
 
         There is no loss for `sample_weight` to scale, so it scales the links' weights.
         """
-        check_choice("strategy", self.strategy, [*HEURISTICS, *WITH_TIMES])
-        check_graph_parameters(
-            GraphParameters(
-                graph_type=self.graph_type, handle_unknown=self.handle_unknown
-            )
+        check_choice("strategy", self.strategy, [*HEURISTICS, *WITH_TIMES, "content"])
+        check_graph_parameters(self)
+        has_features = (
+            self.node_features is not None or self.target_features is not None
         )
-        edges = check_edge_list(X, y, sample_weight).with_folded_weights()
+        if has_features != (self.strategy == "content"):
+            raise ValueError(
+                "strategy='content' needs node_features or target_features, and no "
+                f"other strategy reads them; got strategy={self.strategy!r}."
+            )
+        edges = check_edge_list(X, y, sample_weight, self.dislike_below)
         if self.strategy in WITH_TIMES and edges.time is None:
             raise ValueError(
                 f"strategy={self.strategy!r} needs a column named 'time' in X."
             )
 
-        graph, half_life = build_graph(edges, self.graph_type), self.half_life
-        check_kinds(self.node_kinds, graph)
+        data = PreparedGraph.of(self, edges.with_folded_weights())
+        graph, half_life = data.graph, self.half_life
+        model = Baseline(graph=graph, strategy=self.strategy)
+        if self.strategy == "content":
+            model = ContentBaseline.of(data)
         if self.strategy == "transitions" and is_auto(half_life):
             half_life = None
         # Counting events is cheap, and who is active may change within hours.
         half_life, _ = choose_recency(
             half_life,
             graph.with_rows(graph.events),
-            lambda past, _: Baseline(graph=past, strategy=self.strategy),
+            lambda past, _: replace(model, graph=past),
             tries_all=self.strategy == "recent",
         )
         graph = replace(graph, half_life=half_life)
-        return self._replace_model(
-            Baseline(graph=graph, strategy=self.strategy).calibrated()
-        )
+        return self._replace_model(replace(model, graph=graph).calibrated())
 
     @one_at_a_time
     def partial_fit(
@@ -143,11 +153,14 @@ class BaselinePredictor(LinkEstimator):
         check_same_type(old := model.graph, self.graph_type)
         if self.strategy != model.strategy:
             raise ValueError("The strategy has changed. Call fit to start afresh.")
-        edges = check_edge_list(X, y, sample_weight, needs_link=False)
+        edges = check_edge_list(
+            X, y, sample_weight, self.dislike_below, needs_link=False
+        )
 
-        graph = build_graph(edges.with_folded_weights(), old.graph_type, previous=old)
-        check_kinds(self.node_kinds, graph)
-        return self._replace_model(model.updated(graph, edges, NO_NEW_DATA))
+        edges = edges.with_folded_weights()
+        graph = PreparedGraph.of(self, edges, old, model.feature_maps).graph
+        new = NewData(feature_tables(self, graph))
+        return self._replace_model(model.updated(graph, edges, new))
 
     def _search_options(self) -> dict[str, Any]:
         if self.verbose:

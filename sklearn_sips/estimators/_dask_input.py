@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..encoders import EmbeddingParameters
 from ..graph import EdgeList, Schema, as_frame, check_training_input
+from ..utils._typing import Threshold
 
 
 def check_dask_input(
@@ -16,6 +17,7 @@ def check_dask_input(
     X: pd.DataFrame,
     y: ArrayLike | None,
     sample_weight: ArrayLike | None,
+    dislike_below: Threshold,
     *,
     goes_on: bool,
     needs_link: bool,
@@ -28,12 +30,15 @@ def check_dask_input(
         "a fit on a cluster takes no y or sample_weight": y is not None
         or sample_weight is not None,
         "a fit on a cluster reads no times or relations": schema.time + schema.relation,
+        "a fit on a cluster reads no ratings": schema.rating,
         "a fitted model is updated in one process": goes_on,
         "no distributed.Client is active": not _has_client(),
     }
     if cause := next(filter(causes.get, causes), None):
         X = as_frame(X, cause)
-        return check_training_input(X, y, sample_weight, needs_link=needs_link)
+        return check_training_input(
+            X, y, sample_weight, dislike_below, needs_link=needs_link
+        )
     from ..cluster import Partitions
 
     return Partitions(X)

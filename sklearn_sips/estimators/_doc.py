@@ -1,5 +1,17 @@
 """The documentation that all link estimators share, written once."""
 
+DISLIKE_BELOW = """\
+dislike_below : "auto", float or None, default="auto"
+    With a ``rating`` column: a row under this is a known non-link, and the others are
+    links, weighted by their rating. "auto" is the middle of the scale, such as 3 of 1
+    to 5. None reads every row as a link. See :ref:`ratings`."""
+
+HANDLE_UNKNOWN = """\
+handle_unknown : {"warn", "ignore", "error"}, default="warn"
+    What the methods that take pairs do about an id that the model does not have.
+    Unless they raise, it is a typical node without links. An id that the model has in
+    another type, as "7" for 7, always raises."""
+
 GRAPH_PARAMETERS = """\
 graph_type : {"auto", "undirected", "directed", "bipartite"}, default="auto"
     In a directed graph each node has a source and a target vector. A bipartite
@@ -22,10 +34,8 @@ target_feature_transformer : transformer, default=None
 node_kinds : Series or dict, default=None
     The kind of each node, by id. An end of a relation is then offered only the kinds
     that it had in training.
-handle_unknown : {"warn", "ignore", "error"}, default="warn"
-    What the methods that take pairs do about an id that the model does not have.
-    Unless they raise, it is a typical node without links. An id that the model has in
-    another type, as "7" for 7, always raises."""
+"""
+GRAPH_PARAMETERS += f"{DISLIKE_BELOW}\n{HANDLE_UNKNOWN}"
 
 
 GRAPH_ATTRIBUTES = """\

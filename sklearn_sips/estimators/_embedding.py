@@ -152,7 +152,7 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         check: Any = check_training_input
         if is_dask_frame(X):
             check = partial(check_dask_input, self, goes_on=previous is not None)
-        edges = check(X, y, sample_weight, needs_link=needs_link)
+        edges = check(X, y, sample_weight, self.dislike_below, needs_link=needs_link)
         check_parameters(self)
         graph_type = graph_type_of(self, edges, previous and previous.graph)
         k = previous.settings.n_components if previous else USUAL_COMPONENTS
@@ -211,6 +211,13 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
             raise AttributeError(f"encoder={self.encoder_!r} has no filter_.")
         return self._model.filter
 
+    @property
+    def relation_embedding_(self) -> pd.DataFrame:
+        if (names := self.relations_) is None:
+            raise AttributeError("Only a model of typed links has relation_embedding_.")
+        table = self._model.weights["relations.table"].reshape(len(names), -1)
+        return pd.DataFrame(table, pd.Index(names, name="relation"), copy=True)
+
     def _stored_state(self) -> dict[str, Any]:
         state = super()._stored_state()
         if isinstance(callbacks := self.skorch_callbacks, list | tuple):
@@ -258,7 +265,10 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
             self, graph_type=self.graph_type_, n_components=self.n_components_
         )
         return cross_fitted_terms(
-            given, given._hooks(), self._model, check_edge_list(X, y)
+            given,
+            given._hooks(),
+            self._model,
+            self._model.graph.oriented(check_edge_list(X, y, None, self.dislike_below)),
         )
 
     def get_feature_names_out(

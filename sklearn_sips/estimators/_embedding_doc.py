@@ -82,6 +82,8 @@ n_components_ : int
     The K that was fitted.
 encoder_ : str
     The encoder that was fitted.
+relation_embedding_ : DataFrame of shape (n_relations, 6 * n_components)
+    With typed links: by name, the parameters of each relation's map and of its reverse.
 filter_ : Series
     With eigenvectors: the weight of each eigenvector, by its eigenvalue.
 loss_curve_ : list of float

@@ -78,7 +78,7 @@ class LinkPredictor(RankerParameters, _Embedding, LinkEstimator):
         ``HistGradientBoostingClassifier`` with small trees, and can be tuned as one.
     hidden_fraction : float, default=0.1
         The share of the links hidden in each repeat, up to 30,000, or 8,000 typed
-        ones. With features, a tenth of that share of the nodes is hidden too.
+        ones. With features, whole nodes with about as many links are hidden too.
     n_repeats : "auto" or int, default="auto"
         How often links are hidden. "auto" hides about 30,000 in all, in up to 10
         repeats; or 5, with features and at least 1,000 links. Of typed links it hides
@@ -163,7 +163,7 @@ class LinkPredictor(RankerParameters, _Embedding, LinkEstimator):
 
         The arguments are those of :meth:`SIPSEmbedding.fit`.
         """
-        edges = check_training_input(X, y, sample_weight)
+        edges = check_training_input(X, y, sample_weight, self.dislike_below)
         check_graph_parameters(self)
         check_ranker_parameters(self)
         given = shallow_copy(self, graph_type=graph_type_of(self, edges))
@@ -198,7 +198,9 @@ class LinkPredictor(RankerParameters, _Embedding, LinkEstimator):
         model = self._model
         check_graph_parameters(self)
         check_same_type(model.graph, self.graph_type)
-        edges = check_training_input(X, y, sample_weight, needs_link=False)
+        edges = check_training_input(
+            X, y, sample_weight, self.dislike_below, needs_link=False
+        )
 
         edges = (
             as_later(model.graph, edges)

@@ -22,8 +22,8 @@ from ..graph import (
 from ..serving import ROLES, LinkModel, NewData, Rules
 from ..utils._memory import check_memory
 from ..utils._records import shallow_copy
-from ..utils._typing import Ids, Mask, NodeFeatures, Rule, Table
-from ..utils._validation import check_choice
+from ..utils._typing import Ids, Mask, NodeFeatures, Rule, Table, Threshold
+from ..utils._validation import check_choice, is_auto
 
 
 def check_role(role: str) -> int:
@@ -32,11 +32,20 @@ def check_role(role: str) -> int:
     return ROLES.index(role)
 
 
+def _check_scale(edges: EdgeList, threshold: Threshold) -> None:
+    if is_auto(threshold) and edges.rating is not None and (edges.rating == 1).all():
+        raise ValueError(
+            "A rating of 1 may be the best or the worst, and the model was fitted "
+            "without ratings. Set its dislike_below."
+        )
+
+
 class QueryChecks:
     """The part of a link estimator that turns arguments into checked values."""
 
     _model: LinkModel
     handle_unknown: str
+    dislike_below: Threshold
 
     def _new_data(
         self,
@@ -71,7 +80,10 @@ class QueryChecks:
         ):
             return NewData(sides)
         try:
-            edges = check_edge_list(links)
+            edges = check_edge_list(
+                links, None, None, self._threshold(), needs_link=False
+            )
+            _check_scale(edges, self._threshold())
             ends = [e.values().astype(object) for e in (edges.source, edges.target)]
             if not (bipartite or self._graph().typed) and (ends[0] == ends[1]).all():
                 return NewData(sides)  # Self-loops are ignored, as in fit.
@@ -81,6 +93,11 @@ class QueryChecks:
                 f"links must be an edge list like X; times need a DataFrame. {error}"
             ) from None
         return new
+
+    def _threshold(self) -> Threshold:
+        """That of the fitted ratings, if there were any."""
+        fitted = self._graph().dislike_below
+        return self.dislike_below if fitted is None else fitted
 
     def _check_query(
         self,

@@ -7,7 +7,6 @@ from ._prepared import (
     GraphParameters,
     PreparedGraph,
     check_graph_parameters,
-    check_kinds,
     check_same_type,
     feature_tables,
     graph_type_of,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sklearn.base import TransformerMixin
 
 from ..graph import GRAPH_TYPES, EdgeList, Graph, Labels, build_graph, show_ids
-from ..utils._typing import NodeFeatures, NodeLabels
+from ..utils._typing import NodeFeatures, NodeLabels, Threshold
 from ..utils._validation import bad_parameter, check_choice
 from ._maps import FeatureMap, FeatureMaps, Matrix
 from ._tables import FeatureTable
@@ -24,6 +24,7 @@ class GraphParameters:
     target_features: NodeFeatures | None = None
     target_feature_transformer: TransformerMixin | None = None
     node_kinds: NodeLabels | None = None
+    dislike_below: Threshold = "auto"
     handle_unknown: str = "warn"
 
 

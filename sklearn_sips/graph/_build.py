@@ -12,6 +12,7 @@ from ._frames import check_room_for
 from ._graph import NO_RELATIONS, Graph, touched_nodes
 from ._ids import NodeIndex, show_ids
 from ._pairs import fingerprint
+from ._ratings import rerated
 from ._removal import with_forgotten_of
 from ._table import LinkTable
 from ._weights import median_weight
@@ -92,6 +93,10 @@ def build_graph(
     if relation is None and not proper.all():
         rows = rows[proper]
     symmetric, share = graph_type == "undirected", _link_share(edges, previous)
+    if edges.rating is not None:
+        rows = rerated(previous.rows if previous else None, rows, symmetric)
+    elif previous is not None:
+        rows = previous.rows + rows
     if previous is None:
         graph = Graph(
             graph_type,
@@ -105,18 +110,22 @@ def build_graph(
             header=edges.header,
             relations=relations,
             weight_unit=weight_unit,
+            dislike_below=edges.dislike_below,
         )
     else:
         for new, old in zip(listed, previous.listed, strict=True):
             new[: len(old)] |= old
         graph = replace(
-            previous.with_rows((previous.rows + rows).in_order(symmetric)),
+            previous.with_rows(rows.in_order(symmetric)),
             sources=sources,
             targets=targets,
             listed=listed,
             link_share=share,
             inputs=(last, (last + previous.inputs[1]) % 2**64),
             relations=relations,
+            dislike_below=previous.dislike_below
+            if edges.rating is None
+            else edges.dislike_below,
         )
     if not len(graph.links):
         raise ValueError(NO_LINKS)

@@ -10,10 +10,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from ..utils._typing import Floats, Mask, Table
+from ..utils._typing import Floats, Mask, Table, Threshold
 from ._frames import as_frame, check_room_for
 from ._ids import IdColumn, NodeIndex, check_ids, show_ids
+from ._ratings import are_latest, threshold_for, weight_of
 from ._schema import HEADER, STATED_TYPE, frame_columns, implied_type
+from ._table import LinkTable
 from ._times import Times
 from ._weights import relative
 
@@ -33,7 +35,8 @@ class EdgeList:
     `columns` are the names of the two id columns, if they were a table's.
     `header` are their names in the file that the table was read from.
     `labelled` says whether `is_link` was given. `implied_type` is the type of graph
-    that those names, or that file, speak of.
+    that those names, or that file, speak of. A `rating` from `dislike_below` up is a
+    link; it is −∞ where ``y`` says that there is none.
     """
 
     source: IdColumn
@@ -47,6 +50,8 @@ class EdgeList:
     header: tuple[str, ...] = ()
     relation: IdColumn | None = None
     implied_type: str | None = None
+    rating: Floats | None = None
+    dislike_below: float | None = None
 
     @classmethod
     def of_pairs(cls, source: IdColumn, target: IdColumn) -> "EdgeList":
@@ -57,7 +62,7 @@ class EdgeList:
 
     def __getitem__(self, rows: np.ndarray | slice) -> "EdgeList":
         names = "source", "target", "is_link", "weight", "sample_weight", "time"
-        columns = {name: getattr(self, name) for name in (*names, "relation")}
+        columns = {name: getattr(self, name) for name in (*names, "relation", "rating")}
         return replace(
             self, **{k: v[rows] for k, v in columns.items() if v is not None}
         )
@@ -68,6 +73,21 @@ class EdgeList:
             return given
         plain = "undirected" if self.relation is None else "directed"
         return self.implied_type or plain
+
+    def with_threshold(self, dislike_below: Threshold) -> "EdgeList":
+        """With any ratings read as links and dislikes."""
+        found = threshold_for(
+            np.empty(0) if self.rating is None else self.rating, dislike_below
+        )
+        if self.rating is None:
+            return self
+        return replace(self, is_link=self.rating >= found, dislike_below=found)
+
+    def last_ratings(self, symmetric: bool) -> "EdgeList":
+        """Of untyped rows, each pair's last."""
+        nodes = index_nodes([self], False)[0]
+        rows = LinkTable.of(nodes.rows(self.source), nodes.rows(self.target))
+        return self[are_latest(replace(rows, time=self.time), symmetric)]
 
     def with_folded_weights(self) -> "EdgeList":
         """The sample weights multiplied into the weights; rows of weight 0 go."""
@@ -88,7 +108,7 @@ def index_nodes(lists: list[EdgeList], bipartite: bool) -> tuple[NodeIndex, Node
 
 
 def check_pairs(X: Table) -> EdgeList:
-    """Check the pairs in `X`, ignoring any weight or time."""
+    """Check the pairs in `X`, ignoring any weight, time or rating."""
     return _split_columns(X)[0]
 
 
@@ -96,13 +116,14 @@ def check_edge_list(
     X: Any,
     y: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
+    dislike_below: Threshold = "auto",
     *,
     needs_link: bool = True,
 ) -> EdgeList:
     """Check an edge list, its labels and its weights, unless it is checked already."""
     if isinstance(X, EdgeList):
         return X
-    pairs, weight, time = _split_columns(X)
+    pairs, weight, time, rating = _split_columns(X)
     is_link = check_labels(y, len(pairs))
     if needs_link and not is_link.any():
         raise ValueError("There are no links: every value of y is 0.")
@@ -121,14 +142,34 @@ def check_edge_list(
             )
     if sample_weight is not None:
         sample_weight = _check_sample_weight(sample_weight, is_link)
-    return replace(
+    if rating is not None:
+        rating = _check_ratings(rating, is_link)
+        weight = weight_of(rating) * (1 if weight is None else weight)
+    edges = replace(
         pairs,
+        rating=rating,
         is_link=is_link,
         weight=weight,
         sample_weight=sample_weight,
         labelled=y is not None,
         time=None if time is None else Times.check(time),
-    )
+    ).with_threshold(dislike_below)
+    if needs_link and not edges.is_link.any():
+        raise ValueError(
+            f"There are no links: every rating is under {edges.dislike_below:g}, and "
+            "so a dislike. Set dislike_below."
+        )
+    return edges
+
+
+def _check_ratings(column: ArrayLike, is_link: Mask) -> Floats:
+    ratings = _as_numbers(column, "The rating column")
+    if (bad := is_link & ~np.isfinite(ratings)).any():
+        raise ValueError(
+            f"The rating column has {ratings[bad][0]} in row {bad.argmax()}. Drop such "
+            "rows, or fill in a rating."
+        )
+    return np.where(is_link, ratings, -np.inf)
 
 
 def _check_third_column(pairs: EdgeList, values: Floats) -> None:
@@ -199,7 +240,7 @@ def _as_numbers(values: ArrayLike, name: str, hint: str = "") -> Floats:
         raise ValueError(f"{name} must hold numbers: {error}.{hint}") from None
 
 
-def _split_columns(X: Any) -> tuple[EdgeList, Any, Any]:
+def _split_columns(X: Any) -> tuple[EdgeList, Any, Any, Any]:
     if isinstance(X, str | PathLike):
         raise TypeError(
             "X is text, not an edge list. Read a file with "
@@ -214,7 +255,7 @@ def _split_columns(X: Any) -> tuple[EdgeList, Any, Any]:
         X = np.asarray(X) if hasattr(X, "__array__") else np.array(X, dtype=object)
     _check_shape(X)
     columns: list[Any] = (
-        frame_columns(X) if isinstance(X, pd.DataFrame) else [*X.T, None, None, None]
+        frame_columns(X) if isinstance(X, pd.DataFrame) else [*X.T, *[None] * 4]
     )
     pairs = EdgeList.of_pairs(
         check_ids(columns[0], "The first column of X"),
@@ -227,7 +268,7 @@ def _split_columns(X: Any) -> tuple[EdgeList, Any, Any]:
         pairs = replace(pairs, columns=names, header=header, implied_type=implied)
     if columns[4] is not None:
         pairs = replace(pairs, relation=check_ids(columns[4], "The relation column"))
-    return pairs, columns[2], columns[3]
+    return pairs, columns[2], columns[3], columns[5]
 
 
 def _check_shape(X: pd.DataFrame) -> None:
@@ -260,6 +301,7 @@ def check_training_input(
     X: Any,
     y: ArrayLike | None,
     sample_weight: ArrayLike | None,
+    dislike_below: Threshold = "auto",
     *,
     needs_link: bool = True,
 ) -> EdgeList:
@@ -267,7 +309,7 @@ def check_training_input(
     # First, since checking a hundred million ids takes half a minute.
     if isinstance(X, pd.DataFrame | np.ndarray) and X.ndim:
         check_room_for(len(X))
-    edges = check_edge_list(X, y, sample_weight, needs_link=needs_link)
+    edges = check_edge_list(X, y, sample_weight, dislike_below, needs_link=needs_link)
     if edges.sample_weight is not None and edges.is_link.any():
         weight = relative(edges.sample_weight[edges.is_link])
         n_effective = len(weight) / np.square(weight).mean()

@@ -39,7 +39,8 @@ class Graph:
     With times, links may decay with a `half_life`. With `relations`, the `links` are
     the pairs that any relation joins, and only the graph of one relation may have
     `self_loops`. If it `caps_unknown_pairs`, two nodes of which nothing is known are no
-    likelier to be linked than any pair.
+    likelier to be linked than any pair. Once it has had ratings, later ones are read by
+    the same `dislike_below`.
     """
 
     graph_type: str
@@ -59,6 +60,7 @@ class Graph:
     caps_unknown_pairs: bool = True
     forgotten: ForgottenLinks | None = None
     self_loops: bool = False
+    dislike_below: float | None = None
     #: The time of the last event, if that has been hidden.
     last_hidden: float | None = not_stored()
 
@@ -68,6 +70,8 @@ class Graph:
         """`edges` in the terms of the training table, which they must match."""
         edges = self._in_order_of_columns(edges)
         self.check_types(edges)
+        if self.dislike_below is not None:
+            edges = edges.with_threshold(self.dislike_below)
         if self.rows.time is None or edges.time is None:
             return edges
         return replace(edges, time=self.rows.time.aligned(edges.time))

@@ -1,4 +1,4 @@
-"""Which columns of an edge list are its ends, its weight, time and relation."""
+"""Which columns of an edge list are its ends, its weight, time, and so on."""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
@@ -17,12 +17,13 @@ GRAPH_TYPES = ("undirected", "directed", "bipartite")
 
 @dataclass(frozen=True)
 class Schema:
-    """The positions of a table's `ends`, `weight`, `time`, `relation` and `others`."""
+    """The positions of a table's `ends`, its named columns, and its `others`."""
 
     ends: list[int]
     weight: list[int]
     time: list[int]
     relation: list[int]
+    rating: list[int]
     others: list[int]
     by_name: bool
 
@@ -37,6 +38,8 @@ class Schema:
         rest = [i for i in rest if i not in time]
         relation = [i for i in rest if names_a_relation(given[i])][: len(rest) > 2]
         rest = [i for i in rest if i not in relation]
+        rating = [i for i in rest if names[i] == "rating"][: len(rest) > 2]
+        rest = [i for i in rest if i not in rating]
         if len(rest) < 2 or len(weight) > 1:
             raise ValueError(
                 "X needs two columns of node ids and at most one weight; got "
@@ -47,19 +50,19 @@ class Schema:
             named = names.index("source"), names.index("target")
         ends = list(named or rest[:2])
         others = [i for i in rest if i not in ends]
-        return cls(ends, weight, time, relation, others, bool(named))
+        return cls(ends, weight, time, relation, rating, others, bool(named))
 
 
 def frame_columns(X: pd.DataFrame) -> list[Any]:
-    """The source, target, weight, time and relation, or None, of such a table."""
+    """The source, target, weight, time, relation and rating, or None."""
     schema = Schema.of(X.columns)
-    named = schema.weight, schema.time, schema.relation
+    named = schema.weight, schema.time, schema.relation, schema.rating
     if schema.others:
         wanted = X.columns[sum(named, schema.ends)].tolist()
         raise ValueError(
             f"X has columns beyond its two ids: {show_ids(X.columns[schema.others])}. "
             f"Select X[{wanted}]; a link's weight goes in a column named 'weight', "
-            "its time in 'time', and its type in 'relation'."
+            "its time in 'time', its type in 'relation', and its stars in 'rating'."
         )
     optional = [X.iloc[:, at[0]] if at else None for at in named]
     return [X.iloc[:, at] for at in schema.ends] + optional
@@ -71,9 +74,13 @@ def implied_type(header: tuple[str, ...], stated: str | None) -> str | None:
 
 
 def own_columns(X: Any, *, typed: bool = False) -> Any:
-    """Without a table's other columns, if its ends can be found by name."""
+    """Without a table's other columns, if its ends can be found by name.
+
+    Its ratings go too, as they may be what is to be predicted.
+    """
     if not isinstance(X, pd.DataFrame):
         return X
     schema = Schema.of(X.columns)
     dropped = schema.others * schema.by_name + schema.relation * (not typed)
+    dropped += schema.rating
     return X.drop(columns=X.columns[dropped]) if dropped else X

@@ -2,6 +2,7 @@
 
 from ._links import (
     hits_at_k,
+    link_ranks,
     link_report,
     mean_average_precision,
     mean_node_auc,
@@ -17,6 +18,7 @@ from ._suggestions import suggestion_report
 
 __all__ = [
     "hits_at_k",
+    "link_ranks",
     "link_report",
     "link_scorer",
     "mean_average_precision",

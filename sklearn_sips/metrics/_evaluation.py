@@ -32,7 +32,7 @@ from ..graph import (
 )
 from ..serving import Rules
 from ..utils._records import shallow_copy
-from ..utils._typing import Floats, Mask, Rule, Table
+from ..utils._typing import Floats, Mask, Rule, Table, Threshold
 from ..utils._validation import bad_parameter, check_choice
 from ._ranking import Ranking
 from ._ranks import NothingToRank, Ranks
@@ -104,7 +104,7 @@ class Evaluation:
             options.links if options.links is not None and len(options.links) else None
         )
         model, (X, known, links) = _unwrap(estimator, [X, options.known_links, links])
-        edges = graph_of(model).oriented(check_edge_list(X, y))
+        edges = graph_of(model).oriented(check_edge_list(X, y, None, _threshold(model)))
         # Without times, nothing tells a link that comes again from a training row.
         keeps_trained = options.include_known and not graph_of(model).timed
         kept = np.ones(len(edges), bool)
@@ -240,11 +240,15 @@ def metric_named(name: object) -> Callable[[Evaluation], SupportsFloat]:
     raise bad_parameter("A metric", f"one of {names}", name)
 
 
+def _threshold(model: BaseEstimator) -> Threshold:
+    return model._threshold() if isinstance(model, LinkEstimator) else "auto"
+
+
 def _with_links(graph: Graph, links: Table | None) -> Graph:
     """The graph in which the `links` are known too. Its times stay as they were."""
     if links is None:
         return graph
-    edges = graph.at_now(check_edge_list(links))
+    edges = graph.at_now(check_edge_list(links, needs_link=False))
     return build_graph(edges, graph.graph_type, previous=graph, check_times=False)
 
 

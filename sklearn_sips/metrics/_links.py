@@ -103,6 +103,55 @@ def link_report(
     return table.rename_axis("relation")
 
 
+def link_ranks(
+    estimator: BaseEstimator,
+    X: Table,
+    y: ArrayLike | None = None,
+    *,
+    role: str = "auto",
+    known_links: Table | None = None,
+    include_known: bool = False,
+    links: Table | None = None,
+    candidates: Rule | None = None,
+    exclude: Rule | None = None,
+) -> pd.DataFrame:
+    """Each test link's own rank among the non-links of its node.
+
+    The arguments, and the links that are ranked, are those of :func:`link_report`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each link and each end that ranks it: ``source``, ``target``, any
+        ``relation``, that end's ``role``, the ``rank`` from 1, and the ``n_candidates``
+        that it is among. Ties get their mean rank, and a link that the rules never
+        serve an infinite one. In an undirected graph, the ranking end is the source.
+
+    Examples
+    --------
+    >>> from sklearn_sips import BaselinePredictor
+    >>> from sklearn_sips.metrics import link_ranks
+    >>> model = BaselinePredictor().fit([("a", "b"), ("b", "c"), ("x", "y")])
+    >>> link_ranks(model, [("a", "c")])
+      source target    role  rank  n_candidates
+    0      a      c  source   1.0             3
+    1      c      a  source   1.0             3
+    """
+    options = Options(role, known_links, include_known, links, candidates, exclude)
+    tables = []
+    for name, part in Evaluation.of(estimator, X, y, options).relations.items():
+        for ranking, counts in zip(part.rankings, part.ranks, strict=True):
+            if len(ranking.own):
+                tables.append(table := ranking.table(counts))
+                if name is not None:
+                    table.insert(2, "relation", name)
+    if not tables:
+        raise NothingToRank(
+            "There is nothing to rank against: the nodes have no non-links."
+        )
+    return pd.concat(tables, ignore_index=True)
+
+
 def _report(evaluation: Evaluation, k: int) -> dict[str, float]:
     names = ["roc_auc", "node_auc", "mrr", "map"]
     names += [f"{name}@{k}" for name in ("hits", "precision", "recall", "shared_hits")]

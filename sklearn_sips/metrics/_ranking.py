@@ -122,6 +122,22 @@ class Ranking:
                 found[i] = self._from_row(i, scores)
         return found
 
+    def table(self, counts: dict[int, np.ndarray]) -> pd.DataFrame:
+        """A row for each link, from the `counts` of :meth:`full`."""
+        links = []
+        for i in range(len(self.own)):
+            tested, served = _row(self.tested, i), self._served(i)
+            is_missed = (
+                np.zeros(len(tested), bool) if served is None else ~served[tested]
+            )
+            links.append(tested[np.argsort(is_missed, kind="stable")])
+        n, above, tied, *_ = np.hstack([counts[i] for i in range(len(self.own))])
+        ends = self.own.repeat(list(map(len, links))), self.other.ids[np.hstack(links)]
+        source, target = ends[:: 1 - 2 * self.role]
+        rank = np.where(above == NEVER, np.inf, 1 + above + tied / 2)
+        columns = {"role": ROLES[self.role], "rank": rank, "n_candidates": n + 1}
+        return pd.DataFrame({"source": source, "target": target} | columns)
+
     def of_unknown(self, which: Rows) -> dict[int, np.ndarray]:
         """The same for nodes that the model lacks, which all have the same scores."""
         found: dict[int, np.ndarray] = {}

@@ -25,9 +25,18 @@ class _DistinctPairs:
     """The distinct pairs of an edge list. A pair is a link if any copy is."""
 
     def __init__(
-        self, rows: EdgeRows, graph_type: str | None, *, duplicates: bool = True
+        self,
+        rows: EdgeRows,
+        graph_type: str | None,
+        *,
+        duplicates: bool = True,
+        time: np.ndarray | None = None,
     ) -> None:
+        """With a `time` for each row, only rows of one time are copies."""
         self.of_row, keys = pd.factorize(rows.keys(graph_type, duplicates=duplicates))
+        if time is not None:
+            moment = pd.factorize(time)[0]
+            self.of_row, keys = pd.factorize(self.of_row * len(time) + moment)
         first = np.empty(len(keys), np.intp)
         first[self.of_row] = np.arange(len(self.of_row))
         self.source, self.target = rows.source[first], rows.target[first]
@@ -209,6 +218,9 @@ class LeaveLinksOut(Splitter):
         Whether to test each source's last links, by the ``time`` column of `X`. A link
         dates from its first row. A source's links of equal time stay together, so it
         may give more than `n_links`. Its other rows from that time on are left out.
+    repeats : bool, default=False
+        With `latest`: whether each event counts, so that a source's last may be a pair
+        that it has in training too. Rank those with ``include_known=True``.
     graph_type : {"undirected", "directed", "bipartite"}, default=None
         None, which is safe for any graph, keeps (u, v) with (v, u), as a link of the
         source that it is first listed with. "directed" lets them part, and "bipartite"
@@ -235,6 +247,7 @@ class LeaveLinksOut(Splitter):
     _: KW_ONLY
     n_splits: int = 1
     latest: bool = False
+    repeats: bool = False
     graph_type: str | None = None
     columns: Sequence[str | int] | None = None
     random_state: Seed = 0
@@ -243,6 +256,12 @@ class LeaveLinksOut(Splitter):
         check_count("n_links", self.n_links)
         check_count("n_splits", self.n_splits)
         check_choice("latest", self.latest, (True, False))
+        check_choice("repeats", self.repeats, (True, False))
+        if self.repeats and not self.latest:
+            raise ValueError(
+                "repeats=True needs latest=True: only a time tells a pair that comes "
+                "again from a copy of its row."
+            )
 
     def _masks(self, rows: EdgeRows) -> Iterator[tuple[Mask, Mask]]:
         return self._latest_masks(rows) if self.latest else super()._masks(rows)
@@ -251,7 +270,9 @@ class LeaveLinksOut(Splitter):
         time = rows.times("latest=True").values
         # A view does not make a later purchase a repeat.
         graph_type = rows.graph_type if rows.relation is None else "directed"
-        pairs = _DistinctPairs(rows, graph_type, duplicates=False)
+        pairs = _DistinctPairs(
+            rows, graph_type, duplicates=False, time=time if self.repeats else None
+        )
         order = np.flatnonzero(rows.is_link & (rows.source != rows.target))
         order = order[np.argsort(time[order], kind="stable")]
         links, first = np.unique(pairs.of_row[order], return_index=True)

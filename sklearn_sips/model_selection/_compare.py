@@ -33,6 +33,10 @@ from ._intervals import NodeScores, with_intervals
 
 # PageRank walks the whole graph for each node.
 _MOST_FOR_PAGERANK = 50_000
+_FEATURES = (
+    *("node_features", "feature_transformer"),
+    *("target_features", "target_feature_transformer"),
+)
 
 
 def compare(
@@ -73,7 +77,8 @@ def compare(
     baselines : "auto" or list of str, default="auto"
         Strategies of :class:`~sklearn_sips.BaselinePredictor`. "auto" is "popularity",
         "resource_allocation" and "knn"; "pagerank" up to 50,000 linked pairs; and with
-        times, "recent" and "transitions". They get the estimators' `node_kinds`.
+        times, "recent" and "transitions"; and "content" if an estimator has features.
+        They get the estimators' `node_kinds` and `dislike_below`.
     n_seeds : int, default=3
         How often an estimator that has a ``random_state`` is fitted on the first split.
         The further seeds only widen its intervals; 1 leaves them out.
@@ -174,7 +179,9 @@ def _graph_parameters(estimators: Any, X: Table) -> dict[str, Any]:
     """What the baselines must share with the estimators, to face the same task."""
     if not isinstance(estimators, Mapping) or not estimators:
         raise bad_parameter("estimators", "a dict from names to estimators", estimators)
-    types, kinds = {}, None
+    types: dict[Hashable, str] = {}
+    features: dict[str, object] = {}
+    kinds = None
     pairs = check_pairs(own_columns(X, typed=True))
     for name, model in estimators.items():
         while isinstance(model, Pipeline) or hasattr(model, "refit"):
@@ -190,9 +197,13 @@ def _graph_parameters(estimators: Any, X: Table) -> dict[str, Any]:
         )
         types[name] = graph_type_of(given, pairs)
         kinds = getattr(model, "node_kinds", None) if kinds is None else kinds
+        own = {key: getattr(model, key, None) for key in _FEATURES}
+        features = features or {k: v for k, v in own.items() if v is not None}
     if len(set(types.values())) > 1:
         raise ValueError(f"The estimators must have one graph_type; got {types}.")
-    return {"graph_type": types.popitem()[1], "node_kinds": kinds}
+    threshold = getattr(model, "dislike_below", "auto")
+    shared = {"node_kinds": kinds, "dislike_below": threshold, **features}
+    return {"graph_type": types.popitem()[1], **shared}
 
 
 def _scorer(scoring: Any) -> Any:
@@ -219,10 +230,17 @@ def _baselines(
     # Here, so that those who only split need not wait for the estimators.
     from ..estimators import BaselinePredictor
 
+    plain = {key: value for key, value in shared.items() if key not in _FEATURES}
     if isinstance(strategies, str):
         check_choice("baselines, unless a list,", strategies, ("auto",))
-        graph = build_graph(check_edge_list(X, y), shared["graph_type"])
+        graph = build_graph(
+            check_edge_list(X, y, None, shared["dislike_below"]), shared["graph_type"]
+        )
         strategies = ["popularity", "resource_allocation", "knn"]
         strategies += ["pagerank"] * (len(graph.links) <= _MOST_FOR_PAGERANK)
         strategies += ["recent", "transitions"] * graph.timed
-    return {f"baseline: {s}": BaselinePredictor(s, **shared) for s in strategies}
+        strategies += ["content"] * (len(shared) > len(plain))
+    return {
+        f"baseline: {s}": BaselinePredictor(s, **(shared if s == "content" else plain))
+        for s in strategies
+    }

@@ -15,6 +15,7 @@ from ..graph import (
     PairSet,
     adjacency_matrix,
     as_frame,
+    check_edge_list,
     check_pairs,
     frame_columns,
     index_nodes,
@@ -83,7 +84,8 @@ def with_non_links(
     left, right = index_nodes(lists, bipartite)
     if lists[0].relation is not None:
         rng = as_generator(random_state)
-        return _typed(X, lists, (left, right), ratio, strategy, bipartite, rng)
+        table, y = _typed(X, lists, (left, right), ratio, strategy, bipartite, rng)
+        return table, _with_dislikes(X, y)
     source = np.concatenate([left.rows(edges.source) for edges in lists])
     target = np.concatenate([right.rows(edges.target) for edges in lists])
 
@@ -114,10 +116,17 @@ def with_non_links(
         left.ids[np.r_[source[:n_links], drawn[0]]],
         right.ids[np.r_[target[:n_links], drawn[1]]],
     )
-    y = (np.arange(n_links + n_wanted) < n_links).astype(np.int64)
+    y = _with_dislikes(X, (np.arange(n_links + n_wanted) < n_links).astype(np.int64))
     if isinstance(X, pd.DataFrame):
         return _like(X, columns), y
     return np.column_stack(columns), y
+
+
+def _with_dislikes(X: Table, y: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The result has no ratings, so `y` must say which of X's rows are no links."""
+    if "rating" in (str(name).lower() for name in getattr(X, "columns", ())):
+        y[: len(X)] = check_edge_list(X).is_link
+    return y
 
 
 def _typed(
@@ -167,7 +176,7 @@ def _typed(
 
 def _like(X: pd.DataFrame, columns: Sequence[np.ndarray]) -> pd.DataFrame:
     """The ends, and any relation, under the names that they have in `X`."""
-    source, target, _, _, relation = frame_columns(X)
+    source, target, _, _, relation, _ = frame_columns(X)
     names = [c.name for c in (source, target, relation) if c is not None]
     table = pd.DataFrame(dict(enumerate(columns))).set_axis(names, axis=1)
     table.attrs = X.attrs

@@ -31,7 +31,7 @@ _PRIOR_PREDICTIONS, _PRIOR_LINKS = 5, 3
 class Walker:
     """A graph's `steps`, with the kernels' scratch space. Each thread needs one."""
 
-    def __init__(self, steps: Steps, max_reached: int) -> None:
+    def __init__(self, steps: Steps, max_reached: int, max_first: int) -> None:
         n = len(steps.degree)
         self.links = tuple(
             np.require(a, None, ["C", "W"])
@@ -39,11 +39,13 @@ class Walker:
         )
         self.slot, self.nodes = np.zeros((2, n + 1), np.int32)
         self.is_known, self.values = np.zeros(n, bool), np.empty(n)
-        shape = 5, max_reached
+        shape = 5, max(max_reached, min(max_first, n))
         self.frontier = (
             np.empty(shape, np.int32),
             np.empty(shape),
             np.zeros(5, np.int64),
+            int(max_reached),
+            int(max_first),
         )
 
 
@@ -60,11 +62,13 @@ class PathRules:
     weights: np.ndarray
     #: The most nodes that a rule is followed to.
     max_reached: int = 1500
+    #: The most that its first step is, which is as costly as reading the node's links.
+    max_first: int = 2**31
 
     @classmethod
     def fit(cls, steps: Steps, usable: Mask, rng: np.random.Generator) -> "PathRules":
         """From the `usable` triples, each of which is left out in turn."""
-        walker, found = Walker(steps, cls.max_reached), []
+        walker, found = Walker(steps, cls.max_reached, cls.max_first), []
         entries = [steps.entries(step) for step in range(steps.n_steps)]
         entries = [at[usable[steps.link[at]]] for at in entries]
         shares = np.sqrt(list(map(len, entries)))

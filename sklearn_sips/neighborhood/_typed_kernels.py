@@ -16,8 +16,9 @@ _MAX_FAN_OUT = 400
 _MAX_FRONTIER, _MAX_READ = 100, 6000
 #: The `indptr`, `step`, `end` and `strength` of a graph's `Steps`.
 Links: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
-#: For each depth of a walk: its nodes, their values, and how many there are.
-Frontier: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray]
+#: For each depth of a walk: its nodes, their values, and how many there are. Then the
+#: most nodes that a path reaches, and the most that its first step may.
+Frontier: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray, int, int]
 
 
 @helper
@@ -103,15 +104,18 @@ def _follow(
     walk is there. The rows that the path shares with the one before it are kept.
     """
     _, _, end, strength = links
-    nodes, mass, size = frontier
+    nodes, mass, size, max_reached, max_first = frontier
     d, start = 0, nodes[0, 0]
     while rule and d < 4 and paths[rule, d] == paths[rule - 1, d] >= 0:
         d += 1
     while d < 4 and paths[rule, d] >= 0:
         n = 0
-        for f in range(min(size[d], _MAX_FRONTIER)):
+        # A hub's own links say much of its other ones, but lead on to everywhere.
+        is_stuck = d == 1 and size[1] > _MAX_FAN_OUT
+        for f in range(0 if is_stuck else min(size[d], _MAX_FRONTIER)):
             low, high = _span(links, nodes[d, f], paths[rule, d])
-            if not 0 < high - low <= min(_MAX_FAN_OUT, nodes.shape[1] - n):
+            most = min(_MAX_FAN_OUT, max_reached - n) if d else max_first
+            if not 0 < high - low <= most:
                 continue
             share = mass[d, f] / (high - low)
             for at in range(low, high):
@@ -151,7 +155,7 @@ def count_predictions(
 ) -> None:
     """Leave each link out in turn. For each path, `out` counts how often it finds that
     link, its new predictions, and the links for which it makes any."""
-    nodes, mass, size = frontier
+    nodes, mass, size, _, _ = frontier
     for q in range(len(entries)):
         step, wanted = links[1][entries[q]], links[2][entries[q]]
         nodes[0, 0], mass[0, 0], size[0] = starts[q], 1, 1
@@ -180,7 +184,7 @@ def apply_rules(
     out: np.ndarray,
 ) -> None:
     """Fill the first eight columns of `out`, which has a row for each node."""
-    nodes, mass, size = frontier
+    nodes, mass, size, _, _ = frontier
     nodes[0, 0], mass[0, 0], size[0] = start, 1, 1
     _mark(links, start, step, is_known, True)
     for rule in range(len(paths)):

@@ -17,6 +17,7 @@ from ..neighborhood import FeatureSet, PathRules
 from ..ranking import (
     GROUPS,
     Baseline,
+    ContentBaseline,
     LatestLinks,
     LinearScore,
     Mixture,
@@ -39,6 +40,7 @@ RECORDS: dict[str, type] = {
         *(FeatureTable, FeatureMap, TableEncoder, ColumnEncoder),
         *(Calibration, ProbabilityCalibrator, InnerProduct, Settings),
         *(FeatureSet, Baseline, Neighborhood, Predictor, UnitFeatures, *GROUPS),
+        ContentBaseline,
         *(Ranker, LatestLinks, LinearScore, Trees, TypedPredictor, PathRules, Mixture),
         *(Targets, Folds, LinkLabels, Attributes, NodeLabels, NodeColumns),
         *(record for encoder in ENCODERS.values() for record in encoder.records),

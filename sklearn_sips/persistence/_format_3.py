@@ -108,12 +108,11 @@ _ADDED: dict[str, Tree] = {
         "ridge": 0.05,
     },
     "SpectralEmbedding": {"rotation": None},
-    "GraphNetworkEmbedding": {"rotation": None, "fold_in": None},
     "Form": {"scale": 2.5, "constant": 16.0},
     "Basis": {"normalization": _NORMALIZATION, "decay": None, "n_products": 5},
     "Ranker": {"fallback": None, "fallback_share": 0.0, "latest": None},
     "LinearScore": {"low": -np.inf, "high": np.inf, "columns": None, "scale": "asinh"},
-    "PathRules": {"max_reached": 1500},
+    "PathRules": {"max_reached": 1500, "max_first": 400},
     "FeatureMap": {"output": None},
 }
 
@@ -141,6 +140,7 @@ def _graph(old: Tree) -> Tree:
     added = {
         "rows": table,
         "header": (),
+        "dislike_below": None,
         "relations": relations,
         "tempering": tagged(
             "Tempering", max_spread=0.5, max_ratio=10.0, min_decay=0.01
@@ -180,7 +180,13 @@ def _predictor(old: Tree) -> Tree:
         names = "rounds", "n_averaged", "n_references", "n_nearest", "ridge"
         own = _tuple(*sides[: 1 + (sides[0] is not sides[1])])
         groups.append(
-            tagged("Content", sides=own, **{name: spec[name] for name in names})
+            tagged(
+                "Content",
+                sides=own,
+                profile_ridge=None,
+                n_compared=0,
+                **{name: spec[name] for name in names},
+            )
         )
     model = tagged(
         "Predictor",
@@ -227,7 +233,20 @@ def _baseline(old: Tree) -> Tree:
     return tagged("calibrated", baseline=model)
 
 
+def _graph_network(old: Tree) -> Tree:
+    """Its regression from features read their main directions."""
+    weights, blocks = dict(old["weights"]), _items(old["features"])
+    for role in 0, 1:
+        if (found := weights.get(name := f"encoders.{role}.unlinked")) is not None:
+            block = next((b for b in blocks if b["side"] == role), blocks[0])
+            slopes = found[:-1].astype(np.float64)
+            intercept = found[-1] - block["center"] @ slopes
+            weights[name] = np.vstack([block["directions"] @ slopes, intercept])
+    return {"rotation": None, "fold_in": None} | old | {"weights": weights}
+
+
 _CHANGES: dict[str, Callable[[Tree], Tree]] = {
+    "GraphNetworkEmbedding": _graph_network,
     "Graph": _graph,
     "Predictor": _predictor,
     "TypedPredictor": _typed_predictor,

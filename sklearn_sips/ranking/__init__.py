@@ -1,6 +1,7 @@
 """Shortlists, pair features, trees and baselines. The names are internal."""
 
 from ._baseline import WITH_TIMES, Baseline
+from ._content_baseline import ContentBaseline
 from ._embedder import Embed
 from ._fit import fit_ranker
 from ._linear import LinearScore

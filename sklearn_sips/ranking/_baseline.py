@@ -59,7 +59,7 @@ class Baseline(LinkModel):
         return changed(self, graph=graph).calibrated()
 
     def without(self, removal: Removal, left: FeatureTables) -> Self:
-        return changed(self, graph=removal.graph).calibrated()
+        return super().without(removal, left).calibrated()
 
     def score(self, request: Request, node: Rows, candidate: Rows) -> Floats:
         model = self._within(request.relation)
@@ -72,6 +72,10 @@ class Baseline(LinkModel):
         if not len(model.graph.links):
             return super().score_blocks(request)
         return model._count_blocks(request.role, request.nodes, others, request.new)
+
+    def lowered(self, h: Floats, likeness: Floats) -> Floats:
+        """Its h has no unit, so it loses a share."""
+        return h - np.abs(h) * likeness * 0.75
 
     def _within(self, relation: int | None) -> "Baseline":
         """The heuristic on one relation, which is bipartite if its ends never meet."""

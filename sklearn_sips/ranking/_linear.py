@@ -1,6 +1,7 @@
 """A linear score of the pair features, on a scale like a logarithm's."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,8 +18,8 @@ class LinearScore:
     """Σ weights · scale(feature / unit) over the `columns`, or all, between `low` and
     `high`.
 
-    In a log, the features mean something else for a pair that has been linked before.
-    So such pairs add a second set of weights.
+    The features mean something else for a pair that has been linked before, and for one
+    with an end that has features but no link. So each of those adds a set of weights.
     """
 
     unit: Floats
@@ -41,9 +42,9 @@ class LinearScore:
             [np.quantile(c[c > 0], 0.2) if c.any() else 1 for c in sample.T]
         )
         inputs = np.arcsinh(values / unit)
-        if N_EVENTS in table:
-            is_repeat = (table[[N_EVENTS]] > 0).to_numpy()
-            inputs = np.hstack([inputs, inputs * is_repeat, is_repeat])
+        cases = _special_cases(table.columns.tolist(), table.to_numpy().T)
+        extra = [c for at in cases for c in (inputs * at[:, None], at[:, None])]
+        inputs = np.hstack([inputs, *extra])
         spread = inputs.std(axis=0) + 1e-3
         from sklearn.linear_model import LogisticRegression
 
@@ -63,8 +64,15 @@ class LinearScore:
             terms = np.log1p(values[rows] / self.unit[:, None])
             return (self.weights[:, None] * terms).sum(axis=0)
         score = asinh_sums(values, rows, self.unit, self.weights[:n])
-        if len(self.weights) > n:
-            at = values[names.index(N_EVENTS)] > 0
-            again = asinh_sums(values[:, at], rows, self.unit, self.weights[n:-1])
-            score[at] += again + self.weights[-1]
+        further = self.weights[n:].reshape(-1, n + 1)
+        for weights, at in zip(further, _special_cases(names, values), strict=False):
+            again = asinh_sums(values[:, at], rows, self.unit, weights[:-1])
+            score[at] += again + weights[-1]
         return score.clip(self.low, self.high)
+
+
+def _special_cases(names: list[str], values: np.ndarray) -> Iterator[Mask]:
+    if N_EVENTS in names:
+        yield values[names.index(N_EVENTS)] > 0
+    if any(name.startswith("profile_") for name in names):
+        yield values[names.index("degree_product")] == 0

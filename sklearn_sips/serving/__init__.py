@@ -19,6 +19,6 @@ from ._similarity import (
     over_pairs,
     unit_rows,
 )
-from ._top_k import top_products
+from ._top_k import top_of_blocks, top_products
 from ._typed_paths import typed_paths
 from ._vectors import PairFunction, VectorModel, kept_rows, padded

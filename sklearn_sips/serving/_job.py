@@ -19,6 +19,7 @@ from ._top_k import top_products
 _ROWS_PER_TASK = 40_000
 # Under a limit for each group, lists this many times as long seldom need a second pass.
 _GROUP_DEPTH = 4
+_BEYOND_DISLIKES = 200
 
 
 class Found(NamedTuple):
@@ -160,10 +161,16 @@ def _search(model: LinkModel, request: Request, k: int) -> Scored:
         node, other = own.positions(ids, request.candidates, request.relation)
         is_free = Lookup(request.excluded(graph))(node, other) == 0
         return _scored(model, request, node[is_free], other[is_free])
-    is_known = (graph.nodes[role].find(ids) >= 0) | request.new.knows(role, ids)
+    new, rows = request.new, graph.nodes[role].find(ids)
+    is_known = ((rows >= 0) & graph.linked[role][rows]) | (new.changed(role, ids) >= 0)
+    if model.reads_features(role):
+        is_known |= (rows >= 0) | new.has_features(role, ids)
+    # A dislike lowers some of the best, so others must be at hand.
+    depth = k if new.dislikes is None else k + _BEYOND_DISLIKES
+    request = replace(request, list_length=request.list_length or k)
     if is_known.all():
-        return model.top(request, k)
-    node, candidate, h = model.top(replace(request, nodes=ids[is_known]), k)
+        return model.top(request, depth)
+    node, candidate, h = model.top(replace(request, nodes=ids[is_known]), depth)
     # Nothing is known of the others, so they get the most linked candidates.
     unknown = replace(request, nodes=ids[~is_known])
     links = graph.of_relation(request.relation)

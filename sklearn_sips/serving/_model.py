@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 
 from ..features import FeatureMaps, FeatureTables
 from ..graph import (
@@ -12,6 +13,7 @@ from ..graph import (
     Graph,
     IdColumn,
     LinkTable,
+    Lookup,
     NodeIndex,
     Removal,
     build_graph,
@@ -20,6 +22,7 @@ from ..graph import (
 from ..utils._lazy import changed, lazy_fields
 from ..utils._typing import Floats, Mask, Rows
 from ._calibration import IDENTITY, Calibration
+from ._dislikes import Dislikes
 from ._evidence import similar_by_links
 from ._new_data import NO_NEW_DATA, NewData
 from ._new_links import NewLinks
@@ -29,6 +32,8 @@ from ._top_k import top_of_blocks
 
 #: The score of a self-loop, in a relation that has none.
 NO_LOOP = -1e4
+# What the closest target to a disliked one loses of its h.
+_DISLIKED = 1.5
 #: Slices of a request's nodes, each with their scores of all its candidates.
 Blocks = Iterator[tuple[slice, Floats]]
 
@@ -106,6 +111,10 @@ class LinkModel:
         has_features = self.feature_maps[role] is not None
         return (rows >= 0) & (self.graph.linked[role][rows] | has_features)
 
+    def reads_features(self, role: int) -> bool:
+        """Whether those of the nodes in `role` count in its scores."""
+        return self.feature_maps[role] is not None
+
     def confidences(self, relation: int) -> dict[tuple[int, ...], float] | None:
         """That of each path of steps for which it has a rule, if it has rules."""
         return None
@@ -117,7 +126,15 @@ class LinkModel:
         """
         graph = self.graph
         if not graph.typed:
-            return self, replace(new, links=NewLinks(graph, edges))
+            if edges.rating is None:
+                return self, replace(new, links=NewLinks(graph, edges))
+            edges = graph.oriented(edges).last_ratings(graph.symmetric)
+            liked, disliked = edges[edges.is_link], edges[~edges.is_link]
+            return self, replace(
+                new,
+                links=NewLinks(graph, liked) if len(liked) else None,
+                dislikes=Dislikes(graph, disliked) if len(disliked) else None,
+            )
         larger = build_graph(
             edges := as_later(graph, edges), graph.graph_type, previous=graph
         )
@@ -129,17 +146,33 @@ class LinkModel:
         if not len(node):
             return np.empty(0)
         h = self.score(request, node, candidate)
+        if (likeness := self._likeness(request)) is not None:
+            h = self.lowered(h, Lookup(likeness)(node, candidate))
         if (itself := self._itself(request)) is None:
             return h
         return np.where(itself[node] == candidate, NO_LOOP, h)
 
     def _blocks(self, request: Request) -> Blocks:
-        itself = self._itself(request)
+        itself, likeness = self._itself(request), self._likeness(request)
         for chunk, matrix in self.score_blocks(request):
+            if likeness is not None:
+                matrix = self.lowered(matrix, likeness[chunk].toarray())
             if itself is not None:
                 at = np.flatnonzero(itself[chunk] >= 0)
                 matrix[at, itself[chunk][at]] = NO_LOOP
             yield chunk, matrix
+
+    def lowered(self, h: Floats, likeness: Floats) -> Floats:
+        """h of targets that are this much like one that the source dislikes."""
+        return h - _DISLIKED * likeness
+
+    def _likeness(self, request: Request) -> sparse.csr_array | None:
+        if (dislikes := request.new.dislikes) is None:
+            return None
+        found = dislikes.likeness(
+            *request.oriented((request.nodes, request.candidates.ids))
+        )
+        return found.T.tocsr() if request.role else found
 
     def _itself(self, request: Request) -> Rows | None:
         """In a relation without self-loops, each node's place among the candidates."""

@@ -8,15 +8,18 @@ from scipy import sparse
 from ..features import FeatureMaps, FeatureTables, Matrix
 from ..graph import Graph, Sequences, take_rows
 from ..utils._typing import Mask, Rows
+from ._dislikes import Dislikes
 from ._new_links import NewLinks
 
 
 @dataclass(frozen=True)
 class NewData:
-    """The `features` of nodes that a model lacks, for each side, and new `links`."""
+    """The `features` of nodes that a model lacks, for each side, new `links`, and
+    `dislikes`."""
 
     features: FeatureTables = (None, None)
     links: NewLinks | None = None
+    dislikes: Dislikes | None = None
 
     def has_features(self, role: int, ids: np.ndarray) -> Mask:
         """Which of `ids` have features here."""
@@ -32,8 +35,9 @@ class NewData:
         )
 
     def knows(self, role: int, ids: np.ndarray) -> Mask:
-        """Which of `ids` have features here, or a link to one of the model's nodes."""
-        return self.has_features(role, ids) | (self.changed(role, ids) >= 0)
+        """Which of `ids` have features or a dislike here, or a link to a known node."""
+        found = self.has_features(role, ids) | (self.changed(role, ids) >= 0)
+        return found | self.dislikes.has(role, ids) if self.dislikes else found
 
     def neighbors(
         self, graph: Graph, role: int, ids: np.ndarray, *, with_unknown: bool = False

@@ -63,6 +63,9 @@ class Request:
         if (blocked := self.rules.blocked) is not None:
             pairs = blocked.positions(self.nodes, self.candidates, self.relation)
             node, other = np.hstack([(node, other), pairs])
+        if dislikes := self.new.dislikes:
+            disliked = dislikes.of(role, self.nodes, self.candidates)
+            node, other = np.hstack([(node, other), disliked.nonzero()])
         if not (graph.bipartite or graph.self_loops):
             node = np.r_[node, np.arange(n)]
             other = np.r_[other, self.candidates.find(self.nodes)]

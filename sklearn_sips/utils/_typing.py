@@ -27,3 +27,5 @@ NodeLabels: TypeAlias = pd.Series | Mapping[int | str, object]
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 #: A number in the unit of the times, or a length of time such as "30 days".
 Duration: TypeAlias = float | str | timedelta
+#: The rating under which a row is a dislike.
+Threshold: TypeAlias = float | str | None

@@ -1,5 +1,7 @@
 """Holding links out of a graph, to learn from, choose on or calibrate on."""
 
+# With features, whole nodes are hidden too, so that a model meets nodes without links.
+# They have this many links for each one that is hidden alone.
 from math import ceil
 from typing import Literal
 
@@ -10,9 +12,7 @@ from ..utils._typing import Mask, Rows
 from ._held import HoldOut, in_turn
 from ._sequences import last_links, next_events
 
-# With features, whole nodes are hidden too, at this multiple of the links' share, so
-# that a model meets nodes without links.
-_NODE_SHARE = 0.1
+_NODE_SHARE = 1.0
 
 
 def hold_out(
@@ -64,7 +64,9 @@ def _random(
     found = []
     for chosen in zip(*turns, strict=True):
         if with_nodes is not None:
-            chosen = _with_nodes(graph, chosen, with_nodes, _NODE_SHARE * share, rng)
+            n_ends = sum(with_nodes) or 1
+            of_nodes = _NODE_SHARE * share / n_ends
+            chosen = _with_nodes(graph, chosen, with_nodes, of_nodes, rng)
         links, non_links = chosen
         if len(links) == len(graph.links):
             links = np.delete(links, rng.integers(len(links)))
@@ -91,7 +93,7 @@ def _with_nodes(
         for positions, pairs in zip(chosen, (graph.links, graph.non_links), strict=True)
     )
     # A hub's links would drown the others.
-    return wider if len(wider[0]) <= 2 * len(chosen[0]) else chosen
+    return wider if len(wider[0]) <= 3 * len(chosen[0]) else chosen
 
 
 def _typed(

@@ -6,6 +6,7 @@ from math import sqrt
 import numpy as np
 from scipy import sparse
 
+from ...features import Matrix
 from ...serving import InnerProduct, unit_rows
 from ...utils._memory import chunks
 from ...utils._typing import Rows, Vectors
@@ -62,14 +63,15 @@ class StudentMap:
             found[untrained, :-1] = mean[:, :-1] * self.weights["signs"]
         return found
 
-    def from_features(self, role: int, rows: Vectors) -> Vectors:
-        """[y, u] of nodes that have no link, but these reduced features."""
+    def from_features(self, role: int, rows: Matrix) -> Vectors:
+        """[y, u] of nodes that have no link, but these features."""
         # In double precision a row's result does not depend on its batch.
         name = self.name(role)
         weights = self.weights[f"{name}.unlinked"].astype(np.float64)
         found = rows @ weights[:-1] + weights[-1]
         # The regression shrinks y, and so would leave the shifts to decide.
-        found[:, :-1] = unit_rows(found[:, :-1]) * self.weights[f"{name}.length"]
+        if length := self.weights[f"{name}.length"]:
+            found[:, :-1] = unit_rows(found[:, :-1]) * length
         return found.astype(np.float32)
 
     def vectors(self, outputs: Vectors) -> Vectors:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from scipy import sparse
 
-from ...features import FeatureTables
+from ...features import FeatureTables, Matrix
 from ...graph import EdgeList, Graph, Removal
 from ...serving import NewData, padded
 from ...utils._typing import Mask, Rows, Vectors
@@ -67,16 +67,17 @@ class GraphNetworkEmbedding(SpectralEmbedding):
         if is_in_order or self.graph.graph_type == "directed":
             links = None
         outputs = student.outputs(role, wide) + student.offsets(role, rows, links)
-        for block, rounds in zip(self.features, nodes.features, strict=True):
-            if block.side == role * self.graph.bipartite:
-                own = rounds[:, 0]
-                at = own.any(axis=1) & ~nodes.counts[:, :2].any(axis=1)
-                outputs[at] = student.from_features(role, own[at])
         vectors = self._turned(student.vectors(outputs))
         if links is not None:
             is_new = (rows < 0) | ~self._is_trained(role, rows)
             self._fold_in(role, vectors, links, np.flatnonzero(is_new))
         return vectors
+
+    def encode(self, role: int, features: Matrix) -> Vectors:
+        if not self.reads_features(role):
+            return super().encode(role, features)
+        student = self.student
+        return self._turned(student.vectors(student.from_features(role, features)))
 
     def _fold_in(
         self, role: int, vectors: Vectors, links: sparse.csr_array, at: Rows
@@ -90,6 +91,10 @@ class GraphNetworkEmbedding(SpectralEmbedding):
     def updated(self, graph: Graph, added: EdgeList | None, new: NewData) -> Self:
         model = super().updated(graph, added, new)
         vars(model).pop("_keys_of", None)  # Some vectors have moved since.
+        for role in filter(self.reads_features, range(2 - graph.symmetric)):
+            rows = np.flatnonzero(~graph.linked[role])
+            ids = graph.nodes[role].ids[rows]
+            model.vectors[role][rows] = self.vectors_of(role, ids, new)
         return model
 
     def _is_trained(self, role: int, rows: Rows | slice) -> Mask:

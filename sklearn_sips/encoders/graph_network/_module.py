@@ -117,7 +117,7 @@ def build_student(
     seed: int = 0,
 ) -> StudentModule:
     generator = torch.Generator().manual_seed(seed)
-    widths = {f.side: len(f.center) for f in features}
+    widths = {f.side: len(f.directions) for f in features}
     n_outputs = settings.n_components - (form.n_shift_columns == 2)
     # Weights with Adam's two moments, and each node's activations with their gradients.
     n_floats = sum(

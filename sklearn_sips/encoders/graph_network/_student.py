@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from skorch.callbacks import Callback
 
+from ...features import Matrix
 from ...graph import LinkTable
 from ...ranking import Predictor
 from ...serving import VectorModel
@@ -15,15 +16,13 @@ from ..base._encoder import Task
 from ..base._forms import Form
 from ..spectral._model import SpectralEmbedding
 from ._batches import TeacherBatches
+from ._from_features import ridge_regression, with_projected_links
 from ._map import StudentMap
 from ._module import StudentEncoder, StudentInputs, build_student
 from ._start import Factors, WideVectors
 
 # The network's learning rate, relative to the offsets'.
 _NETWORK_RATE = 0.4
-# The ridge penalty of the map from features alone, relative to a column's sum of
-# squares.
-_RIDGE = 0.1
 
 
 class Student:
@@ -43,7 +42,7 @@ class Student:
             wide.features,
         )
         self.graph, self.settings, self.rng = graph, settings, rng
-        self.features = {f.side: f.rows for f in features}
+        self.features = {f.side: task.data.matrices[f.side] for f in features}
         self.batches = batches = TeacherBatches(teacher, settings, task.options, rng)
         start = WideVectors.of(wide, task.options.device)
         earlier = Factors.of(task.previous, graph) if task.previous else None
@@ -115,13 +114,14 @@ class Student:
 
     @torch.no_grad()
     def vectors(self) -> tuple[Vectors, Vectors]:
+        outputs = [y.cpu().numpy() for y in self.module.eval().outputs(self.inputs)]
+        if not all(np.isfinite(found).all() for found in outputs):
+            raise diverged()
         sides = []
-        for role, outputs in enumerate(self.module.eval().outputs(self.inputs)):
-            if not outputs.isfinite().all():
-                raise diverged()
-            linked, found = self.graph.linked[role], outputs.cpu().numpy()
+        for role, found in enumerate(outputs):
+            linked = self.graph.linked[role]
             if (rows := self.features.get(role * self.graph.bipartite)) is not None:
-                _fit_unlinked(self.encoders[role], rows[linked], found[linked])
+                self._fit_unlinked(role, rows[linked], outputs)
                 # The teacher's lists find such a node's nearest, and the regression
                 # orders the far ones.
                 is_trained = (
@@ -133,6 +133,22 @@ class Student:
                 )
             sides.append(self.map.vectors(found))
         return sides[0], sides[-1]
+
+    def _fit_unlinked(
+        self, role: int, features: Matrix, outputs: list[Vectors]
+    ) -> None:
+        """Regress the linked nodes' [y, u] on their `features`."""
+        linked, encoder = self.graph.linked, self.encoders[role]
+        targets = outputs[role][linked[role]]
+        length = np.linalg.norm(targets[:, :-1], axis=1).mean()
+        if self.graph.bipartite and role:
+            links = self.graph.neighbors[1][linked[1]][:, linked[0]]
+            targets = with_projected_links(targets, links, outputs[0][linked[0], :-1])
+        encoder.unlinked[:] = torch.from_numpy(ridge_regression(features, targets))
+        # A user of whom features say little should get what most users get.
+        encoder.length.fill_(
+            0.0 if self.graph.bipartite and not role else float(length)
+        )
 
     def model(self) -> VectorModel:
         return VectorModel(
@@ -147,13 +163,3 @@ class Student:
         )
         place = self.rng.integers((~lists.is_void[nodes]).sum(axis=1).clip(min=1))
         return LinkTable.of(nodes, lists.candidates[nodes, place])
-
-
-def _fit_unlinked(encoder: StudentEncoder, features: Vectors, outputs: Vectors) -> None:
-    """Regress the linked nodes' [y, u] on their centred `features`."""
-    x, mean = features.astype(np.float64), outputs.mean(axis=0)
-    gram = x.T @ x
-    gram += (_RIDGE * gram.diagonal().mean() + 1e-9) * np.eye(len(gram))
-    weights = np.linalg.solve(gram, x.T @ (outputs - mean))
-    encoder.unlinked[:] = torch.from_numpy(np.vstack([weights, mean]))
-    encoder.length.fill_(float(np.linalg.norm(outputs[:, :-1], axis=1).mean()))

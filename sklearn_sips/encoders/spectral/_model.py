@@ -70,6 +70,9 @@ class SpectralEmbedding(Embedding):
         )
         return replace(data, matrices=(left, right))
 
+    def reads_features(self, role: int) -> bool:
+        return any(block.side == role * self.graph.bipartite for block in self.features)
+
     def build_module(self) -> "Module":
         from ._module import build_spectral
 

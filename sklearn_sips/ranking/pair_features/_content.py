@@ -9,13 +9,15 @@ import numpy as np
 from scipy import sparse
 
 from ...features import Matrix, PreparedGraph
-from ...graph import EdgeList, Graph, Removal
-from ...neighborhood import Columns, RowTable, dense_products
-from ...serving import NewData, Request, top_products, unit_rows
+from ...graph import EdgeList, Graph, IdColumn, Removal
+from ...neighborhood import CELLS, Columns, RowTable, dense_products
+from ...serving import ROLES, NewData, Request, top_of_blocks, top_products
+from ...utils._memory import chunks
 from ...utils._typing import Vectors
 from ...utils._validation import draw_seed
 from ._group import FeatureGroup
 from ._lists import as_lists, search_depth
+from ._profiles import Profiles
 from ._reduction import Reduction, UnitFeatures
 from ._smoothing import ContrastedCosines, Ends, SmoothedCosines, cosines
 
@@ -34,6 +36,10 @@ class Content(FeatureGroup):
     n_nearest: int = 12
     #: The penalty of the regression from a node's features to those around it.
     ridge: float = 1.0
+    #: That of the regression from features to links; None is no column of profiles.
+    profile_ridge: float | None = 10.0
+    #: The neighbours that a candidate is compared with one by one.
+    n_compared: int = 16
 
     @classmethod
     def fit(
@@ -83,7 +89,38 @@ class Content(FeatureGroup):
             columns["feature_cosine"] = cosines(
                 *left, *right, whole.spec.precise_cosines
             )
-        return columns
+        return columns | self._profile_columns(both, new)
+
+    def _profile_columns(
+        self, ends: tuple[IdColumn, IdColumn], new: NewData
+    ) -> Columns:
+        if (ridge := self.profile_ridge) is None:
+            return {}
+        found = {
+            role: own.columns(ends[role], ends[1 - role], new, ridge, self.n_compared)
+            for role, own in self._profiles.items()
+        }
+        if self.inputs.graph.symmetric:
+            return {
+                f"profile_{name}_{end}": which(found[0][name], found[1][name])
+                for name in found[0]
+                for end, which in (("min", np.minimum), ("max", np.maximum))
+            }
+        return {
+            f"profile_{name}_{ROLES[role]}": values
+            for role, columns in found.items()
+            for name, values in columns.items()
+        }
+
+    @cached_property
+    def _profiles(self) -> dict[int, Profiles]:
+        """For each role whose candidates have features."""
+        graph, maps = self.inputs.graph, self.inputs.feature_maps
+        return {
+            role: Profiles(graph, role, features, maps)
+            for role in (0, 1)
+            if self.profile_ridge and (features := self.sides[-1 + role])
+        }
 
     def candidates(
         self, request: Request, excluded: sparse.csr_array, size: int
@@ -97,6 +134,19 @@ class Content(FeatureGroup):
                 own, others, excluded, search_depth(self.inputs.spec, size)
             )
             yield as_lists(len(own), i, j, dense_products(own, i, others, j))
+        if request.searches_all and (profiles := self._profiles.get(request.role)):
+            # No walk finds a candidate that has no link.
+            graph, ids = self.inputs.graph, request.candidates.ids
+            rows = graph.nodes[1 - request.role].find(ids)
+            at = np.flatnonzero((rows < 0) | ~graph.linked[1 - request.role][rows])
+            if len(at):
+                blocks = (
+                    (part, profiles.matrix(request.nodes[part], ids[at], request.new))
+                    for part in chunks(len(request.nodes), 1 + CELLS // len(at))
+                )
+                depth = max(size // 4, size * len(at) // len(ids))
+                i, j, cosine = top_of_blocks(blocks, excluded[:, at], depth)
+                yield as_lists(len(request.nodes), i, at[j], cosine)
 
     @cached_property
     def _smoothed(self) -> list[tuple[int, Reduction, SmoothedCosines]]:
@@ -141,16 +191,7 @@ class Content(FeatureGroup):
         """The unit feature rows of `ids`: stored, from `new`, or zeros."""
         content = self.sides[side]
         assert content is not None
-        rows = self.inputs.graph.nodes[side].find(ids)
-        if (rows >= 0).all():
-            return content.rows[rows]
-        parts = [(rows >= 0, content.rows[rows[rows >= 0]])]
-        if (given := (rows < 0) & new.has_features(side, ids)).any():
-            scaled = new.rows(side, ids[given], self.inputs.feature_maps)
-            parts.append((given, unit_rows(scaled)))
-        place = sparse.eye_array(len(ids), format="csc", dtype=np.float32)
-        placed = [place[:, np.flatnonzero(mask)].tocsr() @ part for mask, part in parts]
-        return sum(placed[1:], placed[0])
+        return content.of(self.inputs.graph, side, ids, new, self.inputs.feature_maps)
 
     def _reduced(self, ids: np.ndarray, new: NewData) -> Vectors:
         """The main directions of the features of `ids`."""

@@ -6,8 +6,9 @@ import numpy as np
 from scipy import linalg, sparse
 from sklearn.utils.extmath import randomized_svd
 
-from ...features import Matrix
-from ...serving import unit_rows
+from ...features import FeatureMaps, Matrix
+from ...graph import Graph
+from ...serving import NewData, unit_rows
 from ...utils._memory import chunks
 from ...utils._typing import Mask, Rows, Vectors
 
@@ -60,6 +61,20 @@ class UnitFeatures:
             rows = sparse.vstack([self.rows, sparse.csr_array(added)], "csr")
             return replace(self, rows=sparse.csr_array(rows))
         return replace(self, rows=np.vstack([self.rows, added]))
+
+    def of(
+        self, graph: Graph, side: int, ids: np.ndarray, new: NewData, maps: FeatureMaps
+    ) -> Matrix:
+        """The rows of `ids`: stored, from `new`, or zeros."""
+        rows = graph.nodes[side].find(ids)
+        if (rows >= 0).all():
+            return self.rows[rows]
+        parts = [(rows >= 0, self.rows[rows[rows >= 0]])]
+        if (given := (rows < 0) & new.has_features(side, ids)).any():
+            parts.append((given, unit_rows(new.rows(side, ids[given], maps))))
+        place = sparse.eye_array(len(ids), format="csc", dtype=np.float32)
+        placed = [place[:, np.flatnonzero(mask)].tocsr() @ part for mask, part in parts]
+        return sum(placed[1:], placed[0])
 
     def main_directions(self, n: int) -> Reduction:
         return Reduction(self.directions[:, :n], self.center[:n])

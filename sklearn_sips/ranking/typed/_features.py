@@ -130,7 +130,9 @@ class _Step:
         steps, model, step = features.graph.steps, features.embedding, self.step
         self.n = n = features.graph.shape[1 - role]
         self.side = side = slice((1 - role) * steps.shift, (1 - role) * steps.shift + n)
-        self.walker = Walker(steps, features.rules.max_reached)
+        self.walker = Walker(
+            steps, features.rules.max_reached, features.rules.max_first
+        )
         self.mixture = features.mixture
         self.paths = np.empty((len(steps.degree) + 1, len(PATH_COLUMNS)), np.float32)
 

@@ -228,6 +228,7 @@ class LinkEstimator(
         given, graph = self._snapshot(), self._graph()
         new = given._new_data(node_features, target_features, links)
         edges = graph.oriented(check_edge_list(X, y, sample_weight, self._threshold()))
+        edges = edges.without_dislikes()
         test = AlignedLinks.of(given._graph(), edges)
         fair = FairTest.of(
             given, test, edges, partial(given._knows, new), may_add_links=links is None

@@ -83,6 +83,10 @@ class EdgeList:
             return self
         return replace(self, is_link=self.rating >= found, dislike_below=found)
 
+    def without_dislikes(self) -> "EdgeList":
+        """A score ranks links against all other pairs, of which these are no sample."""
+        return self if self.rating is None or self.labelled else self[self.is_link]
+
     def last_ratings(self, symmetric: bool) -> "EdgeList":
         """Of untyped rows, each pair's last."""
         nodes = index_nodes([self], False)[0]

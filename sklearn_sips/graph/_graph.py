@@ -136,6 +136,12 @@ class Graph:
     def timed(self) -> bool:
         return self.rows.time is not None
 
+    @property
+    def rated(self) -> bool:
+        """Its known non-links are dislikes then. Unlike others, they are no sample of
+        the pairs that it will be asked about."""
+        return self.dislike_below is not None
+
     def _derived(self, name: str, compute: Callable[[], LinkTable]) -> LinkTable:
         if (key := (name, self.graph_type)) not in self.rows.derived:
             self.rows.derived[key] = compute()

@@ -105,6 +105,7 @@ class Evaluation:
         )
         model, (X, known, links) = _unwrap(estimator, [X, options.known_links, links])
         edges = graph_of(model).oriented(check_edge_list(X, y, None, _threshold(model)))
+        edges = edges.without_dislikes()
         # Without times, nothing tells a link that comes again from a training row.
         keeps_trained = options.include_known and not graph_of(model).timed
         kept = np.ones(len(edges), bool)

@@ -37,7 +37,8 @@ class Examples:
     Non-links are drawn far more often from the top of the shortlists than from all
     pairs. `inverse_rate` undoes that: it is the number of pairs that each row
     represents. The `held` rows are for validation. A pair `is_offered` if a plain
-    request could have it among its suggestions.
+    request could have it among its suggestions. It `is_usual` unless an end has lost
+    all its links so that its features are learnt from.
     """
 
     table: pd.DataFrame
@@ -46,6 +47,7 @@ class Examples:
     inverse_rate: np.ndarray
     held: Mask
     is_offered: Mask
+    is_usual: Mask
 
     @classmethod
     def join(cls, parts: list["Examples"]) -> "Examples":
@@ -56,6 +58,7 @@ class Examples:
             np.concatenate([part.inverse_rate for part in parts]),
             np.concatenate([part.held for part in parts]),
             np.concatenate([part.is_offered for part in parts]),
+            np.concatenate([part.is_usual for part in parts]),
         )
 
 
@@ -101,6 +104,8 @@ def _describe(
     rng: np.random.Generator,
 ) -> Examples:
     links, known, new = held_out.links, held_out.non_links, NO_NEW_DATA
+    if graph.rated:
+        known = known[:0]
     if (sessions := held_out.sessions) is not None:
         edges = graph.named(sessions)[:]  # Without the ids that no row has.
         new = NewData(links=NewLinks(features.inputs.graph, edges, sources_only=True))
@@ -119,7 +124,11 @@ def _describe(
     is_offered = (kind != KNOWN) & ~rest.link_set.contains(source, target)
     if graph.timed:
         is_offered &= rest.linked[0][source] & rest.linked[1][target]
-    return Examples(table, kind, weight, inverse_rate, held, is_offered)
+    is_usual = np.ones(len(kind), bool)
+    if held_out.nodes is not None:
+        is_usual = ~(held_out.nodes[0][source] | held_out.nodes[1][target])
+    is_offered &= is_usual
+    return Examples(table, kind, weight, inverse_rate, held, is_offered, is_usual)
 
 
 def _non_links(

@@ -1,8 +1,8 @@
 """A linear score of the pair features, on a scale like a logarithm's."""
 
 import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -57,6 +57,12 @@ class LinearScore:
             model.fit((inputs - inputs.mean(axis=0)) / spread, is_link, weight)
         return cls(unit, model.coef_[0] / spread, columns=columns)
 
+    def with_unlinked_lowered(self, by: float) -> "LinearScore":
+        """For pairs with an end that has features but no link."""
+        if not _has_profiles(self.columns or ()):
+            return self
+        return replace(self, weights=np.r_[self.weights[:-1], self.weights[-1] - by])
+
     def __call__(self, table: pd.DataFrame) -> Floats:
         names, values = table.columns.tolist(), table.to_numpy().T
         rows, n = list(map(names.index, self.columns or names)), len(self.unit)
@@ -74,5 +80,9 @@ class LinearScore:
 def _special_cases(names: list[str], values: np.ndarray) -> Iterator[Mask]:
     if N_EVENTS in names:
         yield values[names.index(N_EVENTS)] > 0
-    if any(name.startswith("profile_") for name in names):
+    if _has_profiles(names):
         yield values[names.index("degree_product")] == 0
+
+
+def _has_profiles(names: Iterable[str]) -> bool:
+    return any(name.startswith("profile_") for name in names)

@@ -26,6 +26,9 @@ MIN_EXAMPLES = 20
 _MAX_FOR_IMPORTANCE = 4000
 # A source is mostly quiet if it is absent from this last share of the events.
 _RECENT = 0.05
+# A hidden node misses all its links, and another node a tenth. In a shared list, the
+# first would crowd out the second, so its log-odds are lowered by this much.
+_UNLINKED = 1.0
 
 
 def default_classifier() -> BaseEstimator:
@@ -90,6 +93,7 @@ class Ranker:
 
         held = held | (ranker.classifier is None)
         held &= (kind <= KNOWN) if use_known else (kind != SHORTLISTED)
+        held &= examples.is_usual
         table, is_link = table[held], is_link[held]
         if is_link.all() or not is_link.any():
             return ranker
@@ -157,6 +161,9 @@ class Ranker:
             table.iloc[rows], is_link[rows], (copies * given)[rows]
         )
         mixed = Calibration.fit(ranker(table[held]), is_link[held], weight[held])
+        linear = linear.with_unlinked_lowered(
+            2 * _UNLINKED
+        )  # It has half of the score.
         return replace(ranker, mixed=mixed, linear=linear, offset=offset)
 
     @cached_property

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..neighborhood import RowTable, WholeGraph, fuse
+from ..neighborhood import RowTable, fuse
 from ..serving import Request, Scored
-from ..utils._typing import Rows
-from .pair_features._lists import as_lists, in_order, search_depth
+from .pair_features._lists import as_lists, by_degree, search_depth
 from .pair_features._table import PairFeatures
 
 
@@ -48,7 +47,7 @@ def shortlist(features: PairFeatures, request: Request, size: int) -> Scored:
     else:
         short = np.arange(n_nodes)
     if embedding is None:
-        lists.append(_by_degree(inputs.whole, request, skipped, short, depth))
+        lists.append(by_degree(inputs.whole, request, skipped, short, depth))
     else:
         some = replace(request, nodes=request.nodes[short])
         at, *top = embedding.top(some, depth)
@@ -56,13 +55,3 @@ def shortlist(features: PairFeatures, request: Request, size: int) -> Scored:
             len(lists) if is_ordered else 1
         )
     return fuse(lists, skipped, width, size * (len(lists) if spec.exact else 1))
-
-
-def _by_degree(
-    whole: WholeGraph, request: Request, excluded: RowTable, nodes: Rows, size: int
-) -> RowTable:
-    role = 1 - request.role
-    if request.candidates is (side := whole.graph.nodes[role]):
-        return in_order(whole.by_degree[role], excluded, nodes, size)
-    degree = whole.degree[whole.numbers(side.find(request.candidates.ids), role)]
-    return in_order(np.argsort(-degree, kind="stable"), excluded, nodes, size)

@@ -178,9 +178,10 @@ def _search(model: LinkModel, request: Request, k: int) -> Scored:
     degree = np.append(np.diff(links.neighbors[1 - role].indptr), 0)[rows]
     keys = -np.argsort(-degree, kind="stable").argsort()[:, None].astype(float)
     queries = np.ones((len(unknown.nodes), 1))
-    more = _scored(
-        model, unknown, *top_products(queries, keys, unknown.excluded(graph), k)
-    )
+    i, j = top_products(queries, keys, unknown.excluded(graph), k)
+    # Their scores are only the levels of such a list, and go by popularity too.
+    levels, order = model.scores(unknown, i, j), np.lexsort((-keys[j, 0], i))
+    more = i[order], j[order], levels[np.lexsort((-levels, i))]
     return (
         np.r_[np.flatnonzero(is_known)[node], np.flatnonzero(~is_known)[more[0]]],
         np.r_[candidate, more[1]],

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..graph import Graph, LinkTable, NonLinkSampler, with_corrupted_targets
-from ..utils._typing import Rows
+from ..utils._typing import Mask, Rows
 
 #: Two numbers are fitted on these links, so more would only be missed in training.
 MAX_FOR_CALIBRATION = 2_000
@@ -19,7 +19,7 @@ class HoldOut:
 
     Those of a period are made of its `events`. If the links `are_next`, each is its
     source's next event. Sources that the rest lacks have their events before that one
-    in `sessions`, in order.
+    in `sessions`, in order. Any `nodes` of each side were hidden with all their links.
     """
 
     rest: Graph
@@ -27,6 +27,7 @@ class HoldOut:
     are_next: bool = False
     events: LinkTable | None = None
     sessions: LinkTable | None = None
+    nodes: tuple[Mask, Mask] | None = None
 
     @property
     def links(self) -> LinkTable:
@@ -39,7 +40,8 @@ class HoldOut:
     @property
     def has_non_links(self) -> bool:
         """Known non-links are the kind that users ask about, if there are enough."""
-        return len(self.non_links) >= max(MIN_HELD_OUT, len(self.links) / 10)
+        is_enough = len(self.non_links) >= max(MIN_HELD_OUT, len(self.links) / 10)
+        return is_enough and not self.rest.rated
 
     def with_negatives(
         self, graph: Graph, rng: np.random.Generator, limit: int = MAX_FOR_CALIBRATION

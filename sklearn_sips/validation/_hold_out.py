@@ -63,15 +63,15 @@ def _random(
         turns = [np.flatnonzero(m)[at] for m, at in zip(allowed, turns, strict=True)]
     found = []
     for chosen in zip(*turns, strict=True):
-        if with_nodes is not None:
-            n_ends = sum(with_nodes) or 1
-            of_nodes = _NODE_SHARE * share / n_ends
-            chosen = _with_nodes(graph, chosen, with_nodes, of_nodes, rng)
+        nodes = None
+        if with_nodes is not None and any(with_nodes):
+            of_nodes = _NODE_SHARE * share / sum(with_nodes)
+            chosen, nodes = _with_nodes(graph, chosen, with_nodes, of_nodes, rng)
         links, non_links = chosen
         if len(links) == len(graph.links):
             links = np.delete(links, rng.integers(len(links)))
         pairs = graph.links[links] + graph.non_links[non_links]
-        found.append(HoldOut(graph.without(links, non_links), pairs))
+        found.append(HoldOut(graph.without(links, non_links), pairs, nodes=nodes))
     return found
 
 
@@ -81,19 +81,18 @@ def _with_nodes(
     sides: tuple[bool, bool],
     share: float,
     rng: np.random.Generator,
-) -> tuple[Rows, ...]:
+) -> tuple[tuple[Rows, ...], tuple[Mask, Mask] | None]:
     """The `chosen` links and non-links, and all those of a `share` of these sides."""
     left, right = (
         has & (rng.random(n) < share) for has, n in zip(sides, graph.shape, strict=True)
     )
-    if not any(sides):
-        return chosen
+    nodes = left, right if graph.bipartite else left
     wider = tuple(
-        np.union1d(positions, pairs.touching(left, right if graph.bipartite else left))
+        np.union1d(positions, pairs.touching(*nodes))
         for positions, pairs in zip(chosen, (graph.links, graph.non_links), strict=True)
     )
     # A hub's links would drown the others.
-    return wider if len(wider[0]) <= 3 * len(chosen[0]) else chosen
+    return (wider, nodes) if len(wider[0]) <= 3 * len(chosen[0]) else (chosen, None)
 
 
 def _typed(

@@ -140,9 +140,8 @@ class TeacherBatches(
         is_asked = place[node] >= 0
 
         listed, is_void = lists.candidates[nodes], lists.is_void[nodes]
-        if len(
-            self.graph.non_links
-        ):  # They compete, and the teacher gives them nothing.
+        if len(self.graph.non_links) and not self.graph.rated:
+            # They compete, and the teacher gives them nothing.
             drawn, has_none = self.non_link[role](nodes, _N_NON_LINKS)
             listed, is_void = np.hstack([listed, drawn]), np.hstack([is_void, has_none])
         links, has_none = self.link[role](nodes, _N_LINKS)

@@ -16,7 +16,7 @@ from ...utils._memory import chunks
 from ...utils._typing import Vectors
 from ...utils._validation import draw_seed
 from ._group import FeatureGroup
-from ._lists import as_lists, search_depth
+from ._lists import as_lists, by_degree, search_depth
 from ._profiles import Profiles
 from ._reduction import Reduction, UnitFeatures
 from ._smoothing import ContrastedCosines, Ends, SmoothedCosines, cosines
@@ -147,6 +147,15 @@ class Content(FeatureGroup):
                 depth = max(size // 4, size * len(at) // len(ids))
                 i, j, cosine = top_of_blocks(blocks, excluded[:, at], depth)
                 yield as_lists(len(request.nodes), i, at[j], cosine)
+        if 1 - request.role in self._profiles:
+            # Features may say little of a node that has no link.
+            links = request.new.neighbors(
+                self.inputs.graph, request.role, request.nodes
+            )
+            if len(at := np.flatnonzero(np.diff(links.indptr) == 0)):
+                yield by_degree(
+                    self.inputs.whole, request, RowTable.of(excluded), at, size
+                )
 
     @cached_property
     def _smoothed(self) -> list[tuple[int, Reduction, SmoothedCosines]]:

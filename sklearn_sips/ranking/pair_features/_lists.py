@@ -39,3 +39,13 @@ def offered_positions(whole: WholeGraph, request: Request) -> np.ndarray:
     offered = whole.numbers(side.find(request.candidates.ids), role)
     position[offered] = np.arange(len(offered))
     return position
+
+
+def by_degree(
+    whole: WholeGraph, request: Request, excluded: RowTable, nodes: Rows, size: int
+) -> RowTable:
+    role = 1 - request.role
+    if request.candidates is (side := whole.graph.nodes[role]):
+        return in_order(whole.by_degree[role], excluded, nodes, size)
+    degree = whole.degree[whole.numbers(side.find(request.candidates.ids), role)]
+    return in_order(np.argsort(-degree, kind="stable"), excluded, nodes, size)

@@ -170,7 +170,9 @@ def test_the_command_fits_a_folder(client, tmp_path, capsys):
     (tmp_path / "empty").mkdir()
     assert main(line.replace("links", "empty").split()) == 1
     assert "Parquet" in capsys.readouterr().err
-    assert main(line.split()) == 0
+    assert main(line.split()) == 1
+    assert "reads no ratings" in capsys.readouterr().err
+    assert main(f"{line} --weight rating".split()) == 0
     found, local = load(tmp_path / "m"), spectral(max_iter="auto").fit(edges)
     assert model_of(found).graph.header == ("From", "To")
     assert_allclose(found.similarity(edges), local.similarity(edges), atol=2e-3)

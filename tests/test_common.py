@@ -418,7 +418,7 @@ def test_every_question_takes_new_data_and_every_fit_takes_weights(cls):
             assert "sample_weight" in parameters, name
         if (
             "fit" not in name
-            and name != "forget"
+            and name not in ("forget", "suspicious_links")
             and name[0] != "_"
             and {"X", "nodes", "sources", "k"} & set(parameters)
         ):
@@ -499,7 +499,7 @@ OTHER_VALUES = {
 #: tests.
 NO_EFFECT_ON_A_FIT = {
     *("verbose", "n_jobs", "n_threads", "device", "skorch_callbacks"),
-    *("warm_start", "handle_unknown", "encoder"),
+    *("warm_start", "handle_unknown", "encoder", "dislike_below"),
 }
 
 

@@ -86,7 +86,7 @@ def test_a_dislike_in_links_lowers_similar_items(model, tmp_path):
     assert 4 not in after
     assert (lost[lost.index < 20] > 0).all()
     assert_allclose(lost[lost.index >= 20], 0, atol=1e-6)
-    assert_allclose(model.pairwise_similarity([100], after.index, links=both)[0], after, atol=1e-5)
+    assert_allclose(model.pairwise_similarity([100], after.index.tolist(), links=both)[0], after, atol=1e-5)
 
 
 def test_dislikes_are_no_test_links():

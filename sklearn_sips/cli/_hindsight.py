@@ -5,9 +5,10 @@ from argparse import Namespace
 import numpy as np
 import pandas as pd
 
-from ..estimators import graph_of
+from ..estimators import threshold_of
 from ..graph import check_pairs
 from ..metrics import suggestion_report
+from ..utils._typing import Threshold
 from ._ids import cast_ids
 from ._input import (
     ENDS,
@@ -27,11 +28,9 @@ def _links(
     edges: pd.DataFrame,
     options: Namespace,
     relations: np.ndarray | None,
-    threshold: float | None = None,
+    threshold: Threshold,
 ) -> pd.DataFrame:
-    edges = edges[
-        liked(edges, dislike_below(options) if threshold is None else threshold)
-    ]
+    edges = edges[liked(edges, threshold)]
     if wanted := check_relations(options.predict, relations):
         edges = edges[edges["relation"].isin(wanted)]
     return edges[edges.columns.intersection([*ENDS, "relation"])]
@@ -49,7 +48,7 @@ def of_model(options: Namespace) -> pd.Series:
     """Of the lists that it would serve now, for the sources that it knows."""
     model = open_model(options.model)[1].set_params(handle_unknown="ignore")
     later = read_for_model(options.file, model, **reading_options(options))
-    later = _links(later, options, model.relations_, graph_of(model).dislike_below)
+    later = _links(later, options, model.relations_, threshold_of(model))
     is_old = is_linked(model, later)
     later, graph_type = _by_source(later[~is_old], model.graph_type_)
     if (later := later[later["source"].isin(model.nodes_)]).empty:
@@ -70,7 +69,10 @@ def of_lists(options: Namespace) -> pd.Series:
     """Of a table that ``recommend`` wrote, for the sources that have a list in it."""
     later = read_examples(options)
     later = _links(
-        later, options, later["relation"].unique() if "relation" in later else None
+        later,
+        options,
+        later["relation"].unique() if "relation" in later else None,
+        dislike_below(options),
     )
     graph_type = check_pairs(later).graph_type(options.graph_type)
     tell(f"{options.file} is read as {graph_type}; --graph-type sets another kind.")

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..graph import Graph, LinkTable, NodeIndex
 from ..serving import LinkModel
 from ..utils._records import shallow_copy
-from ..utils._typing import Table
+from ..utils._typing import Table, Threshold
 from ._base import LinkEstimator
 
 E = TypeVar("E", bound=LinkEstimator)
@@ -42,3 +42,8 @@ def with_links(estimator: E, links: Table) -> E:
 def for_lists_of(estimator: E, k: int) -> E:
     """A copy whose shortlists are those of ``recommend(k=k)``, whatever it is asked."""
     return shallow_copy(estimator, _list_length=k)
+
+
+def threshold_of(estimator: BaseEstimator) -> Threshold:
+    """The rating under which it reads a row as a dislike."""
+    return estimator._threshold() if isinstance(estimator, LinkEstimator) else "auto"

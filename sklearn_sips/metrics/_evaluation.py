@@ -18,6 +18,7 @@ from ..estimators import (
     LinkEstimator,
     graph_of,
     model_of,
+    threshold_of,
     with_links,
     without_trained,
 )
@@ -32,7 +33,7 @@ from ..graph import (
 )
 from ..serving import Rules
 from ..utils._records import shallow_copy
-from ..utils._typing import Floats, Mask, Rule, Table, Threshold
+from ..utils._typing import Floats, Mask, Rule, Table
 from ..utils._validation import bad_parameter, check_choice
 from ._ranking import Ranking
 from ._ranks import NothingToRank, Ranks
@@ -104,7 +105,9 @@ class Evaluation:
             options.links if options.links is not None and len(options.links) else None
         )
         model, (X, known, links) = _unwrap(estimator, [X, options.known_links, links])
-        edges = graph_of(model).oriented(check_edge_list(X, y, None, _threshold(model)))
+        edges = graph_of(model).oriented(
+            check_edge_list(X, y, None, threshold_of(model))
+        )
         edges = edges.without_dislikes()
         # Without times, nothing tells a link that comes again from a training row.
         keeps_trained = options.include_known and not graph_of(model).timed
@@ -239,10 +242,6 @@ def metric_named(name: object) -> Callable[[Evaluation], SupportsFloat]:
         return lambda evaluation: _AT_K[base](evaluation, int(k))
     names = ", ".join([*map(repr, _PLAIN), *(f"'{base}@<k>'" for base in _AT_K)])
     raise bad_parameter("A metric", f"one of {names}", name)
-
-
-def _threshold(model: BaseEstimator) -> Threshold:
-    return model._threshold() if isinstance(model, LinkEstimator) else "auto"
 
 
 def _with_links(graph: Graph, links: Table | None) -> Graph:

@@ -181,7 +181,10 @@ def _search(model: LinkModel, request: Request, k: int) -> Scored:
     i, j = top_products(queries, keys, unknown.excluded(graph), k)
     # Their scores are only the levels of such a list, and go by popularity too.
     levels, order = model.scores(unknown, i, j), np.lexsort((-keys[j, 0], i))
-    more = i[order], j[order], levels[np.lexsort((-levels, i))]
+    # Candidates are ordered by score, so equal levels are set a hair apart.
+    levels = levels[np.lexsort((-levels, i))]
+    place = np.arange(len(i)) - i[order].searchsorted(i[order])
+    more = i[order], j[order], levels - 1e-12 * place * (1 + abs(levels))
     return (
         np.r_[np.flatnonzero(is_known)[node], np.flatnonzero(~is_known)[more[0]]],
         np.r_[candidate, more[1]],

@@ -67,7 +67,11 @@ class LinkModel:
         for chunk in request.chunks():
             n = len(request.nodes[chunk])
             node, candidate = np.indices((n, width)).reshape(2, -1)
-            h = self.scores(request, node + chunk.start, candidate)
+            h = (
+                self.score(request, node + chunk.start, candidate)
+                if len(node)
+                else node
+            )
             yield chunk, h.reshape(n, width)
 
     def top(self, request: Request, k: int) -> Scored:

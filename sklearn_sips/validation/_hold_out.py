@@ -1,7 +1,5 @@
 """Holding links out of a graph, to learn from, choose on or calibrate on."""
 
-# With features, whole nodes are hidden too, so that a model meets nodes without links.
-# They have this many links for each one that is hidden alone.
 from math import ceil
 from typing import Literal
 
@@ -12,6 +10,8 @@ from ..utils._typing import Mask, Rows
 from ._held import HoldOut, in_turn
 from ._sequences import last_links, next_events
 
+# With features, whole nodes are hidden too, so that a model meets nodes without links.
+# They have this many links for each one that is hidden alone.
 _NODE_SHARE = 1.0
 
 
@@ -64,8 +64,8 @@ def _random(
     found = []
     for chosen in zip(*turns, strict=True):
         nodes = None
-        if with_nodes is not None and any(with_nodes):
-            of_nodes = _NODE_SHARE * share / sum(with_nodes)
+        if with_nodes is not None:
+            of_nodes = _NODE_SHARE * share / max(sum(with_nodes), 1)
             chosen, nodes = _with_nodes(graph, chosen, with_nodes, of_nodes, rng)
         links, non_links = chosen
         if len(links) == len(graph.links):
@@ -86,6 +86,8 @@ def _with_nodes(
     left, right = (
         has & (rng.random(n) < share) for has, n in zip(sides, graph.shape, strict=True)
     )
+    if not any(sides):
+        return chosen, None
     nodes = left, right if graph.bipartite else left
     wider = tuple(
         np.union1d(positions, pairs.touching(*nodes))

@@ -125,7 +125,7 @@ def test_fit_names_the_weight_and_tells_users_from_items(tmp_path, capsys):
     shop.to_csv(tmp_path / "shop.csv", index=False)
     run("fit", tmp_path / "shop.csv", "--model", tmp_path / "m", "--embedding=ips")
     told = capsys.readouterr().err
-    assert "The weights are the column 'rating'." in told
+    assert "The ratings are the column 'rating'." in told
     assert "read as bipartite" in told
     assert load(tmp_path / "m").graph_type_ == "bipartite"
 

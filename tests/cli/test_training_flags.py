@@ -153,11 +153,11 @@ def test_update_adds_links_and_new_nodes_features_for_good(shell):
     features = pd.DataFrame(block_features(), columns=list("abcd"))
     model = quick(LinkPredictor, embedding="drop", node_features=features)
     save(model.fit(blocks()), "model")
-    shell.write("new.csv", "source,target,rating\n99,50,2\n99,51,1\n")
+    shell.write("new.csv", "source,target,rating\n99,50,4\n99,51,5\n")
     assert "99" in shell.error("update model new.csv")
     shell.write("nodes.csv", "id,a,b,c,d\n99,0,0,0,1\n")
     shell("update model new.csv --features nodes.csv")
-    assert "The weights are the column 'rating'" in shell.told
+    assert "The ratings are the column 'rating'" in shell.told
     assert f"now has {len(blocks()) + 2} links among 61 nodes" in shell.told
     assert shell("recommend model -k 3 --nodes 99")["target"].between(45, 59).all()
     assert load("model").get_params()["handle_unknown"] == "ignore"

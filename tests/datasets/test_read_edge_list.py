@@ -98,6 +98,8 @@ def cases(names, table):
 )
 def test_every_layout_gives_the_same_weighted_edges(read, text):
     expected = pd.DataFrame(WEIGHTED, columns=["source", "target", "weight"])
+    if "rating" in text.lower():
+        expected = expected.rename(columns={"weight": "rating"})
     pd.testing.assert_frame_equal(read(text), expected)
     assert rows(read(text, weight=False)) == PAIRS
 

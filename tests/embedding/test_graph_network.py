@@ -260,7 +260,8 @@ OTHER_ARGUMENTS = {"link_scorer", "shared_hits_at_k", "suggestion_report"}
 def test_every_metric_takes_a_pipeline_or_a_search(name, search):
     metric, test = getattr(metrics, name), X[Y == 1]
     expected = metric(search.best_estimator_[-1], test)
-    assert metric(search, test) == metric(search.best_estimator_, test) == expected
+    for outer in search, search.best_estimator_:
+        assert np.all(metric(outer, test) == expected)
 
 
 @pytest.fixture(scope="module")

@@ -98,7 +98,7 @@ def test_each_link_has_its_own_rank():
     table = link_ranks(model, edges[1::2])
     assert table["rank"].mean() == pytest.approx(mean_rank(model, edges[1::2]))
     for source, target, _, rank, n in table[:5].to_numpy():
-        others = np.setdiff1d(model.nodes_, [source, *edges[edges[:, 0] == source, 1]])
+        others = np.setdiff1d(edges, [source, *edges[edges[:, 0] == source, 1]])
         own, *rest = model.pairwise_similarity([source], [target, *others])[0]
         assert (rank, n) == (1 + (np.array(rest) > own).sum(), 1 + len(rest))
 

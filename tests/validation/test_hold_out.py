@@ -136,7 +136,7 @@ def test_a_side_with_features_loses_whole_nodes():
         build_graph(check_edge_list(ring), "undirected"),
         np.random.default_rng(0),
     )
-    for with_nodes, least, most in ((True, 10, 35), (False, 0, 0)):
+    for with_nodes, least, most in ((True, 70, 130), (False, 0, 0)):
         (held,) = hold_out(graph, "link", 600, 1, rng, with_nodes=(with_nodes,) * 2)
         assert least <= (~held.rest.linked[0]).sum() <= most
 

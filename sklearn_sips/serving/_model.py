@@ -67,11 +67,9 @@ class LinkModel:
         for chunk in request.chunks():
             n = len(request.nodes[chunk])
             node, candidate = np.indices((n, width)).reshape(2, -1)
-            h = (
-                self.score(request, node + chunk.start, candidate)
-                if len(node)
-                else node
-            )
+            h = np.empty(0)
+            if len(node):
+                h = self.score(request, node + chunk.start, candidate)
             yield chunk, h.reshape(n, width)
 
     def top(self, request: Request, k: int) -> Scored:

@@ -71,6 +71,8 @@ def test_a_user_with_only_dislikes_gets_what_is_popular(model):
     likes = STARS.query("rating > 2 and item > 1")["item"].value_counts()
     fitted = model.recommend([99], 5)["target"]
     later = model.recommend([100], 5, links=table([1, 1]).assign(user=100))["target"]
+    lists = model.recommend([99], 5)
+    assert_allclose(lists["score"], model.similarity(lists[["source", "target"]]), atol=1e-5)
     assert likes[fitted].tolist() == likes[later].tolist() == likes[:5].tolist()
 
 
@@ -84,6 +86,7 @@ def test_a_dislike_in_links_lowers_similar_items(model, tmp_path):
     )
     lost = (before - after).dropna()
     assert 4 not in after
+    assert model.similarity([(100, 4)], links=both) < model.similarity([(100, 4)], links=likes)
     assert (lost[lost.index < 20] > 0).all()
     assert_allclose(lost[lost.index >= 20], 0, atol=1e-6)
     assert_allclose(model.pairwise_similarity([100], after.index.tolist(), links=both)[0], after, atol=1e-5)
@@ -114,10 +117,36 @@ def test_bad_ratings_are_refused(ratings, dislike_below, message):
         BaselinePredictor(dislike_below=dislike_below).fit(table(ratings))
 
 
+@pytest.mark.parametrize("stray", [-1, 6, 99])
+def test_a_stray_rating_sets_no_scale(stray):
+    X = STARS.assign(rating=STARS["rating"].mask(STARS.index == 7, stray))
+    with pytest.raises(ValueError, match="scale is unclear"):
+        BaselinePredictor().fit(X)
+
+
+def test_ratings_are_not_taken_for_weights():
+    model = BaselinePredictor().fit(STARS)
+    assert model.dislike_below_ == 3
+    for call in model.partial_fit, BaselinePredictor(dislike_below=3).fit:
+        with pytest.raises(ValueError, match="name their column 'rating'"):
+            call([(0, 39, 1)])
+
+
 def test_a_lone_1_needs_a_scale():
     model = BaselinePredictor().fit(STARS[["user", "item"]])
     with pytest.raises(ValueError, match="best or the worst"):
         model.recommend([0], links=table([1]))
+    with pytest.raises(ValueError, match="best or the worst"):
+        model.partial_fit(table([1]))
+
+
+def test_a_later_file_brings_the_first_ratings(tmp_path):
+    path, stored = tmp_path / "links.csv", str(tmp_path / "model")
+    STARS[["user", "item"]].to_csv(path, index=False)
+    assert main(["fit", str(path), "--model", stored, "--embedding=ips", "--components=4"]) == 0
+    path.write_text("user,item,rating\n0,39,1\n0,38,5\n")
+    assert main(["update", stored, str(path)]) == 0
+    assert load(stored).adjacency_.nnz == len(STARS) + 1
 
 
 def test_the_reader_and_the_command_keep_ratings(tmp_path, capsys):

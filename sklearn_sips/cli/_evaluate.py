@@ -59,6 +59,10 @@ def run(options: Namespace) -> None:
     if options.model or options.lists:
         if options.cutoff or options.latest:
             raise ValueError("--model and --lists test on all of EDGES, with no split.")
+        if options.model and "dislike_below" in options:
+            raise ValueError(
+                "A stored model has its own --dislike-below. Leave it out."
+            )
         report = (of_model if options.model else of_lists)(options).round(4)
         table = report.rename_axis("metric").reset_index(name="value")
         write_table(table, options.output)

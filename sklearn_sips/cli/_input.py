@@ -97,7 +97,11 @@ def liked(edges: pd.DataFrame, threshold: Threshold) -> Mask:
     """Which rows are links, by their labels and ratings."""
     X, y = split_labels(edges)
     X = X[X.columns.intersection([*ENDS, "rating"])]
-    return check_edge_list(X, y, None, threshold, needs_link=False).is_link
+    return (
+        check_edge_list(X, y, None, None, needs_link=False)
+        .with_threshold(threshold)
+        .is_link
+    )
 
 
 def summarize(
@@ -155,6 +159,8 @@ def how_it_was_read(edges: pd.DataFrame, options: Namespace) -> dict[str, Any]:
     }
     for role in "label", "rating":  # A later file may bring the first non-links.
         found[role] = header.get(role, given.get(role))
+    if given.get("weight") is False and "rating" not in edges:
+        found["rating"] = False
     positions = {end: given[end] for end in ENDS if end in given and end not in header}
     return found | positions | {"dayfirst": given.get("dayfirst")}
 
@@ -195,6 +201,8 @@ def read_for_model(path: Path, model: BaseEstimator, **reading: Any) -> pd.DataF
         for role, has in (("relation", graph.typed), ("time", graph.timed))
     }
     remembered = usual | getattr(model, "reading_", {})
+    if remembered.get("rating") is None and reading.get("weight", "auto") is not False:
+        reading.setdefault("rating", "auto")
     positions = {end: remembered.pop(end) for end in ENDS if end in remembered}
     for name, key in remembered.items():
         if key is not None:

@@ -6,9 +6,17 @@ from typing import Any
 
 import pandas as pd
 
+from ..estimators import threshold_of
 from ..utils._files import digest
 from ._features import read_features
-from ._input import ENDS, columns_used, read_examples, read_for_model, split_labels
+from ._input import (
+    ENDS,
+    columns_used,
+    liked,
+    read_examples,
+    read_for_model,
+    split_labels,
+)
 from ._stored import changing, is_linked, is_timed, sides_of
 from ._tables import read_kinds
 from ._terminal import tell
@@ -36,6 +44,8 @@ def run(options: Namespace) -> None:
             raise ValueError("--time needs a model that was fitted with --time.")
         n_known = is_linked(model, X).sum()
         notes = [f"Adding {len(X):,} rows, of which {n_known:,} repeat known links."]
+        if "rating" in X:
+            notes.append(f"{(~liked(X, threshold_of(model))).sum():,} are dislikes.")
         tell(" ".join(notes + columns_used(X)))
         left, right = (
             ids.append(pd.Index(X[end])).unique()

@@ -40,9 +40,17 @@ class Folds:
     def of_rows(self, keys: Rows, time: Times | None) -> Rows:
         if self.ends is None:
             return np.append(self.fold_of_key, _ALL)[self.keys.find(keys)]
-        return self.ends.searchsorted(
-            np.full(len(keys), np.inf) if time is None else time.values
-        )
+        if time is None:
+            raise ValueError(
+                "The fitted rows had a column named 'time', so X needs one."
+            )
+        return self.ends.searchsorted(time.values)
+
+    def overall_mean(self, values: Floats, seen: Mask) -> Floats:
+        """Of all folds, as a mean without one fold would tell of that fold's labels.
+        Of periods, it is that of the `seen` ones."""
+        values = values if self.ends is None else values[seen]
+        return values.sum(axis=0) / max(len(values), 1)
 
     def seen_by(self, fold: int) -> Mask:
         return self.fold != fold if self.ends is None else self.fold < fold

@@ -16,6 +16,9 @@ from ._targets import Targets
 
 #: Beyond so many rows, the low-rank models get half the passes.
 _MANY_ROWS = 300_000
+# In a training part of a table that lists each pair both ways, at least this share of
+# the rows has its reverse. They differ by at most that share of what chance would give.
+_MUTUAL, _DISAGREEING = 0.3, 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +106,10 @@ class _KnownLabels:
 
     def __init__(self, labels: LinkLabels, known: Mask) -> None:
         values = labels.targets.values[known]
-        self.labels, self.mean = labels, values.sum(axis=0) / max(len(values), 1)
+        self.labels, self.mean = (
+            labels,
+            labels.folds.overall_mean(labels.targets.values, known),
+        )
         centred = np.tile(values - self.mean, (1 + labels.symmetric, 1))
         known = np.tile(known, 1 + labels.symmetric)
         #: For each group, its count and its sums. The last is that of an unknown key.
@@ -228,7 +234,7 @@ def _keys(rows: LinkTable) -> dict[str, Rows]:
 
 
 def _are_mirrored(rows: LinkTable, targets: Targets) -> bool:
-    """Whether pairs are listed both ways, and then always with one label."""
+    """Whether pairs are mostly listed both ways, and then with one label."""
     if rows.time is not None:
         return False  # Later labels must not decide how an earlier row is read.
     keys = _keys(rows)["pair"]
@@ -236,4 +242,7 @@ def _are_mirrored(rows: LinkTable, targets: Targets) -> bool:
     back = means.index.get_indexer(_keys(_reversed(rows))["pair"])
     mutual = (back >= 0) & (rows.source != rows.target)
     own, other = means.loc[keys[mutual]].to_numpy(), means.to_numpy()[back[mutual]]
-    return bool(mutual.any() and np.allclose(own, other))
+    if mutual.mean() < _MUTUAL:
+        return False
+    by_chance = 2 * own.var(axis=0).sum()
+    return bool(np.square(own - other).sum(axis=1).mean() <= _DISAGREEING * by_chance)

@@ -120,12 +120,15 @@ class NodeColumns:
         )
         return replace(self, weights=weights)
 
-    def __call__(self, ids: np.ndarray, time: Times | None, vectors: Block) -> Block:
+    def __call__(
+        self, ids: np.ndarray, time: Times | None, vectors: np.ndarray
+    ) -> Block:
+        """The names are without those of the `vectors`."""
         at = self._nodes.find(ids)
         groups = {name: (names, t[at]) for name, (names, t) in self._groups.items()}
         blocks = [
             (names, table * weight)
-            for name, (names, table) in ({"vectors": vectors} | groups).items()
+            for name, (names, table) in ({"vectors": ([], vectors)} | groups).items()
             if (weight := self.weights.get(name, 1))
         ]
         if self.hops:
@@ -135,6 +138,15 @@ class NodeColumns:
         if self.labels:
             blocks.append(self._of_labels(self.labels, ids, time))
         return _joined(blocks)
+
+    def names(self, of_vectors: list[str]) -> list[str]:
+        """Those of all columns, given those of the vectors."""
+        return of_vectors * bool(self.weights.get("vectors", 1)) + self._names
+
+    @cached_property
+    def _names(self) -> list[str]:
+        time = self.labels.time[:1] if self.labels and self.labels.time else None
+        return self(self._nodes.ids[:1], time, np.empty((1, 0)))[0]
 
     def with_features(self, table: FeatureTable | None) -> "NodeColumns":
         if table is None or self.attributes is None:
@@ -233,7 +245,7 @@ class NodeColumns:
         """The labels that a `fold` may see, averaged over the walks from its nodes."""
         seen, size = labels.folds.seen_by(fold), len(self._nodes) + 1
         values = labels.targets.values[seen]
-        mean = values.sum(axis=0) / max(len(values), 1)
+        mean = labels.folds.overall_mean(labels.targets.values, seen)
         node = self._nodes.find(labels.nodes.ids)[labels.node[seen]] % size
         sums = np.column_stack(
             [np.bincount(node, w, size) for w in (None, *(values - mean).T)]

@@ -49,6 +49,8 @@ class Targets:
 
 
 def _encoded(column: pd.Series, name: str, max_classes: int) -> dict[str, ArrayLike]:
+    if column.dtype.kind == "m":
+        column = column.dt.total_seconds()
     codes, classes = pd.factorize(column, sort=True)
     is_number = column.dtype.kind in "iufb"
     if len(classes) <= 2:

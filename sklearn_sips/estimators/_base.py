@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import UNUSED
 
 from ..graph import (
+    NO_DISLIKES,
     AlignedLinks,
     EdgeList,
     NodeIndex,
@@ -257,6 +258,11 @@ class LinkEstimator(
     def adjacency_(self) -> sparse.csr_array:
         # Built on demand: a large graph's would take much of the fit's memory.
         return self._graph().adjacency
+
+    @property
+    def dislike_below_(self) -> float | None:
+        found = self._graph().dislike_below
+        return None if found == NO_DISLIKES else found
 
     @property
     def relations_(self) -> np.ndarray | None:

@@ -49,7 +49,8 @@ class BaselinePredictor(GraphParameters, LinkEstimator):
         "popularity" heed direction. In a graph of over 8,192 nodes, "pagerank" scores
         given pairs by local walks, which approximate the scores of :meth:`recommend`.
         With features, "content" is the cosine between a target's features and the mean
-        of those of the source's neighbours; the other way round if it has none.
+        of those of the source's neighbours; the other way round if it has none, and
+        both ways if the graph is undirected.
     graph_type : {"auto", "undirected", "directed", "bipartite"}, default="auto"
         The kind of graph, as in :class:`LinkPredictor`.
     {half_life}
@@ -154,7 +155,7 @@ class BaselinePredictor(GraphParameters, LinkEstimator):
         if self.strategy != model.strategy:
             raise ValueError("The strategy has changed. Call fit to start afresh.")
         edges = check_edge_list(
-            X, y, sample_weight, self.dislike_below, needs_link=False
+            X, y, sample_weight, self._threshold(), needs_link=False
         )
 
         edges = edges.with_folded_weights()

@@ -49,6 +49,8 @@ graph_type_ : str
     The `graph_type` that was fitted; never "auto".
 relations_ : ndarray of shape (n_relations,) or None
     The values of the ``relation`` column, if there was one.
+dislike_below_ : float or None
+    The rating under which a row is a dislike, if there is one.
 half_life_ : float, Timedelta or None
     The half-life that links decay with, if any.
 classes_ : ndarray of shape (2,)

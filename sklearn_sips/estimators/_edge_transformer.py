@@ -1,16 +1,19 @@
 """Features of rows that are all links, for a target that is about something else."""
 
+import warnings
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from ..columns import LinkLabels, Targets
-from ..graph import as_frame, check_edge_list, own_columns
+from ..exceptions import LeakageWarning
+from ..graph import as_frame, check_edge_list, name_words, own_columns
 from ..persistence import StoredEstimator, public
 from ..utils._typing import Floats, Seed, Table
 from ..utils._validation import as_generator, bad_parameter, check_choice, check_count
@@ -93,21 +96,24 @@ class EdgeTransformer(TransformerMixin, DefaultEstimator, StoredEstimator):
         """Take every row of `X` as a link, with its label in `y`."""
         check_count("cv", self.cv, 2)
         check_choice("labels", self.labels, ("auto", False))
-        edges = check_edge_list(own_columns(X, typed=True))
+        given = as_frame(X)
+        edges = check_edge_list(X := own_columns(given, typed=True))
         targets = None
         if y is not None and self.labels:
             targets = Targets.of(y, len(edges), _MAX_CLASSES)
+            if edges.time is None:
+                _warn_of_unread_times(given)
 
         parts = self._fitted_on(own_columns(X))
         if targets is not None:
-            given = self.graph_type, getattr(self.estimator, "graph_type", "auto")
+            types = self.graph_type, getattr(self.estimator, "graph_type", "auto")
             parts["labels"] = LinkLabels.of(
                 parts["neighborhood"]._model.graph,
                 edges,
                 targets,
                 2 * self.cv,
                 as_generator(self.random_state),
-                is_undirected="undirected" in (*given, edges.implied_type),
+                is_undirected="undirected" in (*types, edges.implied_type),
             )
         self._load(parts)
         self.n_features_in_ = 2
@@ -175,6 +181,18 @@ class EdgeTransformer(TransformerMixin, DefaultEstimator, StoredEstimator):
         tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = []
         return tags
+
+
+def _warn_of_unread_times(X: Table) -> None:
+    for name, column in X.items() if isinstance(X, pd.DataFrame) else ():
+        words = set(name_words(str(name)).split())
+        if column.dtype.kind == "M" or words & {"timestamp", "date", "datetime"}:
+            warnings.warn(
+                f"The column {name!r} is not read, so rows see the labels of later "
+                "ones. Name it 'time', or leave it out.",
+                LeakageWarning,
+                stacklevel=3,
+            )
 
 
 def _describe(parts: dict[str, Any], X: Table, links: Table | None = None) -> Floats:

@@ -152,7 +152,8 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
         check: Any = check_training_input
         if is_dask_frame(X):
             check = partial(check_dask_input, self, goes_on=previous is not None)
-        edges = check(X, y, sample_weight, self.dislike_below, needs_link=needs_link)
+        threshold = self.dislike_below if needs_link else self._threshold()
+        edges = check(X, y, sample_weight, threshold, needs_link=needs_link)
         check_parameters(self)
         graph_type = graph_type_of(self, edges, previous and previous.graph)
         k = previous.settings.n_components if previous else USUAL_COMPONENTS

@@ -119,9 +119,7 @@ class NeighborhoodFeatures(TransformerMixin, StoredEstimator):
         model = self._model
         if links is not None and len(links):
             # These features read no times, so the new links need have none.
-            edges = (old := model.graph).at_now(
-                check_edge_list(links, needs_link=False)
-            )
+            edges = (old := model.graph).at_now(check_edge_list(links))
             model = replace(
                 model,
                 graph=build_graph(

@@ -13,15 +13,18 @@ from sklearn.utils.validation import check_is_fitted
 from ..columns import Attributes, NodeColumns, NodeLabels, Targets
 from ..features import FeatureTable
 from ..graph import (
+    Graph,
     IdColumn,
     Times,
     as_frame,
     build_graph,
     check_edge_list,
     check_ids,
+    is_dask_frame,
     own_columns,
 )
 from ..persistence import public
+from ..serving import ROLES
 from ..utils._typing import Floats, NodeFeatures, Seed, Table
 from ..utils._validation import as_generator, check_choice, check_count, draw_seed
 from ._embedding import BaseEmbedding
@@ -111,7 +114,11 @@ class NodeTransformer(TransformerMixin, DefaultEstimator, SharedData):
         check_count("hops", self.hops, 0)
         check_choice("labels", self.labels, ("auto", False))
         role, rng = check_role(self.role), as_generator(self.random_state)
-        edges = check_edge_list(own_columns(self.edges, typed=True))
+        edges: Any = self.edges
+        if table := FeatureTable.check(self.node_features, "node_features"):
+            edges = as_frame(edges, "its nodes must be checked against the features")
+        if not is_dask_frame(edges):
+            edges = check_edge_list(own_columns(edges, typed=True))
         estimator = inner_estimator(self.estimator, self.graph_type, edges, rng)
         ids, time = _ids_and_times(X)
         attributes = labels = None
@@ -119,13 +126,14 @@ class NodeTransformer(TransformerMixin, DefaultEstimator, SharedData):
             labels = NodeLabels.of(
                 ids, time, Targets.of(y, len(ids), _MAX_CLASSES), rng
             )
-        if table := FeatureTable.check(self.node_features, "node_features"):
+        if table:
             graph = build_graph(edges, estimator.graph_type)
             table.check_index(graph.nodes[role].ids)
             table.require(graph.nodes[role].ids)
             attributes = Attributes.of(table, draw_seed(rng))
 
         model = estimator.fit(edges)._model
+        _check_side(model.graph, role, ids, X)
         columns = NodeColumns.of(model.graph, role, self.hops, attributes, labels)
         if labels:
             new = estimator._new_data(None)
@@ -158,7 +166,7 @@ class NodeTransformer(TransformerMixin, DefaultEstimator, SharedData):
             table = FeatureTable.check(node_features, "node_features")
             columns = columns.with_features(table)
             unknown = ids[~columns.has_features(ids.values())]
-            if estimator._model.feature_maps[0] is None:
+            if estimator._model.feature_maps[role] is None:
                 node_features = None
         new = estimator._new_data(node_features, target_features, links, role)
         estimator._handle_unknown({role: unknown}, new)
@@ -167,18 +175,24 @@ class NodeTransformer(TransformerMixin, DefaultEstimator, SharedData):
             return vectors
         if links is not None and len(links):
             columns = columns.with_links(check_edge_list(links))
-        return columns(ids.values(), time, ([], vectors))[1]
+        return columns(ids.values(), time, vectors)[1]
 
     def get_feature_names_out(
         self, input_features: ArrayLike | None = None
     ) -> np.ndarray:
         """The column names of :meth:`transform`; `input_features` is ignored."""
         check_is_fitted(self)
-        vector, columns = self.estimator_.embedding_[:1], self._model.get("columns")
-        names = [f"nodetransformer{i}" for i in range(vector.shape[1])]
+        vectors, columns = self.estimator_.embedding_, self._model.get("columns")
+        names = [f"nodetransformer{i}" for i in range(vectors.shape[1])]
         if columns is not None:
-            names = columns(self.estimator_.nodes_[:1], None, (names, vector))[0]
-        return np.array(names, dtype=object)
+            names = columns.names(names)
+        # A feature may have the name of one of the graph's columns.
+        counts = pd.Series(names).groupby(np.array(names)).cumcount() + 1
+        found = [
+            f"{name}_{n}" if n > 1 else name
+            for name, n in zip(names, counts, strict=True)
+        ]
+        return np.array(found, dtype=object)
 
     def _load(self, state: dict[str, Any]) -> None:
         self._model, self.estimator_ = state, state["estimator"]
@@ -189,6 +203,17 @@ class NodeTransformer(TransformerMixin, DefaultEstimator, SharedData):
         tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = []
         return tags
+
+
+def _check_side(graph: Graph, role: int, ids: IdColumn, X: Table) -> None:
+    own, other = (
+        (side.find(ids.uniques) >= 0).any() for side in graph.nodes[:: 1 - 2 * role]
+    )
+    is_named = set(graph.columns[1 - role :][:1]) & set(getattr(X, "columns", ()))
+    if graph.bipartite and (is_named or (other and not own)):
+        raise ValueError(
+            f"X has the ids of the other side. Pass role={ROLES[1 - role]!r}."
+        )
 
 
 def _ids_and_times(X: Table) -> tuple[IdColumn, Times | None]:

@@ -199,7 +199,7 @@ class LinkPredictor(RankerParameters, _Embedding, LinkEstimator):
         check_graph_parameters(self)
         check_same_type(model.graph, self.graph_type)
         edges = check_training_input(
-            X, y, sample_weight, self.dislike_below, needs_link=False
+            X, y, sample_weight, self._threshold(), needs_link=False
         )
 
         edges = (

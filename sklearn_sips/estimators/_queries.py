@@ -23,21 +23,13 @@ from ..serving import ROLES, LinkModel, NewData, Rules
 from ..utils._memory import check_memory
 from ..utils._records import shallow_copy
 from ..utils._typing import Ids, Mask, NodeFeatures, Rule, Table, Threshold
-from ..utils._validation import check_choice, is_auto
+from ..utils._validation import check_choice
 
 
 def check_role(role: str) -> int:
     """0 for "source" and 1 for "target"."""
     check_choice("role", role, ROLES)
     return ROLES.index(role)
-
-
-def _check_scale(edges: EdgeList, threshold: Threshold) -> None:
-    if is_auto(threshold) and edges.rating is not None and (edges.rating == 1).all():
-        raise ValueError(
-            "A rating of 1 may be the best or the worst, and the model was fitted "
-            "without ratings. Set its dislike_below."
-        )
 
 
 class QueryChecks:
@@ -83,14 +75,14 @@ class QueryChecks:
             edges = check_edge_list(
                 links, None, None, self._threshold(), needs_link=False
             )
-            _check_scale(edges, self._threshold())
             ends = [e.values().astype(object) for e in (edges.source, edges.target)]
             if not (bipartite or self._graph().typed) and (ends[0] == ends[1]).all():
                 return NewData(sides)  # Self-loops are ignored, as in fit.
             self._model, new = self._model.with_links(edges, NewData(sides))
         except ValueError as error:
             raise ValueError(
-                f"links must be an edge list like X; times need a DataFrame. {error}"
+                f"links must be an edge list like X; times and ratings need a "
+                f"DataFrame. {error}"
             ) from None
         return new
 

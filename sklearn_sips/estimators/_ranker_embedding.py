@@ -42,12 +42,13 @@ class DefaultEstimator(BaseEstimator):
 
 
 def inner_estimator(
-    given: E | None, graph_type: str, edges: EdgeList, rng: np.random.Generator
+    given: E | None, graph_type: str, edges: object, rng: np.random.Generator
 ) -> E | BaseEmbedding:
     """A transformer's own, seeded copy of its `estimator`, or the default."""
     estimator: Any = clone(_transformers_default() if given is None else given)
     if isinstance(estimator, BaseEmbedding):
-        estimator = _or_table(estimator, estimator, edges.relation is not None)
+        typed = isinstance(edges, EdgeList) and edges.relation is not None
+        estimator = _or_table(estimator, estimator, typed)
     if not is_auto(graph_type):
         estimator.set_params(graph_type=graph_type)
     if getattr(estimator, "random_state", 0) is None:

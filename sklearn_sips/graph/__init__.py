@@ -26,6 +26,7 @@ from ._pairs import (
     positions_by_value,
     split_keys,
 )
+from ._ratings import NO_DISLIKES
 from ._removal import Removal, carried_over, with_forgotten_of
 from ._sampling import NonLinkSampler, negative_odds, sample_by_odds
 from ._schema import (
@@ -34,6 +35,7 @@ from ._schema import (
     STATED_TYPE,
     Schema,
     frame_columns,
+    has_ratings,
     implied_type,
     own_columns,
 )

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..utils._typing import Mask, Rows
+from ..utils._typing import Floats, Mask, Rows
 from ._edge_list import EdgeList
 from ._graph import Graph
 from ._ids import IdColumn, NodeIndex
@@ -78,8 +78,15 @@ class AlignedLinks:
             known = part.graph.link_set.union(*part.graph.non_links.ends)
             found[at] = known.contains(*part.rows)
         if self.graph.timed:
-            found &= self.time is not None and self.time.values <= self.graph.now
+            found &= self.time is not None and self.time.values <= self._last_events()
         return found
+
+    def _last_events(self) -> Floats:
+        """For each row, the time of the last training event at its source."""
+        events, last = self.graph.rows, np.full(len(self.nodes[0]), -np.inf)
+        for end in events.ends[: 1 + self.graph.symmetric]:
+            np.maximum.at(last, end, events.times)
+        return last[self.rows[0]]
 
     @property
     def is_training_input(self) -> bool:

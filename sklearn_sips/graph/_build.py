@@ -160,7 +160,11 @@ def _relations(
 
 def _link_share(edges: EdgeList, previous: Graph | None) -> float:
     """The share of links among the rows so far; a half for rows without labels."""
-    share, n_earlier, counts = 0.5, 0, edges.rating is None and not edges.is_link.all()
+    share, n_earlier, counts = (
+        0.5,
+        0,
+        edges.dislike_below is None and not edges.is_link.all(),
+    )
     if previous is not None:
         share = previous.link_share
         n_earlier = len(previous.links) + len(previous.non_links)

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from numbers import Real
 from os import PathLike
 from typing import Any
 
@@ -11,9 +12,10 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ..utils._typing import Floats, Mask, Table, Threshold
+from ..utils._validation import is_auto
 from ._frames import as_frame, check_room_for
 from ._ids import IdColumn, NodeIndex, check_ids, show_ids
-from ._ratings import are_latest, threshold_for, weight_of
+from ._ratings import NO_DISLIKES, are_latest, threshold_for, weight_of
 from ._schema import HEADER, STATED_TYPE, frame_columns, implied_type
 from ._table import LinkTable
 from ._times import Times
@@ -124,7 +126,10 @@ def check_edge_list(
     *,
     needs_link: bool = True,
 ) -> EdgeList:
-    """Check an edge list, its labels and its weights, unless it is checked already."""
+    """Check an edge list, its labels and its weights, unless it is checked already.
+
+    Rows that are added to a fitted model may all be non-links: not `needs_link`.
+    """
     if isinstance(X, EdgeList):
         return X
     pairs, weight, time, rating = _split_columns(X)
@@ -146,8 +151,19 @@ def check_edge_list(
             )
     if sample_weight is not None:
         sample_weight = _check_sample_weight(sample_weight, is_link)
+    is_threshold = isinstance(dislike_below, Real) and dislike_below != NO_DISLIKES
+    if is_threshold and rating is None and weight is not None:
+        raise ValueError(
+            f"Ratings under {dislike_below:g} are dislikes, but these rows have "
+            "weights and no ratings. If they are ratings, name their column 'rating'."
+        )
     if rating is not None:
         rating = _check_ratings(rating, is_link)
+        if not needs_link and is_auto(dislike_below) and (rating == 1).all():
+            raise ValueError(
+                "A rating of 1 may be the best or the worst, and the model was fitted "
+                "without ratings. Set its dislike_below."
+            )
         weight = weight_of(rating) * (1 if weight is None else weight)
     edges = replace(
         pairs,
@@ -210,7 +226,7 @@ def check_labels(y: ArrayLike | None, n_rows: int) -> Mask:
         raise ValueError(
             "y must be 1 for a link and 0 for a known non-link; got "
             f"{show_ids(pd.unique(labels[bad]))}. Weights and counts go in a third "
-            "column of X, named 'weight' in a DataFrame."
+            "column of X, named 'weight' in a DataFrame, and stars in 'rating'."
         )
     return labels.astype(bool)
 

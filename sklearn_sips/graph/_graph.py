@@ -256,6 +256,11 @@ class Graph:
         return matrix, matrix if self.symmetric else matrix.T.tocsr()
 
     @cached_property
+    def target_norms(self) -> Floats:
+        """The length of each target's row of `neighbors`."""
+        return np.sqrt((self.neighbors[1] * self.neighbors[1]).sum(axis=1))
+
+    @cached_property
     def non_neighbors(self) -> tuple[sparse.csr_array, sparse.csr_array]:
         """The same for the known non-links, as booleans."""
         matrix = self.matrix_of(self.non_links)
@@ -335,7 +340,11 @@ class Graph:
         )
         edges = self.named(rows)
         return replace(
-            edges, weight=weight, sample_weight=sample_weight, time=rows.time
+            edges,
+            weight=weight,
+            sample_weight=sample_weight,
+            time=rows.time,
+            dislike_below=self.dislike_below,
         )[:]
 
     def with_rows(self, rows: LinkTable) -> "Graph":

@@ -14,6 +14,8 @@ from ._table import LinkTable
 NO_DISLIKES = -np.finfo(float).max
 # The weight of a link whose rating is not positive.
 _LEAST_WEIGHT = 0.1
+# So small a share of the ratings, such as a code for "no answer", sets no scale.
+_STRAY = 0.005
 
 
 def threshold_for(ratings: Floats, dislike_below: object) -> float:
@@ -26,11 +28,24 @@ def threshold_for(ratings: Floats, dislike_below: object) -> float:
     if not is_auto(dislike_below):
         raise bad_parameter("dislike_below", "'auto', None or a number", dislike_below)
     ratings = ratings[np.isfinite(ratings)]
-    low, high = ratings.min(initial=1), ratings.max(initial=1)
-    if low < 0 or high <= 1:
-        return 0.0 if low < 0 else 0.5
-    top = 5.0 if high <= 5 else 10 ** np.ceil(np.log10(high))
-    return float(top + (low > 0)) / 2
+    if len(ratings) >= 100:
+        usual = np.quantile(ratings, [_STRAY, 1 - _STRAY], method="nearest")
+        if _top_of_scale(usual) != _top_of_scale(ratings):
+            raise ValueError(
+                f"Nearly all ratings are from {usual[0]:g} to {usual[1]:g}, but a few "
+                f"reach {ratings.min():g} to {ratings.max():g}, so their scale is "
+                "unclear. Mend those rows, or set dislike_below."
+            )
+    top = _top_of_scale(ratings)
+    return float(top + (top > 1 and ratings.min() > 0)) / 2
+
+
+def _top_of_scale(ratings: Floats) -> float:
+    """0 for a signed scale."""
+    if ratings.min(initial=0) < 0:
+        return 0
+    high = ratings.max(initial=1)
+    return 5 if 1 < high <= 5 else 10 ** np.ceil(np.log10(high))
 
 
 def weight_of(ratings: Floats) -> Floats:

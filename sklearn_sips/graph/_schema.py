@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from ._frames import as_frame
 from ._ids import show_ids
 from ._names import name_two_kinds, named_ends, names_a_relation, user_and_item
 
@@ -78,9 +79,13 @@ def own_columns(X: Any, *, typed: bool = False) -> Any:
 
     Its ratings go too, as they may be what is to be predicted.
     """
-    if not isinstance(X, pd.DataFrame):
+    if not isinstance(X := as_frame(X), pd.DataFrame):
         return X
     schema = Schema.of(X.columns)
     dropped = schema.others * schema.by_name + schema.relation * (not typed)
     dropped += schema.rating
     return X.drop(columns=X.columns[dropped]) if dropped else X
+
+
+def has_ratings(X: Any) -> bool:
+    return hasattr(X, "columns") and bool(Schema.of(as_frame(X).columns).rating)

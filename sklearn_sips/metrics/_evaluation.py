@@ -115,7 +115,7 @@ class Evaluation:
         if fair and isinstance(model, LinkEstimator):
             chosen = FairTest.of(
                 model,
-                AlignedLinks.of(_with_links(graph_of(model), links), edges),
+                AlignedLinks.of(_with_links(model, links), edges),
                 edges,
                 model_of(model).knows,
                 keeps_trained=keeps_trained,
@@ -123,7 +123,7 @@ class Evaluation:
                 rates_new_nodes=True,
             )
             model, kept, links = chosen.estimator, chosen.kept, chosen.links or links
-        graph = _with_links(graph_of(model), links)
+        graph = _with_links(model, links)
         if links is not None and graph.typed:  # Once, and not for each relation.
             model, links = with_links(model, links), None
         edges = edges[kept]
@@ -244,11 +244,14 @@ def metric_named(name: object) -> Callable[[Evaluation], SupportsFloat]:
     raise bad_parameter("A metric", f"one of {names}", name)
 
 
-def _with_links(graph: Graph, links: Table | None) -> Graph:
+def _with_links(model: BaseEstimator, links: Table | None) -> Graph:
     """The graph in which the `links` are known too. Its times stay as they were."""
+    graph = graph_of(model)
     if links is None:
         return graph
-    edges = graph.at_now(check_edge_list(links, needs_link=False))
+    edges = graph.at_now(
+        check_edge_list(links, None, None, threshold_of(model), needs_link=False)
+    )
     return build_graph(edges, graph.graph_type, previous=graph, check_times=False)
 
 

@@ -3,7 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from ..graph import GRAPH_TYPES, STATED_TYPE, as_frame, check_edge_list, check_pairs
+from ..graph import (
+    GRAPH_TYPES,
+    STATED_TYPE,
+    as_frame,
+    check_edge_list,
+    check_pairs,
+    has_ratings,
+)
 from ..utils._dcg import discount, ideal_dcg
 from ..utils._typing import Table
 from ..utils._validation import check_choice, check_count
@@ -143,7 +150,7 @@ def _table(X: Table, name: str) -> pd.DataFrame:
 
 def _links(X: Table, name: str, graph_type: str) -> pd.DataFrame:
     links = _table(X, name)
-    if name == "X" and "rating" in getattr(X, "columns", ()):
+    if name == "X" and has_ratings(X):
         links = links[check_edge_list(X).is_link]
     if graph_type != "bipartite" and "relation" not in links:
         links = links[links["source"] != links["target"]]

@@ -181,6 +181,7 @@ def _graph_parameters(estimators: Any, X: Table) -> dict[str, Any]:
         raise bad_parameter("estimators", "a dict from names to estimators", estimators)
     types: dict[Hashable, str] = {}
     features: dict[str, object] = {}
+    thresholds: dict[Hashable, object] = {}
     kinds = None
     pairs = check_pairs(own_columns(X, typed=True))
     for name, model in estimators.items():
@@ -196,12 +197,14 @@ def _graph_parameters(estimators: Any, X: Table) -> dict[str, Any]:
             target_features=getattr(model, "target_features", None),
         )
         types[name] = graph_type_of(given, pairs)
+        thresholds[name] = getattr(model, "dislike_below", "auto")
         kinds = getattr(model, "node_kinds", None) if kinds is None else kinds
         own = {key: getattr(model, key, None) for key in _FEATURES}
         features = features or {k: v for k, v in own.items() if v is not None}
-    if len(set(types.values())) > 1:
-        raise ValueError(f"The estimators must have one graph_type; got {types}.")
-    threshold = getattr(model, "dislike_below", "auto")
+    for what, found in ("graph_type", types), ("dislike_below", thresholds):
+        if len(set(found.values())) > 1:
+            raise ValueError(f"The estimators must have one {what}; got {found}.")
+    threshold = thresholds.popitem()[1]
     shared = {"node_kinds": kinds, "dislike_below": threshold, **features}
     return {"graph_type": types.popitem()[1], **shared}
 

@@ -18,6 +18,7 @@ from ..graph import (
     check_edge_list,
     check_pairs,
     frame_columns,
+    has_ratings,
     index_nodes,
     positions_by_value,
     split_keys,
@@ -124,7 +125,7 @@ def with_non_links(
 
 def _with_dislikes(X: Table, y: NDArray[np.int64]) -> NDArray[np.int64]:
     """The result has no ratings, so `y` must say which of X's rows are no links."""
-    if "rating" in (str(name).lower() for name in getattr(X, "columns", ())):
+    if has_ratings(X):
         y[: len(X)] = check_edge_list(X).is_link
     return y
 

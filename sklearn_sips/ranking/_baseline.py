@@ -163,4 +163,6 @@ def _calibration(model: Baseline) -> Calibration:
     size = min(len(graph.triples) // 10, MAX_FOR_CALIBRATION)
     held = hold_out(graph, "link", size, 1, rng) if size >= MIN_HELD_OUT else []
     folds = [(replace(model, graph=h.rest), h.with_negatives(graph, rng)) for h in held]
-    return calibrate(folds or as_trained(model, rng), counts=True)
+    return calibrate(
+        folds or as_trained(model, rng), counts=model.strategy != "content"
+    )

@@ -11,7 +11,7 @@ from ..neighborhood import CELLS
 from ..serving import Blocks, NewData, unit_rows
 from ..utils._lazy import changed
 from ..utils._memory import chunks
-from ..utils._typing import Floats
+from ..utils._typing import Floats, Mask
 from ._baseline import Baseline
 from .pair_features._profiles import Profiles
 from .pair_features._reduction import UnitFeatures
@@ -25,6 +25,7 @@ class ContentBaseline(Baseline):
     """The cosine of the target's features with the mean of the source's neighbours'.
 
     Where the source has no link, or the targets no features, it is the other way round.
+    An undirected pair gets the mean of the ways that it has.
     """
 
     sides: tuple[UnitFeatures | None, ...]
@@ -58,27 +59,41 @@ class ContentBaseline(Baseline):
             return None
         return Profiles(self.graph, role, features, self.feature_maps)
 
-    def _has_profile(self, sources: np.ndarray, new: NewData) -> np.ndarray:
-        has_links = np.diff(new.neighbors(self.graph, 0, sources).indptr) > 0
-        return has_links & (self.sides[-1] is not None)
+    def _shares(self, ends: list[np.ndarray]) -> list[np.ndarray]:
+        """What each end's profile counts for, given which ends have one."""
+        forward = ends[0] & (self.sides[-1] is not None)
+        backward = ends[1] & (self.graph.symmetric | ~forward)
+        total = np.maximum(forward * 1 + backward, 1)
+        return [forward / total, backward / total]
+
+    def _has_links(self, role: int, ids: np.ndarray, new: NewData) -> Mask:
+        return np.diff(new.neighbors(self.graph, role, ids).indptr) > 0
 
     def _count(self, pairs: EdgeList, new: NewData) -> Floats:
         ends, h = (pairs.source, pairs.target), np.zeros(len(pairs))
-        is_forward = self._has_profile(ends[0].uniques, new)[ends[0].codes]
-        for role, at in enumerate((is_forward, ~is_forward)):
-            if at.any() and (profiles := self._profiles(role)):
-                h[at] = profiles.cosines(ends[role][at], ends[1 - role][at], new)
+        linked = [
+            self._has_links(r, e.uniques, new)[e.codes] for r, e in enumerate(ends)
+        ]
+        for role, share in enumerate(self._shares(linked)):
+            if (at := share > 0).any() and (profiles := self._profiles(role)):
+                h[at] += share[at] * profiles.cosines(
+                    ends[role][at], ends[1 - role][at], new
+                )
         return h
 
     def _count_blocks(
         self, role: int, ids: np.ndarray, others: np.ndarray, new: NewData
     ) -> Blocks:
         for chunk in chunks(len(ids), 1 + CELLS // max(len(others), 1)):
-            ends = (ids[chunk], others)[:: 1 - 2 * role]
-            h = np.zeros((len(ends[0]), len(ends[1])))
-            is_forward = self._has_profile(ends[0], new)
-            if is_forward.any() and (profiles := self._profiles(0)):
-                h[is_forward] = profiles.matrix(ends[0][is_forward], ends[1], new)
-            if not is_forward.all() and (profiles := self._profiles(1)):
-                h[~is_forward] = profiles.matrix(ends[1], ends[0][~is_forward], new).T
+            sources, targets = (ids[chunk], others)[:: 1 - 2 * role]
+            linked = [
+                self._has_links(0, sources, new)[:, None],
+                self._has_links(1, targets, new),
+            ]
+            forward, backward = self._shares(linked)
+            h = np.zeros(backward.shape)
+            if forward.any() and (profiles := self._profiles(0)):
+                h += forward * profiles.matrix(sources, targets, new)
+            if backward.any() and (profiles := self._profiles(1)):
+                h += backward * profiles.matrix(targets, sources, new).T
             yield chunk, h.T if role else h

@@ -38,9 +38,10 @@ class LinearScore:
         columns = [name for name in table if not name.startswith("strength_")]
         values = table[columns].to_numpy(np.float64)
         sample = np.abs(values[:: 1 + len(values) // 10_000])
-        unit = np.array(
-            [np.quantile(c[c > 0], 0.2) if c.any() else 1 for c in sample.T]
-        )
+        # Counts say most by their logarithm, and a profile's cosines as they are.
+        shares = [0.99 if _has_profiles([name]) else 0.2 for name in columns]
+        pairs = zip(sample.T, shares, strict=True)
+        unit = np.array([np.quantile(c[c > 0], q) if c.any() else 1 for c, q in pairs])
         inputs = np.arcsinh(values / unit)
         cases = _special_cases(table.columns.tolist(), table.to_numpy().T)
         extra = [c for at in cases for c in (inputs * at[:, None], at[:, None])]

@@ -40,11 +40,12 @@ class Dislikes:
         disliked = self.of(0, sources, graph.targets)
         used: Rows = np.unique(disliked.indices)
         links = graph.neighbors[1]
-        inverse = (links * links).sum(axis=1).clip(min=1e-30) ** -0.5
-        cosines = scaled(links[used] @ graph.neighbors[0], None, inverse).tocoo()
-        cosines.data[used[cosines.row] == cosines.col] = 0
+        cosines = (links[used] @ graph.neighbors[0]).tocoo()
+        cosines.data /= graph.target_norms[cosines.col].clip(min=1e-30)
+        cosines.data[is_itself := used[cosines.row] == cosines.col] = 0
         largest = np.full(len(used), 1e-30)
         np.maximum.at(largest, cosines.row, cosines.data)
+        cosines.data[is_itself] = largest[cosines.row[is_itself]]
         sums = disliked[:, used] @ scaled(cosines.tocsr(), 1 / largest, None)
         found = take_rows(sums.T.tocsr(), graph.targets.find(targets)).T.tocsr()
         found.data = found.data.clip(max=1)

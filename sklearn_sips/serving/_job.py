@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..graph import Labels, Lookup, NodeIndex, positions_by_value
 from ..utils._memory import chunks
-from ..utils._typing import Mask, Rows
+from ..utils._typing import Floats, Mask, Rows
 from ._model import LinkModel
 from ._request import Request, Scored, best_rows
 from ._rules import NO_RULES
@@ -23,13 +23,15 @@ _BEYOND_DISLIKES = 200
 
 
 class Found(NamedTuple):
-    """Scored pairs. `place` is a candidate's position among the job's."""
+    """Scored pairs. `place` is a candidate's position among the job's, and `lift`
+    is added to the score to rank it."""
 
     node: Rows
     place: Rows
     relation: Rows
     h: np.ndarray
     adjusted: np.ndarray
+    lift: np.ndarray
 
     @classmethod
     def join(cls, parts: list["Found"]) -> "Found":
@@ -81,7 +83,9 @@ class Job:
         return found.h if len(self.relations) == 1 else found.adjusted
 
     def _best(self, found: Found, k: int) -> tuple[Found, Rows]:
-        rows, rank = best_rows((found.node, found.place, self._score(found)), k)
+        rows, rank = best_rows(
+            (found.node, found.place, self._score(found) + found.lift), k
+        )
         return found.take(rows), rank
 
     def _ids(self, place: Rows | slice) -> np.ndarray:
@@ -136,10 +140,12 @@ class Job:
                     own = allowed[first : first + len(side)]
                     offered = own if offered is None else offered & own
                 if offered is None or offered.all():
-                    node, place, h = _search(model, replace(asked, candidates=side), k)
+                    (node, place, h), lift = _search(
+                        model, replace(asked, candidates=side), k
+                    )
                 else:
                     fewer = replace(asked, candidates=NodeIndex(side.ids[offered]))
-                    node, place, h = _search(model, fewer, k)
+                    (node, place, h), lift = _search(model, fewer, k)
                     place = np.flatnonzero(offered)[place]
                 adjusted = h
                 if len(h) and self.adjusts:
@@ -147,20 +153,33 @@ class Job:
                         replace(asked, rules=NO_RULES), node, h
                     )
                 kind = np.full(len(h), relation or 0)
-                parts.append(Found(at[node], place + first, kind, h, adjusted))
+                parts.append(
+                    Found(
+                        at[node],
+                        place + first,
+                        kind,
+                        h,
+                        adjusted,
+                        np.zeros(len(h)) + lift,
+                    )
+                )
             if len(parts) > 16:
                 parts = [self._best(Found.join(parts), k)[0]]
         return Found.join(parts)
 
 
-def _search(model: LinkModel, request: Request, k: int) -> Scored:
+def _search(
+    model: LinkModel, request: Request, k: int
+) -> tuple[Scored, Floats | float]:
+    """Pairs among which are the `k` best, and what to add to h to rank them."""
     graph, role, ids = model.graph, request.role, request.nodes
     if not len(ids) or not len(request.candidates):
-        return np.empty(0, int), np.empty(0, int), np.empty(0)
-    if (own := request.rules.own) is not None:
-        node, other = own.positions(ids, request.candidates, request.relation)
+        return (np.empty(0, int), np.empty(0, int), np.empty(0)), 0.0
+    if (listed := request.rules.own) is not None:
+        node, other = listed.positions(ids, request.candidates, request.relation)
         is_free = Lookup(request.excluded(graph))(node, other) == 0
-        return _scored(model, request, node[is_free], other[is_free])
+        node, other = node[is_free], other[is_free]
+        return (node, other, model.scores(request, node, other)), 0.0
     new, rows = request.new, graph.nodes[role].find(ids)
     is_known = ((rows >= 0) & graph.linked[role][rows]) | (new.changed(role, ids) >= 0)
     if model.reads_features(role):
@@ -169,7 +188,7 @@ def _search(model: LinkModel, request: Request, k: int) -> Scored:
     depth = k if new.dislikes is None else k + _BEYOND_DISLIKES
     request = replace(request, list_length=request.list_length or k)
     if is_known.all():
-        return model.top(request, depth)
+        return model.top(request, depth), 0.0
     node, candidate, h = model.top(replace(request, nodes=ids[is_known]), depth)
     # Nothing is known of the others, so they get the most linked candidates.
     unknown = replace(request, nodes=ids[~is_known])
@@ -179,21 +198,16 @@ def _search(model: LinkModel, request: Request, k: int) -> Scored:
     keys = -np.argsort(-degree, kind="stable").argsort()[:, None].astype(float)
     queries = np.ones((len(unknown.nodes), 1))
     i, j = top_products(queries, keys, unknown.excluded(graph), k)
-    # Their scores are only the levels of such a list, and go by popularity too.
-    levels, order = model.scores(unknown, i, j), np.lexsort((-keys[j, 0], i))
-    # Candidates are ordered by score, so equal levels are set a hair apart.
-    levels = levels[np.lexsort((-levels, i))]
-    place = np.arange(len(i)) - i[order].searchsorted(i[order])
-    more = i[order], j[order], levels - 1e-12 * place * (1 + abs(levels))
+    own, order = model.scores(unknown, i, j), np.lexsort((-keys[j, 0], i))
+    i, j, own = i[order], j[order], own[order]
+    # They are ranked as if the list's scores fell in the order of popularity.
+    levels = own[np.lexsort((-own, i))]
+    levels -= 1e-9 * (np.arange(len(i)) - i.searchsorted(i)) * (1 + abs(levels))
     return (
-        np.r_[np.flatnonzero(is_known)[node], np.flatnonzero(~is_known)[more[0]]],
-        np.r_[candidate, more[1]],
-        np.r_[h, more[2]],
-    )
-
-
-def _scored(model: LinkModel, request: Request, node: Rows, other: Rows) -> Scored:
-    return node, other, model.scores(request, node, other)
+        np.r_[np.flatnonzero(is_known)[node], np.flatnonzero(~is_known)[i]],
+        np.r_[candidate, j],
+        np.r_[h, own],
+    ), np.r_[np.zeros(len(h)), levels - own]
 
 
 def most_similar(model: LinkModel, request: Request, k: int) -> Scored:

@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sklearn_sips import BaselinePredictor, EdgeTransformer, load, save
+from sklearn_sips.exceptions import LeakageWarning
 
 RNG = np.random.default_rng(0)
 ROWS = pd.DataFrame(RNG.integers(80, size=(3000, 2)), columns=["source", "target"])
@@ -60,10 +61,31 @@ def test_no_copy_of_a_pair_shows_it_its_label(graph_type):
     X, model = pd.concat([rows, copies]), step(graph_type)
     table = model.fit_transform(X, np.r_[y, y]).filter(like="label")
     assert_array_equal(model.transform(X)[table.columns], table)
-    y[0] ^= 1
+    fold = model._model["labels"].folds.fold[: len(y)]
+    y[[0, np.argmax((fold == fold[0]) & (y != y[0]))]] ^= 1  # The overall mean stays.
     changed = model.fit_transform(X, np.r_[y, y])[table.columns]
     assert_array_equal(changed.iloc[[0, len(y)]], table.iloc[[0, len(y)]])
     assert not changed.equals(table)
+
+
+def test_a_table_is_mirrored_by_its_rows_and_nearly_all_labels():
+    once = ROWS["source"] < ROWS["target"]
+    both = pd.concat([ROWS[once], ROWS[once].set_axis(["target", "source"], axis=1)])
+    y = np.r_[NOISE[once], NOISE[once]]
+    y[0] ^= 1
+    assert "reverse_label_mean" not in step("auto").fit_transform(both, y)
+    assert "reverse_label_mean" in step("auto").fit_transform(ROWS[::9], ROWS.index[::9] == 0)
+
+
+def test_rows_without_a_time_are_refused_after_a_log():
+    model = step().fit(ROWS[:99].assign(time=range(99)), NOISE[:99])
+    with pytest.raises(ValueError, match="'time'"):
+        model.transform(ROWS)
+
+
+def test_dates_that_are_not_read_are_warned_of():
+    with pytest.warns(LeakageWarning, match="'paid'"):
+        step().fit(ROWS.assign(paid=pd.Timestamp("2025-01-01")), NOISE)
 
 
 def test_shuffled_labels_score_chance_on_the_training_rows():

@@ -51,6 +51,13 @@ def test_bipartite_neighbours_share_a_node_of_the_other_side():
     prices = pd.DataFrame({"price": [1.0, 2.0, 30.0, 4.0]}, index=[1, 2, 3, 4])
     table = step(edges, node_features=prices, role="target").fit_transform([1, 2, 4])
     assert table["neighbors_max_price"].tolist() == [2, 30, 4]
+    with pytest.raises(ValueError, match="role='target'"):
+        step(edges).fit(edges[["item"]])
+
+
+def test_a_feature_may_have_the_name_of_a_graph_column():
+    features = ACCOUNTS.rename(columns={"amount": "clustering"})
+    assert step(node_features=features).fit_transform(IDS).columns.is_unique
 
 
 @pytest.mark.parametrize("graph_type", ["undirected", "directed", "bipartite"])
@@ -60,10 +67,18 @@ def test_no_node_sees_its_own_label(graph_type):
     assert table.equals(model.transform(X))
     for name in "hop2_label_mean", "similar_nodes_label_mean":
         assert (table[name].round() == y).mean() > 0.85
-    y[[0, -1]] = 1
+    fold = model._model["columns"].labels.folds.fold
+    # Node 0 has two rows, and so have the others of its fold. The overall mean stays.
+    y = y + np.where(fold == fold[0], 0.25, 0.0) * np.where(X == 0, 1, -1)
     changed = model.fit_transform(X, y)
-    assert_array_equal(changed.iloc[[0, -1]], table.iloc[[0, -1]])
+    assert_allclose(changed.iloc[[0, -1]], table.iloc[[0, -1]])
     assert not changed.equals(table)
+
+
+def test_a_folds_mean_does_not_give_a_few_labels_away():
+    model = step([(i, i + 1) for i in range(0, 400, 2)])
+    table = model.fit_transform(range(0, 40, 2), np.arange(20) % 2)
+    assert table["neighbors_label_mean"].tolist() == [0.5] * 20
 
 
 def test_a_node_sees_only_earlier_labels():

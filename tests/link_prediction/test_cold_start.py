@@ -108,6 +108,10 @@ def test_the_last_event_may_be_a_repeat():
     for repeats, expected in (False, [[0], [1]]), (True, [[0, 1], [2]]):
         split = next(LeaveLinksOut(latest=True, repeats=repeats).split(log))
         assert [rows.tolist() for rows in split] == expected
+    log = pd.concat([log, log.assign(user=1, item=[3, 4, 3], time=[3, 4, 5])])
+    train, test = next(LeaveLinksOut(latest=True, repeats=True).split(log))
+    model = BaselinePredictor(half_life=None).fit(log.iloc[train])
+    assert len(link_ranks(model, log.iloc[test], include_known=True)) == 2
     with pytest.raises(ValueError, match="needs latest"):
         LeaveLinksOut(repeats=True)
 
@@ -136,3 +140,12 @@ def test_relations_have_vectors_by_name():
     assert table.index.tolist() == ["audits", "owns", "pays", "sues"]
     y, (diagonal, other, shift) = model.embed([0])[0], table.loc["owns"].to_numpy().reshape(6, 6)[:3]
     assert_allclose(model.query_vectors([0], relation="owns")[0, :5], (diagonal * y + other * y[::-1] + shift)[:5], atol=1e-5)
+
+
+def test_the_content_baseline_is_symmetric_and_orders_negative_cosines():
+    model = BaselinePredictor("content", node_features=block_features()).fit(blocks())
+    h = model.pairwise_similarity(range(60))
+    assert_allclose(h, h.T, atol=1e-6)
+    pairs = np.argwhere(h < 0)[:50]
+    assert_allclose(model.similarity(pairs), h[h < 0][:50], atol=1e-6)
+    assert len(np.unique(model.decision_function(pairs))) > 40

@@ -29,6 +29,7 @@ sphinx_gallery_conf = {
 
 html_theme = "pydata_sphinx_theme"
 html_title = project
+html_static_path, html_css_files = ["_static"], ["manual.css"]
 html_show_copyright = html_show_sourcelink = False
 html_sidebars = {name: [] for name in ("getting_started", "benchmarks", "architecture")}
 

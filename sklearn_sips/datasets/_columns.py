@@ -206,7 +206,7 @@ def _guess_ends(free: list[Column]) -> list[Column]:
     if len(free) > 2 and free[0].is_named(_ROW_NAME):
         free = [] if free[0].name else free[1:]
     # A lone "Target" beside "Weight" is a file that has lost a column.
-    if len(free) < 2 or any(c.is_named(_WEIGHT_NAMES[0]) for c in free[:2]):
+    if len(free) < 2 or any(c.is_named(f"{_WEIGHT_NAMES[0]}|rating") for c in free[:2]):
         return []
     if len(free) == 2:
         return free

@@ -63,6 +63,10 @@ class BaseEmbedding(EmbeddingParameters, TransformerMixin, LinkEstimator):
     See Also
     --------
     SIPSEmbedding : A subclass to start from.
+
+    Notes
+    -----
+    {auto_values}
     """
 
     if TYPE_CHECKING:

@@ -96,6 +96,36 @@ net_ : skorch.NeuralNet
     The net, on the CPU, for its ``history``. It cannot predict, and the layout of its
     ``module_`` may change."""
 
+_AUTO_VALUES = """\
+What "auto" means under each encoder. A dash marks a parameter that it has no use for.
+
+====================== ================== ======== ==================== ===========
+Parameter              Graph network      Spectral Table                Network
+====================== ================== ======== ==================== ===========
+``hidden_layer_sizes`` 64 with features   16       none                 128
+``loss``               softmax            softmax  softmax              logistic
+``alpha``              0.025 a node       –        1.05 / √d, up to 0.3 0.04
+``learning_rate_init`` 0.08 · √(32 / K)   0.05     0.15                 0.02
+``n_negative_samples`` 256                256      128                  32
+``batch_size``         n / 10, from 1,024 256      m / 4, 256 to 4,096  the same
+``max_iter``           5                  4        50 n / m, 5 to 30    10 to 30
+====================== ================== ======== ==================== ===========
+
+There are n nodes and m pairs, with the mean degree d. An epoch of the first two
+encoders has ten steps. There are some exceptions:
+
+- From 8,000 linked nodes on, the graph network has 8 epochs and 512 negatives.
+- Above a million links or 25,000 nodes, the spectral encoder trains for 9 epochs at a
+  rate of 0.04, with batches of 512 and as many negatives.
+- Above a million pairs, a table has 32 negatives.
+- With a table, C-SIPS takes the logistic loss, as softmax cannot learn its constant. So
+  does ``GaussianEmbedding``, whose variances overfit under softmax.
+- Under the logistic or Poisson loss, a table gets ``alpha=0.15``, a rate of 0.2 and 32
+  negatives. The Poisson loss triples the epochs.
+- On a small graph, a table or a network gets epochs for 150 steps, but at most 100.
+- ``partial_fit`` and ``warm_start`` keep the first fit's encoder, K, loss, ``alpha``
+  and number of negatives."""
+
 _SEE_ALSO = """\
 See Also
 --------
@@ -112,6 +142,7 @@ embedding_doc = documented(
     auto_components="""\
 "auto" is 32, or 128 for the graph network on 8,000 linked nodes or more, counting
     both sides. It stays as it was when training goes on.""",
+    auto_values=_AUTO_VALUES,
     see_also=_SEE_ALSO,
     guide="Read more in the :ref:`User Guide <models>`.",
     sections=f"{_PARAMETERS}\n\nAttributes\n----------\n{_ATTRIBUTES}",

@@ -38,6 +38,7 @@ from ._base import LinkEstimator
 from ._changes import one_at_a_time
 from ._doc import GRAPH_ATTRIBUTES, GRAPH_PARAMETERS
 from ._embedding import BaseEmbedding
+from ._pair_features_doc import PAIR_FEATURES
 from ._ranker_embedding import default_embedding, embedding_for
 from ._similarities import IPDSEmbedding
 
@@ -248,6 +249,7 @@ class LinkPredictor(RankerParameters, _Embedding, LinkEstimator):
         names = list(self._model.feature_names)
         return self._model.ranker.importances.reindex(names, fill_value=0.0).copy()
 
+    @documented(columns=PAIR_FEATURES)
     def pair_features(
         self,
         X: Table,
@@ -259,6 +261,10 @@ class LinkPredictor(RankerParameters, _Embedding, LinkEstimator):
         """What the classifier is told about each pair, in named columns.
 
         The arguments are those of :meth:`decision_function`.
+
+        Notes
+        -----
+        {columns}
         """
         self = self._snapshot()
         pairs, new = self._check_query(X, node_features, target_features, links)

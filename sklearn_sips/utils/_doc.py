@@ -4,17 +4,17 @@ from collections.abc import Callable
 from inspect import cleandoc
 from typing import TypeVar
 
-_Class = TypeVar("_Class", bound=type)
+_Documented = TypeVar("_Documented")
 
 
-def documented(**shared: str) -> Callable[[_Class], _Class]:
-    """Fill the ``{name}`` lines of a class's docstring."""
+def documented(**shared: str) -> Callable[[_Documented], _Documented]:
+    """Fill the ``{name}`` lines of a docstring."""
 
-    def fill(cls: _Class) -> _Class:
-        doc = cleandoc(cls.__doc__ or "")
+    def fill(target: _Documented) -> _Documented:
+        doc = cleandoc(target.__doc__ or "")
         for name, text in shared.items():
             doc = doc.replace(f"{{{name}}}", text)
-        cls.__doc__ = doc
-        return cls
+        target.__doc__ = doc
+        return target
 
     return fill

@@ -148,13 +148,14 @@ class Content(FeatureGroup):
                 i, j, cosine = top_of_blocks(blocks, excluded[:, at], depth)
                 yield as_lists(len(request.nodes), i, at[j], cosine)
         if 1 - request.role in self._profiles:
-            # Features may say little of a node that has no link.
+            # Features may say little of a node that has no link. This fills half of its
+            # shortlist, and leaves the rest to the embedding.
             links = request.new.neighbors(
                 self.inputs.graph, request.role, request.nodes
             )
             if len(at := np.flatnonzero(np.diff(links.indptr) == 0)):
                 yield by_degree(
-                    self.inputs.whole, request, RowTable.of(excluded), at, size
+                    self.inputs.whole, request, RowTable.of(excluded), at, size // 2
                 )
 
     @cached_property

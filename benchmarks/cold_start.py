@@ -185,9 +185,11 @@ def _planted(data: Path, seed: int, name: str, label: str) -> Row:
 
 
 def suspicious(run: Run) -> None:
-    labels = run.labels("LinkPredictor", "SIPS")
-    rows = run.rows(_planted, 3, ["yeast", "codex_s"], labels)
-    show("Random links, 2% of all", rows, ["graph", "model"], 3)
+    """--only sees "graph: model"."""
+    cases = (f"{g}: {m}" for g in ("yeast", "codex_s") for m in ("SIPS", "LinkPredictor"))
+    for case in run.labels(*cases):
+        rows = run.rows(_planted, 3, *zip(case.split(": "), strict=True))
+        show("Random links, 2% of all", rows, ["graph", "model"], 3)
 
 
 def _companies(sizes: Any, first: int, rng: np.random.Generator) -> pd.DataFrame:

@@ -51,11 +51,11 @@ class SuspiciousLinks(QueryChecks):
         return pd.DataFrame(table | {"score": scores[order], "rank": rank})
 
     def _scored_by(self, rest: Graph, at: Rows) -> Floats:
-        """A link of a relation that the `rest` lacks has no support."""
+        """Nothing speaks for or against a link whose relation the `rest` lacks."""
         graph = self._graph()
         twin = clone(self).set_params(graph_type=graph.graph_type)
         model = twin.fit(rest.edge_list())._model
-        pairs, scores = graph.named(graph.triples[at]), np.full(len(at), -np.inf)
+        pairs, scores = graph.named(graph.triples[at]), np.zeros(len(at))
         seen: Mask = np.ones(len(at), bool)
         if pairs.relation is not None:
             seen = model.graph.relations.rows(pairs.relation) >= 0

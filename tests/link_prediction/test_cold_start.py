@@ -90,6 +90,13 @@ def test_planted_links_are_the_most_suspicious(relation):
     assert set(map(tuple, planted)) <= set(zip(*table[:12].to_numpy().T[:2], strict=True))
 
 
+def test_a_relations_only_link_is_not_the_most_suspicious():
+    edges = members([4] * 5)
+    edges.loc[0, "relation"] = "rare"
+    table = BaselinePredictor().fit(edges).suspicious_links(None, cv=2)
+    assert table.query("relation == 'rare'")["score"].tolist() == [0]
+
+
 def test_each_link_has_its_own_rank():
     edges = blocks()
     model = quick(graph_type="directed").fit(edges[::2])

@@ -186,7 +186,9 @@ def _planted(data: Path, seed: int, name: str, label: str) -> Row:
 
 def suspicious(run: Run) -> None:
     """--only sees "graph: model"."""
-    cases = (f"{g}: {m}" for g in ("yeast", "codex_s") for m in ("SIPS", "LinkPredictor"))
+    cases = (
+        f"{g}: {m}" for g in ("yeast", "codex_s") for m in ("SIPS", "LinkPredictor")
+    )
     for case in run.labels(*cases):
         rows = run.rows(_planted, 3, *zip(case.split(": "), strict=True))
         show("Random links, 2% of all", rows, ["graph", "model"], 3)

@@ -9,19 +9,12 @@ from _common import (
     TEN_GRAPHS,
     Row,
     Run,
-    load_edges,
     main,
     make_model,
     ranking_split,
     show,
 )
-from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.metrics import roc_auc_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import TargetEncoder
 
-from sklearn_sips import EdgeTransformer
 from sklearn_sips.model_selection import EdgeShuffleSplit
 
 _MODELS = "SIPS", "IPDS, spectral, K=128", "LinkPredictor"

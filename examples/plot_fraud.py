@@ -45,7 +45,9 @@ for name, candidate, table in (
 # repeat one another share the credit.
 X, X_test, y, y_test = train_test_split(payments, is_fraud, random_state=0)
 table = model.fit(X, y)[0].transform(X_test)
-found = permutation_importance(model[-1], table, y_test, scoring="roc_auc", random_state=0)
+found = permutation_importance(
+    model[-1], table, y_test, scoring="roc_auc", random_state=0
+)
 lost = pd.Series(found.importances_mean, table.columns).nlargest(8)
 lost[::-1].plot.barh(xlabel="AUC lost when shuffled")
 plt.tight_layout()

@@ -183,7 +183,10 @@ def test_nodes_are_clustered():
 
 def test_node_transformer_follows_role_and_handle_unknown():
     model = NodeTransformer(
-        quick(graph_type="directed", handle_unknown="error"), EDGES, role="target", hops=0
+        quick(graph_type="directed", handle_unknown="error"),
+        EDGES,
+        role="target",
+        hops=0,
     ).fit([0])
     assert_array_equal(
         model.transform([[3], [1]]), model.estimator_.target_embedding_[[3, 1]]

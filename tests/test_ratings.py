@@ -13,12 +13,18 @@ from sklearn_sips.metrics import recall_at_k, suggestion_report
 from sklearn_sips.model_selection import with_non_links
 
 RNG = np.random.default_rng(0)
-USER, ITEM = np.nonzero(RNG.random((60, 40)) < np.kron(np.eye(2) / 2, np.ones((30, 20))))
-STARS = pd.DataFrame({"user": USER, "item": ITEM, "rating": RNG.choice([1, 4, 5, 5], len(USER))})
+USER, ITEM = np.nonzero(
+    RNG.random((60, 40)) < np.kron(np.eye(2) / 2, np.ones((30, 20)))
+)
+STARS = pd.DataFrame(
+    {"user": USER, "item": ITEM, "rating": RNG.choice([1, 4, 5, 5], len(USER))}
+)
 
 
 def table(ratings, **columns):
-    return pd.DataFrame({"user": 0, "item": range(len(ratings)), "rating": ratings, **columns})
+    return pd.DataFrame(
+        {"user": 0, "item": range(len(ratings)), "rating": ratings, **columns}
+    )
 
 
 @pytest.fixture(scope="module", params=["baseline", "embedding", "ranker"])
@@ -51,7 +57,9 @@ def test_ratings_from_the_middle_of_the_scale_are_links(ratings, dislike_below, 
 
 
 @settings(max_examples=25, deadline=None)
-@given(st.lists(st.tuples(st.integers(0, 2), st.integers(1, 5)), min_size=2), st.booleans())
+@given(
+    st.lists(st.tuples(st.integers(0, 2), st.integers(1, 5)), min_size=2), st.booleans()
+)
 def test_the_later_rating_counts(rows, is_timed):
     items, ratings = np.array([*rows, (3, 5)]).T
     X = table(ratings, item=items, **{"time": range(len(items))} if is_timed else {})
@@ -64,7 +72,11 @@ def test_the_later_rating_counts(rows, is_timed):
 
 
 def test_a_dislike_is_never_suggested(model):
-    assert model.recommend(k=40).merge(STARS, left_on=["source", "target"], right_on=["user", "item"]).empty
+    assert (
+        model.recommend(k=40)
+        .merge(STARS, left_on=["source", "target"], right_on=["user", "item"])
+        .empty
+    )
 
 
 def test_a_user_with_only_dislikes_gets_what_is_popular(model):
@@ -72,7 +84,9 @@ def test_a_user_with_only_dislikes_gets_what_is_popular(model):
     fitted = model.recommend([99], 5)["target"]
     later = model.recommend([100], 5, links=table([1, 1]).assign(user=100))["target"]
     lists = model.recommend([99], 5)
-    assert_allclose(lists["score"], model.similarity(lists[["source", "target"]]), atol=1e-5)
+    assert_allclose(
+        lists["score"], model.similarity(lists[["source", "target"]]), atol=1e-5
+    )
     assert likes[fitted].tolist() == likes[later].tolist() == likes[:5].tolist()
 
 
@@ -81,15 +95,23 @@ def test_a_dislike_in_links_lowers_similar_items(model, tmp_path):
     both = pd.concat([likes, table([1], user=100, item=[4])])
     save(model, tmp_path / "model")
     before, after = (
-        load(tmp_path / "model").recommend([100], 40, links=links).set_index("target")["score"]
+        load(tmp_path / "model")
+        .recommend([100], 40, links=links)
+        .set_index("target")["score"]
         for links in (likes, both)
     )
     lost = (before - after).dropna()
     assert 4 not in after
-    assert model.similarity([(100, 4)], links=both) < model.similarity([(100, 4)], links=likes)
+    assert model.similarity([(100, 4)], links=both) < model.similarity(
+        [(100, 4)], links=likes
+    )
     assert (lost[lost.index < 20] > 0).all()
     assert_allclose(lost[lost.index >= 20], 0, atol=1e-6)
-    assert_allclose(model.pairwise_similarity([100], after.index.tolist(), links=both)[0], after, atol=1e-5)
+    assert_allclose(
+        model.pairwise_similarity([100], after.index.tolist(), links=both)[0],
+        after,
+        atol=1e-5,
+    )
 
 
 def test_dislikes_are_no_test_links():
@@ -105,12 +127,18 @@ def test_dislikes_are_no_test_links():
 
 def test_a_transformer_does_not_read_the_ratings_that_it_may_predict():
     step = EdgeTransformer(BaselinePredictor(), cv=2)
-    assert (step.fit_transform(STARS) == step.fit_transform(STARS[["user", "item"]])).all()
+    assert (
+        step.fit_transform(STARS) == step.fit_transform(STARS[["user", "item"]])
+    ).all()
 
 
 @pytest.mark.parametrize(
     ("ratings", "dislike_below", "message"),
-    [([1, 2], "auto", "under 3"), ([5, np.nan], "auto", "row 1"), ([5], "3", "dislike_below")],
+    [
+        ([1, 2], "auto", "under 3"),
+        ([5, np.nan], "auto", "row 1"),
+        ([5], "3", "dislike_below"),
+    ],
 )
 def test_bad_ratings_are_refused(ratings, dislike_below, message):
     with pytest.raises(ValueError, match=message):
@@ -143,7 +171,10 @@ def test_a_lone_1_needs_a_scale():
 def test_a_later_file_brings_the_first_ratings(tmp_path):
     path, stored = tmp_path / "links.csv", str(tmp_path / "model")
     STARS[["user", "item"]].to_csv(path, index=False)
-    assert main(["fit", str(path), "--model", stored, "--embedding=ips", "--components=4"]) == 0
+    assert (
+        main(["fit", str(path), "--model", stored, "--embedding=ips", "--components=4"])
+        == 0
+    )
     path.write_text("user,item,rating\n0,39,1\n0,38,5\n")
     assert main(["update", stored, str(path)]) == 0
     assert load(stored).adjacency_.nnz == len(STARS) + 1
@@ -151,12 +182,26 @@ def test_a_later_file_brings_the_first_ratings(tmp_path):
 
 def test_the_reader_and_the_command_keep_ratings(tmp_path, capsys):
     path, stored = tmp_path / "stars.csv", str(tmp_path / "model")
-    STARS.rename(columns={"rating": "Stars"}).assign(price=9.5).to_csv(path, index=False)
+    STARS.rename(columns={"rating": "Stars"}).assign(price=9.5).to_csv(
+        path, index=False
+    )
     assert read_edge_list(path)["rating"].tolist() == STARS["rating"].tolist()
     assert list(read_edge_list(path, weight="Stars"))[2:] == ["weight"]
-    fit = ["fit", str(path), "--model", stored, "--embedding", "sips", "--components", "4"]
+    fit = [
+        "fit",
+        str(path),
+        "--model",
+        stored,
+        "--embedding",
+        "sips",
+        "--components",
+        "4",
+    ]
     assert main([*fit, "--dislike-below", "4.5"]) == 0
-    assert f"{(STARS['rating'] < 5).sum()} more rows are dislikes" in capsys.readouterr().err
+    assert (
+        f"{(STARS['rating'] < 5).sum()} more rows are dislikes"
+        in capsys.readouterr().err
+    )
     path.write_text("user,item,Stars\n0,39,4\n")
     assert main(["update", stored, str(path)]) == 0
     assert load(stored).adjacency_.nnz == (STARS["rating"] == 5).sum()

@@ -130,7 +130,10 @@ def predictors() -> dict[str, tuple[Any, ...]]:
             found[f"baseline_{strategy}_{graph_type}"] = other, *rows
     baseline = ss.BaselinePredictor(handle_unknown="ignore")
     content = _features(target_features="text")
-    found["baseline_content"] = clone(baseline).set_params(strategy="content", **content), PLAIN
+    found["baseline_content"] = (
+        clone(baseline).set_params(strategy="content", **content),
+        PLAIN,
+    )
     found["baseline_plain"] = baseline, PLAIN
     found["baseline_forgotten"] = clone(baseline), PLAIN
     found["baseline_labelled"] = clone(baseline), WEIGHTED, LABELS

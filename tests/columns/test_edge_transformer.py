@@ -38,9 +38,9 @@ def test_it_finds_odd_rows_beside_other_columns():
 
 
 def test_without_labels_the_target_is_ignored_and_no_row_sees_itself():
-    model = EdgeTransformer(BaselinePredictor(), graph_type="directed", labels=False).set_output(
-        transform="pandas"
-    )
+    model = EdgeTransformer(
+        BaselinePredictor(), graph_type="directed", labels=False
+    ).set_output(transform="pandas")
     table = model.fit_transform(EDGES, IS_FRAUD)
     assert table.equals(model.fit_transform(EDGES, np.linspace(0, 9, len(EDGES))))
     seen = pickle.loads(pickle.dumps(model)).transform(EDGES)

@@ -74,7 +74,9 @@ def test_a_table_is_mirrored_by_its_rows_and_nearly_all_labels():
     y = np.r_[NOISE[once], NOISE[once]]
     y[0] ^= 1
     assert "reverse_label_mean" not in step("auto").fit_transform(both, y)
-    assert "reverse_label_mean" in step("auto").fit_transform(ROWS[::9], ROWS.index[::9] == 0)
+    assert "reverse_label_mean" in step("auto").fit_transform(
+        ROWS[::9], ROWS.index[::9] == 0
+    )
 
 
 def test_rows_without_a_time_are_refused_after_a_log():
@@ -125,7 +127,11 @@ def test_each_kind_of_target_gets_its_columns(y, expected):
 
 @pytest.mark.parametrize(
     ("y", "message"),
-    [([1], "each of the 3 rows"), ([np.nan] * 3, "no label"), ([0, 1, np.inf], "row 2")],
+    [
+        ([1], "each of the 3 rows"),
+        ([np.nan] * 3, "no label"),
+        ([0, 1, np.inf], "row 2"),
+    ],
 )
 def test_a_bad_target_is_refused(y, message):
     with pytest.raises(ValueError, match=message):

@@ -29,20 +29,32 @@ def test_the_columns_are_what_their_names_say():
     shares = [(rows["plan"] == "paid").mean() for rows in around]
     assert_allclose(table["neighbors_mean_plan_paid"], shares)
     means = table["neighbors_mean_amount"]
-    assert_allclose(table["hop2_mean_amount"], [means[list(GRAPH[i])].mean() for i in IDS])
+    assert_allclose(
+        table["hop2_mean_amount"], [means[list(GRAPH[i])].mean() for i in IDS]
+    )
     assert_allclose(table["amount"], ACCOUNTS["amount"][:60])
     assert_allclose(np.expm1(table["log_degree"]), [GRAPH.degree[i] for i in IDS])
     assert_allclose(table["clustering"], [nx.clustering(GRAPH, i) for i in IDS])
 
 
 def test_direction_weights_and_relations_have_columns():
-    edges = pd.DataFrame(EDGES, columns=["source", "target"]).assign(weight=EDGES[:, 0] + 1)
+    edges = pd.DataFrame(EDGES, columns=["source", "target"]).assign(
+        weight=EDGES[:, 0] + 1
+    )
     edges["relation"] = np.where(EDGES[:, 1] % 2, "pays", "calls")
-    table = NodeTransformer(edges=edges[:90]).set_output(transform="pandas").fit_transform(IDS)
+    table = (
+        NodeTransformer(edges=edges[:90])
+        .set_output(transform="pandas")
+        .fit_transform(IDS)
+    )
     edges, counts = edges[:90], np.expm1(table.filter(regex="^log_"))
-    assert_allclose(counts["log_out_degree"], np.bincount(edges["source"], minlength=60))
+    assert_allclose(
+        counts["log_out_degree"], np.bincount(edges["source"], minlength=60)
+    )
     pays = edges.query("relation == 'pays'")[["source", "target"]].to_numpy()
-    assert_allclose(counts["log_by_pays_degree"], np.bincount(pays.ravel(), minlength=60))
+    assert_allclose(
+        counts["log_by_pays_degree"], np.bincount(pays.ravel(), minlength=60)
+    )
     assert_allclose(counts["log_strength"].sum(), 2 * edges["weight"].sum())
 
 
@@ -103,10 +115,14 @@ def test_a_few_labels_give_columns_of_one_spread_in_training_and_after():
 def test_the_graph_helps_or_costs_nothing_beside_the_nodes_words(is_related):
     rng, edges = np.random.default_rng(0), blocks(900, 300, 0.02, 0.002)
     y = np.arange(900) // 300 if is_related else rng.integers(3, size=900)
-    words = rng.random((900, 150)) < np.where(np.arange(150) % 3 == y[:, None], 0.1, 0.04)
+    words = rng.random((900, 150)) < np.where(
+        np.arange(150) % 3 == y[:, None], 0.1, 0.04
+    )
     train, test = np.split(rng.permutation(900), [120])
     own = LogisticRegression().fit(words[train], y[train]).score(words[test], y[test])
-    model = make_pipeline(step(edges, node_features=words), LogisticRegression(max_iter=500))
+    model = make_pipeline(
+        step(edges, node_features=words), LogisticRegression(max_iter=500)
+    )
     gain = model.fit(train, y[train]).score(test, y[test]) - own
     assert gain > (0.15 if is_related else -0.01)
 

@@ -26,13 +26,17 @@ def test_new_items_are_found_by_their_text_among_the_known(model):
     model.set_params(target_features=TITLES[~IS_NEW], random_state=0).fit(OLD)
     lists = model.recommend(k=10, target_features=TITLES[IS_NEW])
     new = lists[IS_NEW[lists["target"]]]
-    assert (TOPIC[new["source"]] == TOPIC[new["target"]]).sum() > 0.8 * len(model.nodes_)
+    assert (TOPIC[new["source"]] == TOPIC[new["target"]]).sum() > 0.8 * len(
+        model.nodes_
+    )
 
 
 def test_the_shortlist_has_the_unlinked_items_of_the_fit():
     model = LinkPredictor("drop", target_features=TITLES, n_repeats=2, n_candidates=20)
     lists = model.set_params(random_state=0).fit(OLD).recommend(k=10)
-    assert (lists["target"] == TOPIC[lists["source"]] * 10).sum() > 0.8 * len(model.nodes_)
+    assert (lists["target"] == TOPIC[lists["source"]] * 10).sum() > 0.8 * len(
+        model.nodes_
+    )
 
 
 def test_the_content_baseline_is_the_cosine_with_the_neighbours_mean(tmp_path):
@@ -42,14 +46,20 @@ def test_the_content_baseline_is_the_cosine_with_the_neighbours_mean(tmp_path):
     unit /= np.linalg.norm(unit, axis=1, keepdims=True)
     profile = unit[OLD[OLD[:, 0] == 7, 1]].mean(axis=0)
     expected = cosine_similarity([profile], unit)[0]
-    model = BaselinePredictor("content", target_features=pd.DataFrame(rows)[~IS_NEW]).fit(OLD)
+    model = BaselinePredictor(
+        "content", target_features=pd.DataFrame(rows)[~IS_NEW]
+    ).fit(OLD)
     save(model, tmp_path / "model")
     model, later = load(tmp_path / "model"), {"target_features": rows}
     found = model.pairwise_similarity([7], range(300), **later)[0]
     assert_allclose(found, expected, atol=1e-5)
-    assert_allclose(model.similarity([(7, i) for i in range(300)], **later), found, atol=1e-5)
+    assert_allclose(
+        model.similarity([(7, i) for i in range(300)], **later), found, atol=1e-5
+    )
     model.set_params(**later).partial_fit([(8, 0)]).forget(nodes=[299], role="target")
-    assert_allclose(model.pairwise_similarity([7], range(299))[0], expected[:299], atol=1e-5)
+    assert_allclose(
+        model.pairwise_similarity([7], range(299))[0], expected[:299], atol=1e-5
+    )
 
 
 @pytest.mark.parametrize("params", [{"strategy": "content"}, {"node_features": TITLES}])
@@ -59,7 +69,9 @@ def test_only_the_content_baseline_takes_features(params):
 
 
 def test_compare_adds_the_content_baseline():
-    table = compare({"mine": quick(node_features=block_features())}, blocks(), n_seeds=1)
+    table = compare(
+        {"mine": quick(node_features=block_features())}, blocks(), n_seeds=1
+    )
     assert table["score"]["baseline: content"] > table["score"]["baseline: popularity"]
 
 
@@ -77,17 +89,23 @@ def test_the_regression_from_features_is_a_ridge_regression():
     x = sparse.csr_array(RNG.random((50, 8)) < 0.3, dtype=np.float32)
     y = RNG.normal(size=(50, 3)).astype(np.float32)
     expected = Ridge(1.5).fit(x.toarray(), y)
-    assert_allclose(ridge_regression(x, y), np.c_[expected.coef_, expected.intercept_].T, atol=1e-4)
+    assert_allclose(
+        ridge_regression(x, y), np.c_[expected.coef_, expected.intercept_].T, atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("relation", [{}, {"relation": "knows"}])
 def test_planted_links_are_the_most_suspicious(relation):
     planted = [[0, 20], [16, 40], [31, 50]]
-    edges = pd.DataFrame([*blocks(inside=0.9, between=0), *planted], columns=["source", "target"])
+    edges = pd.DataFrame(
+        [*blocks(inside=0.9, between=0), *planted], columns=["source", "target"]
+    )
     model = quick(max_iter=30) if relation else BaselinePredictor("common_neighbors")
     table = model.fit(edges.assign(**relation)).suspicious_links(None, cv=4)
     assert len(table) == len(edges)
-    assert set(map(tuple, planted)) <= set(zip(*table[:12].to_numpy().T[:2], strict=True))
+    assert set(map(tuple, planted)) <= set(
+        zip(*table[:12].to_numpy().T[:2], strict=True)
+    )
 
 
 def test_a_relations_only_link_is_not_the_most_suspicious():
@@ -145,8 +163,15 @@ def test_relations_have_vectors_by_name():
     model = quick(max_iter=2).fit(members([4] * 5))
     table = model.relation_embedding_
     assert table.index.tolist() == ["audits", "owns", "pays", "sues"]
-    y, (diagonal, other, shift) = model.embed([0])[0], table.loc["owns"].to_numpy().reshape(6, 6)[:3]
-    assert_allclose(model.query_vectors([0], relation="owns")[0, :5], (diagonal * y + other * y[::-1] + shift)[:5], atol=1e-5)
+    y, (diagonal, other, shift) = (
+        model.embed([0])[0],
+        table.loc["owns"].to_numpy().reshape(6, 6)[:3],
+    )
+    assert_allclose(
+        model.query_vectors([0], relation="owns")[0, :5],
+        (diagonal * y + other * y[::-1] + shift)[:5],
+        atol=1e-5,
+    )
 
 
 def test_the_content_baseline_is_symmetric_and_orders_negative_cosines():

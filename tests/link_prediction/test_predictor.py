@@ -286,7 +286,9 @@ def test_a_few_known_non_links_are_not_drowned_by_the_sampled_ones():
     kind = np.repeat(
         [_examples.LINK, _examples.KNOWN, _examples.UNIFORM], [100, 10, 150]
     )
-    examples = _examples.Examples(None, kind, np.ones(260), np.ones(260), None, None, None)
+    examples = _examples.Examples(
+        None, kind, np.ones(260), np.ones(260), None, None, None
+    )
     weight = weigh(examples, np.zeros(260), use_known=True)
     assert weight[kind == _examples.KNOWN].sum() == weight[kind == _examples.LINK].sum()
 

@@ -66,11 +66,10 @@ class Attributes:
             feature_map, kept, int(is_named.sum()), basis, center, typical, *none
         ).extended(table)
 
-    def extended(self, table: FeatureTable | None) -> "Attributes":
+    def extended(self, table: FeatureTable) -> "Attributes":
         """With the nodes of `table` that are new."""
-        if table is None or not len(
-            ids := table.index.ids[self.nodes.find(table.index.ids) < 0]
-        ):
+        ids = table.index.ids[self.nodes.find(table.index.ids) < 0]
+        if not len(ids):
             return self
         values = sparse.csr_array(self.feature_map.numbers(table, ids))[:, self.kept]
         components = np.zeros((len(ids), 0))

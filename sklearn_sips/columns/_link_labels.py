@@ -8,7 +8,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..graph import EdgeList, Graph, LinkTable, NodeIndex, pair_keys, positions_by_value
+from ..graph import (
+    EdgeList,
+    Graph,
+    LinkTable,
+    NodeIndex,
+    pair_keys,
+    positions_by_value,
+    split_keys,
+)
 from ..neighborhood import RowTable, dense_products, factorize, inner_products
 from ..utils._typing import Floats, Mask, Rows
 from ._folds import Folds
@@ -124,7 +132,7 @@ class _KnownLabels:
         }
         pairs = self.sums["pair"]
         used = np.flatnonzero(pairs[:, 0])
-        ends = np.divmod(labels._groups["pair"][0].ids[used], 2**32)
+        ends = split_keys(labels._groups["pair"][0].ids[used])
         shape = np.add(labels.graph.shape, 1)
         starts = ends[0].searchsorted(np.arange(shape[0] + 1))
         matrices = [

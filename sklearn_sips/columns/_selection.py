@@ -26,8 +26,9 @@ def group_weights(
     `named` and `words` are the own features. Only beside words, which all have one
     unit, can a factor other than 1 mean something, and never for the "summaries".
     """
-    own, y = _gram(_standardized(named)) + _gram(words), _standardized(y)
-    size, kernels, options = np.trace(_gram(words)), [], []
+    of_words = _gram(words)
+    own, y = _gram(_standardized(named)) + of_words, _standardized(y)
+    size, kernels, options = np.trace(of_words), [], []
     for name, columns in groups.items():
         is_scaled = size > 0 and name != "summaries"
         kernel = _gram(columns if is_scaled else _standardized(columns))

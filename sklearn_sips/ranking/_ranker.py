@@ -161,9 +161,8 @@ class Ranker:
             table.iloc[rows], is_link[rows], (copies * given)[rows]
         )
         mixed = Calibration.fit(ranker(table[held]), is_link[held], weight[held])
-        linear = linear.with_unlinked_lowered(
-            2 * _UNLINKED
-        )  # It has half of the score.
+        # The linear part has half of the score.
+        linear = linear.with_unlinked_lowered(2 * _UNLINKED)
         return replace(ranker, mixed=mixed, linear=linear, offset=offset)
 
     @cached_property

@@ -1,6 +1,5 @@
 """Features of rows that are all links, for a target that is about something else."""
 
-import warnings
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -12,7 +11,6 @@ from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from ..columns import LinkLabels, Targets
-from ..exceptions import LeakageWarning
 from ..graph import as_frame, check_edge_list, name_words, own_columns
 from ..persistence import StoredEstimator, public
 from ..utils._typing import Floats, Seed, Table
@@ -102,7 +100,7 @@ class EdgeTransformer(TransformerMixin, DefaultEstimator, StoredEstimator):
         if y is not None and self.labels:
             targets = Targets.of(y, len(edges), _MAX_CLASSES)
             if edges.time is None:
-                _warn_of_unread_times(given)
+                _refuse_unread_times(given)
 
         parts = self._fitted_on(own_columns(X))
         if targets is not None:
@@ -183,15 +181,13 @@ class EdgeTransformer(TransformerMixin, DefaultEstimator, StoredEstimator):
         return tags
 
 
-def _warn_of_unread_times(X: Table) -> None:
+def _refuse_unread_times(X: Table) -> None:
     for name, column in X.items() if isinstance(X, pd.DataFrame) else ():
         words = set(name_words(str(name)).split())
         if column.dtype.kind == "M" or words & {"timestamp", "date", "datetime"}:
-            warnings.warn(
-                f"The column {name!r} is not read, so rows see the labels of later "
-                "ones. Name it 'time', or leave it out.",
-                LeakageWarning,
-                stacklevel=3,
+            raise ValueError(
+                f"The column {name!r} looks like a time but is not read, so rows would "
+                "see the labels of later ones. Name it 'time', or leave it out."
             )
 
 

@@ -12,7 +12,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sklearn_sips import BaselinePredictor, EdgeTransformer, load, save
-from sklearn_sips.exceptions import LeakageWarning
 
 RNG = np.random.default_rng(0)
 ROWS = pd.DataFrame(RNG.integers(80, size=(3000, 2)), columns=["source", "target"])
@@ -85,8 +84,8 @@ def test_rows_without_a_time_are_refused_after_a_log():
         model.transform(ROWS)
 
 
-def test_dates_that_are_not_read_are_warned_of():
-    with pytest.warns(LeakageWarning, match="'paid'"):
+def test_dates_that_are_not_read_are_refused():
+    with pytest.raises(ValueError, match="'paid'"):
         step().fit(ROWS.assign(paid=pd.Timestamp("2025-01-01")), NOISE)
 
 

@@ -21,6 +21,7 @@ import pandas as pd
 from _common import (
     Row,
     Run,
+    generated,
     in_new_process,
     load_features,
     main,
@@ -30,7 +31,6 @@ from _common import (
 )
 from distributed import Client, LocalCluster, wait
 from peers._peak import peak_gigabytes
-from speed import generated
 
 from sklearn_sips import SIPSEmbedding
 from sklearn_sips.cluster._matrix import BlockMatrix

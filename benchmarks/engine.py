@@ -19,6 +19,7 @@ from _common import (
     Row,
     Run,
     child_seconds,
+    generated,
     load_edges,
     main,
     make_model,
@@ -27,7 +28,6 @@ from _common import (
 )
 from peers._peak import peak_gigabytes
 from scipy import sparse
-from speed import generated
 
 import sklearn_sips
 from sklearn_sips import BaselinePredictor, LinkPredictor, SIPSEmbedding

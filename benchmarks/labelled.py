@@ -7,7 +7,16 @@ from time import process_time
 
 import numpy as np
 import pandas as pd
-from _common import Row, Run, in_new_process, load_edges, load_features, main, show
+from _common import (
+    Row,
+    Run,
+    generated,
+    in_new_process,
+    load_edges,
+    load_features,
+    main,
+    show,
+)
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import (
     HistGradientBoostingClassifier,
@@ -18,7 +27,6 @@ from sklearn.metrics import get_scorer
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, TargetEncoder
-from speed import generated
 
 from sklearn_sips import EdgeTransformer, NodeTransformer
 

@@ -20,6 +20,7 @@ from _common import (
     Run,
     auc,
     child_seconds,
+    generated,
     held_out_links,
     in_new_process,
     load_edges,
@@ -46,20 +47,6 @@ def _seconds(function: Callable[..., Any], *args: Any) -> float:
 
 def _held_gigabytes() -> float:
     return psutil.Process().memory_info().rss / 1e9
-
-
-def generated(n_nodes: int, n_edges: int) -> np.ndarray:
-    """Communities of 200 that hold 80% of the links, and heavy-tailed degrees."""
-    rng = np.random.default_rng(0)
-    mass = np.r_[0, np.cumsum(1 + rng.pareto(2.5, n_nodes))]
-    # In the order of the sources, the searches below stay in the processor's cache.
-    counts = rng.multinomial(n_edges, np.diff(mass) / mass[-1])
-    source = np.repeat(np.arange(n_nodes), counts)
-    inside, first = rng.random(n_edges) < 0.8, source // 200 * 200
-    low, high = mass[first * inside], mass[np.where(inside, first + 200, n_nodes)]
-    target = mass.searchsorted(rng.uniform(low, high)) - 1
-    ids = rng.permutation(n_nodes)
-    return np.column_stack([ids[source], ids[target]])[rng.permutation(n_edges)]
 
 
 def _throughput(data: Path, seed: int) -> Row:

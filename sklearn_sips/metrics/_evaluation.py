@@ -212,9 +212,7 @@ class Evaluation:
         found = [part.labelled_scores(sample) for part in self.relations.values()]
         is_link, scores = map(np.concatenate, zip(*found, strict=True))
         if is_link.all():
-            raise NothingToRank(
-                "There is nothing to rank against: the graph has no non-links."
-            )
+            raise NothingToRank("the graph has no non-links")
         return is_link, scores
 
 

@@ -1,6 +1,10 @@
 """Ranking metrics of a fitted estimator on test links."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import wraps
+from inspect import getdoc, signature
+from typing import ParamSpec
 
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -9,7 +13,10 @@ from sklearn.base import BaseEstimator
 from ..utils._typing import Rule, Table
 from ..utils._validation import check_choice, check_count
 from ._evaluation import Evaluation, Options
-from ._ranks import NothingToRank
+from ._ranks import Mean, NothingToRank, Ranks
+
+P = ParamSpec("P")
+_ARGUMENTS = ":func:`link_report` explains the arguments."
 
 
 def link_report(
@@ -25,7 +32,7 @@ def link_report(
     candidates: Rule | None = None,
     exclude: Rule | None = None,
     by_relation: bool = False,
-) -> pd.Series | pd.DataFrame:
+) -> dict[str, float] | pd.DataFrame:
     """All the link metrics, from one ranking.
 
     Each link of `X` is ranked among the non-links of its node. The candidates are the
@@ -146,9 +153,7 @@ def link_ranks(
                 if name is not None:
                     table.insert(2, "relation", name)
     if not tables:
-        raise NothingToRank(
-            "There is nothing to rank against: the nodes have no non-links."
-        )
+        raise NothingToRank("the nodes have no non-links")
     return pd.concat(tables, ignore_index=True)
 
 
@@ -161,7 +166,7 @@ def _report(evaluation: Evaluation, k: int) -> dict[str, float]:
     return report | evaluation.counts()
 
 
-def mean_node_auc(
+def _ranks(
     estimator: BaseEstimator,
     X: Table,
     y: ArrayLike | None = None,
@@ -172,76 +177,12 @@ def mean_node_auc(
     links: Table | None = None,
     candidates: Rule | None = None,
     exclude: Rule | None = None,
-) -> float:
-    """The AUC of each node's links against its non-links, averaged over nodes.
-
-    :func:`link_report` explains the arguments.
-    """
+) -> tuple[Ranks]:
     options = Options(role, known_links, include_known, links, candidates, exclude)
-    return float(Evaluation.of(estimator, X, y, options).ranks.node_auc())
+    return (Evaluation.of(estimator, X, y, options).ranks,)
 
 
-def mean_reciprocal_rank(
-    estimator: BaseEstimator,
-    X: Table,
-    y: ArrayLike | None = None,
-    *,
-    role: str = "auto",
-    known_links: Table | None = None,
-    include_known: bool = False,
-    links: Table | None = None,
-    candidates: Rule | None = None,
-    exclude: Rule | None = None,
-) -> float:
-    """The mean of 1 / rank, each link being ranked among its node's non-links.
-
-    :func:`link_report` explains the arguments.
-    """
-    options = Options(role, known_links, include_known, links, candidates, exclude)
-    return float(Evaluation.of(estimator, X, y, options).ranks.mrr())
-
-
-def mean_rank(
-    estimator: BaseEstimator,
-    X: Table,
-    y: ArrayLike | None = None,
-    *,
-    role: str = "auto",
-    known_links: Table | None = None,
-    include_known: bool = False,
-    links: Table | None = None,
-    candidates: Rule | None = None,
-    exclude: Rule | None = None,
-) -> float:
-    """The mean rank of a link among its node's non-links; 1 is best.
-
-    :func:`link_report` explains the arguments.
-    """
-    options = Options(role, known_links, include_known, links, candidates, exclude)
-    return float(Evaluation.of(estimator, X, y, options).ranks.mean_rank())
-
-
-def mean_average_precision(
-    estimator: BaseEstimator,
-    X: Table,
-    y: ArrayLike | None = None,
-    *,
-    role: str = "auto",
-    known_links: Table | None = None,
-    include_known: bool = False,
-    links: Table | None = None,
-    candidates: Rule | None = None,
-    exclude: Rule | None = None,
-) -> float:
-    """The average precision of each node's ranking, averaged over nodes.
-
-    :func:`link_report` explains the arguments.
-    """
-    options = Options(role, known_links, include_known, links, candidates, exclude)
-    return float(Evaluation.of(estimator, X, y, options).ranks.map())
-
-
-def hits_at_k(
+def _top_ranks(
     estimator: BaseEstimator,
     X: Table,
     y: ArrayLike | None = None,
@@ -253,80 +194,81 @@ def hits_at_k(
     links: Table | None = None,
     candidates: Rule | None = None,
     exclude: Rule | None = None,
-) -> float:
-    """The share of links that rank in the top `k` among their node's non-links.
-
-    :func:`link_report` explains the arguments.
-    """
+) -> tuple[Ranks, int]:
     check_count("k", k)
     options = Options(role, known_links, include_known, links, candidates, exclude)
-    return float(Evaluation.of(estimator, X, y, options).top(k).hits(k))
+    return Evaluation.of(estimator, X, y, options).top(k), k
 
 
-def precision_at_k(
-    estimator: BaseEstimator,
-    X: Table,
-    y: ArrayLike | None = None,
-    *,
-    k: int = 10,
-    role: str = "auto",
-    known_links: Table | None = None,
-    include_known: bool = False,
-    links: Table | None = None,
-    candidates: Rule | None = None,
-    exclude: Rule | None = None,
-) -> float:
-    """The share of a node's top `k` that are links of `X`, averaged over nodes.
+def _metric_of(
+    rank: Callable[P, tuple[object, ...]],
+) -> Callable[[Callable[..., Mean]], Callable[P, float]]:
+    """Turn a formula of what `rank` returns into a metric with `rank`'s arguments."""
+    public = signature(rank).replace(return_annotation=float)
 
-    :func:`link_report` explains the arguments.
-    """
-    check_count("k", k)
-    options = Options(role, known_links, include_known, links, candidates, exclude)
-    return float(Evaluation.of(estimator, X, y, options).top(k).precision(k))
+    def decorate(formula: Callable[..., Mean]) -> Callable[P, float]:
+        @wraps(formula, assigned=("__name__", "__qualname__"))
+        def metric(*args: P.args, **kwargs: P.kwargs) -> float:
+            public.bind(*args, **kwargs)  # An error must not name the private function.
+            return float(formula(*rank(*args, **kwargs)))
+
+        metric.__doc__ = f"{getdoc(formula)}\n\n{_ARGUMENTS}"
+        metric.__signature__ = public  # type: ignore[attr-defined]
+        return metric
+
+    return decorate
 
 
-def recall_at_k(
-    estimator: BaseEstimator,
-    X: Table,
-    y: ArrayLike | None = None,
-    *,
-    k: int = 10,
-    role: str = "auto",
-    known_links: Table | None = None,
-    include_known: bool = False,
-    links: Table | None = None,
-    candidates: Rule | None = None,
-    exclude: Rule | None = None,
-) -> float:
+@_metric_of(_ranks)
+def mean_node_auc(ranks: Ranks) -> Mean:
+    """The AUC of each node's links against its non-links, averaged over nodes."""
+    return ranks.node_auc()
+
+
+@_metric_of(_ranks)
+def mean_reciprocal_rank(ranks: Ranks) -> Mean:
+    """The mean of 1 / rank, each link being ranked among its node's non-links."""
+    return ranks.mrr()
+
+
+@_metric_of(_ranks)
+def mean_rank(ranks: Ranks) -> Mean:
+    """The mean rank of a link among its node's non-links; 1 is best."""
+    return ranks.mean_rank()
+
+
+@_metric_of(_ranks)
+def mean_average_precision(ranks: Ranks) -> Mean:
+    """The average precision of each node's ranking, averaged over nodes."""
+    return ranks.map()
+
+
+@_metric_of(_top_ranks)
+def hits_at_k(ranks: Ranks, k: int) -> Mean:
+    """The share of links that rank in the top `k` among their node's non-links."""
+    return ranks.hits(k)
+
+
+@_metric_of(_top_ranks)
+def precision_at_k(ranks: Ranks, k: int) -> Mean:
+    """The share of a node's top `k` that are links of `X`, averaged over nodes."""
+    return ranks.precision(k)
+
+
+@_metric_of(_top_ranks)
+def recall_at_k(ranks: Ranks, k: int) -> Mean:
     """The share of a node's links in `X` that are in its top `k`, averaged over nodes.
 
-    :func:`link_report` explains the arguments.
+    A node with more than `k` such links cannot reach 1.
     """
-    check_count("k", k)
-    options = Options(role, known_links, include_known, links, candidates, exclude)
-    return float(Evaluation.of(estimator, X, y, options).top(k).recall(k))
+    return ranks.recall(k)
 
 
-def ndcg_at_k(
-    estimator: BaseEstimator,
-    X: Table,
-    y: ArrayLike | None = None,
-    *,
-    k: int = 10,
-    role: str = "auto",
-    known_links: Table | None = None,
-    include_known: bool = False,
-    links: Table | None = None,
-    candidates: Rule | None = None,
-    exclude: Rule | None = None,
-) -> float:
+@_metric_of(_top_ranks)
+def ndcg_at_k(ranks: Ranks, k: int) -> Mean:
     """The normalised discounted cumulative gain of a node's top `k`, averaged.
 
     A link of `X` in place i gains 1 / log2(i + 1). The sum is divided by that of the
     ideal list, which starts with all the node's links in `X`.
-
-    :func:`link_report` explains the arguments.
     """
-    check_count("k", k)
-    options = Options(role, known_links, include_known, links, candidates, exclude)
-    return float(Evaluation.of(estimator, X, y, options).top(k).ndcg(k))
+    return ranks.ndcg(k)

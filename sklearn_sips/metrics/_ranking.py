@@ -53,17 +53,14 @@ class Ranking:
     allowed: sparse.csr_array | None
 
     def __getitem__(self, kept: Mask) -> "Ranking":
-        names = (
-            "own",
-            "tested",
-            "excluded",
-            "is_trained",
-            "n_untrained",
-            "blocked",
-            "allowed",
-        )
-        rows = {name: getattr(self, name) for name in names}
-        return replace(self, **{k: v[kept] for k, v in rows.items() if v is not None})
+        """These nodes alone."""
+        of_nodes = "own", "is_trained", "n_untrained"
+        rows = {
+            name: value[kept]
+            for name, value in vars(self).items()
+            if name in of_nodes or sparse.issparse(value)
+        }
+        return replace(self, **rows)
 
     def _served(self, i: int) -> Mask | None:
         """Which candidates the rules leave to node `i`; None is all."""
@@ -180,7 +177,8 @@ class Ranking:
                 .searchsorted(np.arange(len(nodes) + 1))
             )
             offered, score = self.other.find(offered), table["score"].to_numpy()
-            unknown_score = self._unknown_scores(nodes, unknown)
+            if len(unknown):
+                unknown_score = self._scores(self.own[nodes], unknown[:1]).ravel()
             asked = self.tested[nodes]
             own_scores = np.split(self._link_scores(nodes, asked), asked.indptr[1:-1])
             for at, i in enumerate(nodes):
@@ -212,8 +210,3 @@ class Ranking:
             pd.DataFrame(dict(enumerate(ends[:: 1 - 2 * self.role]))),
             **self._given("links"),
         )
-
-    def _unknown_scores(self, nodes: Rows, unknown: np.ndarray) -> np.ndarray:
-        if not len(unknown):
-            return unknown
-        return self._scores(self.own[nodes], unknown[:1]).ravel()

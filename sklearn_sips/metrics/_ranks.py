@@ -21,6 +21,9 @@ NEVER = 2**40
 class NothingToRank(ValueError):
     """The test links have no non-link to be compared with."""
 
+    def __str__(self) -> str:
+        return f"There is nothing to rank against: {self.args[0]}."
+
 
 def _sum_of_reciprocals(after: Counts, n: Counts) -> Floats:
     """1/(after + 1) + ... + 1/(after + n)."""
@@ -71,9 +74,7 @@ class Ranks:
         """From the other fields of each query, by role and node."""
         queries = [role[i] for role in found for i in sorted(role)]
         if not queries:
-            raise NothingToRank(
-                "There is nothing to rank against: the nodes have no non-links."
-            )
+            raise NothingToRank("the nodes have no non-links")
         query = np.repeat(np.arange(len(queries)), [q.shape[1] for q in queries])
         return cls(query, *np.concatenate(queries, axis=1), mean_ties=mean_ties)  # type: ignore[misc]
 

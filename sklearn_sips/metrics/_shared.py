@@ -6,7 +6,7 @@ from sklearn.utils import assert_all_finite, column_or_1d
 
 from ..graph import check_labels
 from ..utils._validation import check_count
-from ._ranks import probability_within
+from ._ranks import Ranks, probability_within
 
 
 def shared_hits_at_k(y_true: ArrayLike, y_score: ArrayLike, *, k: int = 100) -> float:
@@ -40,7 +40,5 @@ def shared_hits_at_k(y_true: ArrayLike, y_score: ArrayLike, *, k: int = 100) -> 
     is_link = check_labels(y_true, len(scores))
     if is_link.all() or not is_link.any():
         raise ValueError("y_true must have both links and non-links.")
-    links, others = scores[is_link], np.sort(scores[~is_link])
-    not_above = others.searchsorted(links, "right")
-    tied = not_above - others.searchsorted(links)
-    return float(probability_within(k, len(others) - not_above, tied).mean())
+    above, tied, *_ = Ranks.count(scores[is_link], scores[~is_link])
+    return float(probability_within(k, above, tied).mean())

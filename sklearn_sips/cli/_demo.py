@@ -4,7 +4,6 @@ from argparse import Namespace
 from typing import Any
 
 import joblib
-import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.linear_model import LogisticRegression
@@ -30,18 +29,11 @@ _GRID = {"n_components": [8, 32], "hidden_layer_sizes": [16, 64]}
 _ROW = "{:<22}{:>4}{:>14}{:>12}{:>8}{:>10}"
 
 
-def _search(
-    model: BaseEstimator, X: pd.DataFrame, y: np.ndarray | None, job: Job
-) -> GridSearchCV:
+def _search(model: BaseEstimator, job: Job) -> GridSearchCV:
     steps = [("embedding", model), ("classifier", LogisticRegression(max_iter=1000))]
-    return GridSearchCV(
-        Pipeline(steps),
-        {f"embedding__{name}": values for name, values in _GRID.items()},
-        scoring="roc_auc",
-        cv=EdgeShuffleSplit(1, random_state=job.seed),
-        n_jobs=-1 if job.n_jobs is None else job.n_jobs,
-        error_score="raise",
-    ).fit(X, y)
+    grid = {f"embedding__{name}": values for name, values in _GRID.items()}
+    cv = EdgeShuffleSplit(1, random_state=job.options.seed)
+    return job.search(Pipeline(steps), grid, scoring="roc_auc", cv=cv)
 
 
 def _fishes() -> pd.DataFrame:
@@ -87,7 +79,7 @@ def run(options: Namespace) -> None:
     else:
         job = Job.of("WordNet's fishes and their ancestors", _fishes(), options)
     train, test = (job.edges.iloc[r] for r in next(job.splitter.split(job.edges)))
-    how: dict[str, Any] = {"graph_type": job.graph_type, "random_state": job.seed}
+    how: dict[str, Any] = {"graph_type": job.graph_type, "random_state": options.seed}
     X, y = with_non_links(train, **how)
     X_test, y_test = with_non_links(test, exclude=train, **how)
 
@@ -105,8 +97,8 @@ def run(options: Namespace) -> None:
     for cls in _MODELS:
         if shows_progress():
             tell(f"Tuning {cls.__name__}")
-        model = cls(random_state=job.seed, **job.parameters)
-        searches.append(search := _search(model, X, y, job))
+        model = cls(random_state=options.seed, **job.parameters)
+        searches.append(search := _search(model, job).fit(X, y))
         best = search.best_estimator_["embedding"]
         cells = cls.__name__, best.n_components, best.hidden_layer_sizes
         lines.append(report(search, best, *cells, f"{search.best_score_:.3f}"))
@@ -117,9 +109,7 @@ def run(options: Namespace) -> None:
     lines += [
         f"\nThe winner by validation is {type(winner).__name__}.",
         *_found_again(winner, test),
-    ]
-    lines += [
-        "\nFor the best suggestions as a table: sklearn-sips fit, then recommend."
+        "\nFor the best suggestions as a table: sklearn-sips fit, then recommend.",
     ]
     # Before anything is printed, which a closed pipe could interrupt.
     if options.save is not None:

@@ -16,7 +16,7 @@ from ._terminal import shows_progress, tell
 def learning_models(job: Job) -> dict[str, BaseEstimator]:
     given = job.learning_parameters
     return {
-        "LinkPredictor": LinkPredictor(n_jobs=job.n_jobs, **given),
+        "LinkPredictor": LinkPredictor(n_jobs=job.options.jobs, **given),
         "IPDS, K=128": IPDSEmbedding(128, **given),
         "SIPS": SIPSEmbedding(**given),
     }

@@ -62,8 +62,8 @@ def _chosen(job: Job, options: Namespace) -> tuple[BaseEstimator, pd.DataFrame |
         metric, scorer = f"NDCG@{options.k}", job.scorer(f"ndcg@{options.k}")
         if shows_progress():
             tell(f"Trying {2 * len(sizes)} settings.")
-        how = {"scoring": scorer, "cv": [job.split], "refit": False}
-        search = job.search(model, grid, job.edges, **how)
+        search = job.search(model, grid, scoring=scorer, cv=[job.split], refit=False)
+        search.fit(job.edges, job.y)
         tell(f"The best has {metric} {search.best_score_:.3f}: {search.best_params_}")
         model.set_params(**search.best_params_)
         settings, scores = (
@@ -72,7 +72,7 @@ def _chosen(job: Job, options: Namespace) -> tuple[BaseEstimator, pd.DataFrame |
         table = pd.DataFrame({"model": list(map(str, settings)), metric: scores})
         table = table.sort_values(metric, ascending=False, kind="stable")
     if not options.embedding:
-        model.set_params(n_jobs=job.n_jobs)
+        model.set_params(n_jobs=options.jobs)
     return model, table
 
 

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from ..estimators import graph_of
 from ..graph import show_ids
-from ._input import ENDS, read_for_model, reading_options
+from ._input import ENDS, ONLY_PAIRS, read_for_model, reading_options
 from ._stored import changing, report_unknown, sides_of
 from ._tables import read_nodes
 from ._terminal import tell
@@ -17,10 +17,8 @@ def run(options: Namespace) -> None:
         nodes = links = None
         role = options.role and ENDS.index(options.role)
         if options.links is not None:
-            ignored = dict.fromkeys(("weight", "rating", "time", "label"), False)
-            links = read_for_model(
-                options.links, model, **reading_options(options) | ignored
-            )
+            reading = reading_options(options) | ONLY_PAIRS
+            links = read_for_model(options.links, model, **reading)
         if options.nodes is not None:
             ids, role = read_nodes(options, sides := sides_of(model), role, erases=True)
             is_left, is_right = (ids.isin(side) for side in sides)

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 
 from ..estimators import graph_of
 from ._output import check_output, write_table
-from ._stored import describe_size, embedding_of, is_timed, open_model
+from ._stored import describe_size, embedding_of, open_model
 
 
 def _facts(model: BaseEstimator) -> Iterator[tuple[str, object]]:
@@ -28,7 +28,7 @@ def _facts(model: BaseEstimator) -> Iterator[tuple[str, object]]:
     if (kinds := getattr(model, "node_kinds", None)) is not None:
         counts = pd.Series(kinds).value_counts()
         yield from (("kind", f"{kind}: {n:,} nodes") for kind, n in counts.items())
-    if is_timed(model):
+    if graph.timed:
         half_life = model.half_life_
         yield "times", "used" if half_life is None else f"half-life {half_life}"
     for name in ("node_features", "target_features"):

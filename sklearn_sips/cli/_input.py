@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +16,17 @@ from ..estimators import graph_of
 from ..graph import HEADER, Graph, build_graph, check_edge_list, name_words, show_ids
 from ..utils._typing import Mask, Threshold
 from ._ids import cast_ids
-from ._parser import READING
 from ._terminal import tell
 
 ENDS = ["source", "target"]
-_FURTHER = "weight", "time", "relation", "label"
+#: The arguments of ``read_edge_list`` that leave only the pairs and their relations.
+ONLY_PAIRS = dict.fromkeys(("weight", "rating", "time", "label"), False)
+_READING = signature(read_edge_list).parameters
 
 
 def reading_options(options: Namespace) -> dict[str, Any]:
     """The arguments of ``read_edge_list`` that were given as flags."""
-    return {name: value for name, value in vars(options).items() if name in READING}
+    return {name: value for name, value in vars(options).items() if name in _READING}
 
 
 @contextmanager
@@ -77,6 +79,11 @@ def read_examples(options: Namespace, read: Any = read_links) -> pd.DataFrame:
     )
     others = others.assign(label=0, weight=1.0, rating=np.nan)
     both = edges.assign(label=edges.get("label", 1))
+    if len(missing := both.columns.difference(others.columns)):
+        raise ValueError(
+            f"{options.non_links} needs the same columns as {options.file}, and lacks "
+            f"{show_ids(missing)}."
+        )
     for column in both.columns.intersection([*ENDS, "relation"]):
         others[column] = cast_ids(others[column], both[column].unique())
     both = pd.concat([both, others[both.columns]], ignore_index=True)
@@ -155,7 +162,7 @@ def how_it_was_read(edges: pd.DataFrame, options: Namespace) -> dict[str, Any]:
     given, header = reading_options(options), edges.attrs.get(HEADER, {})
     found = {
         role: header.get(role, given.get(role)) if role in edges else False
-        for role in _FURTHER
+        for role in ("weight", "time", "relation")
     }
     for role in "label", "rating":  # A later file may bring the first non-links.
         found[role] = header.get(role, given.get(role))

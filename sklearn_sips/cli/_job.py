@@ -31,7 +31,6 @@ from ._tables import read_kinds
 from ._terminal import tell
 
 _MIN_PAIRS = 20
-NDCG = link_scorer("ndcg@20")
 
 
 @dataclass(frozen=True)
@@ -40,8 +39,6 @@ class Job:
     y: np.ndarray | None
     graph_type: str
     n_pairs: int
-    seed: int
-    n_jobs: int | None
     options: Namespace
 
     @classmethod
@@ -61,7 +58,7 @@ class Job:
     def on_workers(cls, options: Namespace) -> "Job":
         """One whose `edges` are a Dask DataFrame, and which therefore has no split."""
         edges, graph_type = read_partitions(options)
-        return cls(edges, None, graph_type, 0, options.seed, options.jobs, options)
+        return cls(edges, None, graph_type, 0, options)
 
     @classmethod
     def of(cls, name: object, edges: pd.DataFrame, options: Namespace) -> "Job":
@@ -72,7 +69,7 @@ class Job:
         )
         graph_type = graph_type_of(given, check_pairs(X[:1]))
         n_pairs = summarize(name, edges, graph_type, dislike_below(options))
-        return cls(X, y, graph_type, n_pairs, options.seed, options.jobs, options)
+        return cls(X, y, graph_type, n_pairs, options)
 
     @cached_property
     def parameters(self) -> dict[str, Any]:
@@ -101,7 +98,7 @@ class Job:
             features = read_features(
                 options, self.sides, self.graph_type == "bipartite"
             )
-        return self.parameters | features | {"random_state": self.seed}
+        return self.parameters | features | {"random_state": options.seed}
 
     @property
     def reading(self) -> dict[str, Any]:
@@ -131,7 +128,8 @@ class Job:
             # A typed link must not be given away by its reverse.
             is_typed = "relation" in self.edges and self.graph_type != "bipartite"
             graph_type = None if is_typed else self.graph_type
-            return EdgeShuffleSplit(1, graph_type=graph_type, random_state=self.seed)
+            seed = self.options.seed
+            return EdgeShuffleSplit(1, graph_type=graph_type, random_state=seed)
         if latest:
             return LeaveLinksOut(latest=True, graph_type=self.graph_type)
         if cutoff is not None:
@@ -163,12 +161,10 @@ class Job:
             which += f", of {', '.join(self.options.predict)}"
         return f"Training on {len(train):,} rows; testing on {len(test):,} {which}."
 
-    def search(
-        self, model: BaseEstimator, grid: Any, edges: pd.DataFrame, **how: Any
-    ) -> Any:
-        n_jobs = -1 if self.n_jobs is None else self.n_jobs
-        how = {"scoring": NDCG, "cv": self.splitter, "n_jobs": n_jobs} | how
-        return GridSearchCV(model, grid, error_score="raise", **how).fit(edges, self.y)
+    def search(self, model: BaseEstimator, grid: Any, **how: Any) -> GridSearchCV:
+        """One that uses every core, unless ``--jobs`` says otherwise."""
+        n_jobs = -1 if self.options.jobs is None else self.options.jobs
+        return GridSearchCV(model, grid, n_jobs=n_jobs, error_score="raise", **how)
 
 
 def _as_time(text: str, times: pd.Series) -> Any:

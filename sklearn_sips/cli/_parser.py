@@ -6,26 +6,6 @@ from difflib import get_close_matches
 from pathlib import Path
 
 EMBEDDINGS = "IPS", "SIPS", "IPDS", "CSIPS", "WIPS", "NSD", "Poincare", "Gaussian"
-#: The options that are arguments of ``read_edge_list``.
-READING = (
-    "source",
-    "target",
-    "weight",
-    "time",
-    "relation",
-    "label",
-    "rating",
-    "dayfirst",
-    "skip_missing",
-    "sheet",
-    "sep",
-    "header",
-    "skiprows",
-    "comment",
-    "decimal",
-    "encoding",
-    "layout",
-)
 _COMMANDS = {
     "evaluate": "compare models on held-out links, or score one on later links",
     "fit": "fit a model, and store it",

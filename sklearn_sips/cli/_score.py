@@ -6,16 +6,14 @@ from contextlib import suppress
 import pandas as pd
 
 from ..datasets import ReadError
-from ._input import ENDS, read_for_model, reading_options
+from ._input import ENDS, ONLY_PAIRS, read_for_model, reading_options
 from ._names import Names
 from ._output import write_table
 from ._stored import UNKNOWN, Stored, is_linked, report_unknown
 
 
 def _read_pairs(options: Namespace, stored: Stored) -> pd.DataFrame:
-    reading = reading_options(options) | dict.fromkeys(
-        ("weight", "rating", "time", "label"), False
-    )
+    reading = reading_options(options) | ONLY_PAIRS
     if relations := stored.relations:
         with suppress(ReadError):
             read_for_model(options.pairs, stored.model, **reading)

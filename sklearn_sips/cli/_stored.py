@@ -13,7 +13,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from ..estimators import LinkEstimator, graph_of, model_of
-from ..graph import positions_by_value, show_ids
+from ..graph import LinkTable, show_ids
 from ..persistence import load, save
 from ..utils._files import locked
 from ..utils._typing import Mask
@@ -102,12 +102,12 @@ class Stored:
         links = read_for_model(path, model, **reading)
         if "label" in links:  # A request takes no known non-links.
             links = links[links.pop("label") == 1]
-        if is_timed(model) and "time" not in links:
+        if graph.timed and "time" not in links:
             tell(
                 f"warning: the rows of {path} are taken as the latest events, in their "
                 "order. If it has times, name their column with --time."
             )
-        elif "time" in links and not is_timed(model):
+        elif "time" in links and not graph.timed:
             tell("warning: --time does nothing, as the model was fitted without times.")
         return cls(model, new | {"links": links}, options)
 
@@ -163,28 +163,18 @@ class Stored:
 
 
 def is_linked(model: BaseEstimator, table: pd.DataFrame) -> Mask:
-    graph, found = graph_of(model), np.zeros(len(table), bool)
-    left, right = (
-        ids.get_indexer(table[end])
-        for ids, end in zip(sides_of(model), ENDS, strict=True)
-    )
-    parts: Any = [(None, np.arange(len(table)))]
+    graph, relation = graph_of(model), None
     if graph.typed:
         if "relation" not in table:
             raise ValueError(
                 "The model's links are typed, so these need a relation too."
             )
-        parts = positions_by_value(
-            pd.Index(model.relations_).get_indexer(table["relation"])
-        )
-    for relation, at in parts:
-        at = at[(left[at] >= 0) & (right[at] >= 0)]
-        found[at] = graph.of_relation(relation).link_set.contains(left[at], right[at])
-    return found
-
-
-def is_timed(model: BaseEstimator) -> bool:
-    return graph_of(model).timed
+        relation = pd.Index(model.relations_).get_indexer(table["relation"])
+    left, right = (
+        ids.get_indexer(table[end])
+        for ids, end in zip(sides_of(model), ENDS, strict=True)
+    )
+    return graph.has(LinkTable.of(left, right, relation), links_only=True)
 
 
 def report_unknown(ids: Any) -> None:

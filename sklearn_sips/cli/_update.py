@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..estimators import threshold_of
+from ..estimators import graph_of, threshold_of
 from ..utils._files import digest
 from ._features import read_features
 from ._input import (
@@ -17,7 +17,7 @@ from ._input import (
     read_for_model,
     split_labels,
 )
-from ._stored import changing, is_linked, is_timed, sides_of
+from ._stored import changing, is_linked, sides_of
 from ._tables import read_kinds
 from ._terminal import tell
 
@@ -29,6 +29,7 @@ def _joined(old: Any, new: Any) -> Any:
 
 def run(options: Namespace) -> None:
     with changing(options.model) as model:
+        graph = graph_of(model)
         taken_in, new = getattr(model, "digests_", []), digest(options.file)
         if new in taken_in and not options.force:
             raise ValueError(
@@ -38,9 +39,9 @@ def run(options: Namespace) -> None:
         X, y = split_labels(
             read_examples(options, partial(read_for_model, model=model))
         )
-        if is_timed(model) and "time" not in X:
+        if graph.timed and "time" not in X:
             raise ValueError("The model has times, so --time must name their column.")
-        if "time" in X and not is_timed(model):
+        if "time" in X and not graph.timed:
             raise ValueError("--time needs a model that was fitted with --time.")
         n_known = is_linked(model, X).sum()
         notes = [f"Adding {len(X):,} rows, of which {n_known:,} repeat known links."]
@@ -51,10 +52,8 @@ def run(options: Namespace) -> None:
             ids.append(pd.Index(X[end])).unique()
             for ids, end in zip(sides_of(model), ENDS, strict=True)
         )
-        bipartite = model.graph_type_ == "bipartite"
-        for name, table in read_features(
-            options, (left, right), bipartite, model
-        ).items():
+        features = read_features(options, (left, right), graph.bipartite, model)
+        for name, table in features.items():
             model.set_params(**{name: _joined(getattr(model, name), table)})
         if options.kinds:
             old = None if model.node_kinds is None else pd.Series(model.node_kinds)

@@ -114,6 +114,14 @@ def test_known_non_links_are_never_suggested(shell, flags):
     assert len(top) == 60 * 59 - 2 * len(X)
 
 
+@pytest.mark.parametrize("column", ["time", "relation"])
+def test_non_links_that_lack_a_column_of_the_links_are_refused(shell, column):
+    shell.write("edges.csv", EDGES.assign(**{column: 1}))
+    shell.write("no.csv", "source,target\n0,59\n")
+    error = shell.error("fit edges.csv --non-links no.csv --model model")
+    assert f"no.csv needs the same columns as edges.csv, and lacks '{column}'" in error
+
+
 @pytest.mark.parametrize("is_terminal", [True, False])
 def test_progress_is_shown_only_on_a_terminal(shell, monkeypatch, is_terminal):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)

@@ -9,6 +9,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from ..features import FeatureMap, FeatureTable
 from ..graph import NodeIndex
+from ..serving import unit_rows
 from ..utils._typing import Floats, Rows
 
 # Up to this many columns, such as amounts, are each summarised over the neighbours.
@@ -72,7 +73,7 @@ class Attributes:
         if not len(ids):
             return self
         values = sparse.csr_array(self.feature_map.numbers(table, ids))[:, self.kept]
-        components = np.zeros((len(ids), 0))
+        components = np.zeros((len(ids), 0), np.float32)
         if len(self.center):
             components = unit_rows(
                 self.feature_map(table, ids) @ self.basis - self.center
@@ -87,10 +88,6 @@ class Attributes:
     @property
     def names(self) -> list[str]:
         return np.array(self.feature_map.names(), object)[self.kept].tolist()
-
-
-def unit_rows(matrix: np.ndarray) -> np.ndarray:
-    return matrix / np.linalg.norm(matrix, axis=1, keepdims=True).clip(min=1e-12)
 
 
 def _are_named(feature_map: FeatureMap) -> Iterator[bool]:

@@ -18,8 +18,9 @@ from ..graph import (
     positions_by_value,
 )
 from ..neighborhood import FeatureSet, WholeGraph, feature_set_for
+from ..serving import unit_rows
 from ..utils._typing import Floats, Mask, Rows
-from ._attributes import Attributes, unit_rows
+from ._attributes import Attributes
 from ._folds import Folds
 from ._neighbors import Neighbors, kinds_of_neighbors, similar_nodes, structure_of
 from ._selection import N_JUDGED, group_weights

@@ -100,8 +100,7 @@ class EdgeKFold(Splitter):
         bipartite graph share ids, this needs `graph_type`.
     {pair_graph_type}
     {columns}
-    random_state : int, RandomState, Generator or None, default=0
-        Seeds the shuffle. By default, every call gives the same folds.
+    {random_state}
 
     See Also
     --------
@@ -157,8 +156,7 @@ class EdgeShuffleSplit(Splitter):
         share ids, this needs `graph_type`.
     {pair_graph_type}
     {columns}
-    random_state : int, RandomState, Generator or None, default=0
-        Seeds the splits. By default, every call gives the same ones.
+    {random_state}
 
     See Also
     --------
@@ -226,8 +224,7 @@ class LeaveLinksOut(Splitter):
         source that it is first listed with. "directed" lets them part, and "bipartite"
         keeps the columns' ids apart.
     {columns}
-    random_state : int, RandomState, Generator or None, default=0
-        Seeds the splits. By default, every call gives the same ones.
+    {random_state}
 
     See Also
     --------

@@ -52,8 +52,7 @@ class NodeKFold(Splitter):
         The number of folds; at least 2.
     {role_and_graph_type}
     {columns}
-    random_state : int, RandomState, Generator or None, default=0
-        Seeds the shuffle. By default, every call gives the same folds.
+    {random_state}
 
     See Also
     --------
@@ -105,8 +104,7 @@ class NodeShuffleSplit(Splitter):
         The share, or the number, of linked nodes to hide.
     {role_and_graph_type}
     {columns}
-    random_state : int, RandomState, Generator or None, default=0
-        Seeds the splits. By default, every call gives the same ones.
+    {random_state}
 
     See Also
     --------

@@ -15,6 +15,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 from tqdm import tqdm
 
+from ..estimators import BaselinePredictor
 from ..features import GraphParameters, graph_type_of
 from ..graph import (
     Schema,
@@ -230,9 +231,6 @@ def _splitter(
 def _baselines(
     strategies: Any, X: Table, y: ArrayLike | None, shared: dict[str, Any]
 ) -> dict[Hashable, Any]:
-    # Here, so that those who only split need not wait for the estimators.
-    from ..estimators import BaselinePredictor
-
     plain = {key: value for key, value in shared.items() if key not in _FEATURES}
     if isinstance(strategies, str):
         check_choice("baselines, unless a list,", strategies, ("auto",))

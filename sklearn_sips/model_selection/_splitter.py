@@ -77,9 +77,8 @@ class EdgeRows:
             X, "shape", 0
         )
         if y is not None and (is_wide or not pd.Series(np.ravel(y)).isin([0, 1]).all()):
-            y = np.ones(
-                len(edges)
-            )  # It is about something else, and every row is a link.
+            # It is about something else, and every row is a link.
+            y = np.ones(len(edges))
         is_link = check_labels(y, len(edges))
         return cls(left.rows(edges.source), target, is_link, graph_type, time, relation)
 
@@ -151,6 +150,9 @@ graph_type : {"undirected", "directed", "bipartite"}, default=None
 columns : list of two str or int, default=None
     The source and target columns of a wider `X`. By default they are found by name, or
     are the only two. If they are given, a ``relation`` column is not read.""",
+    random_state="""\
+random_state : int, RandomState, Generator or None, default=0
+    Seeds the splits. By default, every call gives the same ones.""",
 )
 
 

@@ -1,18 +1,14 @@
 """Models' scores, or their differences from the best, with intervals."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import pandas as pd
 
 from ..model_selection import is_clearly_worse
 from ..persistence import public
 from ..utils._validation import check_choice
-from ._drawing import axes, keep_as_text, svg_safe
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
+from ._drawing import OptionalAxes, axes, keep_as_text, svg_safe
 
 _COLUMNS = {
     "score": ["score", "low", "high"],
@@ -59,7 +55,7 @@ class ComparisonDisplay:
     kind: str = "score"
     score_name: str | None = None
 
-    def plot(self, ax: "Axes | None" = None) -> Self:
+    def plot(self, ax: OptionalAxes = None) -> Self:
         """Draw on `ax`, or a new figure."""
         check_choice("kind", self.kind, list(_COLUMNS))
         table, needed = self.table, [*_COLUMNS["score"], *_COLUMNS["difference"]]

@@ -1,7 +1,7 @@
 """What the displays share: finding the model, making axes, and drawing plain text."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
@@ -12,6 +12,9 @@ from ..utils._escaping import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+#: Where to draw. Importing a display must not need matplotlib.
+OptionalAxes: TypeAlias = "Axes | None"
 
 
 def find_embedding(estimator: BaseEstimator) -> BaseEmbedding:
@@ -29,7 +32,7 @@ def find_embedding(estimator: BaseEstimator) -> BaseEmbedding:
     raise TypeError(f"{type(estimator).__name__} holds no fitted embedding.")
 
 
-def axes(ax: "Axes | None", **options: Any) -> Any:
+def axes(ax: OptionalAxes, **options: Any) -> Any:
     """`ax`, or else the axes of a new figure."""
     if ax is not None:
         return ax

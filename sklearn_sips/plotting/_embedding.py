@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,11 +14,7 @@ from ..graph import check_ids, show_ids
 from ..persistence import public
 from ..utils._typing import Ids, NodeLabels
 from ..utils._validation import bad_parameter, check_count
-from ._drawing import axes, find_embedding, keep_as_text
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
+from ._drawing import OptionalAxes, axes, find_embedding, keep_as_text
 
 _MAX_AUTO_LABELS = 40
 _MAX_GROUPS = 20
@@ -82,7 +78,7 @@ class EmbeddingDisplay:
         labels: Any = "auto",
         projection: BaseEstimator | None = None,
         max_links: int = 5000,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         **scatter_kwargs: Any,
     ) -> Self:
         """Draw the source vectors of a fitted embedding.
@@ -146,7 +142,7 @@ class EmbeddingDisplay:
         )
         return display.plot(ax, **scatter_kwargs)
 
-    def plot(self, ax: "Axes | None" = None, **scatter_kwargs: Any) -> Self:
+    def plot(self, ax: OptionalAxes = None, **scatter_kwargs: Any) -> Self:
         """Draw on `ax`, or a new figure. The keywords go to ``ax.scatter``."""
         self.ax_ = ax = axes(ax)
         self.figure_ = ax.figure

@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..persistence import public
 from ..utils._validation import check_choice
-from ._drawing import axes, keep_as_text, svg_safe
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from ._drawing import OptionalAxes, axes, keep_as_text, svg_safe
 
 
 @public("sklearn_sips.plotting")
@@ -59,7 +56,7 @@ class SearchDisplay:
         y: str | None = "auto",
         *,
         metric: str | None = None,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
     ) -> Self:
         """Draw a fitted search. Each cell has the best over all other parameters.
 
@@ -104,7 +101,7 @@ class SearchDisplay:
             table.rename_axis(index=row, columns=column), score_name=metric
         ).plot(ax)
 
-    def plot(self, ax: "Axes | None" = None) -> Self:
+    def plot(self, ax: OptionalAxes = None) -> Self:
         """Draw on `ax`, or a new figure. The best score is bold."""
         self.ax_ = ax = axes(ax)
         self.figure_ = ax.figure

@@ -2,16 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from ..persistence import public
-from ._drawing import axes, find_embedding
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from ._drawing import OptionalAxes, axes, find_embedding
 
 
 @public("sklearn_sips.plotting")
@@ -50,7 +47,7 @@ class TrainingCurveDisplay:
 
     @classmethod
     def from_estimator(
-        cls, estimator: BaseEstimator, *, ax: "Axes | None" = None
+        cls, estimator: BaseEstimator, *, ax: OptionalAxes = None
     ) -> Self:
         """Draw the curves of a fitted embedding.
 
@@ -71,7 +68,7 @@ class TrainingCurveDisplay:
         scores = model.validation_scores_
         return cls(model.loss_curve_, validation_scores=scores).plot(ax)
 
-    def plot(self, ax: "Axes | None" = None) -> Self:
+    def plot(self, ax: OptionalAxes = None) -> Self:
         """Draw on `ax`, or a new figure. A dot marks the best AUC."""
         self.ax_ = ax = axes(ax)
         self.figure_ = ax.figure

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from operator import add, attrgetter, getitem, matmul, mul
+from operator import add, attrgetter, getitem, itemgetter, matmul, methodcaller, mul
 from typing import Any
 
 import dask.array as da
@@ -15,7 +15,7 @@ from ..graph import scaled, submatrix, take_rows, unweighted
 from ..training import LINE, multiply
 from ..utils._memory import chunks
 from ..utils._typing import Rows
-from ._tasks import joined, map_blocks, results, row_blocks, split, stacked
+from ._tasks import joined, map_blocks, results, row_blocks, split, stacked, submit
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,8 @@ class BlockMatrix:
 
     def sum(self, axis: int) -> da.Array:
         assert axis == 1
-        return stacked(map_blocks(_row_sums, self.blocks), self.sizes, np.float32)
+        parts = map_blocks(methodcaller("sum", axis=1), self.blocks)
+        return stacked(parts, self.sizes, np.float32)
 
     def __add__(self, other: "BlockMatrix") -> "BlockMatrix":
         return self.map(add, other.blocks)
@@ -81,28 +82,16 @@ class BlockMatrix:
             return stacked(parts, self.sizes, np.float32)
         panels = []
         for columns in chunks(dense.shape[1], LINE):
-            panel = joined(map_blocks(_columns, own, shared=[columns]))
+            panel = joined(map_blocks(itemgetter(np.s_[:, columns]), own))
             panels.append(map_blocks(multiply, self.blocks, shared=[panel]))
             del panel
             wait(panels[-1])
-        parts = map_blocks(_side_by_side, *panels)
+        parts = [submit(np.hstack, list(row)) for row in zip(*panels, strict=True)]
         return stacked(parts, self.sizes, np.float32, dense.shape[1])
 
 
 def _lengths(block: sparse.csr_array) -> Rows:
     return np.diff(block.indptr)
-
-
-def _row_sums(block: sparse.csr_array) -> Any:
-    return block.sum(axis=1)
-
-
-def _columns(block: Any, columns: slice) -> Any:
-    return block[:, columns]
-
-
-def _side_by_side(*panels: Any) -> Any:
-    return np.hstack(panels)
 
 
 @scaled.register

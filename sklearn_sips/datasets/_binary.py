@@ -17,6 +17,9 @@ from ._columns import Selection, as_text, choose_names
 from ._errors import ReadError, brief, parsing
 from ._text import HEAD_LINES, MAX_COLUMNS, Lines, as_lines, check_limit, check_unpacked
 
+# The roles that are amounts, and Arrow's types, beside integers, that each keeps.
+_KEPT = {"weight": ["double"], "rating": ["double"], "time": ["double", "timestamp"]}
+
 
 def binary_kind(path: Path) -> str | None:
     with path.open("rb") as file:
@@ -81,11 +84,7 @@ def _cells(array: Any, role: Any, is_uuid: bool) -> Any:
     if (kind := str(array.type)) == "extension<arrow.uuid>" or is_uuid:
         binary = getattr(array, "storage", array).to_pylist()
         return [str(UUID(bytes=cell)) if cell else "" for cell in binary]
-    if is_float := kind in ("float", "double") and role not in (
-        "weight",
-        "rating",
-        "time",
-    ):
+    if is_float := kind in ("float", "double") and role not in _KEPT:
         numbers = array.to_numpy(zero_copy_only=False)
         if role and (np.spacing(abs(numbers)) > 1).any():
             raise ReadError(f"The {role} ids are floats too long to be exact.")
@@ -93,12 +92,8 @@ def _cells(array: Any, role: Any, is_uuid: bool) -> Any:
     if is_float or kind.startswith(("uint", "decimal")):
         with suppress(ValueError):  # Fractions, and ids past int64, go on as text.
             array = array.cast("int64")
-    kept = {
-        "weight": ("double",),
-        "rating": ("double",),
-        "time": ("double", "timestamp"),
-    }.get(role, ())
-    if role and not array.null_count and str(array.type).startswith(("int", *kept)):
+    kept = "int", *_KEPT.get(role, ())
+    if role and not array.null_count and str(array.type).startswith(kept):
         return array.to_pandas().array
     with suppress(NotImplementedError, ValueError):
         return array.cast("string").fill_null("").to_pandas().array

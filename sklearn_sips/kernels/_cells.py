@@ -3,12 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..utils._typing import Floats, Mask
+from ..utils._typing import Floats, Mask, Rows
 from ._rows import inlier_bounds
-
-Rows = NDArray[np.intp]
 
 # Two-means runs on this many rows, for this many rounds: a rough cut is as good.
 _SAMPLE, _ROUNDS = 2000, 8

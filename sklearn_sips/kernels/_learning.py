@@ -5,11 +5,10 @@ from math import log
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from ..utils._torch import torch_defaults
-from ..utils._typing import Floats, Mask
+from ..utils._typing import Floats, Mask, Rows
 from ._gaussian import HierarchicalGaussianKernel, KernelFunction
 from ._rows import Counts, inlier_bounds
 
@@ -112,7 +111,7 @@ def _descend(
 
 def _neighbors(
     X: Floats, weights: list[Floats], size: int, rng: np.random.Generator
-) -> NDArray[np.intp]:
+) -> Rows:
     """A random row's nearest rows. Unlike a random batch, they lie as densely as the
     rows that the final machine will have, so the widths come out right for it."""
     if len(X) <= size:

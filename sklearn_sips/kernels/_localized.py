@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from ..persistence import public
 from ..utils._doc import documented
-from ..utils._typing import Floats, Seed
+from ..utils._typing import Floats, Rows, Seed
 from ..utils._validation import (
     as_generator,
     bad_parameter,
@@ -78,7 +78,7 @@ class LocalizedMachine(KernelMachine):
     def _make_loss(self) -> Loss:
         raise NotImplementedError
 
-    def apply(self, X: ArrayLike) -> NDArray[np.intp]:
+    def apply(self, X: ArrayLike) -> Rows:
         """The cell that each row falls in."""
         X = self._check_rows(X)
         return self._model.cells.locate(self._model.place(X))

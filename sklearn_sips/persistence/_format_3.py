@@ -6,6 +6,7 @@ The numbers here are those that format 3 meant. They never change.
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -20,14 +21,8 @@ from ._codec import TAG, Tree, tagged, transformed_tree
 
 
 def from_3(tree: Tree) -> Tree:
-    changes: dict[str, Callable[[Tree], object]] = {
-        name: partial(_with_defaults, added) for name, added in _ADDED.items()
-    }
-    return transformed_tree(tree, changes | _CHANGES)
-
-
-def _with_defaults(defaults: Tree, node: Tree) -> Tree:
-    return defaults | node
+    with_defaults = {name: partial(or_, added) for name, added in _ADDED.items()}
+    return transformed_tree(tree, {**with_defaults, **_CHANGES})
 
 
 def _tuple(*items: object) -> Tree:

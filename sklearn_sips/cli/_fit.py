@@ -38,8 +38,10 @@ def _best(job: Job) -> tuple[BaseEstimator, pd.DataFrame]:
     name = table["model"].iloc[0]
     if (model := learning_models(job).get(name)) is None:
         strategy = name.removeprefix("baseline: ")
-        model = sklearn_sips.BaselinePredictor(strategy, **job.parameters)
-        tell("A baseline has no probabilities or vectors, and reads no features.")
+        features = job.features if strategy == "content" else {}
+        model = sklearn_sips.BaselinePredictor(strategy, **job.parameters, **features)
+        unread = "" if features else ", and this one reads no features"
+        tell(f"A baseline has no probabilities or vectors{unread}.")
     return model, table
 
 

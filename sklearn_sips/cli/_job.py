@@ -91,14 +91,16 @@ class Job:
         return named_sides((left, right), (header.get(end, end) for end in ENDS))
 
     @cached_property
+    def features(self) -> dict[str, Any]:
+        """The parameters that hold the nodes' features, if there are any."""
+        if not (self.options.features or self.options.target_features):
+            return {}
+        return read_features(self.options, self.sides, self.graph_type == "bipartite")
+
+    @property
     def learning_parameters(self) -> dict[str, Any]:
         """Those of a model that is no baseline."""
-        options, features = self.options, {}
-        if options.features or options.target_features:
-            features = read_features(
-                options, self.sides, self.graph_type == "bipartite"
-            )
-        return self.parameters | features | {"random_state": options.seed}
+        return self.parameters | self.features | {"random_state": self.options.seed}
 
     @property
     def reading(self) -> dict[str, Any]:

@@ -28,6 +28,7 @@ from ..ranking import (
     default_classifier,
     fit_ranker,
     seeded_classifier,
+    shortlist_size,
 )
 from ..serving import NewData, as_later
 from ..utils._doc import documented
@@ -275,9 +276,11 @@ class LinkPredictor(RankerParameters, _Embedding, LinkEstimator):
     def _search_options(self) -> dict[str, Any]:
         if self.verbose:
             announce_compiling()
-        check_count("n_candidates", self.n_candidates)
+        check_count("n_candidates", self.n_candidates, auto=True)
+        model = self._model
+        size = shortlist_size(self.n_candidates, model.graph, model.feature_maps)
         device = self._search_device(getattr(self.embedding_, "device", "cpu"))
-        options = {"device": device, "n_candidates": self.n_candidates}
+        options = {"device": device, "n_candidates": size}
         return options | {"list_length": vars(self).get("_list_length")}
 
 

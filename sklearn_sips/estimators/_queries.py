@@ -247,7 +247,8 @@ class QueryChecks:
         return shallow_copy(self)
 
     def _graph(self) -> Graph:
-        check_is_fitted(self)
+        if "_model" not in vars(self):  # The check itself would slow a small request.
+            check_is_fitted(self)
         return self._model.graph
 
     def _fitted(self) -> LinkModel:

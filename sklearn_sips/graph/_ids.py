@@ -204,10 +204,9 @@ class NodeIndex:
         """A sentence, if one of these sets of ids is all strings and the other none."""
         if not len(ids):
             return ""
-        own, other = ({type(i) is str for i in a[:1000]} for a in (self.ids, ids))
-        if own & other:
+        if (own := _types_of(self.ids[:1000])) & _types_of(ids[:1000]):
             return ""
-        kinds = ("strings", "integers") if True in own else ("integers", "strings")
+        kinds = ("strings", "integers") if str in own else ("integers", "strings")
         return "The model's ids are {} and these are {}: give them one type.".format(
             *kinds
         )

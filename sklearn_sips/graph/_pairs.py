@@ -65,7 +65,9 @@ class PairSet:
     @classmethod
     def of(cls, source: Rows, target: Rows, *, symmetric: bool) -> "PairSet":
         keys = np.sort(pair_keys(source, target, symmetric=symmetric))
-        return cls(keys[np.diff(keys, prepend=-1) != 0], symmetric)
+        is_first = np.ones(len(keys), bool)
+        is_first[1:] = keys[1:] != keys[:-1]
+        return cls(keys[is_first], symmetric)
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -76,6 +78,12 @@ class PairSet:
             return np.zeros(len(keys), dtype=bool)
         at = np.searchsorted(self.keys, keys).clip(max=len(self) - 1)
         return self.keys[at] == keys
+
+    def matrix(self, shape: tuple[int, int]) -> sparse.csr_array:
+        """A boolean matrix with an entry for each key."""
+        indptr = self.keys.searchsorted(np.arange(shape[0] + 1) << 32).astype(np.int32)
+        parts = np.ones(len(self), bool), self.keys.astype(np.int32), indptr
+        return sparse.csr_array(parts, shape)
 
     def union(self, source: Rows, target: Rows) -> "PairSet":
         return self.merged(PairSet.of(source, target, symmetric=self.symmetric))

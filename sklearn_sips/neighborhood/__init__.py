@@ -11,7 +11,15 @@ from ._forest import Forest
 from ._heuristics import CELLS, HEURISTICS
 from ._node_rows import NodeRows, WholeGraph
 from ._path_rules import PATH_COLUMNS, PathRules, Walker
-from ._products import asinh_sums, dense_products, fuse, inner_products, shared_columns
+from ._products import (
+    add_listed_gradients,
+    asinh_sums,
+    dense_products,
+    fuse,
+    inner_products,
+    listed_products,
+    shared_columns,
+)
 from ._rows import RowTable
 from ._structure import Columns, End, exact_names, structure
 from ._transitions import Transitions

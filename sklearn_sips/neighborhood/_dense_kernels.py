@@ -28,6 +28,38 @@ def dense_products(
         out[pair] = total
 
 
+@partial(kernel, fastmath={"reassoc", "contract"})
+def listed_products(
+    left: np.ndarray, right: np.ndarray, listed: np.ndarray, out: np.ndarray
+) -> None:
+    """out[u, i] = ⟨left[u], right[listed[u, i]]⟩, in single precision."""
+    for u in range(uint64(len(listed))):
+        for i in range(uint64(listed.shape[1])):
+            v, total = uint64(listed[u, i]), np.float32(0)
+            for c in range(uint64(left.shape[1])):
+                total += left[u, c] * right[v, c]
+            out[u, i] = total
+
+
+@partial(kernel, fastmath={"contract"})
+def add_listed_gradients(
+    left: np.ndarray,
+    right: np.ndarray,
+    listed: np.ndarray,
+    upstream: np.ndarray,
+    of_left: np.ndarray,
+    of_right: np.ndarray,
+) -> None:
+    """Those of Σ upstream · `listed_products`."""
+    for u in range(uint64(len(listed))):
+        for i in range(uint64(listed.shape[1])):
+            v, factor = uint64(listed[u, i]), upstream[u, i]
+            for c in range(uint64(left.shape[1])):
+                of_left[u, c] += factor * right[v, c]
+            for c in range(uint64(left.shape[1])):
+                of_right[v, c] += factor * left[u, c]
+
+
 @partial(helper, inline="always")
 def _asinh(x: float) -> float:
     """To about 1e-10. Unlike the library's, it vectorises."""

@@ -30,6 +30,9 @@ class FeatureSet:
     given_strength: bool = False
     #: Whether a shortlist searches all nodes only if the walks find too few.
     local_shortlist: bool = False
+    #: Whether a local shortlist has one list for both kinds of the peers' votes, and
+    #: reads direction.
+    merged_votes: bool = False
     #: Whether cosines and walks have double precision. Trees may split on the rounding,
     #: and it decides which of a walk's equal entries are kept.
     precise_cosines: bool = False
@@ -51,5 +54,7 @@ def feature_set_for(graph: Graph) -> FeatureSet:
         hub_steps=16.0,
         given_strength=True,
         local_shortlist=True,
+        merged_votes=True,
+        n_peers=64,
         precise_cosines=True,
     )

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from ..utils._typing import Floats
 from ._loading import dense_kernels
+from ._rows import for_kernel
 
 # The pairs that go down the trees together. Their features stay in the first cache.
 _BLOCK = 256
@@ -34,7 +35,7 @@ class Forest:
         if (column[self.column >= 0] < 0).any():
             raise ValueError("The table lacks a feature that the trees split on.")
         dense_kernels().add_trees(
-            np.require(table, np.float32, ["C", "W"]),
+            for_kernel(table, np.float32),
             self.roots,
             column,
             self.threshold,

@@ -6,6 +6,7 @@ running sums are ``sums[3 b : 3 b + 3]``, or just ``sums[b]`` where one will do.
 touched node's first sum is positive.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -420,20 +421,65 @@ def _prefetch_row(rows: RowTable, row: int) -> None:
 
 
 @helper
-def _spread(rows: RowTable, row: int, channel: int, n_slots: int, work: Scratch) -> int:
-    """Give the row's nodes slots from 1, and add its values to their `channel`."""
-    for e in range(rows.start[row], rows.stop[row]):
-        b = rows.columns[e]
-        if work.slot[b] == 0:
-            n_slots += 1
-            work.slot[b], work.frontier[n_slots] = n_slots, b
-            for c in range(4):
-                work.spare[4 * n_slots + c] = 0
-        work.spare[4 * int64(work.slot[b]) + channel] += rows.values[e]
+def _spread(
+    left: tuple[RowTable, RowTable, RowTable, RowTable],
+    u: int,
+    factors: np.ndarray,
+    work: Scratch,
+) -> int:
+    """Give the nodes in the four rows of `u` slots from 1, and count them.
+
+    A slot's row of `near` has those four values, and then the node's terms in a pair's
+    sums. Slot 0 has zeros, for all other nodes.
+    """
+    near, slot, n_slots = work.near, work.slot, 0
+    for channel in range(4):
+        rows = left[channel]
+        for e in range(rows.start[u], rows.stop[u]):
+            b = rows.columns[e]
+            if slot[b] == 0:
+                n_slots += 1
+                slot[b], work.frontier[n_slots] = n_slots, b
+                for c in range(4):
+                    near[n_slots, c] = 0
+            near[slot[b], channel] += rows.values[e]
+    for s in range(uint64(1), uint64(n_slots + 1)):
+        b, is_linked = work.frontier[s], near[s, 0] > 0
+        near[s, 4], near[s, 5] = float32(near[s, 1] ** 2), is_linked
+        near[s, 6], near[s, 7] = is_linked * factors[2, b], is_linked * factors[3, b]
+        near[s, 8], near[s, 9] = near[s, 0] * factors[1, b], near[s, 3] * factors[4, b]
     return n_slots
 
 
-@kernel
+@partial(helper, inline="always")
+def _over_links(
+    links: RowTable, v: int, n_keys: int, weighted: bool, work: Scratch
+) -> tuple[float, float, float, Any]:
+    """The three sums of the nodes that `v` links to, and the number of those that have
+    a slot. Their entries are listed, which avoids a branch that cannot be predicted."""
+    sums, slot, columns = work.sums, work.slot, links.columns
+    low, high, hits = links.start[v], links.stop[v], work.frontier[len(work.keys) :]
+    first = second = third = 0.0
+    search, n_hits = high - low > _SEARCH_RATIO * n_keys, uint64(0)
+    if not (search or weighted):  # The usual case, in the fewest steps.
+        for f in range(low, high):
+            first += sums[_THREE * columns[f]]
+            second += sums[_THREE * columns[f] + _ONE]
+            hits[n_hits] = f - low
+            n_hits += uint64(slot[columns[f]] > 0)
+        return first, second, third, n_hits
+    for t in range(uint64(n_keys) if search else high - low):
+        f = _find(columns, low, high, work.keys[t]) if search else low + t
+        if f < high:
+            first += sums[_THREE * columns[f]]
+            second += sums[_THREE * columns[f] + _ONE]
+            third += sums[_THREE * columns[f] + _TWO] * links.values[f]
+            hits[n_hits] = f - low
+            n_hits += uint64(slot[columns[f]] > 0)
+    return first, second, third, n_hits
+
+
+@partial(kernel, fastmath={"reassoc"})
 def pair_sums(
     left: tuple[RowTable, RowTable, RowTable, RowTable],
     i: np.ndarray,
@@ -452,16 +498,13 @@ def pair_sums(
     The left end's rows and two-step paths are spread out once. Each right end then
     scans its own rows.
     """
-    sums, slot, keys, near = work.sums, work.slot, work.keys, work.spare
+    sums, slot, keys, near = work.sums, work.slot, work.keys, work.near
     links, similar, allocation, visits = right
-    hits = work.frontier[len(keys) :]
-    near[0] = near[1] = near[2] = near[3] = 0
-    first = 0
+    hits, first = work.frontier[len(keys) :], 0
     while first < len(order):
-        u, n_slots = i[order[first]], int64(0)
+        u = i[order[first]]
         n = _two_steps(left[0], u, graph, factors, weighted, work)
-        for channel in range(4):
-            n_slots = _spread(left[channel], u, channel, n_slots, work)
+        n_slots = _spread(left, u, factors, work)
         for s in range(1, n_slots + 1):
             keys[n] = b = work.frontier[s]
             n += sums[_THREE * b] == 0
@@ -471,6 +514,7 @@ def pair_sums(
             sums[cell + _ONE] *= share
             if weighted:
                 sums[cell + _TWO] *= factors[1, keys[t]]
+
         while first < len(order) and i[order[first]] == u:
             pair = order[first]
             v, coming = j[pair], j[order[min(first + 1, len(order) - 1)]]
@@ -478,39 +522,21 @@ def pair_sums(
             _prefetch_row(similar, coming)
             _prefetch_row(allocation, coming)
             _prefetch_row(visits, coming)
-            three = three_share = three_weighted = 0.0
+            found = _over_links(links, v, n, weighted, work)
+            out[0, pair], out[1, pair], out[2, pair], n_hits = found
             common = adamic_adar = two_share = two_weighted = 0.0
             votes = sharp = peer_share = visited = 0.0
-            low, high = links.start[v], links.stop[v]
-            search, n_hits = high - low > _SEARCH_RATIO * n, uint64(0)
-            for t in range(uint64(n) if search else high - low):
-                f = _find(links.columns, low, high, keys[t]) if search else low + t
-                if f < high:
-                    b = links.columns[f]
-                    three += sums[_THREE * b]
-                    three_share += sums[_THREE * b + _ONE]
-                    if weighted:
-                        three_weighted += sums[_THREE * b + _TWO] * links.values[f]
-                    # Listing the hits first avoids a branch that cannot be predicted.
-                    hits[n_hits] = f - low
-                    n_hits += uint64(slot[b] > 0)
             for t in range(n_hits):
-                b, weight = links.columns[low + hits[t]], links.values[low + hits[t]]
-                cell = _FOUR * slot[b]
-                votes += near[cell + _ONE]
-                sharp += float32(near[cell + _ONE] ** 2)
-                peer_share += near[cell + _TWO]
-                visited += near[cell + _THREE] * weight
-                if near[cell] > 0:
-                    common += 1
-                    adamic_adar += factors[2, b]
-                    two_share += factors[3, b]
-                    two_weighted += near[cell] * factors[1, b] * weight
-            out[0, pair], out[1, pair], out[2, pair] = (
-                three,
-                three_share,
-                three_weighted,
-            )
+                f = links.start[v] + hits[t]
+                s, weight = slot[links.columns[f]], links.values[f]
+                votes += near[s, 1]
+                peer_share += near[s, 2]
+                visited += near[s, 3] * weight
+                sharp += near[s, 4]
+                common += near[s, 5]
+                adamic_adar += near[s, 6]
+                two_share += near[s, 7]
+                two_weighted += near[s, 8] * weight
             out[3, pair], out[4, pair] = common, adamic_adar
             out[5, pair], out[6, pair] = two_share, two_weighted
             out[8, pair], out[9, pair] = votes, sharp
@@ -518,19 +544,18 @@ def pair_sums(
 
             votes = sharp = peer_share = visited = overlap = 0.0
             for f in range(similar.start[v], similar.stop[v]):
-                is_linked = float32(near[_FOUR * slot[similar.columns[f]]] > 0)
-                vote = is_linked * similar.values[f]
-                votes += vote
-                sharp += vote * vote
+                is_linked = near[slot[similar.columns[f]], 5]
+                votes += is_linked * similar.values[f]
+                sharp += is_linked * (similar.values[f] * similar.values[f])
                 peer_share += is_linked * allocation.values[f]
             for f in range(visits.start[v], visits.stop[v]):
-                b = visits.columns[f]
-                cell = _FOUR * slot[b]
-                visited += near[cell] * visits.values[f]
-                overlap += near[cell + _THREE] * factors[4, b] * visits.values[f]
+                s = slot[visits.columns[f]]
+                visited += near[s, 0] * visits.values[f]
+                overlap += near[s, 9] * visits.values[f]
             out[7, pair], out[12, pair], out[13, pair] = overlap, votes, sharp
             out[14, pair], out[15, pair] = peer_share, visited
             first += 1
+
         for t in range(uint64(n)):
             cell = _THREE * keys[t]
             sums[cell] = sums[cell + _ONE] = sums[cell + _TWO] = 0

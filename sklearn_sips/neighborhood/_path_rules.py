@@ -10,6 +10,7 @@ import pandas as pd
 from ..graph import Steps
 from ..utils._typing import Mask, Rows
 from ._loading import typed_kernels
+from ._rows import for_kernel
 
 #: The columns that `PathRules.describe` fills.
 PATH_COLUMNS = (
@@ -34,8 +35,7 @@ class Walker:
     def __init__(self, steps: Steps, max_reached: int, max_first: int) -> None:
         n = len(steps.degree)
         self.links = tuple(
-            np.require(a, None, ["C", "W"])
-            for a in (steps.indptr, steps.step, steps.end, steps.strength)
+            for_kernel(a) for a in (steps.indptr, steps.step, steps.end, steps.strength)
         )
         self.slot, self.nodes = np.zeros((2, n + 1), np.int32)
         self.is_known, self.values = np.zeros(n, bool), np.empty(n)
@@ -107,9 +107,7 @@ class PathRules:
     def _checked(self) -> tuple[np.ndarray, np.ndarray]:
         if self.paths.shape[1:] != (4,) or self.weights.shape != (len(self.paths), 2):
             raise ValueError("The model's rules are damaged.")
-        return np.require(self.paths, np.int32, ["C", "W"]), np.require(
-            self.weights, np.float32, ["C", "W"]
-        )
+        return for_kernel(self.paths, np.int32), for_kernel(self.weights, np.float32)
 
     def of_step(self, step: int) -> tuple[np.ndarray, np.ndarray]:
         paths, weights = (

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..graph import Lookup, row_sizes
-from ..utils._typing import Floats, Rows
+from ..utils._typing import Floats, Rows, Vectors
 from ._loading import dense_kernels, kernels
-from ._rows import RowTable, positions, scratch
+from ._rows import RowTable, for_kernel, positions, scratch
 
 
 def grouped(rows: Rows) -> Rows:
@@ -65,13 +65,33 @@ def dense_products(
     weights: np.ndarray | None = None,
 ) -> Floats:
     """Σ weights · left[i] · right[j]. Unlike BLAS, it rounds all pairs alike."""
-    left, right = (np.require(side, np.float32, ["C", "W"]) for side in (left, right))
+    left, right = (for_kernel(side, np.float32) for side in (left, right))
     weights = np.ones(left.shape[1]) if weights is None else np.array(weights, float)
     out = np.empty(len(i))
     dense_kernels().dense_products(
         left, positions(i), right, positions(j), weights, out
     )
     return out
+
+
+def listed_products(left: Vectors, right: Vectors, listed: Rows) -> Vectors:
+    """The product of each row of `left` with each of its `listed` rows of `right`."""
+    out = np.empty(listed.shape, np.float32)
+    dense_kernels().listed_products(*map(for_kernel, (left, right, listed)), out)
+    return out
+
+
+def add_listed_gradients(
+    left: Vectors,
+    right: Vectors,
+    listed: Rows,
+    upstream: Vectors,
+    of_left: Vectors,
+    of_right: Vectors,
+) -> None:
+    """Add those of Σ upstream · :func:`listed_products` to `of_left` and `of_right`."""
+    given = map(for_kernel, (left, right, listed, upstream))
+    dense_kernels().add_listed_gradients(*given, of_left, of_right)
 
 
 def largest_products(
@@ -113,7 +133,7 @@ def asinh_sums(
     """Σ weights · asinh(table[rows] / unit), where a row is one feature."""
     if not len(rows) == len(unit) == len(weights):
         raise ValueError("The model's linear weights are damaged.")
-    out, table = np.zeros(table.shape[1]), np.require(table, np.float32, ["C", "W"])
+    out, table = np.zeros(table.shape[1]), for_kernel(table, np.float32)
     scale, weights = 1 / unit.astype(float), weights.astype(float)
     dense_kernels().add_asinh(table, positions(rows), scale, weights, out)
     return out

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 from scipy import sparse
 
 from ..utils._memory import chunks
@@ -25,8 +25,8 @@ class RowTable(NamedTuple):
 
     @classmethod
     def of(cls, matrix: sparse.csr_array, dtype: type = np.float32) -> "RowTable":
-        columns = np.require(matrix.indices, np.int32, ["C", "W"]).view(np.uint32)
-        values = np.require(matrix.data, dtype, ["C", "W"])
+        columns = for_kernel(matrix.indices, np.int32).view(np.uint32)
+        values = for_kernel(matrix.data, dtype)
         return cls.of_arrays(matrix.indptr, columns, values)
 
     @classmethod
@@ -59,9 +59,14 @@ class RowTable(NamedTuple):
         return sparse.csr_array(parts, (len(rows), width))
 
 
-def positions(rows: ArrayLike) -> NDArray[np.int64]:
+def for_kernel(values: ArrayLike, dtype: DTypeLike = None) -> np.ndarray:
     """In one type and layout, so that each kernel is compiled once."""
-    return np.require(rows, np.int64, ["C", "W"])
+    found = np.ascontiguousarray(values, dtype)
+    return found if found.flags.writeable else found.copy()
+
+
+def positions(rows: ArrayLike) -> NDArray[np.int64]:
+    return for_kernel(rows, np.int64)
 
 
 class Scratch(NamedTuple):
@@ -77,6 +82,7 @@ class Scratch(NamedTuple):
     frontier: NDArray[np.uint32]
     found: Floats
     spare: Floats
+    near: Floats
 
 
 _OF_THREAD = threading.local()
@@ -93,7 +99,8 @@ def scratch(n_nodes: int) -> Scratch:
             np.empty(n, np.uint32),
             np.empty(2 * n, np.uint32),
             np.empty(n),
-            np.empty(4 * n),
+            np.empty(n),
+            np.zeros((n, 10)),
         )
     return own
 

@@ -83,6 +83,7 @@ _ENGINE = tagged(
     hub_steps=100.0,
     given_strength=False,
     local_shortlist=False,
+    merged_votes=False,
     precise_cosines=False,
     n_steps=26,
 )

@@ -31,11 +31,8 @@ def fit_calibrator(
     if not (rows := examples.held & examples.is_offered).any():
         return None
     h = ranker(examples.table[rows])[:, None]
-    share = (
-        None
-        if graph.timed
-        else (is_link & examples.is_usual).sum() / (n_repeats * len(graph.links))
-    )
+    n_hidden = examples.inverse_rate[is_link & examples.is_usual].sum() / n_repeats
+    share = None if graph.timed else n_hidden / len(graph.links)
     found = ProbabilityCalibrator.fit(
         h, is_link[rows], examples.inverse_rate[rows], share, alike=_ALIKE
     )

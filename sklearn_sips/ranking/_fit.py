@@ -21,6 +21,7 @@ from ._examples import ENOUGH_LINKS, Examples, auto_repeats, make_examples
 from ._model import Predictor, RankingModel
 from ._parameters import RankerParameters
 from ._ranker import LatestLinks, Ranker
+from ._shortlist import shortlist_size
 from .pair_features._activity import Activity
 from .pair_features._group import Inputs
 from .pair_features._table import GROUPS, PairFeatures
@@ -29,6 +30,10 @@ from .typed._fit import fit_typed
 # The smoothed cosines need a pass over the whole graph after loading and after every
 # update. They add about .003 to the NDCG, so only graphs up to this size pay for them.
 _MAX_SMOOTHED_LINKS = 100_000
+# A teacher learns from this many links. More would make it a little better, and slower.
+_TEACHERS_LINKS = 8000
+# The most events hidden at once. A longer period would be one of another kind.
+_MOST_EVENTS = 30_000
 # If under this share of a period's links are of earlier sources, periods teach nothing.
 _FEW_RETURN = 0.02
 
@@ -92,10 +97,10 @@ def _fit_untyped(
             names, not teaches and len(graph.links) <= _MAX_SMOOTHED_LINKS
         )
     features = replace(features, names=read)
+    n_links = _TEACHERS_LINKS if teaches else ENOUGH_LINKS
+    size = shortlist_size(given.n_candidates, graph, inputs.feature_maps)
     tasks = [
-        delayed(make_examples)(
-            features, embed, held, given.n_candidates, draw_seed(rng)
-        )
+        delayed(make_examples)(features, embed, held, size, n_links, draw_seed(rng))
         for held in repeats + [[held] for held in latest]
     ]
     parts = run_tasks(tasks, given.n_jobs, bar)
@@ -146,7 +151,7 @@ def _hold_outs(
     n_links, with_nodes = len(graph.links), (maps[0] is not None, maps[1] is not None)
     n_repeats = auto_repeats(n_links, given.hidden_fraction, any(with_nodes))
     n_repeats = resolved(given.n_repeats, n_repeats)
-    size = min(given.hidden_fraction * n_links, ENOUGH_LINKS)
+    size = given.hidden_fraction * n_links
     if not graph.timed:
         return [
             [h]
@@ -158,6 +163,7 @@ def _hold_outs(
         raise ValueError(
             "All links have the same time, so none is later. Drop the time column."
         )
+    size = min(size, _MOST_EVENTS)
     if not graph.has_clock and (
         found := hold_out(graph, "next event", size, n_repeats, rng)
     ):
@@ -169,7 +175,7 @@ def _hold_outs(
     if not graph.has_clock:
         return repeats, []
     own, n_latest = as_generator(draw_seed(rng)), ceil(len(repeats) / 2)
-    latest = hold_out(graph, "last link", ENOUGH_LINKS // len(repeats), n_latest, own)
+    latest = hold_out(graph, "last link", _MOST_EVENTS // len(repeats), n_latest, own)
     if graph.symmetric:  # For its other end, such a link is any one of its links.
         latest += hold_out(graph, "link", size, n_latest, own)
     return repeats, latest

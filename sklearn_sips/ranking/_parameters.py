@@ -24,7 +24,7 @@ class RankerParameters:
     hidden_fraction: float = 0.1
     n_repeats: str | int = "auto"
     link_share: str | float = "auto"
-    n_candidates: int = 100
+    n_candidates: str | int = "auto"
     parallel_links: bool = True
     n_jobs: int | None = None
     random_state: Seed = None
@@ -33,7 +33,7 @@ class RankerParameters:
 
 def check_ranker_parameters(given: RankerParameters) -> None:
     check_count("n_repeats", given.n_repeats, auto=True)
-    check_count("n_candidates", given.n_candidates)
+    check_count("n_candidates", given.n_candidates, auto=True)
     check_number("hidden_fraction", given.hidden_fraction, "(0, 1)")
     check_number("link_share", given.link_share, "(0, 1)", auto=True)
     check_verbose(given.verbose)

@@ -4,10 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..features import FeatureMaps
+from ..graph import Graph
 from ..neighborhood import RowTable, fuse
 from ..serving import Request, Scored
+from ..utils._validation import resolved
 from .pair_features._lists import as_lists, by_degree, search_depth
 from .pair_features._table import PairFeatures
+
+
+def shortlist_size(given: str | int, graph: Graph, feature_maps: FeatureMaps) -> int:
+    """``n_candidates``. Times, relations and features each bring candidates."""
+    is_plain = not (graph.timed or graph.typed or any(feature_maps))
+    return resolved(given, 50 if is_plain else 100)
 
 
 def shortlist(features: PairFeatures, request: Request, size: int) -> Scored:

@@ -8,7 +8,6 @@ is local case-control sampling (Fithian and Hastie, 2014).
 """
 
 from dataclasses import replace
-from math import log
 
 import numpy as np
 
@@ -18,11 +17,11 @@ from ._linear import LinearScore
 
 # The offset is this much of a linear model's log-odds. The classifier learns the rest.
 _OFFSET_SCALE = 0.7
-# Links and non-links below the shortlists count for less, but no less than this. Less
-# would order the top better, and the far pairs worse.
-_MIN_WEIGHT = 0.1
+# Links and non-links beyond the shortlists count for this much. Less would order the
+# top no better, and the far pairs worse.
+_UNLISTED = 0.1
 # What all sampled non-links weigh, for each link.
-_NON_LINK_MASS = 4.0
+_NON_LINK_MASS = 2.0
 # The most that a known non-link counts for; more would let a few of them rule.
 _MAX_BOOST = 10
 
@@ -43,9 +42,8 @@ def weigh(examples: Examples, offset: np.ndarray, use_known: bool) -> Floats:
     """The weight of each example, besides its sample weight; 1 for the average link."""
     kind, weight = examples.kind, np.ones(len(offset))
     is_link, sampled = kind == LINK, kind >= UNIFORM
-    if (kind == SHORTLISTED).any() and not use_known:
-        usual = np.median(offset[kind == SHORTLISTED])
-        weight = np.exp((offset - usual).clip(log(_MIN_WEIGHT), 0))
+    if not use_known:
+        weight = np.where(examples.is_listed, 1, _UNLISTED)
         weight /= weight[is_link].mean()
     if sampled.any():
         share = (weight * examples.inverse_rate * np.exp(offset - offset.max()))[

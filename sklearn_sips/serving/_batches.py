@@ -42,22 +42,22 @@ def serve(
     `source` gives the model, and is what other processes are sent.
     """
     model, parts, request = source(), list(job.parts()), job.request
+    if len(parts) == 1 and not verbose:
+        return job.run(model)
     with tqdm(total=len(parts), unit="batch", disable=not verbose) as bar:
         # The first part fills the model's caches, which threads then share.
         tables = [parts[0].run(model)]
         bar.update()
-        if len(parts) > 1:
-            # No task need carry what the model has, or what all of them share.
-            light = replace(request, new=NO_NEW_DATA, rules=NO_RULES)
-            if whole_side := request.candidates is model.graph.nodes[1 - request.role]:
-                light = replace(light, candidates=NodeIndex(job.new_candidates[:0]))
-            shared = list(map(SharedArgument.of, (source, request.new, request.rules)))
-            jobs = (
-                replace(p, request=replace(light, nodes=p.request.nodes))
-                for p in parts[1:]
-            )
-            tasks = (delayed(_serve)(*shared, part, whole_side) for part in jobs)
-            tables += run_tasks(tasks, n_jobs, bar, prefer="threads")
+        # No task need carry what the model has, or what all of them share.
+        light = replace(request, new=NO_NEW_DATA, rules=NO_RULES)
+        if whole_side := request.candidates is model.graph.nodes[1 - request.role]:
+            light = replace(light, candidates=NodeIndex(job.new_candidates[:0]))
+        shared = list(map(SharedArgument.of, (source, request.new, request.rules)))
+        jobs = (
+            replace(p, request=replace(light, nodes=p.request.nodes)) for p in parts[1:]
+        )
+        tasks = (delayed(_serve)(*shared, part, whole_side) for part in jobs)
+        tables += run_tasks(tasks, n_jobs, bar, prefer="threads")
     return pd.concat(tables, ignore_index=True)
 
 

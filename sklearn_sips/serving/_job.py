@@ -77,7 +77,7 @@ class Job:
         table |= {"score": self._score(found), "rank": rank}
         if self.adjusts:
             table["adjusted_score"] = found.adjusted
-        return pd.DataFrame(table)
+        return pd.DataFrame(table, copy=False)
 
     def _score(self, found: Found) -> np.ndarray:
         return found.h if len(self.relations) == 1 else found.adjusted

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 from scipy import sparse
 
-from ..graph import EdgeList, Graph, IdColumn, NodeIndex, adjacency_matrix, take_rows
+from ..graph import EdgeList, Graph, IdColumn, NodeIndex, PairSet, take_rows
 from ..utils._memory import chunks
 from ..utils._typing import Rows
 from ._new_data import NO_NEW_DATA, NewData
@@ -49,9 +49,8 @@ class Request:
         and forgotten links, what the rules block and, unless they are included, its
         links."""
         role, n, graph = self.role, len(self.nodes), graph.of_relation(self.relation)
-        node, other = self.new.neighbors(
-            graph, role, self.nodes, with_unknown=True
-        ).nonzero()
+        links = self.new.neighbors(graph, role, self.nodes, with_unknown=True)
+        node, other = np.arange(n).repeat(np.diff(links.indptr)), links.indices
         if self.include_known:
             node, other = node[:0], other[:0]
         if len(graph.non_links) or graph.forgotten:
@@ -67,11 +66,11 @@ class Request:
             disliked = dislikes.of(role, self.nodes, self.candidates)
             node, other = np.hstack([(node, other), disliked.nonzero()])
         if not (graph.bipartite or graph.self_loops):
-            node = np.r_[node, np.arange(n)]
-            other = np.r_[other, self.candidates.find(self.nodes)]
+            node = np.concatenate([node, np.arange(n)])
+            other = np.concatenate([other, self.candidates.find(self.nodes)])
         offered = (other >= 0) & (other < len(self.candidates))
-        shape = (n, len(self.candidates))
-        return adjacency_matrix(node[offered], other[offered], shape, symmetric=False)
+        pairs = PairSet.of(node[offered], other[offered], symmetric=False)
+        return pairs.matrix((n, len(self.candidates)))
 
     def chunks(self) -> Iterator[slice]:
         """Slices of the nodes, few enough to hold all their scores."""
@@ -90,17 +89,10 @@ class Request:
         return (both[1], both[0]) if self.role else both
 
 
-def positions_in_list(node: Rows, candidate: Rows, score: np.ndarray) -> Rows:
-    """Each pair's position in its node's list, from 0. Ties go by the candidate."""
-    order = np.lexsort((candidate, -score, node))
-    place = np.empty(len(node), dtype=np.int64)
-    place[order] = np.arange(len(node)) - np.searchsorted(node[order], node[order])
-    return place
-
-
 def best_rows(found: Scored, k: int) -> tuple[Rows, Rows]:
-    """The rows of each node's `k` best, in order, and their ranks from 1."""
-    rank = positions_in_list(*found) + 1
-    rows = np.flatnonzero(rank <= k)
-    rows = rows[np.lexsort((rank[rows], found[0][rows]))]
-    return rows, rank[rows]
+    """The rows of each node's `k` best, in order, and their ranks from 1. Ties go by
+    the candidate."""
+    node, candidate, score = found
+    order = np.lexsort((candidate, -score, node))
+    rank = np.arange(1, len(node) + 1) - np.searchsorted(node[order], node[order])
+    return order[rank <= k], rank[rank <= k]

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from ..features import FeatureTables, Matrix
-from ..graph import EdgeList, Removal, adjacency_matrix
+from ..graph import EdgeList, IdColumn, Removal, adjacency_matrix
 from ..utils._memory import chunks
 from ..utils._typing import Floats, Mask, Rows, Vectors
 from ._model import Blocks, LinkModel
@@ -80,6 +80,12 @@ class VectorModel(LinkModel):
                 )
             vectors[at >= 0] = new.links.cache[key][at[at >= 0]]
         return vectors
+
+    def table_of(self, role: int, ids: IdColumn, new: NewData) -> tuple[Vectors, Rows]:
+        """Vectors that include those of `ids`, and the row of each there."""
+        if new.links is None and (rows := self.graph.nodes[role].rows(ids)).min() >= 0:
+            return self.vectors[role], rows
+        return self.vectors_of(role, ids.uniques, new), ids.codes
 
     def directions(self, role: int, ids: np.ndarray, new: NewData) -> Vectors:
         """The vectors without what all nodes share, so that their cosines say most."""

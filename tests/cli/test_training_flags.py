@@ -90,6 +90,22 @@ def test_best_stores_a_baseline_if_that_wins_and_info_says_how_it_scored(
     assert "changed since" in facts(shell)["test"]
 
 
+def test_best_gives_the_content_baseline_its_features(shell, monkeypatch):
+    def content_first(*args, **kwargs):
+        table = compare(*args, baselines=["content"], n_seeds=1, **kwargs)
+        return table.sort_index(key=lambda names: names != "baseline: content")
+
+    monkeypatch.setattr(_evaluate, "compare", content_first)
+    shell.write("edges.csv", blocks())
+    features = pd.DataFrame(block_features(), columns=list("abcd"))
+    shell.write("nodes.csv", features.rename_axis("id").reset_index())
+    shell("fit edges.csv --model model --best --features nodes.csv")
+    top = load("model").recommend([0], k=3)["target"]
+    assert load("model").strategy == "content"
+    assert top.between(1, 14).all()
+    assert "reads no features" not in shell.told
+
+
 def test_best_stores_a_model_that_learns_if_that_wins(shell, monkeypatch):
     monkeypatch.setattr(
         _evaluate, "compare", partial(compare, baselines=["popularity"])

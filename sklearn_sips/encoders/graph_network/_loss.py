@@ -3,16 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
-from scipy import sparse
 from torch import Tensor, nn
-from torch.nn.functional import embedding_bag, softplus
+from torch.nn.functional import softplus
+
+from ...neighborhood import add_listed_gradients, listed_products
 
 # The weight of the real links in the loss, beside that of the teacher's lists.
 _LINK_WEIGHT = 0.05
-# So many gathered numbers stay in a processor's cache.
-_IN_CACHE = 2**17
 
 
 @dataclass(frozen=True)
@@ -61,46 +59,29 @@ def products(
     are `shared`."""
     if keys.is_cpu:
         return _Products.apply(queries, keys, listed, shared)
-    return _listed_products(queries, keys, listed), queries @ keys[shared].T
-
-
-def _listed_products(queries: Tensor, keys: Tensor, listed: Tensor) -> Tensor:
-    rows = keys.index_select(0, listed.view(-1)).unflatten(0, listed.shape)
-    return torch.bmm(queries[:, None], rows.mT)[:, 0]
+    return (keys[listed] @ queries[..., None])[..., 0], queries @ keys[shared].T
 
 
 class _Products(torch.autograd.Function):
-    """Autograd would keep a copy of each listed row, and take five times as long."""
+    """Autograd would keep a copy of each listed row, and take ten times as long."""
 
     @staticmethod
     def forward(
         ctx: Any, queries: Tensor, keys: Tensor, listed: Tensor, shared: Tensor
     ) -> tuple[Tensor, Tensor]:
         ctx.save_for_backward(queries, keys, listed, shared)
-        size = 1 + _IN_CACHE // (listed.shape[1] * keys.shape[1])
-        parts = zip(queries.split(size), listed.split(size), strict=True)
-        found = [_listed_products(own, keys, rows) for own, rows in parts]
-        return torch.cat(found), queries @ keys[shared].T
+        found = listed_products(*(t.numpy() for t in (queries, keys, listed)))
+        return torch.from_numpy(found), queries @ keys[shared].T
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None, None]:
         queries, keys, listed, shared = (saved.detach() for saved in ctx.saved_tensors)
-        of_listed, of_shared = gradients[0].contiguous(), gradients[1]
-        starts = np.arange(len(listed) + 1) * listed.shape[1]
-        by_key = sparse.csc_array(
-            (of_listed.view(-1).numpy(), listed.view(-1).numpy(), starts),
-            (len(keys), len(queries)),
-        )
-        of_queries = embedding_bag(
-            listed, keys, mode="sum", per_sample_weights=of_listed
-        )
-        of_keys = torch.from_numpy(by_key @ queries.numpy())
-        return (
-            of_queries.addmm_(of_shared, keys[shared]),
-            of_keys.index_add_(0, shared, of_shared.T @ queries),
-            None,
-            None,
-        )
+        of_listed, of_shared = gradients
+        of_queries, of_keys = of_shared @ keys[shared], torch.zeros_like(keys)
+        tensors = queries, keys, listed, of_listed, of_queries, of_keys
+        add_listed_gradients(*(t.numpy() for t in tensors))
+        of_keys.index_add_(0, shared, of_shared.T @ queries)
+        return of_queries, of_keys, None, None
 
 
 class DistillationLoss(nn.Module):

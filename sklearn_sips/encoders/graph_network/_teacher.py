@@ -25,9 +25,9 @@ from ...utils._validation import draw_seed, is_auto
 from ..base._encoder import Task
 from ..spectral._model import SpectralEmbedding
 
-# The ranker hides a tenth of the links, up to the most, and repeats that to come to the
-# fewest. More would make it a little better, and the fit far longer.
-_FEWEST_HIDDEN, _MOST_HIDDEN, _MOST_REPEATS = 3000, 10_000, 3
+# The ranker hides a tenth of the links, and repeats that to come to so many. More would
+# make it a little better, and the fit far longer.
+_FEWEST_HIDDEN, _MOST_REPEATS = 3000, 3
 # A node's shortlist has this many candidates for each of its links, on average, as far
 # as the pairs in all allow. The best of them are its list.
 _PER_LINK, _MOST_PAIRS, _SHORTEST, _LONGEST, _N_LISTED = 8, 800_000, 48, 100, 64
@@ -65,12 +65,9 @@ def fit_teacher(task: Task, wide: SpectralEmbedding) -> Predictor:
         None if matrix is None else feature_map
         for feature_map, matrix in zip(data.feature_maps, data.matrices, strict=True)
     )
-    n_hidden = min(len(graph.links) / 10, _MOST_HIDDEN)
+    n_repeats = min(_MOST_REPEATS, ceil(10 * _FEWEST_HIDDEN / len(graph.links)))
     teacher = fit_ranker(
-        RankerParameters(
-            hidden_fraction=n_hidden / len(graph.links),
-            n_repeats=min(_MOST_REPEATS, ceil(_FEWEST_HIDDEN / n_hidden)),
-        ),
+        RankerParameters(n_repeats=n_repeats),
         replace(data, graph=graph, feature_maps=(left, right)),
         default_classifier().set_params(random_state=draw_seed(task.rng)),
         _Fitted(wide, task.options.n_threads),

@@ -56,7 +56,7 @@ class Embedded(FeatureGroup):
         if not isinstance(form := model.similarity, InnerProduct):
             return model.h(pairs, new)
         (left, i), (right, j) = (
-            (model.vectors_of(role, end.uniques, new), end.codes)
+            model.table_of(role, end, new)
             for role, end in enumerate((pairs.source, pairs.target))
         )
         h = dense_products(left, i, right, j, form.weights) + form.constant

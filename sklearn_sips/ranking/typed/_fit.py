@@ -29,6 +29,7 @@ from ...validation import (
 from .._embedder import Embed, Embedder
 from .._parameters import RankerParameters
 from .._ranker import MIN_EXAMPLES, Ranker
+from .._shortlist import shortlist_size
 from ._features import COLUMNS, Mixture, Query, TypedFeatures, as_table
 from ._model import TypedPredictor
 
@@ -82,11 +83,10 @@ def fit_typed(
     )
     bar.update()
     features = TypedFeatures(graph, rules, Mixture())
+    size = shortlist_size(given.n_candidates, graph, data.feature_maps)
     embed = embedder and embedder.like(None)
     tasks = [
-        delayed(_examples)(
-            features, embed, held, kept_back, given.n_candidates, draw_seed(rng)
-        )
+        delayed(_examples)(features, embed, held, kept_back, size, draw_seed(rng))
         for held in repeats
     ]
     parts = run_tasks(tasks, given.n_jobs, bar)
@@ -101,7 +101,7 @@ def fit_typed(
         embedding=(embedding := parts[0].embedding),
         rules=rules,
         mixture=features.mixture,
-        n_candidates=given.n_candidates,
+        n_candidates=size,
     )
     if len(first.links):
         held = kept_back if len(kept_back) >= MIN_HELD_OUT else first.links

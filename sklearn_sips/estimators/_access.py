@@ -4,7 +4,6 @@ from typing import TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from ..graph import Graph, LinkTable, NodeIndex
 from ..serving import LinkModel
@@ -16,8 +15,7 @@ E = TypeVar("E", bound=LinkEstimator)
 
 
 def model_of(estimator: LinkEstimator) -> LinkModel:
-    check_is_fitted(estimator)
-    return estimator._model
+    return estimator._merged()._model
 
 
 def graph_of(estimator: BaseEstimator) -> Graph:

@@ -226,7 +226,8 @@ class LinkEstimator(
         float
             The area under the ROC curve.
         """
-        given, graph = self._snapshot(), self._graph()
+        given = self._merged()
+        graph = given._graph()
         new = given._new_data(node_features, target_features, links)
         edges = graph.oriented(check_edge_list(X, y, sample_weight, self._threshold()))
         edges = edges.without_dislikes()
@@ -257,7 +258,7 @@ class LinkEstimator(
     @property
     def adjacency_(self) -> sparse.csr_array:
         # Built on demand: a large graph's would take much of the fit's memory.
-        return self._graph().adjacency
+        return self._merged()._graph().adjacency
 
     @property
     def dislike_below_(self) -> float | None:
@@ -274,8 +275,7 @@ class LinkEstimator(
 
     def _publish(self, model: Any) -> None:
         graph = model.graph
-        self.nodes_ = graph.sources.ids
-        self.target_nodes_ = graph.targets.ids
+        self.nodes_, self.target_nodes_ = (side.ids for side in model.nodes)
         self.graph_type_ = graph.graph_type
         self.half_life_ = graph.rows.time and graph.rows.time.as_given(graph.half_life)
         self.classes_ = np.array([0, 1])

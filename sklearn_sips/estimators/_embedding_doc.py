@@ -114,7 +114,8 @@ Parameter              Graph network      Spectral Table                Network
 There are n nodes and m pairs, with the mean degree d. An epoch of the first two
 encoders has ten steps. There are some exceptions:
 
-- From 8,000 linked nodes on, the graph network has 8 epochs and 512 negatives.
+- From 8,000 linked nodes on, the graph network has 8 epochs. Above 25,000 on one side,
+  it has 512 negatives.
 - Above a million links or 25,000 nodes, the spectral encoder trains for 9 epochs at a
   rate of 0.04, with batches of 512 and as many negatives.
 - Above a million pairs, a table has 32 negatives.

@@ -59,14 +59,15 @@ class Forgetting(QueryChecks):
             The estimator, changed in place. Its ``forgotten_`` counts the "nodes" and
             the "links" that this call erased.
         """
-        graph = self._graph()
+        merged = self._merged()
+        graph = merged._graph()
         if nodes is None and links is None:
             raise ValueError("Name what to forget: nodes, links or both.")
         gone = self._marked(graph, [] if nodes is None else nodes, role)
         pairs = graph.rows[:0]
         if links is not None and len(links):
             pairs = self._pairs(graph, graph.oriented(check_pairs(links)))
-        twin = self._after(removal := Removal.of(graph, gone, pairs))
+        twin = merged._after(removal := Removal.of(graph, gone, pairs))
         if nodes is not None and getattr(twin, "node_kinds", None) is not None:
             # An id may have a kind without ever having had a link.
             kinds, left = twin.node_kinds, [*twin.nodes_, *twin.target_nodes_]

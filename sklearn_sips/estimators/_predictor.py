@@ -140,7 +140,7 @@ class LinkPredictor(RankerParameters, _Embedding, LinkEstimator):
     if TYPE_CHECKING:
         _model: RankingModel = field(init=False)
 
-    _rebuilt = (*LinkEstimator._rebuilt, "embedding_", "link_share_")
+    _rebuilt = (*LinkEstimator._rebuilt, "_embedding_", "link_share_")
 
     def set_params(self, **params: object) -> Self:
         """Set parameters, also those of an embedding or classifier that is None."""
@@ -177,7 +177,7 @@ class LinkPredictor(RankerParameters, _Embedding, LinkEstimator):
         model = fit_ranker(
             self, data, classifier, embedder, rng, weighted=edges.weight is not None
         )
-        return self._replace_model(model, embedding_=embedding)
+        return self._replace_model(model, _embedding_=embedding)
 
     @one_at_a_time
     def partial_fit(
@@ -209,34 +209,44 @@ class LinkPredictor(RankerParameters, _Embedding, LinkEstimator):
             if model.graph.typed
             else model.graph.oriented(edges)
         )
+        # Features and kinds must be checked against the whole of the larger graph.
+        is_plain = self.node_features is self.target_features is self.node_kinds is None
+        may_wait = is_plain and getattr(model.embedding, "can_update", True)
+        if may_wait and (found := model.with_pending(edges)):
+            return self._replace_model(found)
+        model = model.merged()
         data = PreparedGraph.of(self, edges, model.graph, model.feature_maps)
         new, embedding = NewData(feature_tables(self, data.graph)), model.embedding
-        if self.embedding_ is not None and embedding is not None:
-            embedding = _as_input(self.embedding_, data).updated(embedding, edges, new)
+        if self._embedding_ is not None and embedding is not None:
+            embedding = _as_input(self._embedding_, data).updated(embedding, edges, new)
         return self._replace_model(model.updated(data.graph, edges, new, embedding))
 
     def _publish(self, model: RankingModel) -> None:
         """`embedding_` keeps its parameters, with this estimator's data about nodes."""
-        self.embedding_: BaseEmbedding | None
-        if self.embedding_ is not None and model.embedding is not None:
+        self._embedding_: BaseEmbedding | None
+        if self._embedding_ is not None and model.embedding is not None:
             own = {
                 name: getattr(self, name)
                 for name in ("node_features", "target_features", "node_kinds")
             }
-            self.embedding_ = shallow_copy(self.embedding_, **own)._replace_model(
+            self._embedding_ = shallow_copy(self._embedding_, **own)._replace_model(
                 model.embedding
             )
         self.link_share_ = model.link_share
         super()._publish(model)
 
     def _dump(self) -> dict[str, object]:
-        return {"ranker": self._model, "embedding": self.embedding_}
+        return {"ranker": self._model, "embedding": self._embedding_}
 
     def _load(self, state: dict[str, Any]) -> None:
-        self.embedding_ = embedding = state["embedding"]
+        self._embedding_ = embedding = state["embedding"]
         self._publish(
             replace(state["ranker"], embedding=embedding and embedding._model)
         )
+
+    @property
+    def embedding_(self) -> BaseEmbedding | None:
+        return self._merged()._embedding_
 
     @property
     def classifier_(self) -> BaseEstimator | None:
@@ -279,7 +289,7 @@ class LinkPredictor(RankerParameters, _Embedding, LinkEstimator):
         check_count("n_candidates", self.n_candidates, auto=True)
         model = self._model
         size = shortlist_size(self.n_candidates, model.graph, model.feature_maps)
-        device = self._search_device(getattr(self.embedding_, "device", "cpu"))
+        device = self._search_device(getattr(self._embedding_, "device", "cpu"))
         options = {"device": device, "n_candidates": size}
         return options | {"list_length": vars(self).get("_list_length")}
 

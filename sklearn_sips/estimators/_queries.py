@@ -66,19 +66,20 @@ class QueryChecks:
                 )
             tables[side] = FeatureTable.check(features, name) or tables[side]
         sides = (tables[0], tables[1]) if bipartite else (tables[role], tables[role])
+        new = NewData(sides, self._model.new_links(None))
         # A service may well have no new links to pass.
         if links is None or (
             hasattr(links, "__len__") and not isinstance(links, str) and not len(links)
         ):
-            return NewData(sides)
+            return new
         try:
             edges = check_edge_list(
                 links, None, None, self._threshold(), needs_link=False
             )
             ends = [e.values().astype(object) for e in (edges.source, edges.target)]
             if not (bipartite or self._graph().typed) and (ends[0] == ends[1]).all():
-                return NewData(sides)  # Self-loops are ignored, as in fit.
-            self._model, new = self._model.with_links(edges, NewData(sides))
+                return new  # Self-loops are ignored, as in fit.
+            self._model, new = self._model.with_links(edges, new)
         except ValueError as error:
             raise ValueError(
                 f"links must be an edge list like X; times and ratings need a "
@@ -106,7 +107,7 @@ class QueryChecks:
     def _check_grid(
         self, sources: Ids, targets: Ids | None, new: NewData
     ) -> tuple[IdColumn, IdColumn]:
-        targets = self._graph().targets.ids if targets is None else targets
+        targets = self._model.nodes[1].ids if targets is None else targets
         # Rankings ask for all nodes again and again, and these need no check.
         columns = [
             IdColumn.of_distinct(ids) if ids is nodes.ids else check_ids(ids, name)
@@ -250,6 +251,13 @@ class QueryChecks:
         if "_model" not in vars(self):  # The check itself would slow a small request.
             check_is_fitted(self)
         return self._model.graph
+
+    def _merged(self) -> Self:
+        """A snapshot whose graph has all links, also those of the latest updates."""
+        check_is_fitted(twin := self._snapshot())
+        if (model := twin._model.merged()) is not twin._model:
+            twin._publish(model)
+        return twin
 
     def _fitted(self) -> LinkModel:
         return self._model

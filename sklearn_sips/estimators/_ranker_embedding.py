@@ -18,6 +18,8 @@ from ._similarities import IPDSEmbedding, SIPSEmbedding
 
 E = TypeVar("E", bound=LinkEstimator)
 _OWNED = [f.name for f in fields(GraphParameters) if f.name != "handle_unknown"]
+# Beyond so many nodes, 128 columns would take most of a fit's time and memory.
+_MANY_NODES = 1_000_000
 
 
 def default_embedding(n_components: int = 128) -> BaseEmbedding:
@@ -78,7 +80,9 @@ def embedding_for(
 ) -> BaseEmbedding | None:
     """An unfitted embedding that has the predictor's view of the graph."""
     if given is None:
-        given = default_embedding()
+        n_nodes = max(len(edges.source.uniques), len(edges.target.uniques))
+        is_huge = n_nodes > _MANY_NODES and edges.relation is None
+        given = default_embedding(USUAL_COMPONENTS) if is_huge else default_embedding()
     if isinstance(given, str) and given == "drop":
         return None
     if not isinstance(given, BaseEmbedding):

@@ -149,7 +149,7 @@ class Evaluation:
         parts = {
             name: RelationLinks(
                 model,
-                graph,
+                test,
                 name,
                 part,
                 edges.is_link[at],

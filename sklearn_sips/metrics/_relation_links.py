@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,6 @@ from sklearn.base import BaseEstimator
 
 from ..graph import (
     AlignedLinks,
-    Graph,
     NonLinkSampler,
     PairSet,
     adjacency_matrix,
@@ -28,13 +27,19 @@ from ._ranking import Ranking
 _TWO_WAY = 0.1
 
 
+@lru_cache(32)
+def _shared(mask: bytes) -> Mask:
+    """One array for all the relations that are offered the same nodes."""
+    return np.frombuffer(mask, bool)
+
+
 class RelationLinks:
     """One relation's `test` rows, and the `known` links, which are filtered out."""
 
     def __init__(
         self,
         model: BaseEstimator,
-        whole: Graph,
+        whole: AlignedLinks,
         name: int | str | None,
         test: AlignedLinks,
         is_link: Mask,
@@ -45,7 +50,7 @@ class RelationLinks:
         self.model, self.graph, self.rules = model, (graph := test.graph), rules
         self.symmetric, self.bipartite = graph.symmetric, graph.bipartite
         self.include_known, role = options.include_known, options.role
-        self.nodes, self.unseen = test.nodes, replace(test, graph=whole).unseen
+        self.nodes, self.unseen = test.nodes, whole.unseen
         self.is_typed, self.relation = name is not None, None
         #: What the model's methods are told.
         self.given = {
@@ -55,9 +60,11 @@ class RelationLinks:
         }
         if self.is_typed:
             self.given["relation"] = name
-            self.relation = int(whole.relations.rows(check_ids(name, "relation"))[0])
+            self.relation = int(
+                whole.graph.relations.rows(check_ids(name, "relation"))[0]
+            )
         self.links = self._distinct(*test.links)
-        if whole.timed and not self.include_known:
+        if whole.graph.timed and not self.include_known:
             is_new = ~graph.link_set.contains(*self.links)
             self.links = self.links[0][is_new], self.links[1][is_new]
         self.non_links = self._distinct(*(end[~is_link] for end in test.rows))
@@ -172,9 +179,11 @@ class RelationLinks:
         untrained = rows_of(
             split_keys(self.untrained.keys)[:: 1 - 2 * role], self.symmetric
         )
+        # On a copy, or each relation would keep matrices with a row for every node.
+        graph = replace(self.graph) if self.is_typed else self.graph
         trained, non_links = (
-            table[role][queries[queries < self.graph.shape[role]]].astype(bool)
-            for table in (self.graph.neighbors, self.graph.barred)
+            table[role][queries[queries < graph.shape[role]]].astype(bool)
+            for table in (graph.neighbors, graph.barred)
         )
         trained.resize(untrained.shape)
         non_links.resize(untrained.shape)
@@ -195,6 +204,7 @@ class RelationLinks:
             )
             for table in (rules.blocked, rules.own)
         )
+        offered = rules.offers(other.ids, self.graph, 1 - role)
         return Ranking(
             self.model,
             role,
@@ -209,7 +219,7 @@ class RelationLinks:
             np.diff(untrained.indptr),
             self.include_known,
             self.given if self.relation != -1 else None,
-            rules.offers(other.ids, self.graph, 1 - role),
+            None if offered is None else _shared(offered.tobytes()),
             blocked,
             allowed,
         )

@@ -9,6 +9,7 @@ nothing else is computed again.
 from collections.abc import Callable
 from functools import cached_property, partial
 from math import isqrt
+from typing import cast
 
 import numpy as np
 from scipy import sparse
@@ -31,7 +32,7 @@ class NodeRows:
 
     def __init__(
         self,
-        whole: "WholeGraph",
+        whole: "WholeGraph | None",
         own: Rows,
         matrix: sparse.csr_array,
         arcs: list[sparse.csr_array],
@@ -39,12 +40,17 @@ class NodeRows:
     ) -> None:
         for part in (matrix, *arcs):
             part.sort_indices()
-        self.whole, self.own, self.matrix, self.arcs = whole, own, matrix, arcs
+        self._whole, self.own, self.matrix, self.arcs = whole, own, matrix, arcs
         self.weights, self._sum_given = RowTable.of(matrix), sum_given
         self.has_weights = bool((matrix.data != 1).any())
         self.degree = np.diff(matrix.indptr)
         self._peers, self._visits = RowCache(len(own), 2), RowCache(len(own), 1)
         self._peer_mass, self._triangles = np.full((2, len(own)), np.nan)
+
+    @property
+    def whole(self) -> "WholeGraph":
+        # A reference to itself would keep its arrays until the garbage collector runs.
+        return self._whole or cast(WholeGraph, self)
 
     @cached_property
     def links(self) -> RowTable:
@@ -213,7 +219,7 @@ class WholeGraph(NodeRows):
             arcs[0] + arcs[1] if arcs else self._square(sides[: 1 + graph.bipartite])
         )
         given = partial(_given_strength, graph.links, self.shift, self.size)
-        super().__init__(self, np.arange(self.size), matrix, arcs, given)
+        super().__init__(None, np.arange(self.size), matrix, arcs, given)
         self._offered: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     def _square(self, sides: list[sparse.csr_array]) -> sparse.csr_array:

@@ -59,7 +59,7 @@ class RowTable(NamedTuple):
         return sparse.csr_array(parts, (len(rows), width))
 
 
-def for_kernel(values: ArrayLike, dtype: DTypeLike = None) -> np.ndarray:
+def for_kernel(values: ArrayLike, dtype: DTypeLike | None = None) -> np.ndarray:
     """In one type and layout, so that each kernel is compiled once."""
     found = np.ascontiguousarray(values, dtype)
     return found if found.flags.writeable else found.copy()

@@ -22,6 +22,7 @@ from ..ranking import (
     LinearScore,
     Mixture,
     Neighborhood,
+    PendingLinks,
     Predictor,
     Ranker,
     Trees,
@@ -42,6 +43,7 @@ RECORDS: dict[str, type] = {
         *(FeatureSet, Baseline, Neighborhood, Predictor, UnitFeatures, *GROUPS),
         ContentBaseline,
         *(Ranker, LatestLinks, LinearScore, Trees, TypedPredictor, PathRules, Mixture),
+        PendingLinks,
         *(Targets, Folds, LinkLabels, Attributes, NodeLabels, NodeColumns),
         *(record for encoder in ENCODERS.values() for record in encoder.records),
     )

@@ -193,6 +193,7 @@ def _predictor(old: Tree) -> Tree:
         spec=_updated(_ENGINE, spec),
         groups=_tuple(*groups),
         names=spec["names"],
+        pending=None,
     )
     return {"ranker": model, "embedding": old["embedding"]}
 

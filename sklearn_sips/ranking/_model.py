@@ -9,13 +9,22 @@ import numpy as np
 import pandas as pd
 
 from ..features import FeatureTables
-from ..graph import EdgeList, Graph, Removal
+from ..graph import EdgeList, Graph, NodeIndex, Removal, check_sides
 from ..neighborhood import FeatureSet
-from ..serving import LinkModel, NewData, Request, Scored, VectorModel
+from ..serving import (
+    NO_NEW_DATA,
+    LinkModel,
+    NewData,
+    NewLinks,
+    Request,
+    Scored,
+    VectorModel,
+)
 from ..utils._lazy import changed
 from ..utils._memory import chunks
 from ..utils._records import not_stored
 from ..utils._typing import Floats, Mask, Rows
+from ._pending import PendingLinks, may_wait
 from ._ranker import Ranker
 from ._shortlist import shortlist
 from .pair_features._group import FeatureGroup, Inputs
@@ -44,6 +53,10 @@ class RankingModel(LinkModel):
     def pair_features(self, pairs: EdgeList, new: NewData) -> pd.DataFrame:
         raise NotImplementedError
 
+    def with_pending(self, edges: EdgeList) -> Self | None:
+        """The model with these links beside its graph, if that will do for them."""
+        return None
+
     def similar(self, request: Request, k: int) -> Scored:
         if self.embedding is None:
             return super().similar(request, k)
@@ -69,12 +82,16 @@ class RankingModel(LinkModel):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Predictor(RankingModel):
-    """That of untyped links. Its h is the log-odds, with links as frequent as not."""
+    """That of untyped links. Its h is the log-odds, with links as frequent as not.
+
+    Any `pending` links are not in its graph yet. They come with every request instead.
+    """
 
     spec: FeatureSet
     weighted: bool
     groups: tuple[FeatureGroup, ...]
     names: tuple[str, ...] | None
+    pending: PendingLinks | None = None
 
     is_comparable = True
 
@@ -113,6 +130,43 @@ class Predictor(RankingModel):
             found.append((i[best] + chunk.start, j[best], h[best]))
         node, candidate, h = map(np.concatenate, zip(*found, strict=True))
         return node, candidate, h
+
+    def with_pending(self, edges: EdgeList) -> Self | None:
+        graph = self.graph
+        if any(self.feature_maps) or self.spec.exact:
+            return None
+        if not may_wait(graph, self.pending, edges):
+            return None
+        check_sides(graph, edges)
+        model = replace(self, pending=PendingLinks.of(graph, self.pending, edges))
+        vars(model)["features"] = self.features  # They hold what requests have cached.
+        return model if model._pending_links.reaches_all_ends else None
+
+    @cached_property
+    def _pending_links(self) -> NewLinks:
+        assert self.pending is not None
+        return NewLinks(self.graph, self.pending.edges)
+
+    def new_links(self, edges: EdgeList | None) -> NewLinks | None:
+        if self.pending is None:
+            return super().new_links(edges)
+        if edges is None:
+            return self._pending_links
+        check_sides(graph := self.graph, edges := graph.oriented(edges))
+        return NewLinks(graph, PendingLinks.of(graph, self.pending, edges).edges)
+
+    @cached_property
+    def nodes(self) -> tuple[NodeIndex, NodeIndex]:
+        return self.pending.nodes(self.graph) if self.pending else self.graph.nodes
+
+    def merged(self) -> Self:
+        return self if self.pending is None else self._merged
+
+    @cached_property
+    def _merged(self) -> Self:
+        assert self.pending is not None
+        graph, plain = self.pending.merged_into(self.graph), replace(self, pending=None)
+        return plain.updated(graph, self.pending.edges, NO_NEW_DATA)
 
     def updated(
         self,

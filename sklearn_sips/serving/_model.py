@@ -121,6 +121,19 @@ class LinkModel:
         """That of each path of steps for which it has a rule, if it has rules."""
         return None
 
+    @property
+    def nodes(self) -> tuple[NodeIndex, NodeIndex]:
+        """Those of the :meth:`merged` model's graph."""
+        return self.graph.nodes
+
+    def merged(self) -> Self:
+        """The model whose graph has all the links that it has taken in."""
+        return self
+
+    def new_links(self, edges: EdgeList | None) -> NewLinks | None:
+        """A request's untyped links, after any that its own graph does not have yet."""
+        return None if edges is None else NewLinks(self.graph, edges)
+
     def with_links(self, edges: EdgeList, new: NewData) -> tuple[Self, NewData]:
         """The model and the data for a request that comes with these links.
 
@@ -129,12 +142,12 @@ class LinkModel:
         graph = self.graph
         if not graph.typed:
             if edges.rating is None:
-                return self, replace(new, links=NewLinks(graph, edges))
+                return self, replace(new, links=self.new_links(edges))
             edges = graph.oriented(edges).last_ratings(graph.symmetric)
             liked, disliked = edges[edges.is_link], edges[~edges.is_link]
             return self, replace(
                 new,
-                links=NewLinks(graph, liked) if len(liked) else None,
+                links=self.new_links(liked if len(liked) else None),
                 dislikes=Dislikes(graph, disliked) if len(disliked) else None,
             )
         larger = build_graph(

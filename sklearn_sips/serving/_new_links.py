@@ -89,6 +89,13 @@ class NewLinks:
             for nodes, m in zip(self.added.nodes, gained, strict=True)
         ]
 
+    @property
+    def reaches_all_ends(self) -> bool:
+        """Whether each node that the graph lacks has a link to one that it has."""
+        return all(
+            (self.changed[r].find(self.unknown_ids(r)) >= 0).all() for r in (0, 1)
+        )
+
     @cached_property
     def sequences(self) -> Sequences:
         """Those of the added sources: by their times, or else in the order of rows."""

@@ -69,8 +69,8 @@ class Request:
             node = np.concatenate([node, np.arange(n)])
             other = np.concatenate([other, self.candidates.find(self.nodes)])
         offered = (other >= 0) & (other < len(self.candidates))
-        pairs = PairSet.of(node[offered], other[offered], symmetric=False)
-        return pairs.matrix((n, len(self.candidates)))
+        distinct = PairSet.of(node[offered], other[offered], symmetric=False)
+        return distinct.matrix((n, len(self.candidates)))
 
     def chunks(self) -> Iterator[slice]:
         """Slices of the nodes, few enough to hold all their scores."""

@@ -166,13 +166,15 @@ class VectorModel(LinkModel):
             return factor(role, self.vectors_of(role, request.candidates.ids, new))
         if (keys := self._all_keys.get(role)) is None:
             keys = self._all_keys[role] = factor(role, self.vectors[role])
-        if (
-            new.links is not None
-            and ((rows := nodes.find(new.links.changed[role].ids)) >= 0).any()
-        ):
-            keys, rows = keys.copy(), rows[rows >= 0]
-            keys[rows] = factor(role, self.vectors_of(role, nodes.ids[rows], new))
-        return keys
+        if new.links is None:
+            return keys
+        if ("keys", role) not in new.links.cache:
+            rows = nodes.find(new.links.changed[role].ids)
+            if len(rows := rows[rows >= 0]):
+                keys = keys.copy()
+                keys[rows] = factor(role, self.vectors_of(role, nodes.ids[rows], new))
+            new.links.cache["keys", role] = keys
+        return new.links.cache["keys", role]
 
     def similar(self, request: Request, k: int) -> Scored:
         role, similarity = request.role, self.similarity
@@ -200,4 +202,5 @@ def kept_rows(
 
 
 def padded(rows: Vectors, n_rows: int) -> Vectors:
-    return np.pad(rows, [(0, n_rows - len(rows)), (0, 0)])
+    """A copy, with rows of zeros after its own."""
+    return np.vstack([rows, np.zeros((n_rows - len(rows), rows.shape[1]), rows.dtype)])

@@ -41,14 +41,13 @@ class GraphNetwork(Encoder):
             or given.activation != "relu"
             or resolved(given.dropout, 0.0) > 0
         )
-        is_large = _is_large(data.graph)
         return Settings(
             "graph_network",
             k,
             learning_rate=0.08 * sqrt(32 / k),
             batch_size=max(1024, ceil(n_linked / 10)),
-            max_iter=8 if is_large else 5,
-            n_negative_samples=512 if is_large else 256,
+            max_iter=8 if _is_large(data.graph) else 5,
+            n_negative_samples=512 if n_linked > 25_000 else 256,
             hidden_layer_sizes=before.hidden_layer_sizes
             if before
             else ((64,) * has_layer,) * 2,

@@ -26,8 +26,6 @@ from ._teacher import fit_teacher, on_links_of
 
 # The fewest eigenvectors of the wide model, and its most feature columns.
 _N_EIGENVECTORS, _N_FEATURES = 126, 256
-# The student refines it, so few folds will do.
-_WIDE_FOLDS = 2
 _Calibrated = tuple[Lazy[Calibration] | Calibration, Lazy[Calibrators] | Calibrators]
 
 
@@ -47,8 +45,9 @@ def fit_graph_network(task: Task) -> GraphNetworkEmbedding:
     k = max(_N_EIGENVECTORS + 2, settings.n_components + 1) + sum(widths.values())
     wide_settings = replace(spectral_settings(k, graph), decay=settings.decay)
     with all_threads(options.n_threads):
+        # The student refines it, so one fold will do.
         fit = SpectralFit(
-            WIDE, widths, replace(task.quiet(), settings=wide_settings), _WIDE_FOLDS
+            WIDE, widths, replace(task.quiet(), settings=wide_settings), 1
         )
         if options.patience is not None and not fit.folds:
             raise options.too_few_to_stop(len(graph.links))

@@ -28,9 +28,11 @@ from ..spectral._model import SpectralEmbedding
 # The ranker hides a tenth of the links, and repeats that to come to so many. More would
 # make it a little better, and the fit far longer.
 _FEWEST_HIDDEN, _MOST_REPEATS = 3000, 3
+# The student smooths the ranker's scores, so fewer trees will do.
+_TREES = {"max_iter": 35, "learning_rate": 0.2}
 # A node's shortlist has this many candidates for each of its links, on average, as far
 # as the pairs in all allow. The best of them are its list.
-_PER_LINK, _MOST_PAIRS, _SHORTEST, _LONGEST, _N_LISTED = 8, 800_000, 48, 100, 64
+_PER_LINK, _MOST_PAIRS, _SHORTEST, _LONGEST, _N_LISTED = 8, 800_000, 40, 64, 48
 # Beyond so many pairs, time stays linear by searching none of them.
 _MOST_SEARCHED = 2 * 10**9
 # That of the softmax over a list. A lower one favours the top, a higher one the AUC.
@@ -69,7 +71,7 @@ def fit_teacher(task: Task, wide: SpectralEmbedding) -> Predictor:
     teacher = fit_ranker(
         RankerParameters(n_repeats=n_repeats),
         replace(data, graph=graph, feature_maps=(left, right)),
-        default_classifier().set_params(random_state=draw_seed(task.rng)),
+        default_classifier().set_params(**_TREES, random_state=draw_seed(task.rng)),
         _Fitted(wide, task.options.n_threads),
         task.rng,
         weighted=False,

@@ -124,6 +124,7 @@ class SpectralGraph:
         self.own = sides
         self.mixed = [self._mixed(sides[role], sides[-1 - role]) for role in self.roles]
         self.degrees = [matrix.sum(axis=1) for matrix in self.mixed]
+        self._scales: dict[tuple[int, float], Either] = {}
 
     def _mixed(
         self, own: sparse.csr_array, reverse: sparse.csr_array
@@ -137,8 +138,9 @@ class SpectralGraph:
     def _normalized(
         self, role: int, rows: sparse.csr_array, tau: float
     ) -> sparse.csr_array:
-        left, right = rows.sum(axis=1), self.degrees[-1 - role]
-        return scaled(rows, (left + tau) ** -0.5, (right + tau) ** -0.5)
+        if (role, tau) not in self._scales:
+            self._scales[role, tau] = (self.degrees[-1 - role] + tau) ** -0.5
+        return scaled(rows, (rows.sum(axis=1) + tau) ** -0.5, self._scales[role, tau])
 
     @cached_property
     def mean_degree(self) -> float:

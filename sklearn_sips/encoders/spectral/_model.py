@@ -208,7 +208,9 @@ class SpectralEmbedding(Embedding):
             left = padded(sides[0], graph.shape[0])
             return left, left if graph.symmetric else padded(sides[1], graph.shape[1])
 
-        basis = replace(self.basis, vectors=grown(self.basis.vectors))
+        basis = self.basis
+        if graph.shape != self.graph.shape:
+            basis = replace(basis, vectors=grown(basis.vectors))
         return replace(self, graph=graph, vectors=grown(self.vectors), basis=basis)
 
     @torch_defaults()

@@ -88,7 +88,10 @@ class PairFeatures:
 
     def all_names(self) -> tuple[str, ...]:
         """The columns that its groups have."""
-        return tuple(self._columns(self._any_pair, NO_NEW_DATA, ()))
+        graph = self.inputs.graph  # A graph of one link has them all, and sooner.
+        one = graph.with_rows(graph.rows[np.flatnonzero(graph.rows.is_link)[:1]])
+        few = self.on(one, self.inputs.embedding)
+        return tuple(few._columns(self._any_pair, NO_NEW_DATA, ()))
 
     @property
     def _any_pair(self) -> EdgeList:

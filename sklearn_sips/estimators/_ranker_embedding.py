@@ -24,7 +24,13 @@ _MANY_NODES = 1_000_000
 
 def default_embedding(n_components: int = 128) -> BaseEmbedding:
     """The classifier refines its scores, so a short training will do."""
-    return IPDSEmbedding(n_components, encoder="spectral", max_iter=3)
+    return IPDSEmbedding(
+        n_components,
+        encoder="spectral",
+        max_iter=3,
+        batch_size=256,
+        n_negative_samples=256,
+    )
 
 
 def _transformers_default() -> BaseEmbedding:

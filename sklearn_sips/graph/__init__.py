@@ -13,7 +13,7 @@ from ._edge_list import (
 )
 from ._forgotten import ForgottenLinks
 from ._frames import as_frame, before_gathering, is_dask_frame
-from ._graph import Graph
+from ._graph import Graph, touched_nodes
 from ._ids import IdColumn, NodeIndex, check_ids, hashed, show_ids
 from ._labels import Labels
 from ._log import n_before

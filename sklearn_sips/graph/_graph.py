@@ -429,9 +429,13 @@ class Graph:
 
     @cached_property
     def steps(self) -> Steps:
+        return self.steps_of(slice(None))
+
+    def steps_of(self, at: Rows | slice) -> Steps:
+        """Those of the `triples` at these rising positions."""
         shift = self.shape[0] * self.bipartite
         sizes = len(self.relations), shift, shift + self.shape[1]
-        return Steps.of(self.triples, self.triple_strengths, *sizes)
+        return Steps.of(self.triples[at], self.triple_strengths[at], *sizes)
 
 
 def touched_nodes(

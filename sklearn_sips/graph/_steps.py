@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..utils._typing import Floats, Rows
+from ._pairs import pair_keys
 from ._table import LinkTable
 
 
@@ -37,10 +38,11 @@ class Steps:
         shift: int,
         n_nodes: int,
     ) -> "Steps":
+        """The `links` are sorted by relation, source and target."""
         ends = links.source, links.target + shift
         start, end = (np.concatenate(e).astype(np.int32) for e in (ends, ends[::-1]))
         step = np.r_[2 * links.relations, 2 * links.relations + 1].astype(np.int32)
-        order = np.lexsort((end, step, start))
+        order = np.argsort(pair_keys(start, step, symmetric=False), kind="stable")
         link, start = order % len(links), start[order]
         return cls(
             shift,

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from ...features import FeatureTables
-from ...graph import EdgeList, Graph, Removal, Steps
+from ...graph import EdgeList, Graph, Removal, Steps, touched_nodes
 from ...serving import (
     Blocks,
     LinkModel,
@@ -121,7 +121,7 @@ class TypedEmbedding(NetworkEmbedding):
         return np.concatenate(sides[: 1 + self.graph.bipartite])
 
     def updated(self, graph: Graph, added: EdgeList | None, new: NewData) -> Self:
-        roles, steps, old = range(1 + graph.bipartite), graph.steps, self.graph
+        roles, n_sources, old = range(1 + graph.bipartite), graph.shape[0], self.graph
         later = [graph.nodes[r].ids[old.shape[r] :] for r in roles]
         vectors = self._stacked(
             [
@@ -135,7 +135,7 @@ class TypedEmbedding(NetworkEmbedding):
         if added is not None:
             self._move(graph, added, vectors, placed)
         sides, marks = (
-            (a[: steps.shift], a[steps.shift :]) if graph.bipartite else (a, a)
+            (a[:n_sources], a[n_sources:]) if graph.bipartite else (a, a)
             for a in (vectors, placed)
         )
         weights = self._with_tables(
@@ -151,8 +151,10 @@ class TypedEmbedding(NetworkEmbedding):
         self, graph: Graph, added: EdgeList, vectors: Vectors, placed: Mask
     ) -> None:
         """Move each node toward its `added` links, by their share of all its links."""
-        steps, given = graph.steps, graph.numbered(added)
-        is_new = graph.triples.isin(given[given.is_link], symmetric=False)[steps.link]
+        given = graph.numbered(added)
+        near = graph.triples.touching(*touched_nodes(given, *graph.nodes))
+        steps, links = graph.steps_of(near), graph.triples[near]
+        is_new = links.isin(given[given.is_link], symmetric=False)[steps.link]
         if len(at := np.flatnonzero(is_new & placed[steps.end])):
             nodes, pulled, weight = self._pulls(steps, vectors, at)
             if (fold_in := self._fold_in) is not None:

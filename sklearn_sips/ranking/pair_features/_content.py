@@ -207,7 +207,10 @@ class Content(FeatureGroup):
         """The main directions of the features of `ids`."""
         content = self.sides[0]
         assert content is not None
-        if ids is self.inputs.graph.sources.ids:
-            return self._smoothed[0][2].vectors[:-1]
+        known, nodes = self._smoothed[0][2].vectors[:-1], self.inputs.graph.sources
+        if ids is nodes.ids:
+            return known
+        if ((rows := nodes.find(ids)) >= 0).all():
+            return known[rows]
         reduce = content.main_directions(self.n_averaged)
         return reduce(self._rows(0, ids, new))

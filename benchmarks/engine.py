@@ -1,11 +1,14 @@
 """The compiled engine: its speed, beside the release in the folder that EARLIER names,
-and its quality beside the baselines and a refit. ``gowalla`` needs implicit."""
+and its quality beside the baselines and a refit. ``speed`` needs implicit."""
 
 import json
 import os
 import subprocess
 import sys
+import tracemalloc
 from collections.abc import Callable
+from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter, process_time
@@ -16,6 +19,7 @@ import numpy as np
 import pandas as pd
 from _common import (
     GRAPH_TYPES,
+    TEN_GRAPHS,
     Row,
     Run,
     child_seconds,
@@ -31,6 +35,7 @@ from scipy import sparse
 
 import sklearn_sips
 from sklearn_sips import BaselinePredictor, LinkPredictor, SIPSEmbedding
+from sklearn_sips.metrics import link_report
 from sklearn_sips.model_selection import EdgeShuffleSplit
 
 HERE = Path(__file__).resolve().parent
@@ -100,19 +105,27 @@ def _latencies(model: Any, n: int = 100) -> Row:
     return {"known ms": 1e3 * np.median(known), "basket ms": 1e3 * np.median(basket)}
 
 
-def _gowalla(data: str) -> Row:
-    _warm_up("bipartite")
-    train, test = ranking_split(Path(data), "gowalla", 0)
-    model = LinkPredictor(graph_type="bipartite", random_state=0)
+def _both_ways(data: str, name: str, seed: int) -> tuple[pd.DataFrame, ...]:
+    """The training links, and those and the test links from each end that asks."""
+    train, test = ranking_split(Path(data), name, seed)
+    if name in GRAPH_TYPES:
+        return train, train, test
+    both = (pd.concat([t, t.set_axis(t.columns[::-1], axis=1)]) for t in (train, test))
+    return train, *both
+
+
+def _speed(data: str, name: str, seed: int) -> Row:
+    _warm_up(graph_type := GRAPH_TYPES.get(name, "undirected"))
+    train, _, test = _both_ways(data, name, seed)
+    model = LinkPredictor(graph_type=graph_type, random_state=seed)
     row = {"fit seconds": _timed(model.fit, train)}
     cold = [sklearn_sips.load(path) for path in _saved(model, 2)]
     row |= _latencies(cold.pop())
     start, users = (process_time(), perf_counter()), model.nodes_
     top = model.recommend(users, 20)
     row["users a second"] = len(users) / (process_time() - start[0])
-    if hasattr(model, "partial_fit"):  # An earlier release would take minutes.
-        one = perf_counter() - start[1]
-        serve = cold[0].recommend
+    one, serve = perf_counter() - start[1], cold[0].recommend
+    if not seed:
         two = _timed(lambda: serve(users, 20, n_jobs=2), clock=perf_counter)
         row["two threads over one"] = one / two
     return row | _top_twenty(top, test)
@@ -133,12 +146,12 @@ def _top_twenty(top: pd.DataFrame, test: pd.DataFrame) -> Row:
     return {"recall@20": (1 / wanted).sum() / n, "ndcg@20": ndcg.sum() / n}
 
 
-def _als(data: str) -> Row:
+def _als(data: str, name: str, seed: int) -> Row:
     from implicit.als import AlternatingLeastSquares
 
-    train, test = ranking_split(Path(data), "gowalla", 0)
+    _, train, test = _both_ways(data, name, seed)
     matrix = sparse.csr_matrix((np.ones(len(train), "f4"), tuple(train.to_numpy().T)))
-    model = AlternatingLeastSquares(128, alpha=20, num_threads=1, random_state=0)
+    model = AlternatingLeastSquares(128, alpha=20, num_threads=1, random_state=seed)
     row = {"fit seconds": _timed(model.fit, matrix, False)}
     start, users = process_time(), np.arange(matrix.shape[0])
     items = model.recommend(users, matrix, 20)[0]
@@ -150,19 +163,45 @@ def _als(data: str) -> Row:
     return row | _top_twenty(pd.DataFrame(top), test)
 
 
-def gowalla(run: Run) -> None:
+def speed(run: Run) -> None:
+    rows = []
+    for name, seed in product(("gowalla", "blogcatalog"), range(run.splits or 3)):
+        case = str(run.data), name, seed
+        for label, folder in _releases(run).items():
+            found = _in_release(folder, _speed, *case)
+            rows.append({"graph": name, "model": label} | found)
+        if run.labels("ALS") and not seed:
+            found = _in_release(str(HERE.parent), _als, *case)
+            rows.append({"graph": name, "model": "ALS"} | found)
+    show("The top twenty for all users", rows, ["graph", "model"])
+
+
+def _default_fits(data: str, seed: int, names: list[str]) -> Row:
+    SIPSEmbedding().fit(communities(300))
+    row = {}
+    for name in names:
+        train, test = _random_split(Path(data), name, seed)
+        graph_type = _TYPES.get(name, "undirected")
+        model = SIPSEmbedding(graph_type=graph_type, random_state=seed)
+        row[name] = _timed(model.fit, train), _ndcg(model, test, 1000)
+    return row
+
+
+def default_fits(run: Run) -> None:
+    """``SIPSEmbedding()`` in each release, on the graphs that both distil."""
+    names = [*TEN_GRAPHS, *_LARGER.split()[1:]]
     rows = [
-        {"model": name} | _in_release(folder, _gowalla, str(run.data))
-        for name, folder in _releases(run).items()
+        {"graph": name, "model": label, "seconds": seconds, "ndcg@20": ndcg}
+        for seed in range(run.splits or 1)
+        for label, folder in _releases(run).items()
+        for name, (seconds, ndcg) in _in_release(
+            folder, _default_fits, str(run.data), seed, names
+        ).items()
     ]
-    if run.labels("ALS"):
-        rows.append(
-            {"model": "ALS"} | _in_release(str(HERE.parent), _als, str(run.data))
-        )
-    show("The published split, all users", rows, "model")
+    show("A tenth of the links hidden at random", rows, ["graph", "model"], 3)
 
 
-def _sized(n_nodes: int) -> Row:
+def _sized(n_nodes: int, n_batches: int) -> Row:
     _warm_up()
     model, edges = LinkPredictor(random_state=0), communities(n_nodes)
     row = {"fit seconds": _timed(model.fit, edges), "GB": peak_gigabytes()}
@@ -170,31 +209,66 @@ def _sized(n_nodes: int) -> Row:
     vectors = model.embedding_.embedding_
     times = [_timed(np.matmul, vectors, vectors[i]) for i in range(20)]
     row["product ms"] = 1e3 * np.median(times)
-    if hasattr(model, "partial_fit"):
-        batches = np.random.default_rng(1).integers(n_nodes, size=(3, 100, 2))
-        times = [
-            (_timed(model.partial_fit, b), _timed(model.recommend, [0]))
-            for b in batches
-        ]
-        row["update ms"], row["next request ms"] = 1e3 * np.median(times, axis=0)
-    return row
-
-
-def requests(run: Run) -> None:
-    rows = [
-        {"model": name} | _in_release(folder, _sized, 30_000)
-        for _ in range(run.splits or 3)
-        for name, folder in _releases(run).items()
+    # Enough batches for those that wait beside a large graph to be merged into it.
+    batches = np.random.default_rng(1).integers(n_nodes, size=(n_batches, 100, 2))
+    batches[..., 1] += batches[..., 0] == batches[..., 1]
+    times = [
+        _timed(model.partial_fit, b) + _timed(model.recommend, [0]) for b in batches
     ]
-    show("30,000 nodes", rows, "model", 2)
+    row["update and request: median ms"] = 1e3 * np.median(times)
+    return row | {"mean ms": 1e3 * np.mean(times), "longest ms": 1e3 * max(times)}
 
 
 def sizes(run: Run) -> None:
     rows = [
-        {"links": 5 * n} | _in_release(str(HERE.parent), _sized, n)
+        {"links": 5 * n, "model": label}
+        | _in_release(folder, _sized, n, 202 if label == "this" else 5)
         for n in (30_000, 200_000, 2_000_000)
+        for label, folder in _releases(run).items()
     ]
-    show("Five links for each node", rows, "links", 2)
+    show("Five links for each node", rows, ["links", "model"], 2)
+
+
+def _typed_sized(n_nodes: int) -> Row:
+    rng, edges = np.random.default_rng(0), communities(n_nodes)
+    edges["relation"] = rng.integers(20, size=len(edges))
+    # The times do not depend on how well it is trained.
+    short = {"max_iter": 1, "batch_size": 2**16, "n_negative_samples": 16}
+    model = SIPSEmbedding(**short, validation_fraction=0, random_state=0).fit(edges)
+    links = edges[:100].assign(target=rng.integers(n_nodes, size=100))
+    ask = partial(model.recommend, [0], relation=1)
+    calls = {"known ms": ask, "with 100 links ms": partial(ask, links=links)}
+    return {
+        name: 1e3 * np.median([_timed(call) for _ in range(3)])
+        for name, call in calls.items()
+    }
+
+
+def typed_sizes(run: Run) -> None:
+    rows = [
+        {"links": 5 * n, "model": label} | _in_release(folder, _typed_sized, n)
+        for n in (30_000, 2_000_000)
+        for label, folder in _releases(run).items()
+    ]
+    show("An embedding of twenty relations", rows, ["links", "model"], 1)
+
+
+def _evaluated(n_relations: int) -> Row:
+    edges = communities(200_000)[::2]
+    edges = edges.assign(relation=np.arange(len(edges)) % n_relations)
+    model = BaselinePredictor("popularity").fit(edges[1000:])
+    tracemalloc.start()
+    link_report(model, edges[:1000])
+    return {"peak MB": tracemalloc.get_traced_memory()[1] / 1e6}
+
+
+def evaluation_memory(run: Run) -> None:
+    rows = [
+        {"relations": n, "model": label} | _in_release(folder, _evaluated, n)
+        for n in (20, 200)
+        for label, folder in _releases(run).items()
+    ]
+    show("1,000 test links among 200,000 nodes", rows, ["relations", "model"], 0)
 
 
 def start(run: Run) -> None:
@@ -375,9 +449,11 @@ def hubs(run: Run) -> None:
 if __name__ == "__main__":
     main(
         __doc__,
-        gowalla,
-        requests,
+        speed,
+        default_fits,
         sizes,
+        typed_sizes,
+        evaluation_memory,
         start,
         baselines,
         larger_graphs,

@@ -124,8 +124,8 @@ def test_nothing_later_than_an_example_reaches_its_features(embedding, monkeypat
     def first_period(log):
         tables, make = [], _fit.make_examples
 
-        def spy(whole, embed, hold_outs, size, seed):
-            examples = make(whole, embed, hold_outs, size, seed)
+        def spy(whole, embed, hold_outs, *options):
+            examples = make(whole, embed, hold_outs, *options)
             tables.append((hold_outs[0].rest.now, examples))
             return tables[-1][1]
 

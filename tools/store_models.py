@@ -1,7 +1,7 @@
 """Store one model of each kind with ``save`` or pickle, beside what it answers.
 
 ``store_models.py FOLDER [PATTERN]`` adds those whose names match, unless they are
-there: as pickles, if the folder is named "pickles". It uses public names alone.
+there: as pickles, if the folder is named "pickles".
 ``tests/persistence`` opens what it wrote.
 """
 
@@ -12,6 +12,7 @@ import re
 import sys
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from sklearn.base import clone
@@ -98,6 +99,7 @@ def predictors() -> dict[str, tuple[Any, ...]]:
     few = {"classifier__max_iter": 8}
     found: dict[str, tuple[Any, ...]] = {
         "trees_default": (predictor(None), PLAIN),
+        "trees_pending": (predictor(spectral, **few), PLAIN),
         "trees_table": (predictor(table, **few), WEIGHTED, LABELS),
         "trees_times": (predictor("drop", graph_type="directed", **few), LOG),
         "trees_undirected_times": (predictor("drop", **few), LOG),
@@ -219,6 +221,10 @@ def main(folder: str, pattern: str = "") -> None:
             model.fit(*arguments)
             if name.endswith("_forgotten"):
                 model.forget(links=PLAIN[PLAIN["source"] < 3])
+            if name.endswith("_pending"):  # As if its graph were large.
+                large = {"_MIN_LINKS": 0, "_MAX_SHARE": 1}
+                with patch.multiple("sklearn_sips.ranking._pending", **large):
+                    model.partial_fit([(0, 17), (3, 25), (8, 30)])
             if Path(folder).name == "pickles":
                 with gzip.open(Path(folder, f"{name}.pickle.gz"), "wb") as file:
                     pickle.dump(model, file)

@@ -8,7 +8,15 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..graph import Graph, LinkTable, Lookup, NonLinkSampler, PairSet, relative
+from ..graph import (
+    Graph,
+    LinkTable,
+    Lookup,
+    NonLinkSampler,
+    PairSet,
+    relative,
+    sample_by_odds,
+)
 from ..serving import NO_NEW_DATA, NewData, NewLinks, Request, Scored
 from ..utils._typing import Floats, Mask, Rows
 from ..validation import HoldOut
@@ -169,14 +177,14 @@ class _Queries:
             links = replace(links, source=source, target=target)
         active, counts = np.unique(links.source, return_counts=True)
         share = min(1, n_links / max(len(links), 1))
-        rate = (share * np.maximum(1, counts / _MANY_LINKS)).clip(max=1)
-        is_drawn = rng.random(len(active)) < rate
+        odds = (share * np.maximum(1, counts / _MANY_LINKS)).clip(max=1)
+        at, rate = sample_by_odds(odds, ceil(odds.sum()), rng)
         inverse_rate = np.zeros(graph.shape[0])
-        inverse_rate[active[is_drawn]] = 1 / rate[is_drawn]
+        inverse_rate[active[at]] = 1 / rate
         links = links[rng.random(len(links)) < share * inverse_rate[links.source]]
         if not held_out.are_next:  # Else the question is what they do, not who does.
             others = np.setdiff1d(np.flatnonzero(graph.linked[0]), active)
-            n = max(_MIN_INACTIVE, ceil(_INACTIVE_SHARE * is_drawn.sum()))
+            n = max(_MIN_INACTIVE, ceil(_INACTIVE_SHARE * len(at)))
             drawn = rng.choice(others, min(n, len(others)), replace=False)
             inverse_rate[drawn] = len(others) / max(len(drawn), 1)
         nodes = np.flatnonzero(inverse_rate)

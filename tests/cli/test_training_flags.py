@@ -96,7 +96,7 @@ def test_best_gives_the_content_baseline_its_features(shell, monkeypatch):
         return table.sort_index(key=lambda names: names != "baseline: content")
 
     monkeypatch.setattr(_evaluate, "compare", content_first)
-    shell.write("edges.csv", blocks())
+    shell.write("edges.csv", pd.DataFrame(blocks(), columns=["source", "target"]))
     features = pd.DataFrame(block_features(), columns=list("abcd"))
     shell.write("nodes.csv", features.rename_axis("id").reset_index())
     shell("fit edges.csv --model model --best --features nodes.csv")

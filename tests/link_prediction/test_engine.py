@@ -20,7 +20,8 @@ import sklearn_sips
 from sklearn_sips import BaselinePredictor, LinkPredictor, NeighborhoodFeatures
 from sklearn_sips.neighborhood import RowTable, asinh_sums, fuse
 from sklearn_sips.ranking import _fit
-from sklearn_sips.serving import _evidence
+from sklearn_sips.ranking._shortlist import shortlist
+from sklearn_sips.serving import Request, _evidence
 
 RNG = np.random.default_rng(0)
 # Node 0 is linked to so many that its row is searched, and not scanned.
@@ -35,7 +36,7 @@ def test_peers_and_their_votes_are_those_of_dense_algebra():
     degree = A.sum(axis=1)
     roots = 1 / np.sqrt(degree, dtype="f4")
     cosine = (A @ A).astype("f4") * roots * roots[:, None] * (1 - np.eye(150))
-    is_peer = cosine > np.sort(cosine)[:, [-101]]
+    is_peer = cosine > np.sort(cosine)[:, [-65]]
     assert 0 < is_peer.sum() < (cosine > 0).sum()
     u, v = RNG.integers(150, size=(2, 300))
     table = model.pair_features(np.column_stack([u, v]))
@@ -47,6 +48,16 @@ def test_peers_and_their_votes_are_those_of_dense_algebra():
         expected = (weights * is_peer) @ A
         assert_allclose(table[f"{name}_from_source"], expected[u, v], rtol=1e-5)
         assert_allclose(table[f"{name}_from_target"], expected[v, u], rtol=1e-5)
+
+
+def test_a_directed_shortlist_follows_the_direction_of_the_links():
+    # All fans link to the stars, and two hundred others link to all fans.
+    fans, stars = range(10), range(10, 14)
+    edges = [(f, s) for f in fans for s in stars if (f, s) != (0, 13)]
+    edges += [(other, f) for other in range(14, 214) for f in fans if f or other % 2]
+    model = quick(LinkPredictor, embedding="drop", graph_type="directed").fit(edges)
+    request = Request(0, np.array([0]), model._model.graph.targets)
+    assert 13 in shortlist(model._model.features, request, 2)[1]
 
 
 def test_a_pairs_features_do_not_depend_on_the_other_pairs():

@@ -17,6 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 from sklearn_sips import (
+    BaselinePredictor,
     IPSEmbedding,
     LinkPredictor,
     NeighborhoodFeatures,
@@ -58,13 +59,19 @@ def test_no_example_is_a_link_that_its_inputs_had_seen(graph_type, monkeypatch):
 
 
 @pytest.mark.parametrize("graph_type", ["undirected", "directed", "bipartite"])
-def test_the_sampled_non_links_stand_for_all_of_them(graph_type):
+@pytest.mark.parametrize("n_links", [10_000, 600])
+def test_the_examples_stand_for_all_pairs(graph_type, n_links):
     model = predictor(embedding="drop", graph_type=graph_type).fit(blocks(450, 30, 0.5))
     graph = model._model.graph
     held = hold_out(graph, "link", len(graph.links) / 3, 1, np.random.default_rng(0))
-    found = _examples.make_examples(model._model.features, None, held, 20, 0)
+    found = _examples.make_examples(model._model.features, None, held, 20, n_links, 0)
     n_pairs = np.prod(graph.shape) / (1 + graph.symmetric) - len(graph.links)
-    sampled = found.kind >= _examples.UNIFORM
+    sampled, is_link = found.kind >= _examples.UNIFORM, found.kind == _examples.LINK
+    n_hidden = len(held[0].links)
+    assert is_link.sum() == pytest.approx(min(n_links, n_hidden), rel=0.15)
+    assert found.inverse_rate[is_link].sum() == pytest.approx(n_hidden, rel=0.15)
+    assert found.is_listed[found.kind == _examples.SHORTLISTED].all()
+    assert 0.5 < found.is_listed[is_link].mean() < 1
     assert found.inverse_rate[sampled].sum() == pytest.approx(n_pairs, rel=0.05)
     close = found.table["three_path_allocation"]
     assert (
@@ -215,7 +222,7 @@ def test_the_defaults_can_be_tuned_and_jobs_change_nothing():
 )
 def test_any_classifier_gives_calibrated_probabilities(classifier):
     state = np.random.get_state()[1].copy()  # noqa: NPY002
-    model = predictor(classifier=classifier).fit(TRAIN)
+    model = predictor(classifier=classifier, n_repeats=8).fit(TRAIN)
     assert_array_equal(np.random.get_state()[1], state)  # noqa: NPY002
     assert model.score(X, Y) > 0.8
     assert model.predict_proba(X)[:, 1].mean() == pytest.approx(0.5, abs=0.08)
@@ -282,12 +289,23 @@ def test_hidden_fraction_sets_how_much_the_classifier_learns_from():
     assert sizes[1] > 1.5 * sizes[0]
 
 
+def test_a_source_with_most_of_the_links_gives_its_share_of_the_examples():
+    edges = [*blocks(200, 20).tolist(), *((0, i) for i in range(200, 6200))]
+    graph = BaselinePredictor(graph_type="directed").fit(edges)._model.graph
+    for seed in range(5):
+        held = hold_out(graph, "link", 2000, 1, rng := np.random.default_rng(seed))[0]
+        links = _examples._Queries.of(graph, held, 400, rng).links
+        assert len(links) == pytest.approx(400, rel=0.2)
+        share = (held.links.source == 0).mean()
+        assert (links.source == 0).mean() == pytest.approx(share, abs=0.1)
+
+
 def test_a_few_known_non_links_are_not_drowned_by_the_sampled_ones():
     kind = np.repeat(
         [_examples.LINK, _examples.KNOWN, _examples.UNIFORM], [100, 10, 150]
     )
     examples = _examples.Examples(
-        None, kind, np.ones(260), np.ones(260), None, None, None
+        None, kind, np.ones(260), np.ones(260), None, None, None, None
     )
     weight = weigh(examples, np.zeros(260), use_known=True)
     assert weight[kind == _examples.KNOWN].sum() == weight[kind == _examples.LINK].sum()

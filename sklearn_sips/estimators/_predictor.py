@@ -40,7 +40,7 @@ from ._changes import one_at_a_time
 from ._doc import GRAPH_ATTRIBUTES, GRAPH_PARAMETERS
 from ._embedding import BaseEmbedding
 from ._pair_features_doc import PAIR_FEATURES
-from ._ranker_embedding import default_embedding, embedding_for
+from ._ranker_embedding import DefaultEstimator, default_embedding, embedding_for
 from ._similarities import IPDSEmbedding
 
 
@@ -52,7 +52,7 @@ class _Embedding(GraphParameters):
 @public("sklearn_sips")
 @documented(parameters=GRAPH_PARAMETERS, attributes=GRAPH_ATTRIBUTES)
 @dataclass(eq=False, repr=False)
-class LinkPredictor(RankerParameters, _Embedding, LinkEstimator):
+class LinkPredictor(RankerParameters, _Embedding, DefaultEstimator, LinkEstimator):
     """Predict links from an embedding, the neighbourhood and the nodes' features.
 
     ``fit`` hides some links, fits the embedding and the pair features on the rest, and
@@ -69,8 +69,9 @@ class LinkPredictor(RankerParameters, _Embedding, LinkEstimator):
     ----------
     embedding : BaseEmbedding, "drop" or None, default=None
         The embedding, of which clones are fitted. None is a spectral
-        ``IPDSEmbedding``, with K=128; for typed links, or a K that is too small for
-        that, a ``SIPSEmbedding`` takes its place. "drop" is none.
+        ``IPDSEmbedding``, with K=128, or 32 above a million nodes; for typed links, or
+        a K that is too small for that, a ``SIPSEmbedding`` takes its place. "drop" is
+        none.
         It gets this estimator's graph type, features and transformers,
         and must not have others. Its ``encoder="auto"`` is the spectral one where that
         can serve. A nested parameter, such as ``embedding__n_components``, changes that
@@ -79,18 +80,20 @@ class LinkPredictor(RankerParameters, _Embedding, LinkEstimator):
         Learns from a DataFrame of the pair features. None is a
         ``HistGradientBoostingClassifier`` with small trees, and can be tuned as one.
     hidden_fraction : float, default=0.1
-        The share of the links hidden in each repeat, up to 30,000, or 8,000 typed
-        ones. With features, whole nodes with about as many links are hidden too.
+        The share of the links hidden in each repeat; at most 30,000 with times, and
+        8,000 with relations. About 12,000 of them become examples. With features, whole
+        nodes with about as many links are hidden too.
     n_repeats : "auto" or int, default="auto"
-        How often links are hidden. "auto" hides about 30,000 in all, in up to 10
+        How often links are hidden. "auto" hides about 12,000 in all, in up to 10
         repeats; or 5, with features and at least 1,000 links. Of typed links it hides
         about 3,000, in up to 4.
     link_share : "auto" or float, default="auto"
         The share of links among the pairs that the probabilities are for. "auto" is
         the share in ``y``, or a half without one.
-    n_candidates : int, default=100
+    n_candidates : "auto" or int, default="auto"
         How many candidates :meth:`recommend` scores for each node, or 2 `k` if that is
-        more. ``fit`` learns from such shortlists.
+        more. ``fit`` learns from such shortlists. "auto" is 50, or 100 with times,
+        relations or features.
     parallel_links : bool, default=True
         With typed links: whether a missing link may join two nodes that another link
         joins already. If False, ``fit`` learns only from links that have no such twin.
@@ -142,18 +145,12 @@ class LinkPredictor(RankerParameters, _Embedding, LinkEstimator):
 
     _rebuilt = (*LinkEstimator._rebuilt, "_embedding_", "link_share_")
 
-    def set_params(self, **params: object) -> Self:
-        """Set parameters, also those of an embedding or classifier that is None."""
-        # The default's short training suits the spectral encoder alone.
-        is_spectral = params.get("embedding__encoder", "spectral") == "spectral"
-        for name, default in (
-            ("embedding", default_embedding if is_spectral else _plain_embedding),
-            ("classifier", default_classifier),
-        ):
-            nested = any(key.startswith(f"{name}__") for key in params)
-            if nested and params.get(name, getattr(self, name)) is None:
-                params[name] = default()
-        return super().set_params(**params)
+    def _defaults(self, params: dict[str, object]) -> dict[str, BaseEstimator]:
+        embedding = default_embedding()
+        if params.get("embedding__encoder", "spectral") != "spectral":
+            # The default's short training suits the spectral encoder alone.
+            embedding = IPDSEmbedding(embedding.n_components)
+        return {"embedding": embedding, "classifier": default_classifier()}
 
     def fit(
         self,
@@ -292,10 +289,6 @@ class LinkPredictor(RankerParameters, _Embedding, LinkEstimator):
         device = self._search_device(getattr(self._embedding_, "device", "cpu"))
         options = {"device": device, "n_candidates": size}
         return options | {"list_length": vars(self).get("_list_length")}
-
-
-def _plain_embedding() -> IPDSEmbedding:
-    return IPDSEmbedding(default_embedding().n_components)
 
 
 def _as_input(embedding: BaseEmbedding, data: PreparedGraph) -> InputEmbedding:

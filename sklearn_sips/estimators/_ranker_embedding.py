@@ -39,13 +39,18 @@ def _transformers_default() -> BaseEmbedding:
 
 
 class DefaultEstimator(BaseEstimator):
-    """Lets a search tune the `estimator` of a transformer while that is None."""
+    """Lets a search tune an inner estimator while that is None."""
+
+    def _defaults(self, params: dict[str, object]) -> dict[str, BaseEstimator]:
+        """What None stands for, by parameter, if these `params` are being set."""
+        return {"estimator": _transformers_default()}
 
     def set_params(self, **params: object) -> Self:
-        """Set parameters, also those of an `estimator` that is None."""
-        is_nested = any(key.startswith("estimator__") for key in params)
-        if is_nested and params.get("estimator", self.estimator) is None:
-            params["estimator"] = _transformers_default()
+        """Set parameters, also those of an inner estimator that is None."""
+        nested = {key.partition("__")[0] for key in params if "__" in key}
+        for name, default in self._defaults(params).items() if nested else ():
+            if name in nested and params.get(name, getattr(self, name)) is None:
+                params[name] = default
         return super().set_params(**params)
 
 

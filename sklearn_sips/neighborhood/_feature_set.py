@@ -51,7 +51,7 @@ def feature_set_for(graph: Graph) -> FeatureSet:
         # Enough for a dense table of a million ratings, whose popular items say much.
         free_steps=1.5e9,
         min_hub_degree=1000.0,
-        hub_steps=16.0,
+        hub_steps=8.0,
         given_strength=True,
         local_shortlist=True,
         merged_votes=True,

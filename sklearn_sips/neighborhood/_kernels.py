@@ -241,11 +241,10 @@ def triangles(
     links: RowTable,
     rows: np.ndarray,
     graph: RowTable,
-    skipped: np.ndarray,
     work: Scratch,
     out: np.ndarray,
 ) -> None:
-    """The walks row - a - b - row whose a is not `skipped`: two for each triangle."""
+    """The walks row - a - b - row: two for each triangle."""
     slot, columns = work.slot, graph.columns
     for r in range(len(rows)):
         start, stop, total = links.start[rows[r]], links.stop[rows[r]], 0
@@ -254,8 +253,6 @@ def triangles(
         for e in range(start, stop):
             a = links.columns[e]
             low, high = graph.start[a], graph.stop[a]
-            if skipped[a]:
-                continue
             if high - low > _SEARCH_RATIO * (stop - start):
                 for f in range(start, stop):
                     total += _find(columns, low, high, links.columns[f]) < high
@@ -279,9 +276,11 @@ def peers(
     work: Scratch,
     out: RowTable,
     allocation: np.ndarray,
+    closed: np.ndarray,
 ) -> None:
     """Each row's `k` nearest nodes by the cosine of their links, with its square, and
-    their resource allocation with the row over their degree."""
+    their resource allocation with the row over their degree. `closed` gets the walks of
+    `triangles`, past no hub."""
     sums, keys, found = work.sums, work.keys, work.found
     for r in range(len(rows)):
         row = rows[r]
@@ -298,6 +297,8 @@ def peers(
             b = out.columns[e]
             out.values[e] *= out.values[e]
             allocation[e] = sums[_THREE * b + _ONE] / (graph.stop[b] - graph.start[b])
+        for e in range(links.start[row], links.stop[row]):
+            closed[r] += sums[_THREE * links.columns[e]]
         for i in range(uint64(n)):
             sums[_THREE * keys[i]] = sums[_THREE * keys[i] + _ONE] = 0
 
@@ -517,7 +518,7 @@ def pair_sums(
 
         while first < len(order) and i[order[first]] == u:
             pair = order[first]
-            v, coming = j[pair], j[order[min(first + 1, len(order) - 1)]]
+            v, coming = j[pair], j[order[min(first + 2, len(order) - 1)]]
             _prefetch_row(links, coming)
             _prefetch_row(similar, coming)
             _prefetch_row(allocation, coming)

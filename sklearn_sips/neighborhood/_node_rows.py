@@ -133,13 +133,12 @@ class NodeRows:
 
     def clustering(self, rows: Rows) -> np.ndarray:
         whole = self.whole
-        if len(missing := rows[np.isnan(self._triangles[rows])]):
+        if not whole.spec.exact:
+            self.peers(rows)  # That counts them too.
+        elif len(missing := rows[np.isnan(self._triangles[rows])]):
             missing = positions(np.unique(missing))
             found, work = np.empty(len(missing)), scratch(whole.size)
-            skipped = whole.passable[0] == 0 if whole.spec.exact else whole.is_hub
-            kernels().triangles(
-                self.weights, missing, whole.weights, skipped, work, found
-            )
+            kernels().triangles(self.weights, missing, whole.weights, work, found)
             self._triangles[missing] = found
         degree = self.degree[rows]
         return self._triangles[rows] / np.maximum(degree * (degree - 1.0), 1)
@@ -152,11 +151,13 @@ class NodeRows:
     def _find_peers(self, rows: Rows) -> list[RowTable]:
         whole, k = self.whole, self.whole.spec.n_peers
         out = RowTable.empty(len(rows), len(rows) * k)
-        allocation = np.empty_like(out.values)
+        allocation, closed = np.empty_like(out.values), np.zeros(len(rows))
         kernels().peers(
             *(self.weights, rows, self.own, whole.weights, whole.factors),
-            *(whole.inverse_roots, k, scratch(whole.size), out, allocation),
+            *(whole.inverse_roots, k, scratch(whole.size), out, allocation, closed),
         )
+        if not whole.spec.exact:
+            self._triangles[rows] = closed
         owner = np.repeat(np.arange(len(rows)), out.sizes())
         self._peer_mass[rows] = np.bincount(owner, out.values[: len(owner)], len(rows))
         return [out, out._replace(values=allocation)]

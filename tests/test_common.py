@@ -538,7 +538,8 @@ def test_fit_transform_hides_coin_toss_labels(cls):
     pairs = pairs[pairs[:, 0] != pairs[:, 1]]
     y = rng.integers(2, size=len(pairs))
     # Each pair comes in both directions, and the two must share a fold.
-    pairs, y, model = np.vstack([pairs, pairs[:, ::-1]]), np.tile(y, 2), quick(cls)
+    pairs, y = np.vstack([pairs, pairs[:, ::-1]]), np.tile(y, 2)
+    model = quick(cls, n_components=8)
     columns = model.fit_transform(pairs, y)
     assert columns.shape == model.transform(pairs).shape
     assert roc_auc_score(y, columns.sum(axis=1)) == pytest.approx(0.5, abs=0.08)

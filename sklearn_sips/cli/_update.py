@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..estimators import graph_of, threshold_of
+from ..estimators import graph_of, merge_pending, threshold_of
 from ..utils._files import digest
 from ._features import read_features
 from ._input import (
@@ -60,3 +60,4 @@ def run(options: Namespace) -> None:
             kinds = read_kinds(options, (left, right))
             model.set_params(node_kinds=_joined(old, kinds))
         model.partial_fit(X, y).digests_ = [*taken_in, new]
+        merge_pending(model)  # Or each later command would do that anew.

@@ -1,6 +1,13 @@
 """The public estimators. Import them from :mod:`sklearn_sips`."""
 
-from ._access import for_lists_of, graph_of, model_of, threshold_of, with_links
+from ._access import (
+    for_lists_of,
+    graph_of,
+    merge_pending,
+    model_of,
+    threshold_of,
+    with_links,
+)
 from ._base import LinkEstimator
 from ._baseline import BaselinePredictor
 from ._edge_transformer import EdgeTransformer

@@ -15,7 +15,12 @@ E = TypeVar("E", bound=LinkEstimator)
 
 
 def model_of(estimator: LinkEstimator) -> LinkModel:
-    return estimator._merged()._model
+    return estimator._merged_snapshot()._model
+
+
+def merge_pending(estimator: LinkEstimator) -> None:
+    """Merge any pending links into its graph, for good."""
+    estimator._replace_model(model_of(estimator))
 
 
 def graph_of(estimator: BaseEstimator) -> Graph:

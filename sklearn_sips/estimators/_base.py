@@ -226,19 +226,18 @@ class LinkEstimator(
         float
             The area under the ROC curve.
         """
-        given = self._merged()
-        graph = given._graph()
+        given, graph = self._snapshot(), self._graph()
         new = given._new_data(node_features, target_features, links)
         edges = graph.oriented(check_edge_list(X, y, sample_weight, self._threshold()))
         edges = edges.without_dislikes()
-        test = AlignedLinks.of(given._graph(), edges)
+        test = AlignedLinks.of(given._model.merged().graph, edges)
         fair = FairTest.of(
             given, test, edges, partial(given._knows, new), may_add_links=links is None
         )
         if fair.estimator is not given or fair.links is not None:
             links = links if fair.links is None else fair.links
             new = fair.estimator._new_data(node_features, target_features, links)
-        self, graph = fair.estimator, fair.estimator._graph()
+        self, graph = fair.estimator, fair.estimator._model.merged().graph
         if edges.is_link[fair.kept].all():
             is_link = edges.is_link
             edges = with_scoring_non_links(graph, edges[is_link], fair.kept[is_link])
@@ -258,7 +257,7 @@ class LinkEstimator(
     @property
     def adjacency_(self) -> sparse.csr_array:
         # Built on demand: a large graph's would take much of the fit's memory.
-        return self._merged()._graph().adjacency
+        return self._merged_snapshot()._graph().adjacency
 
     @property
     def dislike_below_(self) -> float | None:

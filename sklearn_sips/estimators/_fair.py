@@ -107,7 +107,7 @@ class FairTest:
         )
         if needs_refit and not graph.timed:
             estimator, hidden = _refitted(estimator, test, edges)
-            test = AlignedLinks.of(estimator._merged()._graph(), edges)
+            test = AlignedLinks.of(estimator._graph(), edges)
             kept, links = hidden & _known_ends(test, is_known).all(axis=0), None
         elif not keeps_trained:
             without_trained(test)

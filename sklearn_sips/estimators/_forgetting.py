@@ -59,7 +59,7 @@ class Forgetting(QueryChecks):
             The estimator, changed in place. Its ``forgotten_`` counts the "nodes" and
             the "links" that this call erased.
         """
-        merged = self._merged()
+        merged = self._merged_snapshot()
         graph = merged._graph()
         if nodes is None and links is None:
             raise ValueError("Name what to forget: nodes, links or both.")

@@ -208,8 +208,7 @@ class LinkPredictor(RankerParameters, _Embedding, DefaultEstimator, LinkEstimato
         )
         # Features and kinds must be checked against the whole of the larger graph.
         is_plain = self.node_features is self.target_features is self.node_kinds is None
-        may_wait = is_plain and getattr(model.embedding, "can_update", True)
-        if may_wait and (found := model.with_pending(edges)):
+        if is_plain and (found := model.with_pending(edges)):
             return self._replace_model(found)
         model = model.merged()
         data = PreparedGraph.of(self, edges, model.graph, model.feature_maps)
@@ -243,7 +242,7 @@ class LinkPredictor(RankerParameters, _Embedding, DefaultEstimator, LinkEstimato
 
     @property
     def embedding_(self) -> BaseEmbedding | None:
-        return self._merged()._embedding_
+        return self._merged_snapshot()._embedding_
 
     @property
     def classifier_(self) -> BaseEstimator | None:

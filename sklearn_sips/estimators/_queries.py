@@ -66,7 +66,7 @@ class QueryChecks:
                 )
             tables[side] = FeatureTable.check(features, name) or tables[side]
         sides = (tables[0], tables[1]) if bipartite else (tables[role], tables[role])
-        new = NewData(sides, self._model.new_links(None))
+        new = NewData(sides, self._model.pending_links)
         # A service may well have no new links to pass.
         if links is None or (
             hasattr(links, "__len__") and not isinstance(links, str) and not len(links)
@@ -136,6 +136,8 @@ class QueryChecks:
     ) -> np.ndarray:
         nodes = self._graph().nodes[role]
         nodes.check_types(ids := column.uniques[nodes.find(column.uniques) < 0], name)
+        if new.links is not None:
+            new.links.added.nodes[role].check_types(ids, name)
         return ids[~new.knows(role, ids)]
 
     def _handle_unknown(self, columns: dict[int, IdColumn], new: NewData) -> None:
@@ -168,11 +170,14 @@ class QueryChecks:
             hint, table = "", new.features[role]
             if table is not None:
                 hint = f" {table.name} has no row for them. {table.hint()}"
-            if new.links is not None:
+            if new.links is not self._model.pending_links:
                 hint += " A new node needs a link to one of these."
             mismatch = graph.nodes[role].type_mismatch(unknown)
             hint = hint or f" {mismatch or 'Give a new node its links, with links=.'}"
-            if name == "nodes" and (graph.nodes[1 - role].find(unknown) >= 0).all():
+            if (
+                name == "nodes"
+                and (self._model.nodes[1 - role].find(unknown) >= 0).all()
+            ):
                 hint = f" For the other side's, pass role={ROLES[1 - role]!r}."
             raise ValueError(
                 f"The model has neither links nor features for the {side}nodes "
@@ -248,11 +253,12 @@ class QueryChecks:
         return shallow_copy(self)
 
     def _graph(self) -> Graph:
+        """That of a request, which lacks any pending links."""
         if "_model" not in vars(self):  # The check itself would slow a small request.
             check_is_fitted(self)
         return self._model.graph
 
-    def _merged(self) -> Self:
+    def _merged_snapshot(self) -> Self:
         """A snapshot whose graph has all links, also those of the latest updates."""
         check_is_fitted(twin := self._snapshot())
         if (model := twin._model.merged()) is not twin._model:

@@ -32,7 +32,7 @@ class SuspiciousLinks(QueryChecks):
             The columns ``source``, ``target``, ``score`` (the log-odds) and ``rank``,
             from 1 for the least supported. Typed links add ``relation``.
         """
-        self = self._merged()
+        self = self._merged_snapshot()
         graph, links = self._graph(), self._graph().triples
         check_count("k", len(links) if k is None else k)
         check_count("cv", cv, 2)

@@ -432,7 +432,7 @@ class Graph:
         return self.steps_of(slice(None))
 
     def steps_of(self, at: Rows | slice) -> Steps:
-        """Those of the `triples` at these rising positions."""
+        """The steps of the `triples` at these rising positions."""
         shift = self.shape[0] * self.bipartite
         sizes = len(self.relations), shift, shift + self.shape[1]
         return Steps.of(self.triples[at], self.triple_strengths[at], *sizes)

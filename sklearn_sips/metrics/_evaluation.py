@@ -146,6 +146,7 @@ class Evaluation:
                 graph, role, options.candidates, options.exclude, kinds
             )
         )
+        masks: dict[bytes, Mask] = {}
         parts = {
             name: RelationLinks(
                 model,
@@ -156,6 +157,7 @@ class Evaluation:
                 others.get(name),
                 options,
                 rules,
+                masks,
             )
             for name, at, part in test.by_relation()
         }

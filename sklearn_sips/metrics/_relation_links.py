@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,12 +27,6 @@ from ._ranking import Ranking
 _TWO_WAY = 0.1
 
 
-@lru_cache(32)
-def _shared(mask: bytes) -> Mask:
-    """One array for all the relations that are offered the same nodes."""
-    return np.frombuffer(mask, bool)
-
-
 class RelationLinks:
     """One relation's `test` rows, and the `known` links, which are filtered out."""
 
@@ -46,6 +40,7 @@ class RelationLinks:
         known: tuple[Rows, Rows] | None,
         options: Any,
         rules: Callable[[int], Rules],
+        masks: dict[bytes, Mask],
     ) -> None:
         self.model, self.graph, self.rules = model, (graph := test.graph), rules
         self.symmetric, self.bipartite = graph.symmetric, graph.bipartite
@@ -83,6 +78,7 @@ class RelationLinks:
         self.untrained = PairSet.of(*self.links, symmetric=self.symmetric)
         if known is not None:
             self.untrained = self.untrained.union(*known)
+        self._masks = masks
         self._tops: dict[int, list[Any]] = {}
 
     def _distinct(self, source: Rows, target: Rows) -> tuple[Rows, Rows]:
@@ -205,6 +201,10 @@ class RelationLinks:
             for table in (rules.blocked, rules.own)
         )
         offered = rules.offers(other.ids, self.graph, 1 - role)
+        if (
+            offered is not None
+        ):  # Relations that are offered the same nodes share a mask.
+            offered = self._masks.setdefault(offered.tobytes(), offered)
         return Ranking(
             self.model,
             role,
@@ -219,7 +219,7 @@ class RelationLinks:
             np.diff(untrained.indptr),
             self.include_known,
             self.given if self.relation != -1 else None,
-            None if offered is None else _shared(offered.tobytes()),
+            offered,
             blocked,
             allowed,
         )

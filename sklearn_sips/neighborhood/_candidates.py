@@ -47,7 +47,7 @@ def candidate_lists(
 
 
 def _shares(votes: RowTable, allocation: RowTable, at: Rows, degree: Rows) -> RowTable:
-    """The sum of these rows of both, each scaled to spread 1 over the peers' links."""
+    """v / Σ v · degree for the votes v of these rows, plus that of `allocation`."""
     row, entry = votes.entries(at)
     peers, total = votes.columns[entry], np.zeros(len(entry), np.float32)
     for values in (votes.values[entry], allocation.values[entry]):

@@ -50,7 +50,7 @@ def add_listed_gradients(
     of_left: np.ndarray,
     of_right: np.ndarray,
 ) -> None:
-    """Those of Σ upstream · `listed_products`."""
+    """Add the gradients of Σ upstream · `listed_products`."""
     for u in range(uint64(len(listed))):
         for i in range(uint64(listed.shape[1])):
             v, factor = uint64(listed[u, i]), upstream[u, i]

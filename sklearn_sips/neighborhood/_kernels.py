@@ -16,13 +16,16 @@ from numba.extending import intrinsic
 from numpy import float32, int64, uint64
 
 from ._compiling import helper, kernel
-from ._rows import RowTable, Scratch
+from ._rows import N_NEAR, RowTable, Scratch
 
 # Added to a sum to keep it positive, without changing it.
 _TINY = 1e-300
 # A sorted row is searched, not scanned, once it is this many times the longer one.
 _SEARCH_RATIO = 16
 _ONE, _TWO, _THREE, _FOUR = map(uint64, (1, 2, 3, 4))
+# The columns of `Scratch.near`: a node's values in four rows, and terms made of them.
+_WEIGHT, _VOTE, _ALLOCATION, _VISITS = range(4)
+_SHARP, _IS_LINKED, _ADAMIC_ADAR, _SHARE, _WEIGHTED, _OVERLAP = range(4, N_NEAR)
 
 
 @helper
@@ -445,10 +448,13 @@ def _spread(
                     near[n_slots, c] = 0
             near[slot[b], channel] += rows.values[e]
     for s in range(uint64(1), uint64(n_slots + 1)):
-        b, is_linked = work.frontier[s], near[s, 0] > 0
-        near[s, 4], near[s, 5] = float32(near[s, 1] ** 2), is_linked
-        near[s, 6], near[s, 7] = is_linked * factors[2, b], is_linked * factors[3, b]
-        near[s, 8], near[s, 9] = near[s, 0] * factors[1, b], near[s, 3] * factors[4, b]
+        b, is_linked = work.frontier[s], near[s, _WEIGHT] > 0
+        near[s, _SHARP] = float32(near[s, _VOTE] ** 2)
+        near[s, _IS_LINKED] = is_linked
+        near[s, _ADAMIC_ADAR] = is_linked * factors[2, b]
+        near[s, _SHARE] = is_linked * factors[3, b]
+        near[s, _WEIGHTED] = near[s, _WEIGHT] * factors[1, b]
+        near[s, _OVERLAP] = near[s, _VISITS] * factors[4, b]
     return n_slots
 
 
@@ -530,14 +536,14 @@ def pair_sums(
             for t in range(n_hits):
                 f = links.start[v] + hits[t]
                 s, weight = slot[links.columns[f]], links.values[f]
-                votes += near[s, 1]
-                peer_share += near[s, 2]
-                visited += near[s, 3] * weight
-                sharp += near[s, 4]
-                common += near[s, 5]
-                adamic_adar += near[s, 6]
-                two_share += near[s, 7]
-                two_weighted += near[s, 8] * weight
+                votes += near[s, _VOTE]
+                peer_share += near[s, _ALLOCATION]
+                visited += near[s, _VISITS] * weight
+                sharp += near[s, _SHARP]
+                common += near[s, _IS_LINKED]
+                adamic_adar += near[s, _ADAMIC_ADAR]
+                two_share += near[s, _SHARE]
+                two_weighted += near[s, _WEIGHTED] * weight
             out[3, pair], out[4, pair] = common, adamic_adar
             out[5, pair], out[6, pair] = two_share, two_weighted
             out[8, pair], out[9, pair] = votes, sharp
@@ -545,14 +551,14 @@ def pair_sums(
 
             votes = sharp = peer_share = visited = overlap = 0.0
             for f in range(similar.start[v], similar.stop[v]):
-                is_linked = near[slot[similar.columns[f]], 5]
+                is_linked = near[slot[similar.columns[f]], _IS_LINKED]
                 votes += is_linked * similar.values[f]
                 sharp += is_linked * (similar.values[f] * similar.values[f])
                 peer_share += is_linked * allocation.values[f]
             for f in range(visits.start[v], visits.stop[v]):
                 s = slot[visits.columns[f]]
-                visited += near[s, 0] * visits.values[f]
-                overlap += near[s, 9] * visits.values[f]
+                visited += near[s, _WEIGHT] * visits.values[f]
+                overlap += near[s, _OVERLAP] * visits.values[f]
             out[7, pair], out[12, pair], out[13, pair] = overlap, votes, sharp
             out[14, pair], out[15, pair] = peer_share, visited
             first += 1

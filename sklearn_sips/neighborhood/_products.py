@@ -89,7 +89,7 @@ def add_listed_gradients(
     of_left: Vectors,
     of_right: Vectors,
 ) -> None:
-    """Add those of Σ upstream · :func:`listed_products` to `of_left` and `of_right`."""
+    """Add the gradients of Σ upstream · :func:`listed_products` to the last two."""
     given = map(for_kernel, (left, right, listed, upstream))
     dense_kernels().add_listed_gradients(*given, of_left, of_right)
 

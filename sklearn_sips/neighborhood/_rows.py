@@ -69,6 +69,10 @@ def positions(rows: ArrayLike) -> NDArray[np.int64]:
     return for_kernel(rows, np.int64)
 
 
+#: The columns of `Scratch.near`.
+N_NEAR = 10
+
+
 class Scratch(NamedTuple):
     """A cell for each node. Kernels leave `sums` and `slot` as they found them: 0.
 
@@ -100,7 +104,7 @@ def scratch(n_nodes: int) -> Scratch:
             np.empty(2 * n, np.uint32),
             np.empty(n),
             np.empty(n),
-            np.zeros((n, 10)),
+            np.zeros((n, N_NEAR)),
         )
     return own
 

@@ -27,7 +27,8 @@ from .pair_features._table import PairFeatures
 #: The kinds of example: a hidden link, and a known, uniform or shortlisted non-link.
 LINK, KNOWN, UNIFORM, SHORTLISTED = range(4)
 
-# More links than this in all hardly improve the classifier.
+# More links than this hardly improve the classifier. "auto" repeats come near it, and
+# no hold-out gives many more.
 ENOUGH_LINKS = 12_000
 # The uniform and the shortlisted non-links for each hidden link.
 _N_UNIFORM, _N_SHORTLISTED = 1.5, 4.0
@@ -157,8 +158,8 @@ class _Queries:
     """A sample of sources, with their inverse rates, and their hidden `links`, which
     are this `share` of all.
 
-    Links and non-links come from the same sources. Otherwise the classifier would spend
-    its examples on telling sources apart, and not on ordering one source's list.
+    Links and sampled non-links come from the same sources. Otherwise the classifier
+    would spend its examples on telling sources apart, and not on ordering their lists.
     """
 
     nodes: Rows
@@ -182,7 +183,7 @@ class _Queries:
         inverse_rate = np.zeros(graph.shape[0])
         inverse_rate[active[at]] = 1 / rate
         links = links[rng.random(len(links)) < share * inverse_rate[links.source]]
-        if not held_out.are_next:  # Else the question is what they do, not who does.
+        if not held_out.are_next:  # Next events are ranked for active sources alone.
             others = np.setdiff1d(np.flatnonzero(graph.linked[0]), active)
             n = max(_MIN_INACTIVE, ceil(_INACTIVE_SHARE * len(at)))
             drawn = rng.choice(others, min(n, len(others)), replace=False)

@@ -32,7 +32,7 @@ from .typed._fit import fit_typed
 _MAX_SMOOTHED_LINKS = 100_000
 # A teacher learns from this many links. More would make it a little better, and slower.
 _TEACHERS_LINKS = 8000
-# The most events hidden at once. A longer period would be one of another kind.
+# The most events hidden at once. The features would age over a longer period.
 _MOST_EVENTS = 30_000
 # If under this share of a period's links are of earlier sources, periods teach nothing.
 _FEW_RETURN = 0.02

@@ -54,7 +54,7 @@ class RankingModel(LinkModel):
         raise NotImplementedError
 
     def with_pending(self, edges: EdgeList) -> Self | None:
-        """The model with these links beside its graph, if that will do for them."""
+        """The model with these links beside its graph; None if they must be merged."""
         return None
 
     def similar(self, request: Request, k: int) -> Scored:
@@ -133,27 +133,41 @@ class Predictor(RankingModel):
 
     def with_pending(self, edges: EdgeList) -> Self | None:
         graph = self.graph
-        if any(self.feature_maps) or self.spec.exact:
+        trains = not getattr(self.embedding, "can_update", True)
+        if trains or any(self.feature_maps) or self.spec.exact:
             return None
         if not may_wait(graph, self.pending, edges):
             return None
         check_sides(graph, edges)
         model = replace(self, pending=PendingLinks.of(graph, self.pending, edges))
         vars(model)["features"] = self.features  # They hold what requests have cached.
-        return model if model._pending_links.reaches_all_ends else None
+        return model if model._links.reaches_all_ends else None
 
     @cached_property
-    def _pending_links(self) -> NewLinks:
+    def _links(self) -> NewLinks:
         assert self.pending is not None
         return NewLinks(self.graph, self.pending.edges)
 
-    def new_links(self, edges: EdgeList | None) -> NewLinks | None:
-        if self.pending is None:
-            return super().new_links(edges)
-        if edges is None:
-            return self._pending_links
-        check_sides(graph := self.graph, edges := graph.oriented(edges))
-        return NewLinks(graph, PendingLinks.of(graph, self.pending, edges).edges)
+    @property
+    def pending_links(self) -> NewLinks | None:
+        return self._links if self.pending else None
+
+    def new_links(self, edges: EdgeList) -> NewLinks:
+        if self.pending is not None:
+            check_sides(graph := self.graph, edges := graph.oriented(edges))
+            edges = PendingLinks.of(graph, self.pending, edges).edges
+        return super().new_links(edges)
+
+    def with_links(self, edges: EdgeList, new: NewData) -> tuple[Self, NewData]:
+        model, found = super().with_links(edges, new)
+        if self.pending and found.links and not found.links.reaches_all_ends:
+            # A new node may be linked only to nodes that the graph does not have yet.
+            waiting = NodeIndex.of(*map(self._links.unknown_ids, (0, 1)))
+            if any(
+                (waiting.rows(end) >= 0).any() for end in (edges.source, edges.target)
+            ):
+                return self._merged.with_links(edges, replace(new, links=None))
+        return model, found
 
     @cached_property
     def nodes(self) -> tuple[NodeIndex, NodeIndex]:

@@ -1,27 +1,28 @@
-"""Links that wait beside a large graph, so that an update costs only its batch."""
+"""Links that wait beside a large graph, so that an update need not rebuild it."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from ..graph import EdgeList, Graph, NodeIndex, build_graph, check_ids
+from ..graph import EdgeList, Graph, NodeIndex, build_graph, check_ids, fingerprint
 from ..utils._typing import Floats
 
 # A smaller graph is rebuilt in a tenth of a second.
 _MIN_LINKS = 500_000
-# The most that wait, as a share of the graph's links. More would make merging rarer,
-# and each update slower.
-_MAX_SHARE = 1e-3
+# The most that wait, as a share of the graph's links and in all. More would make
+# merging rarer, but each update, and each request with links, reads them all again.
+_MAX_SHARE, _MAX_PENDING = 1e-3, 10_000
 
 
 @dataclass(frozen=True, eq=False)
 class PendingLinks:
-    """Rows by their ids, in the order in which they came."""
+    """Rows by their ids, in the order of their arrival. The last batch had `n_last`."""
 
     source: np.ndarray
     target: np.ndarray
     weight: Floats
+    n_last: int
 
     @classmethod
     def of(
@@ -32,12 +33,12 @@ class PendingLinks:
         columns = [
             edges.source.values(),
             edges.target.values(),
-            weight if edges.weight is None else edges.weight,
+            weight if edges.weight is None else edges.weight.copy(),
         ]
         if earlier is not None:
             old = earlier.source, earlier.target, earlier.weight
             columns = list(map(np.concatenate, zip(old, columns, strict=True)))
-        return cls(*columns)
+        return cls(columns[0], columns[1], columns[2], len(edges))
 
     @property
     def edges(self) -> EdgeList:
@@ -60,13 +61,16 @@ class PendingLinks:
     def merged_into(self, graph: Graph) -> Graph:
         sources, targets = self.nodes(graph)
         previous = replace(graph, sources=sources, targets=targets)
-        return build_graph(self.edges, graph.graph_type, previous=previous)
+        graph = build_graph(edges := self.edges, graph.graph_type, previous=previous)
+        last = fingerprint(*graph.numbered(edges[-self.n_last :]).ends)
+        return replace(graph, inputs=(last, graph.inputs[1]))
 
 
 def may_wait(graph: Graph, earlier: PendingLinks | None, edges: EdgeList) -> bool:
     """Whether `edges` are few, and plain links, which ``links=`` reads in full."""
     n_rows = len(edges) + (0 if earlier is None else len(earlier.weight))
-    if len(graph.rows) < _MIN_LINKS or n_rows > _MAX_SHARE * len(graph.rows):
+    most = min(_MAX_SHARE * len(graph.rows), _MAX_PENDING)
+    if len(graph.rows) < _MIN_LINKS or n_rows > most:
         return False
     others = edges.time, edges.rating, edges.sample_weight
     if graph.timed or edges.labelled or any(column is not None for column in others):

@@ -14,7 +14,7 @@ from .pair_features._table import PairFeatures
 
 
 def shortlist_size(given: str | int, graph: Graph, feature_maps: FeatureMaps) -> int:
-    """``n_candidates``. Times, relations and features each bring candidates."""
+    """``n_candidates``. Times, relations and features add lists, which need room."""
     is_plain = not (graph.timed or graph.typed or any(feature_maps))
     return resolved(given, 50 if is_plain else 100)
 

@@ -130,9 +130,14 @@ class LinkModel:
         """The model whose graph has all the links that it has taken in."""
         return self
 
-    def new_links(self, edges: EdgeList | None) -> NewLinks | None:
-        """A request's untyped links, after any that its own graph does not have yet."""
-        return None if edges is None else NewLinks(self.graph, edges)
+    @property
+    def pending_links(self) -> NewLinks | None:
+        """Those that it has taken in and its graph lacks. Every request gets them."""
+        return None
+
+    def new_links(self, edges: EdgeList) -> NewLinks:
+        """A request's untyped links, after any pending ones."""
+        return NewLinks(self.graph, edges)
 
     def with_links(self, edges: EdgeList, new: NewData) -> tuple[Self, NewData]:
         """The model and the data for a request that comes with these links.
@@ -147,7 +152,7 @@ class LinkModel:
             liked, disliked = edges[edges.is_link], edges[~edges.is_link]
             return self, replace(
                 new,
-                links=self.new_links(liked if len(liked) else None),
+                links=self.new_links(liked) if len(liked) else self.pending_links,
                 dislikes=Dislikes(graph, disliked) if len(disliked) else None,
             )
         larger = build_graph(

@@ -51,7 +51,7 @@ class NewLinks:
                     stacklevel=5,
                 )
         self.added = added = build_graph(edges, graph.graph_type, check_times=False)
-        #: What a model has worked out from these links, for the rest of one call.
+        #: What a model has worked out from these links.
         self.cache: dict[Hashable, Any] = {}
         #: For each role: the graph's row of each of the added links' nodes, or -1.
         self.rows = [graph.nodes[role].find(added.nodes[role].ids) for role in (0, 1)]

@@ -83,7 +83,10 @@ def test_the_biologists_job_from_xlsx_to_xlsx(tmp_path, capsys):
     found = [[cell.value for cell in row[:2]] for row in rows]
     assert len(pair_set(found) - pair_set(pairs)) == 200
     assert {"=1+1", "007", "Łódź"} <= set(np.ravel(found))
-    assert {row[i].data_type for row in rows for i in (0, 1, 5)} == {"s"}
+    # A pair that shares no neighbour has an empty "via".
+    ids = [row[i] for row in rows for i in (0, 1, 5) if i < 5 or row[i].value]
+    assert len(ids) > 590
+    assert {cell.data_type for cell in ids} == {"s"}
     assert 0 < rows[0][4].value < 1
 
 

@@ -11,10 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
+from sklearn.metrics import roc_auc_score
 
 from sklearn_sips import IPDSEmbedding, LinkPredictor, load, save
+from sklearn_sips.estimators import merge_pending
 from sklearn_sips.graph import LinkTable
 from sklearn_sips.metrics import link_ranks
+from sklearn_sips.model_selection import with_non_links
 from sklearn_sips.ranking import _pending
 
 EDGES = named(blocks())
@@ -105,6 +108,41 @@ def test_they_can_be_forgotten_and_are_no_test_links(fitted):
     assert model.forget(["zoe"]).forgotten_ == {"nodes": 1, "links": 2}
     assert "ann" in model.nodes_
     assert b"zoe" not in pickle.dumps(model)
+
+
+def test_the_callers_weights_are_copied(fitted):
+    batch = pd.DataFrame({"source": ["zoe"], "target": ["n003"], "weight": [2.0]})
+    model = copy(fitted).partial_fit(batch)
+    batch.loc[0, "weight"] = 7.0
+    assert ("zoe", "n003", 2.0) in links_of(model)
+
+
+def test_a_visitor_may_link_to_a_node_that_is_waiting(fitted):
+    model, basket = updated(fitted), [("guest", "new")]
+    top = model.recommend(["guest"], links=basket)
+    merged = copy(model)
+    merge_pending(merged)
+    assert len(top) == 10
+    assert_frame_equal(top, merged.recommend(["guest"], links=basket))
+
+
+def test_ids_are_checked_against_the_waiting_nodes(fitted):
+    model = copy(fitted).partial_fit([("77", "n003")])
+    with pytest.raises(ValueError, match="another type"):
+        model.predict([(77, "n004")])
+    with pytest.raises(ValueError, match="Give a new node its links"):
+        model.set_params(handle_unknown="warn").recommend(["nobody"])
+
+
+def test_score_rates_the_scores_that_are_served(fitted):
+    model = updated(fitted)
+    X, y = with_non_links(LATER[4:], exclude=EDGES, random_state=0)
+    known = X["source"].isin(fitted.nodes_) & X["target"].isin(fitted.target_nodes_)
+    X, y = X[known], y[known]
+    assert model.score(X, y) == roc_auc_score(y, model.decision_function(X))
+    model.score(BATCHES[-1])  # The last input may be reconstructed.
+    with pytest.raises(ValueError, match="trained on"):
+        model.score(BATCHES[0])
 
 
 @pytest.mark.parametrize(

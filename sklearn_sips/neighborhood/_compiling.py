@@ -5,7 +5,9 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+# No kernel allocates, so none needs numba's runtime, which would count the references
+# to every array in each call of a helper.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 
 
 def compiled(function: Callable[..., Any], **options: Any) -> Any:

@@ -251,6 +251,8 @@ def _three_paths(u: End, v: End, walks: list[np.ndarray]) -> Columns:
     """
     whole, at = u.nodes.whole, np.flatnonzero(walks[0] > 0.5)
     ends = u.nodes.itself, u.at[at], v.nodes.links, v.at[at]
+    if u.nodes is v.nodes is whole:  # The same, but it reads each of u's rows once.
+        ends = whole.links, u.at[at], whole.itself, v.at[at]
     at = at[inner_products(*ends, whole.size) > 0]
     at = at[v.nodes.own[v.at[at]] < whole.size - 1]
     for c, total in enumerate(walks if len(at) else ()):

@@ -10,7 +10,7 @@ from ._neighborhood import Neighborhood
 from ._parameters import RankerParameters, check_ranker_parameters, seeded_classifier
 from ._pending import PendingLinks
 from ._ranker import LatestLinks, Ranker, default_classifier
-from ._shortlist import shortlist_size
+from ._shortlist import SHORT_LIST, is_plain, shortlist_size
 from ._trees import Trees, tree_arrays
 from .pair_features._reduction import UnitFeatures
 from .pair_features._table import GROUPS

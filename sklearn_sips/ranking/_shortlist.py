@@ -12,11 +12,21 @@ from ..utils._validation import resolved
 from .pair_features._lists import as_lists, by_degree, search_depth
 from .pair_features._table import PairFeatures
 
+# A short list is served twice as fast as a long one, and loses about .003 of NDCG.
+SHORT_LIST, _LONG_LIST = 50, 100
+# With fewer links, all nodes are served in seconds anyway.
+_MANY_LINKS = 100_000
+
+
+def is_plain(graph: Graph, feature_maps: FeatureMaps) -> bool:
+    """Times, relations and features add candidates, which need a long list."""
+    return not (graph.timed or graph.typed or any(feature_maps))
+
 
 def shortlist_size(given: str | int, graph: Graph, feature_maps: FeatureMaps) -> int:
-    """``n_candidates``. Times, relations and features add lists, which need room."""
-    is_plain = not (graph.timed or graph.typed or any(feature_maps))
-    return resolved(given, 50 if is_plain else 100)
+    """``n_candidates``, with "auto" resolved."""
+    is_short = is_plain(graph, feature_maps) and len(graph.links) > _MANY_LINKS
+    return resolved(given, SHORT_LIST if is_short else _LONG_LIST)
 
 
 def shortlist(features: PairFeatures, request: Request, size: int) -> Scored:

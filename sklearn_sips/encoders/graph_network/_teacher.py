@@ -12,11 +12,13 @@ from scipy.special import softmax
 from ...graph import Graph, Tempering, adjacency_matrix
 from ...neighborhood import announce_compiling
 from ...ranking import (
+    SHORT_LIST,
     Embed,
     Predictor,
     RankerParameters,
     default_classifier,
     fit_ranker,
+    is_plain,
 )
 from ...serving import MASKED, Request, VectorModel, best_rows
 from ...utils._memory import chunks
@@ -68,8 +70,9 @@ def fit_teacher(task: Task, wide: SpectralEmbedding) -> Predictor:
         for feature_map, matrix in zip(data.feature_maps, data.matrices, strict=True)
     )
     n_repeats = min(_MOST_REPEATS, ceil(10 * _FEWEST_HIDDEN / len(graph.links)))
+    size: str | int = SHORT_LIST if is_plain(graph, (left, right)) else "auto"
     teacher = fit_ranker(
-        RankerParameters(n_repeats=n_repeats),
+        RankerParameters(n_repeats=n_repeats, n_candidates=size),
         replace(data, graph=graph, feature_maps=(left, right)),
         default_classifier().set_params(**_TREES, random_state=draw_seed(task.rng)),
         _Fitted(wide, task.options.n_threads),

@@ -54,7 +54,8 @@ def feature_set_for(graph: Graph) -> FeatureSet:
         hub_steps=8.0,
         given_strength=True,
         local_shortlist=True,
-        merged_votes=True,
-        n_peers=64,
+        # A log's new links are found better with more peers, and their votes apart.
+        merged_votes=not graph.timed,
+        n_peers=100 if graph.timed else 64,
         precise_cosines=True,
     )

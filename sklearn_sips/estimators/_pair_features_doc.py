@@ -29,9 +29,10 @@ Direction is ignored unless it is named.
 - ``walk_overlap``: how much the two ends' walks visit the same nodes.
 - ``neighbor_cosine``, ``three_path_cosine``: ``common_neighbors`` and
   ``three_path_allocation``, divided by √(``degree_product``).
-- ``votes_from_*``, ``sharp_votes_from_*``, ``votes``: the *peers* of u are its 64 (with times, 100)
-  nearest nodes, by the cosine c of their sets of neighbours. These are Σ c² and Σ c⁴
-  over the peers that link to v. ``votes`` adds both ends' ``votes_from``.
+- ``votes_from_*``, ``sharp_votes_from_*``, ``votes``: the *peers* of u are its 64
+  nearest nodes (with times, 100), by the cosine c of their sets of neighbours. These
+  are Σ c² and Σ c⁴ over the peers that link to v. ``votes`` adds both ends'
+  ``votes_from``.
 - ``peer_mass_*``, ``vote_share_from_*``, ``votes_per_link_from_*``: Σ c² over all peers
   of u; ``votes_from`` divided by that, or by the degree of v.
 - ``peer_allocation_from_*``: ``three_path_allocation``, over the paths whose b is a

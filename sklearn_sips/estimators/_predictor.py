@@ -69,9 +69,9 @@ class LinkPredictor(RankerParameters, _Embedding, DefaultEstimator, LinkEstimato
     ----------
     embedding : BaseEmbedding, "drop" or None, default=None
         The embedding, of which clones are fitted. None is a spectral
-        ``IPDSEmbedding``, with K=128, or 32 above a million nodes; for typed links, or
-        a K that is too small for that, a ``SIPSEmbedding`` takes its place. "drop" is
-        none.
+        ``IPDSEmbedding``, with K=128: 64 above 100,000 bipartite links without times or
+        features, and 32 above a million nodes. For typed links, or a K that is too
+        small for that, a ``SIPSEmbedding`` takes its place. "drop" is none.
         It gets this estimator's graph type, features and transformers,
         and must not have others. Its ``encoder="auto"`` is the spectral one where that
         can serve. A nested parameter, such as ``embedding__n_components``, changes that

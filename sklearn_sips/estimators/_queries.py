@@ -45,10 +45,13 @@ class QueryChecks:
         target_features: NodeFeatures | None = None,
         links: Table | None = None,
         role: int = 0,
+        *,
+        reads_graph: bool = True,
     ) -> NewData:
         """Without `target_features`, `node_features` are for the side `role`.
 
-        A typed model takes in the `links` instead, so call this on a snapshot.
+        A typed model takes in the `links` instead, so call this on a snapshot. It may
+        not need to, unless the caller `reads_graph` for more than scores and lists.
         """
         role = role if target_features is None else 0
         bipartite = self._graph().bipartite
@@ -79,6 +82,8 @@ class QueryChecks:
             ends = [e.values().astype(object) for e in (edges.source, edges.target)]
             if not (bipartite or self._graph().typed) and (ends[0] == ends[1]).all():
                 return new  # Self-loops are ignored, as in fit.
+            if not reads_graph and (found := self._model.reads_beside(edges, new)):
+                return found
             self._model, new = self._model.with_links(edges, new)
         except ValueError as error:
             raise ValueError(
@@ -98,8 +103,12 @@ class QueryChecks:
         node_features: NodeFeatures | None,
         target_features: NodeFeatures | None,
         links: Table | None,
+        *,
+        reads_graph: bool = False,
     ) -> tuple[EdgeList, NewData]:
-        new = self._new_data(node_features, target_features, links)
+        new = self._new_data(
+            node_features, target_features, links, reads_graph=reads_graph
+        )
         pairs = self._graph().oriented(check_pairs(X))
         self._handle_unknown({0: pairs.source, 1: pairs.target}, new)
         return pairs, new

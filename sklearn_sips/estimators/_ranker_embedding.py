@@ -18,11 +18,13 @@ from ._similarities import IPDSEmbedding, SIPSEmbedding
 
 E = TypeVar("E", bound=LinkEstimator)
 _OWNED = [f.name for f in fields(GraphParameters) if f.name != "handle_unknown"]
-# Beyond so many nodes, 128 columns would take most of a fit's time and memory.
-_MANY_NODES = 1_000_000
+_WIDE = 128
+# Beyond so many plain, bipartite links, half the columns rank as well; in a hierarchy
+# they do not. Beyond so many nodes, even those would take most of a fit's memory.
+_MANY_ROWS, _MANY_NODES = 100_000, 1_000_000
 
 
-def default_embedding(n_components: int = 128) -> BaseEmbedding:
+def default_embedding(n_components: int = _WIDE) -> BaseEmbedding:
     """The classifier refines its scores, so a short training will do."""
     return IPDSEmbedding(
         n_components,
@@ -86,14 +88,23 @@ def _or_table(
     return table
 
 
+def _default_components(predictor: GraphParameters, edges: EdgeList) -> int:
+    if edges.relation is not None:
+        return _WIDE
+    if max(len(edges.source.uniques), len(edges.target.uniques)) > _MANY_NODES:
+        return USUAL_COMPONENTS
+    others = edges.time, predictor.node_features, predictor.target_features
+    is_plain = all(other is None for other in others)
+    is_plain &= edges.graph_type(predictor.graph_type) == "bipartite"
+    return _WIDE // 2 if is_plain and len(edges) > _MANY_ROWS else _WIDE
+
+
 def embedding_for(
     given: object, predictor: GraphParameters, edges: EdgeList, rng: np.random.Generator
 ) -> BaseEmbedding | None:
     """An unfitted embedding that has the predictor's view of the graph."""
     if given is None:
-        n_nodes = max(len(edges.source.uniques), len(edges.target.uniques))
-        is_huge = n_nodes > _MANY_NODES and edges.relation is None
-        given = default_embedding(USUAL_COMPONENTS) if is_huge else default_embedding()
+        given = default_embedding(_default_components(predictor, edges))
     if isinstance(given, str) and given == "drop":
         return None
     if not isinstance(given, BaseEmbedding):

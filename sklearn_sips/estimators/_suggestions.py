@@ -117,7 +117,12 @@ class Suggestions(QueryChecks):
         check_count("k", k)
         check_choice("include_known", include_known, (True, False))
         calibrator = self._calibrator(side, probability)
-        new = self._new_data(node_features, target_features, links, side)
+        adjusts = bool(calibrator) or (
+            len(relations) > 1 and self._model.calibrators[side] is not None
+        )
+        new = self._new_data(
+            node_features, target_features, links, side, reads_graph=adjusts
+        )
         graph = self._graph()
         rules, listed = self._check_rules(side, new, candidates, exclude)
         if groups is not None or max_per_group is not None:
@@ -156,9 +161,6 @@ class Suggestions(QueryChecks):
             include_known,
             rules=rules,
             **self._search_options(),
-        )
-        adjusts = bool(calibrator) or (
-            len(relations) > 1 and self._model.calibrators[side] is not None
         )
         job = Job(request, new_candidates, k, adjusts, relations)
         table = serve(self._fitted, job, n_jobs, bool(self.verbose))
@@ -333,7 +335,9 @@ class Suggestions(QueryChecks):
             if not len(X):
                 typed = {"path": "", "nodes": None} if "relation" in X else {}
                 return X.assign(via=X["target"], weight=0.0, **typed)
-        pairs, new = self._check_query(X, node_features, target_features, links)
+        pairs, new = self._check_query(
+            X, node_features, target_features, links, reads_graph=True
+        )
         banned = excluded_ids(self._graph(), exclude)
         if self._graph().typed:
             return typed_paths(self._graph(), pairs, k, banned, self._model.confidences)

@@ -420,12 +420,14 @@ class Graph:
         return replace(self.with_rows(rows), self_loops=self_loops)
 
     @cached_property
-    def triple_strengths(self) -> Floats:
+    def triple_scale(self) -> StrengthScale:
         links = self.triples
         ages = links.times.max() - links.times if self.timed else None
-        return StrengthScale(
-            links.weight, ages, self.half_life, self.tempering
-        ).strengths()
+        return StrengthScale(links.weight, ages, self.half_life, self.tempering)
+
+    @cached_property
+    def triple_strengths(self) -> Floats:
+        return self.triple_scale.strengths()
 
     @cached_property
     def steps(self) -> Steps:

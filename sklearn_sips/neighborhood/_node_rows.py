@@ -113,6 +113,11 @@ class NodeRows:
         return self.around(self.whole.degree) / self.degree.clip(min=1)
 
     @cached_property
+    def n_two_steps(self) -> np.ndarray:
+        """The walks of two links from it, past no hub."""
+        return self.around(self.whole.degree * self.whole.passable[0])
+
+    @cached_property
     def leaf_neighbors(self) -> np.ndarray:
         return self.around(self.whole.degree == 1)
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..utils._typing import Rows
+from ..utils._typing import Mask, Rows
 from ._loading import kernels
 from ._node_rows import NodeRows
 from ._pagerank import pagerank_per_link
@@ -20,6 +20,9 @@ Sided = dict[str, tuple[np.ndarray, np.ndarray]]
 
 _TWO_PATHS = "common_neighbors", "jaccard", "adamic_adar", "resource_allocation"
 _THREE_PATHS = "three_paths", "three_path_allocation"
+# A step of a path costs as much as scanning this many entries of a row. Shorter rows,
+# and fewer pairs, cost too little to think about.
+_STEP_COST, _LONG_ROW, _MANY_PAIRS = 2.0, 100, 1000
 _ARCS = (
     *("reverse_link", "two_paths_forward", "two_paths_backward"),
     *("common_successors", "common_predecessors"),
@@ -180,16 +183,34 @@ def _add_exact(
         sided["pagerank_from"] = per_link * v["strength"], per_link * u["strength"]
 
 
+def _is_turned(left: End, right: End) -> Mask:
+    """The pairs whose right end is in so many, and has so long a row, that to spread
+    its paths out once costs less than to scan that row for each."""
+    degree = right["degree"]
+    is_turned = degree > np.maximum(_LONG_ROW, 2 * left["degree"])
+    if len(degree) < _MANY_PAIRS or not is_turned.any():
+        return np.zeros(len(degree), bool)
+    nodes, at = np.unique(right.at[is_turned], return_inverse=True)
+    scanned = np.bincount(at, degree[is_turned])
+    is_turned[is_turned] = (scanned > _STEP_COST * right.nodes.n_two_steps[nodes])[at]
+    return is_turned
+
+
 def _pair_sums(u: End, v: End) -> Sums:
     whole, out = u.nodes.whole, np.empty((16, len(u.at)))
+    weighted = whole.has_weights or u.nodes.has_weights or v.nodes.has_weights
     step = -1 if u.n_distinct() > v.n_distinct() else 1
     left, right = (u, v)[::step]
-    weighted = whole.has_weights or u.nodes.has_weights or v.nodes.has_weights
-    kernels().pair_sums(
-        *(left.tables(), positions(left.at), right.tables(), positions(right.at)),
-        *(grouped(left.at), whole.weights, whole.factors, weighted),
-        *(scratch(whole.size), out),
-    )
+    ends = [(end.tables(), positions(end.at)) for end in (left, right)]
+    is_turned = _is_turned(left, right)
+    for (first, second), at in ((ends, ~is_turned), (ends[::-1], is_turned)):
+        if len(pairs := np.flatnonzero(at)):
+            kernels().pair_sums(
+                *(*first, *second, pairs[grouped(first[1][pairs])]),
+                *(whole.weights, whole.factors, weighted, scratch(whole.size), out),
+            )
+    if len(pairs):
+        out[8:12, pairs], out[12:, pairs] = out[12:, pairs], out[8:12, pairs]
     if not weighted:
         out[2] = out[1]
     return Sums(*out[:8], *((out[c], out[c + 4])[::step] for c in range(8, 12)))

@@ -8,7 +8,7 @@ from ._linear import LinearScore
 from ._model import Predictor, RankingModel
 from ._neighborhood import Neighborhood
 from ._parameters import RankerParameters, check_ranker_parameters, seeded_classifier
-from ._pending import PendingLinks
+from ._pending import PendingLinks, may_wait
 from ._ranker import LatestLinks, Ranker, default_classifier
 from ._shortlist import SHORT_LIST, is_plain, shortlist_size
 from ._trees import Trees, tree_arrays

@@ -30,8 +30,8 @@ from ._shortlist import shortlist
 from .pair_features._group import FeatureGroup, Inputs
 from .pair_features._table import PairFeatures
 
-#: The pairs described at once. Fewer cost more calls, and more outgrow the cache.
-CHUNK = 2**15
+#: The pairs described at once, in about 100 MB. They share the work on common ends.
+CHUNK = 2**17
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

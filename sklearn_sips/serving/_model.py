@@ -139,6 +139,11 @@ class LinkModel:
         """A request's untyped links, after any pending ones."""
         return NewLinks(self.graph, edges)
 
+    def reads_beside(self, edges: EdgeList, new: NewData) -> NewData | None:
+        """The data of a request with these typed links, if its scores and its lists can
+        do without their joining the graph."""
+        return None
+
     def with_links(self, edges: EdgeList, new: NewData) -> tuple[Self, NewData]:
         """The model and the data for a request that comes with these links.
 

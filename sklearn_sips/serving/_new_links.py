@@ -12,6 +12,7 @@ from scipy import sparse
 from ..graph import (
     EdgeList,
     Graph,
+    LinkTable,
     NodeIndex,
     Sequences,
     Times,
@@ -50,7 +51,8 @@ class NewLinks:
                     "long, so all else counts as old. Check it, or refit.",
                     stacklevel=5,
                 )
-        self.added = added = build_graph(edges, graph.graph_type, check_times=False)
+        pairs = replace(edges, relation=None)
+        self.added = added = build_graph(pairs, graph.graph_type, check_times=False)
         #: What a model has worked out from these links.
         self.cache: dict[Hashable, Any] = {}
         #: For each role: the graph's row of each of the added links' nodes, or -1.
@@ -72,6 +74,27 @@ class NewLinks:
         )
         own = added.matrix_of(added.links, weight.astype(np.float32))
         self._links = own, own if graph.symmetric else own.T.tocsr()
+
+    @cached_property
+    def triples(self) -> LinkTable:
+        """Typed links: the nodes as `added` has them, and the graph's relations."""
+        edges = self._edges
+        assert edges.relation is not None
+        rows = self.added.numbered(replace(edges, relation=None))
+        return replace(
+            rows,
+            weight=self.graph.weight_unit * rows.weight
+            if edges.weight is None
+            else edges.weight,
+            relation=self.graph.relation_codes(edges.relation),
+        )
+
+    def of_relation(self, relation: int) -> "NewLinks | None":
+        """Those of one relation, if there are any, beside that relation's graph."""
+        if not (at := self.triples.relations == relation).any():
+            return None
+        edges = replace(self._edges[at], relation=None)
+        return NewLinks(self.graph.of_relation(relation), edges)
 
     def unknown_ids(self, role: int) -> np.ndarray:
         """The ids that the graph lacks, in the order of their columns."""

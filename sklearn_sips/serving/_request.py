@@ -1,7 +1,7 @@
 """A request for recommendations: the query nodes, and their candidates."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -49,7 +49,10 @@ class Request:
         and forgotten links, what the rules block and, unless they are included, its
         links."""
         role, n, graph = self.role, len(self.nodes), graph.of_relation(self.relation)
-        links = self.new.neighbors(graph, role, self.nodes, with_unknown=True)
+        new = self.new
+        if self.relation is not None and new.links is not None:
+            new = replace(new, links=new.links.of_relation(self.relation))
+        links = new.neighbors(graph, role, self.nodes, with_unknown=True)
         node, other = np.arange(n).repeat(np.diff(links.indptr)), links.indices
         if self.include_known:
             node, other = node[:0], other[:0]
@@ -58,11 +61,11 @@ class Request:
             known = take_rows(graph.barred[role], rows)
             node, other = np.hstack([(node, other), known.nonzero()])
         if self.candidates is not graph.nodes[1 - role]:
-            other = self.candidates.find(self.new.column_ids(graph, 1 - role, other))
+            other = self.candidates.find(new.column_ids(graph, 1 - role, other))
         if (blocked := self.rules.blocked) is not None:
             pairs = blocked.positions(self.nodes, self.candidates, self.relation)
             node, other = np.hstack([(node, other), pairs])
-        if dislikes := self.new.dislikes:
+        if dislikes := new.dislikes:
             disliked = dislikes.of(role, self.nodes, self.candidates)
             node, other = np.hstack([(node, other), disliked.nonzero()])
         if not (graph.bipartite or graph.self_loops):

@@ -18,7 +18,7 @@ from scipy import sparse
 
 import sklearn_sips
 from sklearn_sips import BaselinePredictor, LinkPredictor, NeighborhoodFeatures
-from sklearn_sips.neighborhood import RowTable, asinh_sums, fuse
+from sklearn_sips.neighborhood import RowTable, _structure, asinh_sums, fuse
 from sklearn_sips.ranking import _fit
 from sklearn_sips.ranking._shortlist import shortlist
 from sklearn_sips.serving import Request, _evidence
@@ -201,3 +201,21 @@ def test_without_a_cache_folder_it_compiles_on_first_use_and_says_so(tmp_path):
     )
     assert done.stdout.split() == ["False", "2", "True"], done.stderr
     assert done.stderr.count("Compiling") == 1
+
+
+@pytest.mark.parametrize("graph_type", ["undirected", "directed", "bipartite"])
+def test_the_sums_of_a_pair_are_the_same_from_either_end(graph_type, monkeypatch):
+    spokes = np.column_stack([np.arange(1, 60), np.zeros(59, int)])
+    links = pd.DataFrame(np.vstack([blocks(), spokes]), columns=["source", "target"])
+    links["weight"] = np.random.default_rng(0).uniform(1, 3, len(links))
+    model = quick(LinkPredictor, embedding="drop", graph_type=graph_type).fit(links)
+    pairs = np.indices((40, 60)).reshape(2, -1).T
+    usual, turned, is_turned = model.pair_features(pairs), [], _structure._is_turned
+    monkeypatch.setattr(_structure, "_LONG_ROW", 0)
+    monkeypatch.setattr(
+        _structure,
+        "_is_turned",
+        lambda *ends: turned.append(is_turned(*ends)) or turned[-1],
+    )
+    pd.testing.assert_frame_equal(model.pair_features(pairs), usual, rtol=1e-6)
+    assert 0 < turned[0].mean() < 1

@@ -22,6 +22,7 @@ from sklearn_sips import (
     LinkPredictor,
     NeighborhoodFeatures,
 )
+from sklearn_sips.estimators import _ranker_embedding
 from sklearn_sips.metrics import link_scorer
 from sklearn_sips.model_selection import EdgeKFold, with_non_links
 from sklearn_sips.ranking import _examples
@@ -353,3 +354,17 @@ def test_a_hub_is_not_stepped_through():
     assert table.peer_mass_low.tolist() == pytest.approx(
         [(2 / 3) ** 2 / 2 + 4 / 8997] * 3, rel=0.01
     )
+
+
+@pytest.mark.parametrize(
+    ("graph_type", "limit", "k"),
+    [
+        ("bipartite", "_MANY_ROWS", 64),
+        ("undirected", "_MANY_ROWS", 128),
+        ("undirected", "_MANY_NODES", 32),
+    ],
+)
+def test_the_default_embedding_of_a_large_graph(monkeypatch, graph_type, limit, k):
+    monkeypatch.setattr(_ranker_embedding, limit, 10)
+    model = quick(LinkPredictor, embedding=None, n_repeats=1, graph_type=graph_type)
+    assert model.fit(blocks()).embedding_.embedding_.shape[1] == k

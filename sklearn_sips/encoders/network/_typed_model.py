@@ -9,11 +9,13 @@ import numpy as np
 from scipy import linalg, sparse
 
 from ...features import FeatureTables
-from ...graph import EdgeList, Graph, Removal, Steps, touched_nodes
+from ...graph import EdgeList, Graph, Removal, Steps, check_sides, touched_nodes
+from ...ranking import may_wait
 from ...serving import (
     Blocks,
     LinkModel,
     NewData,
+    NewLinks,
     PairFunction,
     Request,
     Scored,
@@ -45,30 +47,42 @@ class TypedEmbedding(NetworkEmbedding):
         parameters = self.weights["relations.table"][step]
         return self.similarity.project(transformed(np, vectors, parameters))
 
-    def _sides(self, request: Request) -> tuple[np.ndarray, Vectors]:
+    def _queries(self, request: Request) -> np.ndarray:
         assert request.relation is not None
-        role, new = request.role, request.new
-        own = self.vectors_of(role, request.nodes, new)
-        others = self.vectors_of(1 - role, request.candidates.ids, new)
-        return self.queries(own, 2 * request.relation + role), others
+        own = self.vectors_of(request.role, request.nodes, request.new)
+        return self.queries(own, 2 * request.relation + request.role)
 
     @cached_property
     def _exact_keys(self) -> dict[int, np.ndarray]:
         return {}
 
     def score_blocks(self, request: Request) -> Blocks:
-        (own, others), side = self._sides(request), 1 - request.role
-        if (form := self.inner_product) is None:
-            for chunk in request.chunks():
-                yield chunk, self.similarity.pairwise(own[chunk], others)
-            return
-        is_whole, side = others is self.vectors[side], side * self.graph.bipartite
+        own, side, new = self._queries(request), 1 - request.role, request.new
+        ids = request.candidates.ids
+        others = self.vectors_of(side, ids, replace(new, links=None))
+        # Those that new links have moved are scored apart, so no long array is copied.
+        moved = np.empty(0, int)
+        if new.links is not None:
+            moved = request.candidates.find(new.links.changed[side].ids)
+        later = self.vectors_of(side, ids[moved := moved[moved >= 0]], new)
+        keys = self._keys_of(side, others) if (form := self.inner_product) else others
+        for chunk in request.chunks():
+            if form is None:
+                scores = self.similarity.pairwise(own[chunk], others)
+            else:
+                scores = form.factor(0, own[chunk], exact=True) @ keys.T + form.constant
+            if len(moved):
+                scores[:, moved] = self.similarity.pairwise(own[chunk], later)
+            yield chunk, scores
+
+    def _keys_of(self, side: int, vectors: Vectors) -> np.ndarray:
+        """A whole side's are kept."""
+        is_whole, side = vectors is self.vectors[side], side * self.graph.bipartite
         if not is_whole or (keys := self._exact_keys.get(side)) is None:
-            keys = form.factor(1, others, exact=True)
+            keys = self.similarity.factor(1, vectors, exact=True)
         if is_whole:
             self._exact_keys[side] = keys
-        for chunk in request.chunks():
-            yield chunk, form.factor(0, own[chunk], exact=True) @ keys.T + form.constant
+        return keys
 
     def top(self, request: Request, k: int) -> Scored:
         return LinkModel.top(self, request, k)
@@ -76,7 +90,8 @@ class TypedEmbedding(NetworkEmbedding):
     def apply(
         self, function: PairFunction, request: Request, node: Rows, candidate: Rows
     ) -> Floats:
-        return over_pairs(function, self._sides(request), node, candidate)
+        others = self.vectors_of(1 - request.role, request.candidates.ids, request.new)
+        return over_pairs(function, (self._queries(request), others), node, candidate)
 
     def without(self, removal: Removal, left: FeatureTables) -> Self:
         placed = self.placed[0][removal.kept[0]], self.placed[1][removal.kept[1]]
@@ -133,7 +148,12 @@ class TypedEmbedding(NetworkEmbedding):
             [np.r_[self.placed[r], new.has_features(r, later[r])] for r in roles]
         )
         if added is not None:
-            self._move(graph, added, vectors, placed)
+            given = graph.numbered(added)
+            near = graph.triples.touching(*touched_nodes(given, *graph.nodes))
+            steps, links = graph.steps_of(near), graph.triples[near]
+            is_new = links.isin(given[given.is_link], symmetric=False)[steps.link]
+            before = np.bincount(steps.start, steps.strength * ~is_new)
+            self._move(steps, is_new, before, vectors, placed)
         sides, marks = (
             (a[:n_sources], a[n_sources:]) if graph.bipartite else (a, a)
             for a in (vectors, placed)
@@ -148,18 +168,57 @@ class TypedEmbedding(NetworkEmbedding):
         return changed(self, graph=graph, vectors=sides, placed=marks, weights=weights)
 
     def _move(
-        self, graph: Graph, added: EdgeList, vectors: Vectors, placed: Mask
+        self,
+        steps: Steps,
+        is_new: Mask,
+        before: np.ndarray,
+        vectors: Vectors,
+        placed: Mask,
     ) -> None:
-        """Move each node toward its `added` links, by their share of all its links."""
-        given = graph.numbered(added)
-        near = graph.triples.touching(*touched_nodes(given, *graph.nodes))
-        steps, links = graph.steps_of(near), graph.triples[near]
-        is_new = links.isin(given[given.is_link], symmetric=False)[steps.link]
+        """Move each node toward its new steps, by their share of all its links. Its
+        others have the strength `before`."""
         if len(at := np.flatnonzero(is_new & placed[steps.end])):
             nodes, pulled, weight = self._pulls(steps, vectors, at)
             if (fold_in := self._fold_in) is not None:
                 pulled = pulled @ fold_in[:-1] + fold_in[-1]
-            before = np.bincount(steps.start, steps.strength * ~is_new)[nodes]
-            share = weight / (weight + placed[nodes] * before.clip(min=1))
+            share = weight / (weight + placed[nodes] * before[nodes].clip(min=1))
             vectors[nodes] += share[:, None] * (pulled - vectors[nodes])
             placed[nodes] = True
+
+    def reads_beside(self, edges: EdgeList, new: NewData) -> NewData | None:
+        graph = self.graph
+        if not may_wait(graph, None, edges := graph.oriented(edges)):
+            return None
+        if not np.isin(graph.numbered(edges).relations, graph.linked_relations).all():
+            return None
+        check_sides(graph, edges)
+        links = NewLinks(graph, edges)
+        return replace(new, links=links) if links.reaches_all_ends else None
+
+    @cached_property
+    def _strengths(self) -> np.ndarray:
+        """Each node's total."""
+        steps = self.graph.steps
+        return np.bincount(steps.start, steps.strength, len(steps.degree))
+
+    def place(self, role: int, ids: np.ndarray, new: NewData) -> Vectors:
+        links = new.links
+        assert links is not None
+        graph, nodes, sides = self.graph, links.added.nodes, []
+        for r in range(1 + graph.bipartite):
+            own, rows = nodes[r].ids, links.rows[r]
+            vectors = self.vectors_of(r, own, replace(new, links=None))
+            placed = np.where(rows < 0, new.has_features(r, own), self.placed[r][rows])
+            before = self._strengths[rows + r * graph.steps.shift] * (rows >= 0)
+            sides.append((vectors, placed, before))
+        vectors, placed, before = map(np.concatenate, zip(*sides, strict=True))
+        triples, shift = (
+            links.triples.merged_by_relation(),
+            len(nodes[0]) * graph.bipartite,
+        )
+        strengths = graph.triple_scale.strengths_of(
+            triples.weight, None, as_counts=False
+        )
+        steps = Steps.of(triples, strengths, len(graph.relations), shift, len(vectors))
+        self._move(steps, np.ones(len(steps.end), bool), before, vectors, placed)
+        return vectors[role * shift + nodes[role].find(ids)]

@@ -75,7 +75,7 @@ class LinkPredictor(RankerParameters, _Embedding, DefaultEstimator, LinkEstimato
         It gets this estimator's graph type, features and transformers,
         and must not have others. Its ``encoder="auto"`` is the spectral one where that
         can serve. A nested parameter, such as ``embedding__n_components``, changes that
-        value of the default.
+        value of the default with K=128, whatever the graph's size.
     classifier : classifier, default=None
         Learns from a DataFrame of the pair features. None is a
         ``HistGradientBoostingClassifier`` with small trees, and can be tuned as one.

@@ -82,6 +82,7 @@ class QueryChecks:
             ends = [e.values().astype(object) for e in (edges.source, edges.target)]
             if not (bipartite or self._graph().typed) and (ends[0] == ends[1]).all():
                 return new  # Self-loops are ignored, as in fit.
+            reads_graph |= getattr(self, "node_kinds", None) is not None
             if not reads_graph and (found := self._model.reads_beside(edges, new)):
                 return found
             self._model, new = self._model.with_links(edges, new)

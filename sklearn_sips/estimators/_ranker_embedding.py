@@ -21,7 +21,7 @@ _OWNED = [f.name for f in fields(GraphParameters) if f.name != "handle_unknown"]
 _WIDE = 128
 # Beyond so many plain, bipartite links, half the columns rank as well; in a hierarchy
 # they do not. Beyond so many nodes, even those would take most of a fit's memory.
-_MANY_ROWS, _MANY_NODES = 100_000, 1_000_000
+_MANY_LINKS, _MANY_NODES = 100_000, 1_000_000
 
 
 def default_embedding(n_components: int = _WIDE) -> BaseEmbedding:
@@ -96,7 +96,7 @@ def _default_components(predictor: GraphParameters, edges: EdgeList) -> int:
     others = edges.time, predictor.node_features, predictor.target_features
     is_plain = all(other is None for other in others)
     is_plain &= edges.graph_type(predictor.graph_type) == "bipartite"
-    return _WIDE // 2 if is_plain and len(edges) > _MANY_ROWS else _WIDE
+    return _WIDE // 2 if is_plain and edges.is_link.sum() > _MANY_LINKS else _WIDE
 
 
 def embedding_for(

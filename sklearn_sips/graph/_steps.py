@@ -67,6 +67,11 @@ class Steps:
         order, bounds = self._by_step
         return order[bounds[step] : bounds[step + 1]]
 
+    def links_at(self, nodes: Rows) -> Rows:
+        """The triples that have one of these nodes at either end."""
+        parts = [self.link[self.indptr[i] : self.indptr[i + 1]] for i in set(nodes)]
+        return np.unique(np.concatenate([self.link[:0], *parts]))
+
     def counts(self, step: int, weight: np.ndarray | None = None) -> np.ndarray:
         """How often each node takes this step, or its sum of `weight` there."""
         at = self.entries(step)

@@ -1,7 +1,8 @@
 """From link weights in any unit, and of any spread, to bounded strengths."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from math import log
 
 import numpy as np
@@ -36,17 +37,23 @@ class Tempering:
             or basis.min() == basis.max() == weight.min() == weight.max()
         ):
             return np.ones(len(weight))
-        logs = np.log(basis)
+        return self.fit(basis)(weight)
+
+    def fit(self, sample: Floats) -> Callable[[Floats], Floats]:
+        """The map that this `sample` sets."""
+        logs = np.log(sample)
         logs -= (median := np.median(logs))
         # One outlier must not flatten the others.
         spread = logs.clip(*np.quantile(logs, [0.01, 0.99], method="nearest")).std()
         power = self.max_spread / max(spread, self.max_spread)
-        bound = log(self.max_ratio)
-        bounded = np.exp((logs * power).clip(-bound, bound))
-        mean = bounded.mean()
-        if sample is not None:
-            bounded = np.exp(((np.log(weight) - median) * power).clip(-bound, bound))
-        return bounded / mean
+        bounded = partial(_bounded, median, power, log(self.max_ratio))
+        return partial(bounded, bounded(1.0, sample).mean())
+
+
+def _bounded(
+    median: float, power: float, bound: float, unit: float, weight: Floats
+) -> Floats:
+    return np.exp(((np.log(weight) - median) * power).clip(-bound, bound)) / unit
 
 
 def median_weight(weight: Floats) -> float:
@@ -71,6 +78,11 @@ class StrengthScale:
 
     def strengths(self) -> Floats:
         return self.tempered(self.weight) * self._relative_decay(self.ages)
+
+    @cached_property
+    def tempered_like(self) -> Callable[[Floats], Floats]:
+        """From other weights to their strengths among these, without decay."""
+        return self.tempered.fit(self.weight)
 
     def strengths_of(
         self, weight: np.ndarray, ages: Floats | None, *, as_counts: bool

@@ -30,8 +30,9 @@ from ._shortlist import shortlist
 from .pair_features._group import FeatureGroup, Inputs
 from .pair_features._table import PairFeatures
 
-#: The pairs described at once, in about 100 MB. They share the work on common ends.
-CHUNK = 2**17
+# The pairs described at once, in 100 to 200 MB. They share the work on common ends.
+# Node features take memory for each distinct end, so fewer are then.
+_CHUNK, _CHUNK_WITH_FEATURES = 2**17, 2**15
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -109,9 +110,13 @@ class Predictor(RankingModel):
     def pair_features(self, pairs: EdgeList, new: NewData) -> pd.DataFrame:
         return self.features(pairs, new)
 
+    @property
+    def _chunk(self) -> int:
+        return _CHUNK_WITH_FEATURES if any(self.feature_maps) else _CHUNK
+
     def score(self, request: Request, node: Rows, candidate: Rows) -> Floats:
         scores = np.empty(len(node))
-        for at in chunks(len(node), CHUNK):
+        for at in chunks(len(node), self._chunk):
             pairs = request.pairs(node[at], candidate[at])
             scores[at] = self.ranker(
                 self.features(pairs, request.new, self.ranker.columns)
@@ -120,7 +125,7 @@ class Predictor(RankingModel):
 
     def top(self, request: Request, k: int) -> Scored:
         size = max(request.n_candidates, 2 * (request.list_length or k))
-        n_at_once = 1 + CHUNK // (2 + min(size, len(request.candidates)))
+        n_at_once = 1 + self._chunk // (2 + min(size, len(request.candidates)))
         found = []
         for chunk in chunks(len(request.nodes), n_at_once):
             part = replace(request, nodes=request.nodes[chunk])

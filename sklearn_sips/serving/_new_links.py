@@ -89,6 +89,20 @@ class NewLinks:
             relation=self.graph.relation_codes(edges.relation),
         )
 
+    @cached_property
+    def repeated(self) -> LinkTable:
+        """The graph's own triples among those, numbered in the same way."""
+        graph, given = self.graph, self.triples.renumbered(*self.rows)
+        near = graph.triples[graph.steps.links_at(given.source[given.source >= 0])]
+        found = near[near.isin(given, symmetric=False)]
+        source, target = (
+            own.find(nodes.ids[end])
+            for own, nodes, end in zip(
+                self.added.nodes, graph.nodes, found.ends, strict=True
+            )
+        )
+        return replace(found, source=source, target=target)
+
     def of_relation(self, relation: int) -> "NewLinks | None":
         """Those of one relation, if there are any, beside that relation's graph."""
         if not (at := self.triples.relations == relation).any():

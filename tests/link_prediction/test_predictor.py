@@ -359,8 +359,8 @@ def test_a_hub_is_not_stepped_through():
 @pytest.mark.parametrize(
     ("graph_type", "limit", "k"),
     [
-        ("bipartite", "_MANY_ROWS", 64),
-        ("undirected", "_MANY_ROWS", 128),
+        ("bipartite", "_MANY_LINKS", 64),
+        ("undirected", "_MANY_LINKS", 128),
         ("undirected", "_MANY_NODES", 32),
     ],
 )

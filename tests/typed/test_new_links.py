@@ -1,5 +1,6 @@
 """A large typed embedding reads a few new links beside its graph."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from graphs import quick
@@ -85,3 +86,36 @@ def test_an_unknown_relation_is_refused(fitted, monkeypatch):
         fitted.recommend(
             ["drug1"], relation="binds", links=LINKS.assign(relation="cures")
         )
+
+
+def test_weights_and_repeated_links_count_as_in_the_merged_graph(fitted, monkeypatch):
+    links = pd.concat([TRAIN[:2], LINKS[:2], LINKS[:1]]).assign(weight=[1, 3, 2, 1, 2])
+    merged = fitted.similarity(links[COLUMNS], links=links)
+    unweighted = fitted.similarity(
+        links[COLUMNS], links=links[COLUMNS].drop_duplicates()
+    )
+    beside(monkeypatch)
+    # The new weights hardly change the mean, by which all are divided.
+    assert_allclose(fitted.similarity(links[COLUMNS], links=links), merged, rtol=2e-3)
+    assert abs(unweighted / merged - 1).max() > 0.01
+
+
+@pytest.mark.parametrize("case", ["features", "kinds", "forgotten"])
+def test_links_that_change_more_than_their_ends_are_merged(monkeypatch, case):
+    ids = pd.unique(TRAIN[["source", "target"]].to_numpy().ravel())
+    features = pd.DataFrame(np.random.default_rng(0).random((len(ids), 3)), ids)
+    params = {
+        "features": {"node_features": features},
+        "kinds": {"node_kinds": {i: i[:2] for i in ids}},
+    }
+    model = quick(max_iter=3, **params.get(case, {})).fit(TRAIN)
+    node, target = ("disease1", "gene3") if case == "kinds" else ("drug5", "new gene")
+    options = {"links": pd.DataFrame([(node, "binds", target)], columns=COLUMNS)}
+    if case == "features":
+        options["node_features"] = features[:1].set_axis([target])
+    if case == "forgotten":
+        model.forget(links=TRAIN[TRAIN["source"] == node])
+    merged = model.recommend([node], relation="binds", **options)
+    beside(monkeypatch, may_merge=True)
+    assert len(merged) == 10
+    assert_frame_equal(model.recommend([node], relation="binds", **options), merged)

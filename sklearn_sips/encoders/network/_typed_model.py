@@ -187,13 +187,19 @@ class TypedEmbedding(NetworkEmbedding):
 
     def reads_beside(self, edges: EdgeList, new: NewData) -> NewData | None:
         graph = self.graph
-        if not may_wait(graph, None, edges := graph.oriented(edges)):
+        if any(new.features) or not may_wait(
+            graph, None, edges := graph.oriented(edges)
+        ):
             return None
         if not np.isin(graph.numbered(edges).relations, graph.linked_relations).all():
             return None
         check_sides(graph, edges)
         links = NewLinks(graph, edges)
-        return replace(new, links=links) if links.reaches_all_ends else None
+        sides = zip(graph.linked, links.rows, strict=True)
+        are_linked = all(linked[rows[rows >= 0]].all() for linked, rows in sides)
+        return (
+            replace(new, links=links) if are_linked and links.reaches_all_ends else None
+        )
 
     @cached_property
     def _strengths(self) -> np.ndarray:
@@ -205,20 +211,17 @@ class TypedEmbedding(NetworkEmbedding):
         links = new.links
         assert links is not None
         graph, nodes, sides = self.graph, links.added.nodes, []
-        for r in range(1 + graph.bipartite):
-            own, rows = nodes[r].ids, links.rows[r]
-            vectors = self.vectors_of(r, own, replace(new, links=None))
-            placed = np.where(rows < 0, new.has_features(r, own), self.placed[r][rows])
+        for r, rows in enumerate(links.rows[: 1 + graph.bipartite]):
+            vectors = self.vectors_of(r, nodes[r].ids, replace(new, links=None))
             before = self._strengths[rows + r * graph.steps.shift] * (rows >= 0)
-            sides.append((vectors, placed, before))
+            sides.append((vectors, self.placed[r][rows] & (rows >= 0), before))
         vectors, placed, before = map(np.concatenate, zip(*sides, strict=True))
-        triples, shift = (
-            links.triples.merged_by_relation(),
-            len(nodes[0]) * graph.bipartite,
-        )
-        strengths = graph.triple_scale.strengths_of(
-            triples.weight, None, as_counts=False
-        )
-        steps = Steps.of(triples, strengths, len(graph.relations), shift, len(vectors))
+        sizes = len(graph.relations), len(nodes[0]) * graph.bipartite, len(vectors)
+        # A link that comes again is new, with the weight of both.
+        old, strengths = links.repeated, graph.triple_scale.tempered_like
+        steps = Steps.of(old, strengths(old.weight), *sizes)
+        before -= np.bincount(steps.start, steps.strength, len(vectors))
+        triples = (links.triples + old).merged_by_relation()
+        steps = Steps.of(triples, strengths(triples.weight), *sizes)
         self._move(steps, np.ones(len(steps.end), bool), before, vectors, placed)
-        return vectors[role * shift + nodes[role].find(ids)]
+        return vectors[role * steps.shift + nodes[role].find(ids)]

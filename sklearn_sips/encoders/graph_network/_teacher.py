@@ -34,7 +34,10 @@ _FEWEST_HIDDEN, _MOST_REPEATS = 3000, 3
 _TREES = {"max_iter": 35, "learning_rate": 0.2}
 # A node's shortlist has this many candidates for each of its links, on average, as far
 # as the pairs in all allow. The best of them are its list.
-_PER_LINK, _MOST_PAIRS, _SHORTEST, _LONGEST, _N_LISTED = 8, 800_000, 40, 64, 48
+_PER_LINK, _MOST_PAIRS = 8, 800_000
+# The shortest and the longest shortlist, and the longest list: of plain links, and with
+# the further candidates that times or features bring.
+_PLAIN_SIZES, _SIZES = (40, 64, 48), (48, 100, 64)
 # Beyond so many pairs, time stays linear by searching none of them.
 _MOST_SEARCHED = 2 * 10**9
 # That of the softmax over a list. A lower one favours the top, a higher one the AUC.
@@ -121,8 +124,7 @@ class Lists:
         cls, teacher: Predictor, role: int, pool: Rows, offered: Mask, n_threads: int
     ) -> "Lists":
         """Only the nodes in the `pool` get one, of those that are `offered`."""
-        graph, n_scored = teacher.graph, _shortlist_size(teacher.graph)
-        size = min(_N_LISTED, n_scored)
+        graph, (n_scored, size) = teacher.graph, _list_sizes(teacher)
         candidates = np.zeros((graph.shape[role], size), np.int32)
         scores = np.full(candidates.shape, MASKED, np.float32)
 
@@ -155,8 +157,12 @@ class Lists:
         return adjacency_matrix(*pairs, (len(self.is_void), width), symmetric=False)
 
 
-def _shortlist_size(graph: Graph) -> int:
+def _list_sizes(teacher: Predictor) -> tuple[int, int]:
+    """Those of a node's shortlist, and of its list."""
+    graph = teacher.graph
+    *bounds, longest = _PLAIN_SIZES if is_plain(graph, teacher.feature_maps) else _SIZES
     sides = graph.neighbors[: 2 - graph.symmetric]
     n_nodes = sum(np.count_nonzero(np.diff(side.indptr)) for side in sides)
     n_pairs = min(2 * _PER_LINK * len(graph.links), _MOST_PAIRS)
-    return int(np.clip(n_pairs / n_nodes, _SHORTEST, _LONGEST))
+    n_scored = int(np.clip(n_pairs / n_nodes, bounds[0], bounds[1]))
+    return n_scored, min(longest, n_scored)

@@ -106,9 +106,9 @@ def test_a_request_keeps_the_model_that_it_started_with(monkeypatch):
     model = quick().fit(EDGES)
     expected, check = model.recommend(k=2), type(model)._new_data
 
-    def update_meanwhile(self, *arguments):
+    def update_meanwhile(self, *arguments, **options):
         model.forget(["n000"])
-        return check(self, *arguments)
+        return check(self, *arguments, **options)
 
     monkeypatch.setattr(type(model), "_new_data", update_meanwhile)
     pd.testing.assert_frame_equal(model.recommend(k=2), expected)

@@ -21,6 +21,8 @@ from ._held import HoldOut, training_pairs
 
 # The query nodes in all, for untyped and for typed links, and the most scores computed.
 _N_QUERIES, _MAX_SCORES = (1500, 800), 2 * 10**8
+# Where less than this share of the links is hidden, hits are rare, and more nodes ask.
+_AMPLE_SHARE = 0.05
 # Beside its suggestions, each is scored with this many random candidates.
 _N_RANDOM = 128
 # Of more relations than this, some are drawn.
@@ -79,8 +81,7 @@ def calibrate_suggestions(
         graph, n_hidden = model.graph, len(links) + len(learnt or ())
         # The links of a log are those that came next, and not a share of the missing.
         share = None if graph.timed else n_hidden / (n_hidden + len(graph.triples))
-        most = max(100, _MAX_SCORES // max(graph.shape))
-        n_queries = min(_N_QUERIES[graph.typed], most) // n_folds
+        n_queries = _n_queries(graph, share) // n_folds
         for relation, rate, part in _relations(graph, links, rng):
             hidden = [
                 graph.matrix_of(t if relation is None else t[t.relations == relation])
@@ -95,6 +96,13 @@ def calibrate_suggestions(
         inputs, is_hit, weight, is_top = map(np.concatenate, zip(*parts, strict=True))
         fitted.append(ProbabilityCalibrator.fit(inputs, is_hit, weight, share, is_top))
     return fitted[0], fitted[-1]
+
+
+def _n_queries(graph: Graph, hidden_share: float | None) -> int:
+    n = _N_QUERIES[graph.typed]
+    if hidden_share and not graph.typed:
+        n = ceil(n * max(1, _AMPLE_SHARE / hidden_share))
+    return min(n, max(100, _MAX_SCORES // max(graph.shape)))
 
 
 def _relations(

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import product
 from pathlib import Path
+from shutil import copytree, ignore_patterns
 from tempfile import TemporaryDirectory
 from time import perf_counter, process_time
 from types import SimpleNamespace
@@ -50,10 +51,10 @@ def _releases(run: Run) -> dict[str, str]:
     return {name: path for name in run.labels(*folders) if (path := folders[name])}
 
 
-def _python(folder: str, code: str, **env: str) -> str:
+def _python(folder: str, code: str) -> str:
     """What `code` prints in a new process, with that release and one thread."""
     path = os.pathsep.join([folder, str(HERE), os.environ.get("PYTHONPATH", "")])
-    env = {**os.environ, "PYTHONPATH": path, "OMP_NUM_THREADS": "1", **env}
+    env = {**os.environ, "PYTHONPATH": path, "OMP_NUM_THREADS": "1"}
     return subprocess.check_output([sys.executable, "-Pc", code], env=env, text=True)
 
 
@@ -280,12 +281,12 @@ def start(run: Run) -> None:
             "import": "import pandas, sklearn",
             "serve": f"import sklearn_sips; sklearn_sips.load('{path}').recommend([0])",
         }
-        rows, cache = [], str(path.with_name("cache"))
+        # A copy of the package has nothing compiled.
+        rows, copy = [], path.with_name("sklearn_sips")
+        copytree(HERE.parent / copy.name, copy, ignore=ignore_patterns("__pycache__"))
         for name in ["serve, compiling", *[*programs] * 5]:
             began = child_seconds()
-            _python(
-                str(HERE.parent), programs[name.split(",")[0]], NUMBA_CACHE_DIR=cache
-            )
+            _python(str(copy.parent), programs[name.split(",")[0]])
             rows.append({"program": name, "seconds": child_seconds() - began})
     show("A new process, with a model of gowalla", rows, "program")
 

@@ -93,7 +93,7 @@ class LinkPredictor(RankerParameters, _Embedding, DefaultEstimator, LinkEstimato
     n_candidates : "auto" or int, default="auto"
         How many candidates :meth:`recommend` scores for each node, or 2 `k` if that is
         more. ``fit`` learns from such shortlists. "auto" is 100, or 50 above 100,000
-        links that have no times, relations or features.
+        links and 8,000 sources, if there are no times, relations or features.
     parallel_links : bool, default=True
         With typed links: whether a missing link may join two nodes that another link
         joins already. If False, ``fit`` learns only from links that have no such twin.

@@ -40,7 +40,7 @@ class FeatureSet:
     n_steps: int = 26
 
 
-def feature_set_for(graph: Graph) -> FeatureSet:
+def feature_set_for(graph: Graph, has_features: bool = False) -> FeatureSet:
     """What a new ranker is fitted with."""
     n_nodes = graph.shape[0] + graph.bipartite * graph.shape[1]
     n_rows = len(graph.events if graph.timed else graph.links)
@@ -54,8 +54,9 @@ def feature_set_for(graph: Graph) -> FeatureSet:
         hub_steps=8.0,
         given_strength=True,
         local_shortlist=True,
-        # A log's new links are found better with more peers, and their votes apart.
-        merged_votes=not graph.timed,
+        # A single list of votes would be outvoted by those of times or features.
+        merged_votes=not (graph.timed or has_features),
+        # A log's new links are found better with more peers.
         n_peers=100 if graph.timed else 64,
         precise_cosines=True,
     )

@@ -64,7 +64,8 @@ def fit_ranker(
             )
         graph = data.graph
         weighted |= bool(np.ptp(graph.links.weight))
-        inputs = Inputs(graph, feature_set_for(graph), weighted, data.feature_maps)
+        spec = feature_set_for(graph, any(data.feature_maps))
+        inputs = Inputs(graph, spec, weighted, data.feature_maps)
         groups = (kind.fit(data, embedder is not None, rng) for kind in GROUPS)
         features = PairFeatures(inputs, tuple(filter(None, groups)))
         return _fit_untyped(given, features, classifier, embedder, rng, bar, teaches)

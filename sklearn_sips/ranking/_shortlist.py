@@ -14,8 +14,9 @@ from .pair_features._table import PairFeatures
 
 # A short list is served twice as fast as a long one, and loses about .003 of NDCG.
 SHORT_LIST, _LONG_LIST = 50, 100
-# With fewer links, all nodes are served in seconds anyway.
-_MANY_LINKS = 100_000
+# With fewer links or sources, all are served in seconds anyway. And a dense graph of
+# few nodes would lose three times as much.
+_MANY_LINKS, _MANY_SOURCES = 100_000, 8000
 
 
 def is_plain(graph: Graph, feature_maps: FeatureMaps) -> bool:
@@ -25,7 +26,8 @@ def is_plain(graph: Graph, feature_maps: FeatureMaps) -> bool:
 
 def shortlist_size(given: str | int, graph: Graph, feature_maps: FeatureMaps) -> int:
     """``n_candidates``, with "auto" resolved."""
-    is_short = is_plain(graph, feature_maps) and len(graph.links) > _MANY_LINKS
+    is_large = len(graph.links) > _MANY_LINKS and graph.shape[0] > _MANY_SOURCES
+    is_short = is_large and is_plain(graph, feature_maps)
     return resolved(given, SHORT_LIST if is_short else _LONG_LIST)
 
 

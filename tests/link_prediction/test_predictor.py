@@ -25,7 +25,7 @@ from sklearn_sips import (
 from sklearn_sips.estimators import _ranker_embedding
 from sklearn_sips.metrics import link_scorer
 from sklearn_sips.model_selection import EdgeKFold, with_non_links
-from sklearn_sips.ranking import _examples
+from sklearn_sips.ranking import _examples, _shortlist
 from sklearn_sips.ranking._weighting import weigh
 from sklearn_sips.ranking.pair_features._table import PairFeatures
 from sklearn_sips.validation import hold_out
@@ -368,3 +368,22 @@ def test_the_default_embedding_of_a_large_graph(monkeypatch, graph_type, limit, 
     monkeypatch.setattr(_ranker_embedding, limit, 10)
     model = quick(LinkPredictor, embedding=None, n_repeats=1, graph_type=graph_type)
     assert model.fit(blocks()).embedding_.embedding_.shape[1] == k
+
+
+@pytest.mark.parametrize(
+    ("n_links", "n_sources", "features", "size"),
+    [
+        (10, 10, None, 50),
+        (10, 60, None, 100),
+        (1000, 10, None, 100),
+        (10, 10, block_features(), 100),
+    ],
+)
+def test_only_a_large_plain_graph_has_short_lists(
+    monkeypatch, n_links, n_sources, features, size
+):
+    monkeypatch.setattr(_shortlist, "_MANY_LINKS", n_links)
+    monkeypatch.setattr(_shortlist, "_MANY_SOURCES", n_sources)
+    model = predictor(embedding="drop", node_features=features).fit(blocks())._model
+    assert _shortlist.shortlist_size("auto", model.graph, model.feature_maps) == size
+    assert model.spec.merged_votes == (features is None)

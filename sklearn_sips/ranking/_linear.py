@@ -47,6 +47,10 @@ class LinearScore:
         extra = [c for at in cases for c in (inputs * at[:, None], at[:, None])]
         inputs = np.hstack([inputs, *extra])
         spread = inputs.std(axis=0) + 1e-3
+        # The main component's size barely differs between hold-outs. Standardised, that
+        # noise would get a weight that sends a small component's nodes to the top.
+        sizes = [i for i, name in enumerate(columns) if "component_size" in name]
+        spread[sizes] = spread[sizes].clip(min=0.1)
         from sklearn.linear_model import LogisticRegression
 
         model = LogisticRegression(solver="newton-cholesky", tol=1e-3)

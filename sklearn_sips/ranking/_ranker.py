@@ -163,6 +163,8 @@ class Ranker:
         mixed = Calibration.fit(ranker(table[held]), is_link[held], weight[held])
         # The linear part has half of the score.
         linear = linear.with_unlinked_lowered(2 * _UNLINKED)
+        # Far pairs hardly occur in these rows, so it may give them any score at all.
+        linear = replace(linear, high=float(linear(table.iloc[rows]).max()))
         return replace(ranker, mixed=mixed, linear=linear, offset=offset)
 
     @cached_property

@@ -26,6 +26,7 @@ from sklearn_sips.estimators import _ranker_embedding
 from sklearn_sips.metrics import link_scorer
 from sklearn_sips.model_selection import EdgeKFold, with_non_links
 from sklearn_sips.ranking import _examples, _shortlist
+from sklearn_sips.ranking._linear import LinearScore
 from sklearn_sips.ranking._weighting import weigh
 from sklearn_sips.ranking.pair_features._table import PairFeatures
 from sklearn_sips.validation import hold_out
@@ -387,3 +388,21 @@ def test_only_a_large_plain_graph_has_short_lists(
     model = predictor(embedding="drop", node_features=features).fit(blocks())._model
     assert _shortlist.shortlist_size("auto", model.graph, model.feature_maps) == size
     assert model.spec.merged_votes == (features is None)
+
+
+def test_noise_in_the_main_components_size_gives_a_lone_node_no_lead():
+    rng = np.random.default_rng(0)
+    is_link = rng.random(5000) < 0.3
+    size = 2411.0 - (rng.random(5000) < 0.48 + 0.04 * is_link)
+    table = pd.DataFrame({"votes": rng.poisson(1 + is_link), "component_size": size})
+    asked = pd.DataFrame({"votes": 1.0, "component_size": [2411.0, 1.0]})
+    inside, alone = LinearScore.fit(table, is_link)(asked)
+    assert alone == pytest.approx(inside, abs=0.5)
+
+
+def test_the_linear_part_does_not_extrapolate_beyond_its_examples():
+    ranker = predictor().fit(EDGES)._model.ranker
+    linear, usual = ranker.linear, ranker.held_out
+    far = usual[:1].copy()
+    far[linear.columns] = [1e6 * np.sign(linear.weights) * linear.unit]
+    assert linear(far)[0] == pytest.approx(linear(usual).max(), abs=3)
